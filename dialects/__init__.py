@@ -1,0 +1,1 @@
+"""The `ascend`, `ascir` and `tile` dialects."""

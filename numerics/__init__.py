@@ -1,0 +1,1 @@
+"""Number formats, rounding and each op's element maths, as numpy functions."""

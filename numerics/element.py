@@ -1,0 +1,71 @@
+"""What an element function is, and how it is applied.
+
+An element function takes arrays, or the tracer values that stand for them, and is written in the
+subset of numpy that `docs/architecture.md` lists. Both engines run the same one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, TypeAlias, TypeVar, cast
+
+from .dtypes import DType
+
+Values: TypeAlias = Any
+"""A numpy array, or a tracer value that records what is done to it."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Values])
+
+
+def on_encodings(function: _Function) -> _Function:
+    """Mark a function that takes and returns `DType.storage` values, and so rounds for itself."""
+    function.__dict__["on_encodings"] = True
+    return function
+
+
+def recognised(function: _Function) -> _Function:
+    """Let a tracer see a call of `function` as a whole, so that it may emit one op in its place."""
+
+    @wraps(function)
+    def dispatch(*values: Values) -> Values:
+        for value in values:
+            if hasattr(value, "trace_call"):
+                return value.trace_call(function, values)
+        return function(*values)
+
+    return cast(_Function, dispatch)
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    """An element function with its dtypes and options fixed: encodings in, encodings out.
+
+    Unless it is `on_encodings`, the function sees each operand in its `computed_in` type, and what
+    it returns is rounded to `result`.
+    """
+
+    function: Callable[..., Values]
+    sources: tuple[DType, ...]
+    result: DType
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __call__(self, *encodings: Values) -> Values:
+        from .rounding import decode, encode
+
+        if getattr(self.function, "on_encodings", False):
+            return self.function(*encodings, **self.options)
+        values = map(decode, encodings, self.sources)
+        return encode(self.function(*values, **self.options), self.result)
+
+    @cached_property
+    def _key(self) -> tuple[Any, ...]:
+        # By repr, because 0.0 equals -0.0 and NaN equals nothing.
+        return self.function, self.sources, self.result, repr(self.options)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Element) and self._key == other._key

@@ -1,0 +1,26 @@
+"""The one exception that stands for bad input."""
+
+from collections.abc import Iterable
+
+
+class AscendError(ValueError):
+    """Input that we refuse. The tools print it as one line and exit with status 2."""
+
+    def __init__(self, cause: str, place: str | None = None) -> None:
+        super().__init__(f"{place}: {cause}" if place else cause)
+        self.cause = cause
+        self.place = place
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
+    """The message for a misspelt name: the nearest known one, or all of them if they are few."""
+    from difflib import get_close_matches
+
+    choices = list(known)
+    by_lower = {choice.lower(): choice for choice in choices}
+    message = f"unknown {what} '{name}'"
+    if close := get_close_matches(name.lower(), by_lower, n=1):
+        return f"{message}; did you mean '{by_lower[close[0]]}'?"
+    if 0 < len(choices) <= 24:
+        return f"{message}; choose from {', '.join(choices)}"
+    return message

@@ -1,0 +1,36 @@
+"""Limits on input, set well above real use. An environment variable moves each."""
+
+import os
+from dataclasses import dataclass
+
+from .errors import AscendError
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable)
+        if text is None:
+            return self.default
+        if not text.isdecimal():
+            raise AscendError(f"{self.variable} must be a whole number, not '{text}'")
+        return int(text)
+
+    def check(self, amount: int, what: str, place: str | None = None) -> None:
+        if amount > (limit := self.value):
+            raise AscendError(
+                f"{what} needs {amount} {self.unit}, over the limit of {limit}; "
+                f"set {self.variable} to raise it",
+                place,
+            )
+
+
+NESTING = Limit("ASCEND_XDSL_MAX_NESTING", 100, "levels of nesting")
+OPS = Limit("ASCEND_XDSL_MAX_OPS", 1_000_000, "ops")
+GRAPH_BYTES = Limit("ASCEND_XDSL_MAX_GRAPH_BYTES", 1 << 29, "bytes")
+TENSOR_BYTES = Limit("ASCEND_XDSL_MAX_TENSOR_BYTES", 1 << 34, "bytes")

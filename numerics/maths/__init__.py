@@ -1,0 +1,1 @@
+"""The element maths of every op."""

@@ -1,0 +1,42 @@
+"""Things that a developer's machine may lack. Without them a test skips; in CI it fails."""
+
+import importlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = ROOT.parent / "shared" / "samples"
+
+
+def _missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing, and CI must run every test")
+    pytest.skip(f"{what} is missing", allow_module_level=True)
+
+
+def sample(relative):
+    """The path of a file or folder under `../shared/samples`."""
+    path = SAMPLES / relative
+    if not path.exists():
+        _missing(path)
+    return path
+
+
+def sample_names(folder, pattern="*/case.json"):
+    """Case names to parametrize over. One stands in when there are none, for `sample` to report."""
+    return sorted(path.parent.name for path in (SAMPLES / folder).glob(pattern)) or ["absent"]
+
+
+def module(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        _missing(name)
+
+
+def tool(*names):
+    """The path of the first of these programs that is installed."""
+    return next(filter(None, map(shutil.which, names)), None) or _missing(names[0])

@@ -1,0 +1,2 @@
+from xdsl.universe import Universe
+UNIVERSE = Universe()

@@ -1,0 +1,1 @@
+"""Pattern rewrites, analyses and lowerings."""

@@ -1,0 +1,1 @@
+"""From our dialects to `linalg`, `tensor` and `arith`."""
