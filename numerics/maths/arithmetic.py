@@ -1,0 +1,120 @@
+"""Sums, products, roots, signs and extremes. Integers wrap."""
+
+import numpy as np
+
+from ..dtypes import DType
+from ..element import Values, recognised
+from .steps import is_float, rounded
+
+
+def add(x: Values, y: Values) -> Values:
+    return x + y
+
+
+def subtract(x: Values, y: Values) -> Values:
+    return x - y
+
+
+def multiply(x: Values, y: Values) -> Values:
+    return x * y
+
+
+def square(x: Values) -> Values:
+    return x * x
+
+
+def negative(x: Values) -> Values:
+    return -x
+
+
+def absolute(x: Values) -> Values:
+    return np.abs(x)
+
+
+def sign(x: Values) -> Values:
+    """-1, 0 or 1. Both zeros give +0, and NaN gives NaN."""
+    signum = (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+    return np.where(np.isnan(x), x, signum) if is_float(x) else signum
+
+
+def copysign(x: Values, y: Values) -> Values:
+    if is_float(x, y):
+        return np.copysign(x, y)
+    return np.where(y < 0, -np.abs(x), np.abs(x))
+
+
+def sqrt(x: Values) -> Values:
+    return np.sqrt(x)
+
+
+def rsqrt(x: Values) -> Values:
+    return 1.0 / np.sqrt(x)
+
+
+def axpy(x: Values, y: Values, *, alpha: float) -> Values:
+    """`x + alpha * y`, where the product rounds to the type that it is computed in."""
+    return x + y * (alpha if is_float(y) else int(alpha))
+
+
+def fma(x: Values, y: Values, z: Values) -> Values:
+    """`x * y + z` with one rounding to f32. In f64 there are two."""
+    if x.dtype != np.float32:
+        return x * y + z
+    product, addend = x.astype(np.float64) * y.astype(np.float64), z.astype(np.float64)
+    total = product + addend
+    # Round the f64 sum to odd, so that rounding it again does no harm. `lost` is Knuth's TwoSum.
+    part = total - product
+    lost = (product - (total - part)) + (addend - part)
+    towards_zero = total.view(np.int64) - (lost * total < 0).astype(np.int64)
+    return np.where(np.abs(lost) > 0, (towards_zero | 1).view(np.float64), total).astype(np.float32)
+
+
+def _merge_ties(x: Values, y: Values, *, prefer_negative: bool) -> Values:
+    """Of two equal floats, the one with the preferred sign: they differ only if they are zeros."""
+    a, b = x.view(f"u{x.dtype.itemsize}"), y.view(f"u{y.dtype.itemsize}")
+    return (a | b if prefer_negative else a & b).view(x.dtype)
+
+
+@recognised
+def ieee_maximum(x: Values, y: Values) -> Values:
+    larger = np.where((x > y) | np.isnan(x), x, y)
+    return np.where(x == y, _merge_ties(x, y, prefer_negative=False), larger)
+
+
+@recognised
+def ieee_minimum(x: Values, y: Values) -> Values:
+    smaller = np.where((x < y) | np.isnan(x), x, y)
+    return np.where(x == y, _merge_ties(x, y, prefer_negative=True), smaller)
+
+
+def _promoted(x: Values, y: Values) -> tuple[Values, Values]:
+    common = np.promote_types(x.dtype, y.dtype)
+    return (x, y) if x.dtype == y.dtype else (x.astype(common), y.astype(common))
+
+
+def maximum(x: Values, y: Values) -> Values:
+    """NaN propagates, and +0 is greater than -0."""
+    return ieee_maximum(*_promoted(x, y)) if is_float(x, y) else np.maximum(x, y)
+
+
+def minimum(x: Values, y: Values) -> Values:
+    return ieee_minimum(*_promoted(x, y)) if is_float(x, y) else np.minimum(x, y)
+
+
+def clip(x: Values, low: Values, high: Values) -> Values:
+    """`low` wins where the bounds cross."""
+    return maximum(minimum(x, high), low)
+
+
+def relu(x: Values) -> Values:
+    """NaN propagates, and -0 gives +0."""
+    return np.where(x <= 0, np.zeros_like(x), x)
+
+
+def prelu(x: Values, slope: Values) -> Values:
+    return np.where(x > 0, x, x * slope)
+
+
+def leaky_relu(x: Values, *, negative_slope: float, dtype: DType) -> Values:
+    """The instruction takes its slope in the dtype of `x`."""
+    return prelu(x, rounded(np.array(negative_slope), dtype)[()])

@@ -1,0 +1,39 @@
+"""Bitwise ops and shifts. A count that is negative or past the width shifts every bit out."""
+
+import numpy as np
+
+from ..element import Values
+
+
+def bitwise_not(x: Values) -> Values:
+    return ~x
+
+
+def bitwise_and(x: Values, y: Values) -> Values:
+    return x & y
+
+
+def bitwise_or(x: Values, y: Values) -> Values:
+    return x | y
+
+
+def bitwise_xor(x: Values, y: Values) -> Values:
+    return x ^ y
+
+
+def _within_width(x: Values, count: Values) -> tuple[Values, Values]:
+    """Where `count` is a legal shift of `x`, and `count` with the longest legal one elsewhere."""
+    longest = 8 * x.dtype.itemsize - 1
+    legal = (count >= 0) & (count <= longest)
+    return legal, np.where(legal, count, longest).astype(x.dtype)
+
+
+def left_shift(x: Values, count: Values) -> Values:
+    legal, count = _within_width(x, count)
+    return np.where(legal, x << count, 0)
+
+
+def right_shift(x: Values, count: Values) -> Values:
+    """Arithmetic on signed integers, logical on unsigned ones."""
+    legal, count = _within_width(x, count)
+    return x >> count if x.dtype.kind == "i" else np.where(legal, x >> count, 0)

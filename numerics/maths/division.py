@@ -1,0 +1,82 @@
+"""Quotients and remainders.
+
+Integer forms are total: a zero divisor gives the quotient 0 and leaves the dividend as the
+remainder, so that `x == q * y + r` always holds, and the least integer over -1 wraps to itself.
+"""
+
+import numpy as np
+
+from ..architectures import Architecture
+from ..dtypes import DType
+from ..element import Values
+from .arithmetic import fma
+from .steps import is_float, rounded
+
+
+def divide(x: Values, y: Values) -> Values:
+    """Integers are converted to f32 first."""
+    return x / y if is_float(x, y) else x.astype(np.float32) / y.astype(np.float32)
+
+
+def reciprocal(x: Values) -> Values:
+    return 1.0 / x if is_float(x) else np.where(np.abs(x) == 1, x, np.zeros_like(x))
+
+
+def _floored_quotient(x: Values, y: Values) -> Values:
+    traps = (y == 0) | (y == -1) if y.dtype.kind == "i" else y == 0
+    return np.where(traps, x * y, x // np.where(traps, np.ones_like(y), y))
+
+
+def floor_divide(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
+    """The floor of the rounded quotient. The 950 takes 1 off where rounding carried it too far."""
+    if not is_float(x, y):
+        return _floored_quotient(x, y)
+    quotient = np.floor(rounded(x / y, dtype))
+    if arch.generation == 1:
+        return quotient
+    # By signs, because the product of the excess and the divisor can underflow.
+    excess = fma(quotient, y, -x)
+    return np.where(np.where(y < 0, -excess, excess) > 0, quotient - 1.0, quotient)
+
+
+def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
+    """The rounded quotient, cut towards zero. A zero divisor gives 0."""
+    if is_float(x, y):
+        return np.where(y == 0, 0.0, np.trunc(rounded(x / y, dtype)))
+    quotient = _floored_quotient(x, y)
+    below = (quotient * y != x) & ((x < 0) != (y < 0)) & (y != 0)
+    return quotient + below.astype(quotient.dtype)
+
+
+def fmod(x: Values, y: Values, *, dtype: DType) -> Values:
+    """C's remainder: exact, with the sign of the dividend."""
+    return np.fmod(x, y) if is_float(x, y) else x - trunc_divide(x, y, dtype=dtype) * y
+
+
+def remainder(x: Values, y: Values) -> Values:
+    """Python's remainder, with the sign of the divisor."""
+    if not is_float(x, y):
+        return x - _floored_quotient(x, y) * y
+    rest = np.fmod(x, y)
+    return np.where(
+        rest == 0, np.copysign(rest, y), np.where((rest < 0) != (y < 0), rest + y, rest)
+    )
+
+
+def stepwise_remainder(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
+    """`x - floor(x / y) * y` as autofuse's kernels compute it.
+
+    The first generation rounds each step, and takes integers through f32. The 950 ends with one
+    multiply-add, and is exact on integers.
+    """
+    if is_float(x, y):
+        quotient = np.floor(rounded(x / y, dtype))
+        return x - rounded(quotient * y, dtype) if arch.generation == 1 else fma(-quotient, y, x)
+    if arch.generation > 1:
+        return remainder(x, y)
+    a, b = x.astype(np.float32), y.astype(np.float32)
+    return np.where(y == 0, x, rounded(a - np.floor(a / b) * b, dtype))
+
+
+def gcd(x: Values, y: Values) -> Values:
+    return np.gcd(x, y)
