@@ -3,12 +3,40 @@
 from functools import cache
 
 from .architectures import Architecture
-from .dtypes import BF16, BOOL, E8M0, F16, F32, F64, HIF8, I4, I8, I16, I32, I64, U32, DType
+from .dtypes import (
+    BF16,
+    BOOL,
+    COMPLEX32,
+    COMPLEX64,
+    COMPLEX128,
+    E1M2,
+    E2M1,
+    E8M0,
+    F16,
+    F32,
+    F64,
+    HIF8,
+    I4,
+    I8,
+    I16,
+    I32,
+    I64,
+    U32,
+    DType,
+)
 from .errors import AscendError
 from .float_formats import FORMATS
 from .modes import Mode
 
 ROUNDINGS = (Mode.RINT, Mode.FLOOR, Mode.CEIL, Mode.ROUND, Mode.TRUNC)
+_WITHOUT_FLAG = (BOOL, F32, F64, E8M0, E2M1, E1M2)
+"""Targets that never saturate (the first three) or always do."""
+_PARTS = {COMPLEX32: F16, COMPLEX64: F32, COMPLEX128: F64}
+
+
+def part_of(dtype: DType) -> DType:
+    """The type of a complex dtype's two parts. A real dtype is its own."""
+    return _PARTS.get(dtype, dtype)
 
 
 def largest(dtype: DType) -> float:
@@ -20,10 +48,12 @@ def largest(dtype: DType) -> float:
 
 @cache
 def is_exact(src: DType, dst: DType) -> bool:
-    """Whether `dst` has every value of `src`, so there and back, unsaturated, is a copy."""
+    """Whether `dst` has every value of `src`, so that there and back is a copy."""
     if src is dst:
         return True
-    if "complex" in (src.kind, dst.kind) or dst is E8M0:
+    if dst.kind == "complex":
+        return is_exact(part_of(src), part_of(dst))
+    if src.kind == "complex" or dst is E8M0:
         return False
     if dst is HIF8:
         return src in (BOOL, I4)
@@ -48,18 +78,15 @@ def is_exact(src: DType, dst: DType) -> bool:
 @cache
 def saturation_matters(src: DType, dst: DType) -> bool:
     """Whether the saturation flag changes the result for some input, in some mode."""
-    if src is dst or dst in (BOOL, F32, F64) or (src, dst) in ((F16, BF16), (I16, U32)):
+    src, dst = part_of(src), part_of(dst)
+    if is_exact(src, dst) or dst in _WITHOUT_FLAG or (src, dst) in ((F16, BF16), (I16, U32)):
         return False
-    if dst.kind == "complex":
-        return dst.bits == 32 and src.kind == "complex"
-    if dst in FORMATS and FORMATS[dst].specials == "none":
-        return False
-    if src.is_float and (src not in FORMATS or FORMATS[src].specials != "none"):
-        # Infinities clamp and NaN gives 0 anyway, in an integer.
-        return dst.is_float or not _holds(dst, -largest(src) * (src is not E8M0), largest(src))
-    if src.is_float:
-        return not _holds(dst, -largest(src), largest(src))
-    return not _holds(dst, *src.integer_range)
+    if not src.is_float:
+        return not _holds(dst, *src.integer_range)
+    if dst.is_float and src not in (E2M1, E1M2):
+        return True
+    # Into an integer, infinities clamp and NaN gives 0 either way.
+    return not _holds(dst, 0 if src is E8M0 else -largest(src), largest(src))
 
 
 def _holds(dtype: DType, least: float, greatest: float) -> bool:
@@ -78,7 +105,7 @@ def modes_for(src: DType, dst: DType) -> tuple[Mode, ...]:
     if dst in (HIF8, E8M0) and not is_exact(src, dst):
         hybrid = (Mode.HYBRID,) if dst is HIF8 and src in (F32, F16) else ()
         return (Mode.NONE, default_mode(dst), *hybrid)
-    odd = (Mode.ODD,) if dst in FORMATS or dst.kind == "complex" else ()
+    odd = (Mode.ODD,) if part_of(dst) in FORMATS else ()
     return (Mode.NONE, *ROUNDINGS, *odd)
 
 
@@ -89,14 +116,14 @@ def check_mode(src: DType, dst: DType, mode: Mode) -> None:
         )
 
 
-def _project_default(src: DType, dst: DType) -> Mode:
-    """Both compilers truncate floats to integers, as C does, where the instruction would round."""
+def c_like_mode(src: DType, dst: DType) -> Mode:
+    """The mode of all but the bare instruction: floats truncate to integers, as they do in C."""
     return Mode.TRUNC if src.is_float and dst.is_integer else default_mode(dst)
 
 
 def ascir_default(src: DType, dst: DType, arch: Architecture) -> tuple[Mode, bool]:
     """The mode and saturation of the kernel that AscIR's compiler writes for a Cast on its own."""
-    mode = _project_default(src, dst)
+    mode = c_like_mode(src, dst)
     if arch.generation == 1:
         # These kernels leave the control bits alone, so integers clamp. A change of sign is a copy.
         mode = Mode.RINT if (src, dst) in ((BF16, I32), (F16, I4)) else mode
@@ -111,6 +138,8 @@ def tile_mode(src: DType, dst: DType, requested: Mode) -> Mode:
     """The mode that PyPTO uses: none, or one that the pair lacks, silently means its default."""
     if requested is Mode.ODD:
         is_offered = src is F32 and dst is F16
+    elif (src, dst) in ((I32, F16), (BF16, E2M1), (BF16, E1M2)):
+        is_offered = False
     else:
         is_offered = requested in ROUNDINGS and requested in modes_for(src, dst)
-    return requested if is_offered else _project_default(src, dst)
+    return requested if is_offered else c_like_mode(src, dst)

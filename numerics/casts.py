@@ -44,7 +44,7 @@ def _to_float(x: Values, src: DType, dst: DType, mode: Mode, saturate: bool) -> 
     if src is BF16 and dst is HIF8:
         return hif8_ties_away(x, FORMATS[BF16], saturate)
     values = decode(x, src)
-    if dst is BF16 and is_exact(src, dst) and not saturate:
+    if dst is BF16 and is_exact(src, dst):
         return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
     return to_float(values, dst, mode, saturate)
 

@@ -1,0 +1,88 @@
+"""How the host shares an Adds among cores, and splits their blocks to fit the buffer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .dtypes import BF16, F16, F32, I16, I32, I64, DType
+from .errors import AscendError
+
+DTYPE_IDS = {F16: 1, BF16: 2, F32: 3, I16: 4, I32: 5, I64: 6}
+"""The kernel's template argument. It is not the tiling key: id 3 is f32, and key 3 is f16."""
+
+_SCHEDULE_MODE = 1
+_LEAST_BYTES_PER_CORE = 4096
+_BLOCK_MULTIPLE = 512
+_REPEAT_BYTES = 256
+
+
+def check_adds_dtype(dtype: DType) -> None:
+    if dtype not in DTYPE_IDS:
+        raise AscendError(f"Adds takes {', '.join(map(str, DTYPE_IDS))}, not {dtype}")
+
+
+def tiling_key(dtype: DType) -> int:
+    return _SCHEDULE_MODE + 2 * DTYPE_IDS[dtype]
+
+
+def _divide_up(amount: int, step: int) -> int:
+    return -(-amount // step)
+
+
+@dataclass(frozen=True)
+class Split:
+    """`count` pieces: all but the last have `size` elements, and the last has `tail`."""
+
+    count: int
+    size: int
+    tail: int
+
+    @staticmethod
+    def of(elements: int, size: int) -> "Split":
+        count = _divide_up(elements, size)
+        return Split(count, size, elements - (count - 1) * size)
+
+
+@dataclass(frozen=True)
+class AddsTiling:
+    key: int
+    elements: int
+    cores: int
+    """How many the data is worth. Rounding blocks up can leave fewer blocks than this."""
+    block_size: int
+    buffer_size: int
+
+    @property
+    def blocks(self) -> Split:
+        return Split.of(self.elements, self.block_size)
+
+    @property
+    def full_block_passes(self) -> Split:
+        return Split.of(self.block_size, self.buffer_size)
+
+    @property
+    def tail_block_passes(self) -> Split:
+        return Split.of(self.blocks.tail, self.buffer_size)
+
+    def pieces(self) -> Iterator[slice]:
+        """The elements of each pass of each block, in order."""
+        for block in range(0, self.elements, self.block_size):
+            end = min(block + self.block_size, self.elements)
+            for start in range(block, end, self.buffer_size):
+                yield slice(start, min(start + self.buffer_size, end))
+
+
+def tile_adds(dtype: DType, elements: int, cores: int, ub_bytes: int) -> AddsTiling:
+    """The tiling for a chip with `cores` vector cores, each with a buffer of `ub_bytes`."""
+    check_adds_dtype(dtype)
+    if elements < 1:
+        raise AscendError("an empty tensor has no tiling")
+    if cores < 1:
+        raise AscendError(f"a tiling needs at least 1 core, not {cores}")
+    narrowest, widest = sorted((dtype.itemsize, F32.itemsize))
+    buffers = 4 if dtype is F32 else 6
+    repeat = _REPEAT_BYTES // narrowest
+    if ub_bytes < (least := repeat * buffers * widest):
+        raise AscendError(f"Adds in {dtype} needs a buffer of {least} bytes, not {ub_bytes}")
+    cores = min(cores, _divide_up(elements * narrowest, _LEAST_BYTES_PER_CORE))
+    block_size = _divide_up(_divide_up(elements, cores), _BLOCK_MULTIPLE) * _BLOCK_MULTIPLE
+    return AddsTiling(tiling_key(dtype), elements, cores, block_size, ub_bytes // least * repeat)
