@@ -1,0 +1,140 @@
+"""A tensor that lies in a file, and can be read whole or a piece at a time."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...numerics.dtypes import BOOL, DType, dtype_of
+from ...numerics.errors import AscendError
+from ...numerics.limits import TENSOR_BYTES
+
+Shape = tuple[int, ...]
+MAX_RANK = 32
+_WRITE_BLOCK = 1 << 22
+
+
+@dataclass(frozen=True)
+class StoredTensor:
+    path: str
+    dtype: DType
+    shape: Shape
+    offset: int = 0
+    name: str | None = None
+    """Its name, in a file that holds several."""
+    packed: bool = False
+    """4-bit elements go two to a byte, the even one in the low half."""
+    big_endian: bool = False
+    column_major: Shape | None = None
+    """The shape in the file, if the first axis varies fastest there."""
+
+    @property
+    def place(self) -> str:
+        return self.path if self.name is None else f"{self.path}:{self.name}"
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return byte_count(self.dtype, self.size) if self.packed else self.size * self.dtype.itemsize
+
+    def read(self) -> np.ndarray:
+        """All of it, read-only and mapped from the file unless it has to be converted."""
+        TENSOR_BYTES.check(self.size * self.dtype.itemsize, "the tensor", self.place)
+        if self.size == 0:
+            return np.empty(self.shape, self.dtype.carrier)
+        data = self._row_major() if self.column_major else self._mapped()
+        return self._convert(np.ravel(data))[: self.size].reshape(self.shape)
+
+    def elements(self, start: int, stop: int) -> np.ndarray:
+        """A run of elements in row-major order, using no memory beyond their own."""
+        if self.column_major:
+            return self._convert(self._row_major().flat[start:stop])
+        skipped = start % 2 if self.packed else 0
+        width = self.dtype.itemsize
+        first, last = (
+            (start // 2, (stop + 1) // 2) if self.packed else (start * width, stop * width)
+        )
+        data = np.fromfile(self.path, np.uint8, last - first, offset=self.offset + first)
+        if data.size != last - first:
+            raise AscendError("the file shrank while it was being read", self.place)
+        return self._convert(data)[skipped : skipped + stop - start]
+
+    def _mapped(self) -> np.ndarray:
+        return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, (self.nbytes,)))
+
+    def _row_major(self) -> np.ndarray:
+        return self._mapped().view(self.dtype.storage).reshape(self.column_major, order="F")
+
+    def _convert(self, data: np.ndarray) -> np.ndarray:
+        codes = data.view(self.dtype.storage)
+        if self.packed:
+            codes = np.stack([codes & 15, codes >> 4], axis=1).ravel()
+        elif self.dtype.bits == 4 and codes.max(initial=0) > 15:
+            cause = f"it holds bytes over 15, but {self.dtype} takes one element per byte here"
+            raise AscendError(cause, self.place)
+        elif self.dtype is BOOL:
+            codes = data.view(np.uint8) != 0
+        elif self.big_endian:
+            codes = codes.byteswap()
+        return np.require(codes, requirements="A").view(self.dtype.carrier)
+
+
+def byte_count(dtype: DType, size: int) -> int:
+    """The bytes that `size` elements take when 4-bit types are packed."""
+    return (size * dtype.bits + 7) // 8
+
+
+def read_as(named: DType, given: DType | None) -> DType:
+    """The file's dtype, unless that is the unsigned type in which people keep `given`'s codes."""
+    holds_codes = given is not None and named.kind == "unsigned" and given.storage == named.storage
+    return given if given is not None and holds_codes else named
+
+
+def file_size(path: str) -> int:
+    size = os.path.getsize(path)
+    if not os.path.isfile(path):
+        raise AscendError("not a regular file", path)
+    return size
+
+
+def checked_shape(extents: object, place: str) -> Shape:
+    """A shape out of a file's header."""
+    if (
+        not isinstance(extents, list | tuple)
+        or len(extents) > MAX_RANK
+        or not all(type(extent) is int and extent >= 0 for extent in extents)
+        or math.prod(extent or 1 for extent in extents) >= 1 << 58
+    ):
+        raise AscendError(f"{extents!r:.80} is not a valid shape", place)
+    return tuple(extents)
+
+
+def fit_shape(wanted: Sequence[int], size: int) -> Shape | None:
+    """`wanted` with its -1 worked out, if it then has `size` elements."""
+    known = math.prod(extent for extent in wanted if extent != -1)
+    shape = tuple(size // max(known, 1) if extent == -1 else int(extent) for extent in wanted)
+    return shape if math.prod(shape) == size else None
+
+
+def type_text(dtype: DType, shape: Sequence[int]) -> str:
+    return f"{dtype}[{', '.join(map(str, shape))}]"
+
+
+def payload(array: np.ndarray, *, pack: bool) -> Iterator[bytes]:
+    """An array's bytes, little-endian and row-major, in pieces."""
+    dtype, array = dtype_of(array), np.asarray(array)
+    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    for start in range(0, array.size, _WRITE_BLOCK):
+        codes = flat[start : start + _WRITE_BLOCK]
+        codes = (codes if codes.dtype.isnative else codes.byteswap()).view(dtype.storage)
+        if dtype.bits == 4:
+            codes = codes & 15
+            if pack:
+                codes = np.pad(codes, (0, codes.size % 2))
+                codes = codes[0::2] | (codes[1::2] << 4)
+        yield codes.tobytes()

@@ -1,0 +1,204 @@
+"""Comparing a tensor with a golden one, in bounded memory."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..formats.tensors import type_text
+from ..numerics.cast_rules import largest, part_of
+from ..numerics.dtypes import DType
+from ..numerics.errors import AscendError
+from .comparison import Comparison, Element, Errors
+from .criteria import Bits, Criterion, Evidence, Tally
+from .differences import Differences, Tensor, blocks, element_type, same_bytes
+from .printing import format_elements
+from .regions import Region
+from .standards import make_criterion
+from .values import values_of
+
+
+def compare(
+    actual: Tensor,
+    golden: Tensor,
+    criterion: str | Criterion | None = None,
+    *,
+    ulps: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    benchmark: Tensor | None = None,
+) -> Comparison:
+    """Judge `actual` by a criterion, `bits` unless a name or a tolerance is given.
+
+    Each tensor is an array or comes from `open_tensor`. Their dtypes may differ. Their sizes may
+    not; if their shapes do, they are compared in row-major order. The three-way criteria need a
+    `benchmark`: another implementation's result.
+    """
+    if not isinstance(criterion, Criterion):
+        criterion = make_criterion(criterion, ulps=ulps, rtol=rtol, atol=atol)
+    if criterion.needs_benchmark != (benchmark is not None):
+        wants = "needs a" if benchmark is None else "takes no"
+        raise AscendError(f"criterion '{criterion.name}' {wants} benchmark tensor")
+    check_comparable(actual, golden, "golden")
+    if benchmark is not None:
+        check_comparable(actual, benchmark, "benchmark")
+        if element_type(benchmark) is not element_type(actual):
+            needed = element_type(actual)
+            raise AscendError(f"the benchmark is {_describe(benchmark)}, but must be {needed} too")
+
+    dtype = part_of(element_type(actual))
+    shape = max(actual.shape, golden.shape, key=len)
+    if dtype is not element_type(actual):
+        shape = (*shape, 2)
+    notes: list[str] = []
+    if actual.shape != golden.shape and min(len(actual.shape), len(golden.shape)) > 1:
+        notes.append("the shapes differ, so elements are paired in row-major order")
+    if criterion.floats_only and not dtype.is_float:
+        notes.append(f"'{criterion.name}' is for floats, so {dtype} must match exactly")
+        criterion, benchmark = Bits(), None
+
+    survey = _Survey(criterion, dtype, shape)
+    # Among identical tensors no error needs measuring, which is most of the time and the work.
+    if not same_bytes(actual, golden):
+        with np.errstate(all="ignore"):
+            others = [] if benchmark is None else [benchmark]
+            for start, block in blocks(actual, golden, *others):
+                survey.add(start, *block)
+    errors = survey.errors()
+    evidence = Evidence(dtype, math.prod(shape), errors.cosine, survey.tally, survey.benchmark)
+    return Comparison(
+        criterion=criterion.name,
+        actual=_describe(actual),
+        golden=_describe(golden),
+        size=evidence.size,
+        differing=int(survey.sums["differing"]),
+        outside=int(survey.tally["outside"]),
+        checks=criterion.checks(evidence),
+        errors=errors,
+        where=survey.region.describe() if survey.region else None,
+        first=survey.element(survey.first),
+        worst=survey.element(survey.worst),
+        notes=notes + survey.notes(),
+    )
+
+
+def check_comparable(actual: Tensor, other: Tensor, role: str) -> None:
+    kinds = {element_type(each).kind == "complex" for each in (actual, other)}
+    if actual.size != other.size or len(kinds) > 1:
+        cause = "only one is complex" if len(kinds) > 1 else "their sizes differ"
+        raise AscendError(
+            f"cannot compare {_describe(actual)} with the {role}, {_describe(other)}: {cause}"
+        )
+
+
+def _describe(tensor: Tensor) -> str:
+    return type_text(element_type(tensor), tensor.shape)
+
+
+@dataclass(frozen=True)
+class _Pick:
+    found: Differences
+    at: int
+    rank: tuple[bool, float]
+
+
+class _Survey:
+    """Everything that we keep of the blocks seen so far."""
+
+    def __init__(self, criterion: Criterion, dtype: DType, shape: tuple[int, ...]) -> None:
+        self.criterion, self.dtype, self.shape = criterion, dtype, shape
+        self.sums, self.tally, self.benchmark = Tally(), Tally(), Tally()
+        self.region: Region | None = None
+        self.first: _Pick | None = None
+        self.worst: _Pick | None = None
+
+    def add(
+        self, start: int, actual: np.ndarray, golden: np.ndarray, rival: np.ndarray | None = None
+    ) -> None:
+        found = Differences.find(actual, golden, start)
+        values = values_of(golden).astype(np.float64)
+        self.criterion.gather(self.tally, found, values)
+        if rival is not None:
+            theirs = Differences.find(rival, golden, start)
+            self.criterion.gather(self.benchmark, theirs, values)
+        counted = np.isfinite(values)
+        counted[found.index[~found.finite] - start] = False
+        self.sums.add("finite", counted)
+        self.sums["signal"] += _dot(*[values if counted.all() else values[counted]] * 2)
+        if found.index.size:
+            self._measure(found)
+            self._locate(found)
+
+    def _measure(self, found: Differences) -> None:
+        sums, finite = self.sums, found.finite
+        sums["differing"] += found.index.size
+        keep = slice(None) if finite.all() else finite
+        actual, golden, error = found.actual[keep], found.golden[keep], found.error[keep]
+        sums.peak("absolute", error)
+        sums.peak("relative", np.where(golden == 0, 0.0, error / np.abs(golden)))
+        sums.peak("ulps", found.ulps[keep])
+        sums["noise"] += _dot(error, error)
+        sums["drift"] += _dot(actual - golden, golden)
+        sums.add("zero", (actual == 0) & (golden != 0))
+        sums.add("unmatched", ~finite)
+        sums.add("overflow", np.isfinite(found.golden) & (abs(found.golden) > largest(self.dtype)))
+
+    def _locate(self, found: Differences) -> None:
+        outside = self.criterion.outside(found)
+        any_outside = bool(outside.any())
+        at = int(np.argmax(np.where(outside, found.error, -1) if any_outside else found.error))
+        worst = _Pick(found, at, (any_outside, float(found.error[at])))
+        if self.worst is None or worst.rank > self.worst.rank:
+            self.worst = worst
+        if any_outside:
+            self.tally.add("outside", outside)
+            self.sums.add("outside and zero", outside & (found.actual == 0))
+            self.sums.add("outside by sign", outside & (found.error == 0))
+            self.first = self.first or _Pick(found, int(np.argmax(outside)), worst.rank)
+            self.region = self.region or Region(self.shape)
+            self.region.add(found.index[outside])
+
+    def errors(self) -> Errors:
+        sums = self.sums
+        signal, noise, drift = sums["signal"], sums["noise"], sums["drift"]
+        # With d = actual - golden: actual.golden = g.g + d.g, and |actual|^2 = g.g + 2 d.g + d.d.
+        norms = math.sqrt(signal) * math.sqrt(max(signal + 2 * drift + noise, 0))
+        cosine = 1.0 if noise == 0 else (signal + drift) / norms if norms else 0.0
+        with np.errstate(all="ignore"):
+            decibels = float(10 * np.log10(np.divide(signal, noise))) if noise else math.inf
+        return Errors(
+            max_absolute=sums["absolute"],
+            max_relative=sums["relative"],
+            max_ulps=sums["ulps"],
+            rms=math.sqrt(noise / max(sums["finite"], 1)),
+            snr_db=decibels,
+            cosine=min(cosine, 1.0),
+            unmatched_non_finite=int(sums["unmatched"]),
+            out_of_range=int(sums["overflow"]),
+            lost_to_zero=int(sums["zero"]),
+        )
+
+    def element(self, pick: _Pick | None) -> Element | None:
+        if pick is None:
+            return None
+        found, one = pick.found, slice(pick.at, pick.at + 1)
+        index = tuple(map(int, np.unravel_index(found.index[pick.at], self.shape)))
+        texts = (
+            format_elements(side[one], bits=bits)[0]
+            for side in (found.stored_actual, found.stored_golden)
+            for bits in (False, True)
+        )
+        return Element(index, *texts)
+
+    def notes(self) -> list[str]:
+        outside = self.tally["outside"]
+        if outside and self.sums["outside by sign"] == outside:
+            return ["only the signs of zeros differ"]
+        if outside > 1 and self.sums["outside and zero"] == outside:
+            return ["every wrong element is zero, as if it had never been written"]
+        return []
+
+
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    # BLAS would wake its threads for each block.
+    return float(np.einsum("i,i", one, other))

@@ -1,0 +1,135 @@
+"""What a criterion is, and the plain ones: bits, ULPs, rtol and atol."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from ..numerics.dtypes import DType, dtype_of
+from ..numerics.errors import AscendError
+from .differences import Differences, differing
+from .values import nearest
+
+Row = TypeVar("Row")
+
+
+class Tally(defaultdict[str, float]):
+    """Named sums and maxima, carried from block to block."""
+
+    def __init__(self) -> None:
+        super().__init__(float)
+
+    def add(self, name: str, values: np.ndarray) -> None:
+        self[name] += float(np.count_nonzero(values) if values.dtype == bool else values.sum())
+
+    def peak(self, name: str, values: np.ndarray) -> None:
+        self[name] = float(values.max(initial=self[name]))
+
+
+@dataclass(frozen=True)
+class Check:
+    """One figure and its limit."""
+
+    what: str
+    value: float
+    relation: str
+    limit: float
+
+    @property
+    def passed(self) -> bool:
+        below, equal = self.value < self.limit, self.value == self.limit
+        return {"<": below, "<=": below or equal, ">=": self.value >= self.limit}[self.relation]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a criterion judges by. A tally holds `outside`, and whatever the criterion put there."""
+
+    dtype: DType
+    size: int
+    cosine: float
+    tally: Tally
+    benchmark: Tally
+
+
+class Criterion(ABC):
+    name: ClassVar[str]
+    floats_only: ClassVar[bool] = False
+    """The rule is silent on integers, which are then held to `bits`."""
+    needs_benchmark: ClassVar[bool] = False
+
+    @abstractmethod
+    def outside(self, found: Differences) -> np.ndarray:
+        """Which of the differing elements count against the result."""
+
+    def gather(self, tally: Tally, found: Differences, golden: np.ndarray) -> None:  # noqa: B027
+        """Record more about a block, all of whose golden values are `golden`."""
+
+    @abstractmethod
+    def checks(self, evidence: Evidence) -> list[Check]:
+        """The result passes if all of these do."""
+
+    def _row(self, table: dict[DType, Row], dtype: DType) -> Row:
+        if dtype not in table:
+            covered = ", ".join(map(str, table))
+            raise AscendError(f"criterion '{self.name}' has no rule for {dtype}, only {covered}")
+        return table[dtype]
+
+
+class Bits(Criterion):
+    """The same bits, except that all NaNs are alike. A wider golden is rounded first."""
+
+    name = "bits"
+
+    def outside(self, found: Differences) -> np.ndarray:
+        golden = dtype_of(found.stored_golden)
+        if found.dtype.is_float and golden.is_float and golden.bits > found.dtype.bits:
+            return differing(found.stored_actual, nearest(found.stored_golden, found.dtype))
+        return np.ones(found.index.shape, bool)
+
+    def checks(self, evidence: Evidence) -> list[Check]:
+        return [Check("elements with other bits", evidence.tally["outside"], "<=", 0)]
+
+
+@dataclass(frozen=True)
+class Ulps(Criterion):
+    """At most `ulps` steps of the actual dtype apart."""
+
+    name = "ulp"
+    ulps: float = 1
+
+    def outside(self, found: Differences) -> np.ndarray:
+        return found.ulps > self.ulps
+
+    def checks(self, evidence: Evidence) -> list[Check]:
+        return [Check(f"elements over {self.ulps:g} ULP", evidence.tally["outside"], "<=", 0)]
+
+
+@dataclass(frozen=True)
+class Close(Criterion):
+    """|actual - golden| <= atol + rtol |golden| everywhere."""
+
+    name = "close"
+    rtol: float = 0
+    atol: float = 0
+
+    def outside(self, found: Differences) -> np.ndarray:
+        return found.error > self.atol + self.rtol * found.magnitude
+
+    def checks(self, evidence: Evidence) -> list[Check]:
+        what = f"elements beyond {self.atol:g} + {self.rtol:g} |golden|"
+        return [Check(what, evidence.tally["outside"], "<=", 0)]
+
+
+class NoCriterion(Criterion):
+    """Measure the error, and judge nothing."""
+
+    name = "none"
+
+    def outside(self, found: Differences) -> np.ndarray:
+        return np.zeros(found.index.shape, bool)
+
+    def checks(self, evidence: Evidence) -> list[Check]:
+        return []
