@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .dtypes import as_dtype, dtype_of
+from .dtypes import dtype_of
 from .errors import AscendError
 from .rounding import decode, encode
 
@@ -18,9 +19,13 @@ class SealedArray(np.ndarray):
     gives the codes, and `.view(en_dtypes.hifloat8)` the same memory as en_dtypes' array.
     """
 
+    @np.errstate(all="ignore")
     def _numbers(self) -> np.ndarray:
         dtype = dtype_of(self)
         return np.asarray(decode(np.asarray(self).view(dtype.storage), dtype))
+
+    def _not_in_place(self) -> AscendError:
+        return AscendError(f"numpy cannot compute in {dtype_of(self)}; assign the result to it")
 
     def view(self, *args: Any, **kwargs: Any) -> Any:
         viewed = super().view(*args, **kwargs)
@@ -31,11 +36,11 @@ class SealedArray(np.ndarray):
             return super().astype(dtype, *args, **kwargs)
         return self._numbers().astype(dtype, *args, **kwargs)
 
-    def tolist(self) -> Any:
-        return self._numbers().tolist()
+    def sort(self, *args: Any, **kwargs: Any) -> None:
+        self[...] = np.sort(self._numbers(), *args, **kwargs)
 
-    def item(self, *index: Any) -> Any:
-        return self._numbers().item(*index)
+    def fill(self, value: Any) -> None:
+        self[...] = value
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
@@ -52,37 +57,36 @@ class SealedArray(np.ndarray):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         written = inputs[:1] if method == "at" else kwargs.get("out", ())
         if any(isinstance(each, SealedArray) for each in written):
-            raise AscendError(f"numpy cannot compute in {dtype_of(self)}; assign the result to it")
+            raise self._not_in_place()
         return getattr(ufunc, method)(*map(_as_numbers, inputs), **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function in _MOVES_DATA:
             return present(super().__array_function__(function, types, args, kwargs))
         if function in _WRITES_IN_PLACE and isinstance(args[0], SealedArray):
-            raise AscendError(f"numpy cannot compute in {dtype_of(self)}; assign the result to it")
+            raise self._not_in_place()
         if function in _KEEPS_DTYPE:
             return super().__array_function__(function, types, args, kwargs)
         return function(*_as_numbers(args), **{k: _as_numbers(v) for k, v in kwargs.items()})
-
-    def __eq__(self, other: object) -> Any:
-        return self._numbers() == _as_numbers(other)
-
-    def __ne__(self, other: object) -> Any:
-        return self._numbers() != _as_numbers(other)
-
-    def __float__(self) -> float:
-        return float(self._numbers())
-
-    def __bool__(self) -> bool:
-        return bool(self._numbers())
-
-    def __str__(self) -> str:
-        return str(self._numbers())
 
     def __repr__(self) -> str:
         numbers = np.array2string(self._numbers(), separator=", ", prefix="array(")
         return f"array({numbers}, dtype={dtype_of(self).spellings[0]})"
 
+
+def _on_numbers(name: str) -> Callable[..., Any]:
+    return lambda self, *args, **kwargs: getattr(_as_numbers(self), name)(
+        *_as_numbers(args), **kwargs
+    )
+
+
+# These would otherwise read the codes, which do not even sort as the numbers do.
+for _name in (
+    *("__eq__", "__ne__", "__bool__", "__int__", "__float__", "__str__", "item", "tolist"),
+    *("argmax", "argmin", "argsort", "argpartition", "searchsorted", "nonzero"),
+    *("mean", "std", "var", "round", "dot"),
+):
+    setattr(SealedArray, _name, _on_numbers(_name))
 
 _MOVES_DATA = {
     *(np.reshape, np.ravel, np.transpose, np.swapaxes, np.moveaxis, np.squeeze, np.expand_dims),
@@ -103,6 +107,6 @@ def present(array: np.ndarray) -> np.ndarray:
     """The same memory as users get it: with ml_dtypes' dtype if there is one, else sealed."""
     if array.dtype.isbuiltin == 1:
         return array
-    dtype = as_dtype(array.dtype)
+    dtype = dtype_of(array)
     viewed = np.asarray(array).view(dtype.numpy) if dtype.library != "numpy" else array
     return viewed.view(SealedArray) if dtype.library == "en_dtypes" else viewed
