@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..dtypes import DType
+from ..dtypes import DType, as_dtype
 from ..element import Values, recognised
-from .steps import is_float, rounded
+from .steps import constant, is_float
 
 
 def add(x: Values, y: Values) -> Values:
@@ -51,9 +51,13 @@ def rsqrt(x: Values) -> Values:
     return 1.0 / np.sqrt(x)
 
 
+def add_scaled(x: Values, y: Values, scale: Values) -> Values:
+    """The product rounds to the type that it is computed in."""
+    return x + y * scale
+
+
 def axpy(x: Values, y: Values, *, alpha: float) -> Values:
-    """`x + alpha * y`, where the product rounds to the type that it is computed in."""
-    return x + y * (alpha if is_float(y) else int(alpha))
+    return add_scaled(x, y, constant(alpha, as_dtype(y.dtype)))
 
 
 def fma(x: Values, y: Values, z: Values) -> Values:
@@ -72,7 +76,8 @@ def fma(x: Values, y: Values, z: Values) -> Values:
 def _merge_ties(x: Values, y: Values, *, prefer_negative: bool) -> Values:
     """Of two equal floats, the one with the preferred sign: they differ only if they are zeros."""
     a, b = x.view(f"u{x.dtype.itemsize}"), y.view(f"u{y.dtype.itemsize}")
-    return (a | b if prefer_negative else a & b).view(x.dtype)
+    merged = (np.bitwise_or if prefer_negative else np.bitwise_and)(a, b)
+    return merged.view(x.dtype)
 
 
 @recognised
@@ -117,4 +122,4 @@ def prelu(x: Values, slope: Values) -> Values:
 
 def leaky_relu(x: Values, *, negative_slope: float, dtype: DType) -> Values:
     """The instruction takes its slope in the dtype of `x`."""
-    return prelu(x, rounded(np.array(negative_slope), dtype)[()])
+    return prelu(x, constant(negative_slope, dtype))

@@ -27,16 +27,20 @@ def _floored_quotient(x: Values, y: Values) -> Values:
     return np.where(traps, x * y, x // np.where(traps, np.ones_like(y), y))
 
 
-def floor_divide(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
-    """The floor of the rounded quotient. The 950 takes 1 off where rounding carried it too far."""
+def floor_divide(x: Values, y: Values, *, dtype: DType) -> Values:
+    """Python's `//`: the floor of the rounded quotient, less 1 if rounding carried it too far."""
     if not is_float(x, y):
         return _floored_quotient(x, y)
     quotient = np.floor(rounded(x / y, dtype))
-    if arch.generation == 1:
-        return quotient
-    # By signs, because the product of the excess and the divisor can underflow.
-    excess = fma(quotient, y, -x)
+    excess = np.where(quotient == 0, -x, fma(quotient, y, -x))
     return np.where(np.where(y < 0, -excess, excess) > 0, quotient - 1.0, quotient)
+
+
+def floor_divide_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
+    """autofuse's first-generation kernel makes no correction."""
+    if arch.generation == 1 and is_float(x, y):
+        return np.floor(rounded(x / y, dtype))
+    return floor_divide(x, y, dtype=dtype)
 
 
 def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
@@ -63,7 +67,7 @@ def remainder(x: Values, y: Values) -> Values:
     )
 
 
-def stepwise_remainder(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
+def remainder_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
     """`x - floor(x / y) * y` as autofuse's kernels compute it.
 
     The first generation rounds each step, and takes integers through f32. The 950 ends with one

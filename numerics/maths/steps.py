@@ -20,6 +20,10 @@ def rounded(x: Values, dtype: DType) -> Values:
     return decode(encode(x, dtype), dtype)
 
 
+def constant(number: float, dtype: DType) -> Values:
+    return rounded(np.array([number], np.float64), dtype)[0]
+
+
 def at_most(x: Values, bound: float) -> Values:
     """One `min` instruction. A NaN passes."""
     return np.where(x > bound, bound, x)
