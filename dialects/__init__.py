@@ -1,1 +1,37 @@
 """The `ascend`, `ascir` and `tile` dialects."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.ir import Dialect, Operation
+from xdsl.utils.exceptions import VerifyException
+
+
+def _load(name: str) -> Dialect:
+    return getattr(import_module(f".{name}", __name__), name.capitalize())
+
+
+def all_dialects() -> dict[str, Callable[[], Dialect]]:
+    return {name: partial(_load, name) for name in ("ascend", "ascir", "tile")}
+
+
+def new_context() -> Context:
+    """A context that loads our dialects and xDSL's when the text asks for them."""
+    context = Context()
+    for name, factory in {**get_all_dialects(), **all_dialects()}.items():
+        context.register_dialect(name, factory)
+    return context
+
+
+def verify(root: Operation) -> None:
+    """`root.verify()`, with the place and the cause of a failure in an op of any dialect."""
+    from .ascend.places import blame
+
+    for op in root.walk(region_first=True):
+        try:
+            op.verify(verify_nested_ops=False)
+        except VerifyException as error:
+            raise blame(op, error) from None

@@ -1,1 +1,6 @@
-"""x"""
+"""Running graphs: `prepare` for any graph, on the numpy interpreter or the JIT."""
+
+from .functions import FuncFunctions, NumpyFunctions
+from .kernel import Kernel, prepare
+
+__all__ = ["FuncFunctions", "Kernel", "NumpyFunctions", "prepare"]

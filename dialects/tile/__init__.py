@@ -1,1 +1,8 @@
-"""x"""
+"""The `tile` dialect: the graphs of the tile framework, PyPTO."""
+
+from xdsl.ir import Dialect
+
+from ..ascend.base import ops_in
+from . import cast, elementwise, views
+
+Tile = Dialect("tile", ops_in(views, cast, elementwise))

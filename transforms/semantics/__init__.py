@@ -1,1 +1,10 @@
-"""x"""
+"""What each op computes, written once in terms of a `Backend`.
+
+The numpy interpreter runs these definitions on arrays, and the lowering runs them on SSA values.
+"""
+
+from . import ascir_core, tile_core
+from .backend import Backend
+from .meaning import has_meaning, meaning
+
+__all__ = ["Backend", "ascir_core", "has_meaning", "meaning", "tile_core"]

@@ -1,0 +1,99 @@
+"""Questions about sizes that need sympy, which is imported only when the answer is in doubt."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+from zlib import crc32
+
+from ...numerics.errors import AscendError
+from .sizes import Expr, Size, apply, evaluate, symbol
+
+
+def equal(a: Size, b: Size) -> bool | None:
+    """Yes, no, or `None` for unknown: no means that the sizes differ by a constant."""
+    if a == b:
+        return True
+    difference = a - b
+    if isinstance(difference, Expr):
+        if _varies(difference):
+            return None
+        difference = simplify(difference)
+    return difference == 0 if isinstance(difference, int) else None
+
+
+def provably_equal(a: Size, b: Size) -> bool:
+    return equal(a, b) is True
+
+
+def provably_differ(a: Size, b: Size) -> bool:
+    return equal(a, b) is False
+
+
+def simplify(size: Size) -> Size:
+    """`size` multiplied out, with what cancels gone. Symbols are taken to be integers."""
+    return size if isinstance(size, int) or size.op == "symbol" else _simplify(size)
+
+
+@lru_cache(maxsize=4096)
+def _varies(size: Expr) -> bool:
+    """Whether a few trial values already show that `size` is no constant."""
+    try:
+        values = {
+            evaluate(size, {name: crc32(f"{trial}{name}".encode()) % 997 for name in size.symbols})
+            for trial in range(4)
+        }
+    except AscendError:
+        return False
+    return len(values) > 1
+
+
+@lru_cache(maxsize=4096)
+def _simplify(size: Expr) -> Size:
+    import sympy
+
+    return _from_sympy(sympy.expand(_to_sympy(size)))
+
+
+def _to_sympy(size: Size) -> Any:
+    import sympy
+
+    if isinstance(size, int):
+        return sympy.Integer(size)
+    if size.op == "symbol":
+        return sympy.Symbol(size.name, integer=True)
+    known: dict[str, Any] = {
+        "+": sympy.Add,
+        "*": sympy.Mul,
+        "/": lambda a, b: a / b,
+        "floordiv": lambda a, b: sympy.floor(a / b),
+        "ceildiv": lambda a, b: sympy.ceiling(a / b),
+        "mod": sympy.Mod,
+        "min": sympy.Min,
+        "max": sympy.Max,
+        "floor": sympy.floor,
+        "ceil": sympy.ceiling,
+        "abs": sympy.Abs,
+    }
+    # The rest stay opaque, `pow` too: multiplying out a large power would never end.
+    function = known.get(size.op) or sympy.Function(size.op, real=True)
+    return function(*map(_to_sympy, size.args))
+
+
+def _from_sympy(value: Any) -> Size:
+    import sympy
+
+    if value.is_Rational:
+        return apply("/", int(value.p), int(value.q))
+    if value.is_Symbol:
+        return symbol(value.name)
+    if not value.args:
+        raise AscendError("division by zero in a size")
+    numerator, denominator = sympy.fraction(value)
+    if denominator != 1:
+        return apply("/", _from_sympy(numerator), _from_sympy(denominator))
+    args = [_from_sympy(arg) for arg in value.args]
+    if value.is_Pow:
+        return apply("*", *[args[0]] * int(value.exp))
+    name = type(value).__name__.lower()
+    return apply({"add": "+", "mul": "*", "ceiling": "ceil"}.get(name, name), *args)

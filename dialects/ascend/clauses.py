@@ -1,0 +1,232 @@
+"""Clauses: an op's properties, each read as a Python value and written as `keyword value`.
+
+    class ConcatOp(AscirOp):
+        dim = Int()                     # `dim 1` in the text, `op.dim == 1` in Python
+
+A clause is an IRDL property of the same name. One with a default is left out when it has it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast, overload
+
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, i1, i64
+from xdsl.ir import Attribute, Operation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ...numerics.errors import unknown_name
+from .attributes import (
+    NumberAttr,
+    SizeAttr,
+    SizesAttr,
+    format_list,
+    format_number,
+    parse_number,
+    parse_size,
+    parse_sizes,
+)
+from .sizes import Shape, Size
+
+_T = TypeVar("_T")
+_Enum = TypeVar("_Enum", bound=StrEnum)
+REQUIRED: Any = object()
+
+
+class Clause(property, Generic[_T]):
+    """The base of the clause kinds. It is a `property` so that IRDL lets it stand in a class."""
+
+    attribute: ClassVar[type[Attribute]]
+    name: str
+
+    def __init__(self, default: _T = REQUIRED, *, bare: bool = False) -> None:
+        """A `bare` clause has no keyword, and follows the operands as if it were one."""
+        self.default = default
+        self.bare = bare
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, op: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, op: Operation, owner: type | None = None) -> _T: ...
+    def __get__(self, op: Operation | None, owner: type | None = None) -> Self | _T:  # pyright: ignore[reportIncompatibleMethodOverride]
+        if op is None:
+            return self
+        if (attribute := op.properties.get(self.name)) is not None:
+            return self.decode(attribute)
+        if self.default is REQUIRED:
+            raise VerifyException(f"needs '{self.name}'")
+        return self.default
+
+    def __set__(self, op: Operation, value: _T | None) -> None:
+        attribute = None if value is None else self.encode(value)
+        has_default = self.default is not REQUIRED and self.default is not None
+        if attribute is None or (has_default and attribute == self.encode(self.default)):
+            op.properties.pop(self.name, None)
+        else:
+            op.properties[self.name] = attribute
+
+    def optional(self) -> Clause[_T | None]:
+        """This clause, read as `None` when it is absent."""
+        clause = cast("Clause[_T | None]", self)
+        clause.default = None
+        return clause
+
+    def encode(self, value: _T) -> Attribute:
+        raise NotImplementedError
+
+    def decode(self, attribute: Any) -> _T:
+        return attribute.data
+
+    def parse(self, parser: Parser) -> _T:
+        raise NotImplementedError
+
+    def format(self, value: _T) -> str:
+        return str(value)
+
+
+def _checked_i64(value: int) -> int:
+    if not -(1 << 63) <= value < 1 << 63:
+        raise VerifyException(f"{value} does not fit in 64 bits")
+    return value
+
+
+class Int(Clause[int]):
+    attribute = IntegerAttr
+
+    def encode(self, value: int) -> Attribute:
+        return IntegerAttr(_checked_i64(value), i64)
+
+    def decode(self, attribute: IntegerAttr) -> int:
+        return attribute.value.data
+
+    def parse(self, parser: Parser) -> int:
+        return parser.parse_integer(allow_boolean=False)
+
+
+class Ints(Clause[tuple[int, ...]]):
+    attribute = DenseArrayBase
+
+    def encode(self, value: Iterable[int]) -> Attribute:
+        return DenseArrayBase.from_list(i64, [_checked_i64(each) for each in value])
+
+    def decode(self, attribute: Any) -> tuple[int, ...]:
+        if attribute.elt_type != i64:
+            raise VerifyException(f"'{self.name}' must be an array<i64>, found {attribute}")
+        return tuple(map(int, attribute.get_values()))
+
+    def parse(self, parser: Parser) -> tuple[int, ...]:
+        return tuple(
+            parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        )
+
+    def format(self, value: tuple[int, ...]) -> str:
+        return format_list(value)
+
+
+class Flag(Clause[bool]):
+    """The keyword alone means true; `false` may follow it."""
+
+    attribute = IntegerAttr
+
+    def __init__(self, default: bool = False) -> None:
+        super().__init__(default)
+
+    def encode(self, value: bool) -> Attribute:
+        return IntegerAttr(bool(value), i1)
+
+    def decode(self, attribute: IntegerAttr) -> bool:
+        return attribute.value.data != 0
+
+    def parse(self, parser: Parser) -> bool:
+        return parser.parse_optional_boolean() is not False
+
+    def format(self, value: bool) -> str:
+        return "" if value else "false"
+
+
+class Text(Clause[str]):
+    attribute = StringAttr
+
+    def encode(self, value: str) -> Attribute:
+        return StringAttr(value)
+
+    def parse(self, parser: Parser) -> str:
+        return parser.parse_str_literal()
+
+    def format(self, value: str) -> str:
+        return str(StringAttr(value))
+
+
+class Choice(Clause[_Enum]):
+    attribute = StringAttr
+
+    def __init__(
+        self, choices: type[_Enum], default: _Enum = REQUIRED, *, bare: bool = False
+    ) -> None:
+        super().__init__(default, bare=bare)
+        self.choices = choices
+
+    def _choose(self, word: str) -> _Enum:
+        try:
+            return self.choices(word)
+        except ValueError:
+            raise VerifyException(unknown_name(self.name, word, self.choices)) from None
+
+    def encode(self, value: _Enum | str) -> Attribute:
+        return StringAttr(self._choose(value).value)
+
+    def decode(self, attribute: StringAttr) -> _Enum:
+        return self._choose(attribute.data)
+
+    def parse(self, parser: Parser) -> _Enum:
+        return self._choose(parser.parse_identifier_or_str_literal())
+
+
+class Number(Clause[int | float]):
+    attribute = NumberAttr
+
+    def encode(self, value: int | float) -> Attribute:
+        return NumberAttr(format_number(int(value) if isinstance(value, int) else float(value)))
+
+    def decode(self, attribute: NumberAttr) -> int | float:
+        return attribute.value
+
+    def parse(self, parser: Parser) -> int | float:
+        return parse_number(parser)
+
+    def format(self, value: int | float) -> str:
+        return format_number(value)
+
+
+class OneSize(Clause[Size]):
+    attribute = SizeAttr
+
+    def encode(self, value: Size) -> Attribute:
+        return SizeAttr(value)
+
+    def parse(self, parser: Parser) -> Size:
+        return parse_size(parser)
+
+
+class Sizes(Clause[Shape]):
+    attribute = SizesAttr
+
+    def encode(self, value: Iterable[Size]) -> Attribute:
+        return SizesAttr(tuple(value))
+
+    def parse(self, parser: Parser) -> Shape:
+        return parse_sizes(parser)
+
+    def format(self, value: Shape) -> str:
+        return format_list(value)
+
+
+def print_clause(printer: Printer, clause: Clause[Any], op: Operation) -> None:
+    text = clause.format(clause.__get__(op))
+    printer.print_string(f" {text}" if clause.bare else f" {clause.name} {text}".rstrip())

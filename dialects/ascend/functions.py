@@ -1,0 +1,91 @@
+"""What `func.func` and `ascir.graph` have in common: they can be run, on named tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import CallableOpInterface
+
+from ...numerics.errors import AscendError, unknown_name
+from .places import OpError, place_of
+
+ENTRY_KEY, INPUTS_KEY, OUTPUTS_KEY = "ascend.entry", "ascend.inputs", "ascend.outputs"
+
+
+def functions_in(module: ModuleOp) -> dict[str, Operation]:
+    return {
+        function_name(op): op
+        for op in module.ops
+        if op.has_trait(CallableOpInterface, value_if_unregistered=False) and op.regions[0].blocks
+    }
+
+
+def function_name(function: Operation) -> str:
+    name = function.properties.get("sym_name")
+    return name.data if isinstance(name, StringAttr) else function.name
+
+
+def callee_name(op: Operation) -> str | None:
+    callee = op.properties.get("callee")
+    return callee.string_value() if isinstance(callee, SymbolRefAttr) else None
+
+
+def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
+    """The function called `name`, or the one the module names, or the only one nothing calls."""
+    functions = functions_in(module)
+    if name is None and isinstance(entry := module.attributes.get(ENTRY_KEY), StringAttr):
+        name = entry.data
+    if name is not None:
+        if name not in functions:
+            raise AscendError(unknown_name("function", name, functions), place_of(module))
+        return functions[name]
+    called = {callee_name(op) for op in module.walk()} if len(functions) > 1 else set()
+    roots = [each for each in functions if each not in called]
+    if not roots:
+        raise AscendError("there is no graph or function to run", place_of(module))
+    if len(roots) > 1:
+        cause = f"there are several functions; choose one with --function: {', '.join(roots)}"
+        raise AscendError(cause, place_of(module))
+    return functions[roots[0]]
+
+
+def body_of(function: Operation) -> Block:
+    if len(function.regions[0].blocks) != 1:
+        raise OpError(function, "must have a single block")
+    return function.regions[0].block
+
+
+def returned(function: Operation) -> Sequence[SSAValue]:
+    terminator = body_of(function).last_op
+    return terminator.operands if terminator else ()
+
+
+def input_names(function: Operation) -> list[str]:
+    return list(_names(function, INPUTS_KEY, body_of(function).args, "in"))
+
+
+def output_names(function: Operation) -> list[str]:
+    return list(_names(function, OUTPUTS_KEY, returned(function), "out"))
+
+
+def set_names(function: Operation, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    """Record upstream's names for inputs and outputs, where the values' names do not give them."""
+    for key, names, implied in (
+        (INPUTS_KEY, inputs, input_names),
+        (OUTPUTS_KEY, outputs, output_names),
+    ):
+        function.attributes.pop(key, None)
+        if list(names) != implied(function):
+            function.attributes[key] = ArrayAttr(map(StringAttr, names))
+
+
+def _names(function: Operation, key: str, values: Sequence[SSAValue], prefix: str) -> Iterator[str]:
+    recorded = function.attributes.get(key)
+    if isinstance(recorded, ArrayAttr) and len(recorded) == len(values):
+        yield from (each.data if isinstance(each, StringAttr) else str(each) for each in recorded)
+        return
+    hints = [value.name_hint for value in values]
+    for position, hint in enumerate(hints):
+        yield hint if hint and hints.count(hint) == 1 else f"{prefix}{position}"

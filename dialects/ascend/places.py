@@ -1,0 +1,91 @@
+"""Where an op came from: its node name and source line, and errors that say so."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from ...numerics.errors import AscendError
+
+
+class OpError(AscendError, VerifyException):
+    """An `AscendError` about one op. xDSL's own tools take it for a diagnostic."""
+
+    def __init__(self, op: Operation, cause: str) -> None:
+        name = node_name(op)
+        subject = f"'{op.name}' ({name})" if name else f"'{op.name}'"
+        super().__init__(f"{subject} {cause}", place_of(op))
+        self.op = op
+
+
+@contextmanager
+def blaming(op: Operation) -> Iterator[None]:
+    """Give `op`'s place to any error that is raised without one."""
+    try:
+        yield
+    except (AscendError, VerifyException) as error:
+        raise blame(op, error) from None
+
+
+def blame(op: Operation, error: Exception) -> Exception:
+    if isinstance(error, OpError) or not isinstance(error, AscendError | VerifyException):
+        return error
+    cause = str(error)
+    return OpError(op, cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause)
+
+
+def location(file: str | None, line: int = 0, column: int = 0, name: str = "") -> LocationAttr:
+    source = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column)) if file else None
+    return NameLoc(StringAttr(name), source or NoneAttr()) if name or not source else source
+
+
+def source_line(op: Operation) -> FileLineColLoc | None:
+    found: Attribute = op.location
+    while isinstance(found, NameLoc):
+        found = found.location
+    return found if isinstance(found, FileLineColLoc) else None
+
+
+def place_of(op: Operation) -> str | None:
+    """`file:line:column` of `op`, or of the nearest op around it that has one."""
+    enclosing: Operation | None = op
+    while enclosing is not None:
+        if source := source_line(enclosing):
+            numbers = (str(n.data) for n in (source.line, source.column) if n.data)
+            return ":".join((source.filename.data, *numbers))
+        enclosing = enclosing.parent_op()
+    return None
+
+
+def node_name(op: Operation) -> str | None:
+    """The name that the op had upstream, or else that of its first result."""
+    if isinstance(op.location, NameLoc):
+        return op.location.desc.data
+    return op.results[0].name_hint if op.results else None
+
+
+def name_value(value: SSAValue, name: str) -> None:
+    """Print `value` under the nearest thing to `name` that MLIR allows."""
+    hint = re.sub(r"\W+", "_", name.rpartition("/")[2], flags=re.ASCII)
+    hint = re.sub(r"_+(?=\d)", "", hint)  # xDSL would drop a final `_1` as its own numbering
+    if hint.strip("_"):
+        value.name_hint = f"v{hint}" if hint[0].isdecimal() else hint
+
+
+def name_op(op: Operation, name: str, like: Operation | None = None) -> None:
+    """Give `op` a node name, and the source line of `like` if there is one."""
+    op.location = NameLoc(StringAttr(name), source_line(like or op) or NoneAttr())
+    for result in op.results:
+        name_value(result, name)

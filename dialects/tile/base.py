@@ -1,0 +1,60 @@
+"""The base of the tile framework's ops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from xdsl.utils.exceptions import VerifyException
+
+from ..ascend.attributes import format_list
+from ..ascend.base import AscendOp
+from ..ascend.clauses import Ints, Sizes
+from ..ascend.types import static_shape
+
+StaticShape = Sequence[int | None]
+
+
+class TileOp(AscendOp):
+    """An op on builtin tensors, inside a `func.func`. Its operands may differ in dtype.
+
+    A type's shape is the room that a tensor has. At run time a value is its valid block alone: the
+    leading part that holds data. `valid` gives the first result's where the operands do not.
+    """
+
+    UPSTREAM: ClassVar[str] = ""
+    """The opcode in dumps, where that is not the op's name in upper case."""
+
+    valid = Sizes().optional()
+    vec = Ints().optional()
+    cube = Ints().optional()
+
+    @classmethod
+    def upstream_name(cls) -> str:
+        return cls.UPSTREAM or cls.name.partition(".")[2].upper()
+
+    def verify_(self) -> None:
+        """Each result has the shape that `infer` gives it, in any dtype."""
+        for result, inferred in zip(self.results, self.infer() or (), strict=False):
+            actual, expected = static_shape(result), static_shape(inferred)
+            if not shapes_agree(actual, expected):
+                raise VerifyException(
+                    f"gives the shape {format_list(expected)}, "
+                    f"but its result has {format_list(actual)}"
+                )
+        if self.valid is not None and self.results:
+            check_rank("valid", self.valid, len(static_shape(self.results[0])))
+
+
+def shapes_agree(a: StaticShape, b: StaticShape) -> bool:
+    return len(a) == len(b) and all(m == n or None in (m, n) for m, n in zip(a, b, strict=True))
+
+
+def check_rank(name: str, values: Sequence[object], rank: int) -> None:
+    if len(values) != rank:
+        raise VerifyException(f"has {name} {format_list(values)} for a tensor of rank {rank}")
+
+
+def check_axis(axis: int, rank: int) -> None:
+    if not 0 <= axis < rank:
+        raise VerifyException(f"names axis {axis} of a tensor of rank {rank}")

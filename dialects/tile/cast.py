@@ -1,0 +1,39 @@
+"""Conversions between dtypes."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import TensorType
+from xdsl.irdl import irdl_op_definition, operand_def
+
+from ...numerics.cast_rules import tile_mode
+from ...numerics.dtypes import F32
+from ...numerics.modes import Mode
+from ..ascend.clauses import Choice, Flag
+from ..ascend.families import CastLike
+from .pointwise import Pointwise
+
+
+@irdl_op_definition
+class CastOp(Pointwise, CastLike):
+    """`%y = tile.cast %x to i8 mode rint saturate`
+
+    No mode, or one that the pair lacks, means `trunc` from float to integer, `round` to HiFloat8
+    and `rint` otherwise. From f32 to f32, a mode rounds to a whole number.
+    """
+
+    name = "tile.cast"
+    x = operand_def(TensorType)
+    mode = Choice(Mode, Mode.NONE)
+    saturate = Flag()
+
+    def rounding(self) -> tuple[Mode, bool]:
+        # PyPTO's flag concerns the range of integers only.
+        saturate = self.saturate and self.target.is_integer
+        return tile_mode(self.source, self.target, self.mode), saturate
+
+    def is_copy(self) -> bool:
+        return self.source is self.target and (self.source is not F32 or self.mode is Mode.NONE)
+
+    def verify_(self) -> None:
+        super().verify_()
+        self.check_mode()

@@ -1,0 +1,54 @@
+"""The families of elementwise ops. Operands have one rank, and an extent of 1 is repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Attribute
+from xdsl.irdl import operand_def, result_def, traits_def
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from ...numerics.dtypes import DType
+from ..ascend.attributes import format_list
+from ..ascend.clauses import Flag, Number
+from ..ascend.families import Elementwise
+from ..ascend.types import dtype_in, static_shape, tensor_type
+from .base import TileOp
+
+
+class Pointwise(TileOp):
+    result = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def result_dtype(self) -> DType:
+        return dtype_in(self.operands[0])
+
+    def infer(self) -> Sequence[Attribute]:
+        shapes = [static_shape(each) for each in self.operands]
+        columns = [set(extents) - {1} for extents in zip(*shapes, strict=False)]
+        if len(set(map(len, shapes))) > 1 or any(len(each - {None}) > 1 for each in columns):
+            raise VerifyException(f"cannot broadcast {' with '.join(map(format_list, shapes))}")
+        shape = [next(iter(each - {None} or each or {1})) for each in columns]
+        return [tensor_type(shape, self.result_dtype())]
+
+
+class UnaryOp(Pointwise, Elementwise):
+    x = operand_def(TensorType)
+
+
+class BinaryOp(Pointwise, Elementwise):
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+
+
+class ScalarOp(Pointwise, Elementwise):
+    """`%y = tile.subs %x, 1.5`, or `1.5 - x` with `reverse`.
+
+    The scalar has the precision in which the op computes: f32 for the narrower floats.
+    """
+
+    x = operand_def(TensorType)
+    scalar = Number(bare=True)
+    reverse = Flag()

@@ -1,0 +1,104 @@
+"""Reading `.mlir` text."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, UnknownLoc
+from xdsl.ir import Attribute, Operation, Region
+from xdsl.parser import Parser
+from xdsl.utils.exceptions import ParseError, VerifyException
+
+from ..dialects import new_context
+from ..dialects.ascend.places import location
+from ..numerics.errors import AscendError, unknown_name
+from ..numerics.limits import NESTING, OPS
+
+
+class _LocatingParser(Parser):
+    """Gives each op the place where it stands, which xDSL's parser does not record."""
+
+    def __init__(self, context: Context, text: str, name: str, first_line: int) -> None:
+        self._name, self._first_line = name, first_line
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._ops = self._depth = 0
+        self._max_ops, self._max_depth = OPS.value, NESTING.value
+        self.position = 0
+        super().__init__(context, text, name)
+
+    def line_and_column(self, position: int) -> tuple[int, int]:
+        index = bisect_right(self._line_starts, position) - 1
+        return index + self._first_line, position - self._line_starts[index] + 1
+
+    def place(self, position: int) -> str:
+        return ":".join(map(str, (self._name, *self.line_and_column(position))))
+
+    def parse_operation(self) -> Operation:
+        self.position = start = self.pos
+        self._ops += 1
+        if self._ops > self._max_ops:
+            OPS.check(self._ops, "the file", self.place(start))
+        op = super().parse_operation()
+        if isinstance(op.location, UnknownLoc):
+            op.location = location(self._name, *self.line_and_column(start))
+        return op
+
+    def _deeper(self) -> None:
+        self._depth += 1
+        if self._depth > self._max_depth:
+            NESTING.check(self._depth, "the text", self.place(self.pos))
+
+    def parse_optional_region(self, *args: object, **kwargs: object) -> Region | None:
+        self._deeper()
+        region = super().parse_optional_region(*args, **kwargs)  # pyright: ignore[reportArgumentType]
+        self._depth -= 1
+        return region
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        self._deeper()
+        attribute = super().parse_optional_attribute()
+        self._depth -= 1
+        return attribute
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError:
+            known = (op.name for op in self.ctx.loaded_ops)
+            raise AscendError(unknown_name("op", name, known), self.place(self.position)) from None
+
+
+def parse(
+    text: str,
+    name: str = "<text>",
+    context: Context | None = None,
+    *,
+    first_line: int = 1,
+    implicit_module: bool = True,
+) -> ModuleOp:
+    """The module in `text`, not yet verified."""
+    if not re.sub("//.*", "", text).strip():
+        return ModuleOp([])
+    parser = _LocatingParser.__new__(_LocatingParser)
+    try:
+        parser.__init__(context or new_context(), text, name, first_line)
+        return parser.parse_module(implicit_module)
+    except ParseError as error:
+        raise AscendError(error.msg, parser.place(error.span.start)) from None
+    except AscendError as error:
+        raise AscendError(error.cause, error.place or parser.place(parser.position)) from None
+    except RecursionError:
+        raise AscendError("the text is nested too deeply", parser.place(parser.position)) from None
+    except (
+        VerifyException,
+        ValueError,
+        LookupError,
+        ArithmeticError,
+        AssertionError,
+        NotImplementedError,
+    ) as error:
+        # xDSL's attribute and op constructors refuse some malformed text in these ways.
+        cause = str(error).partition("\n")[0] or "malformed text"
+        raise AscendError(cause, parser.place(parser.position)) from None

@@ -1,0 +1,108 @@
+"""A graph's inputs and outputs, and the checks on the arrays that a caller gives for them."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from ..dialects.ascend.attributes import format_list
+from ..dialects.ascend.functions import callee_name, functions_in, returned
+from ..dialects.ascend.types import dtype_in, static_shape
+from ..numerics.dtypes import BOOL, U8, DType, dtype_of
+from ..numerics.errors import AscendError
+from ..numerics.rounding import encode
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    dtype: DType
+    shape: tuple[int | None, ...] | None
+    """`None` for an AscIR buffer, which is flat and of any length that holds the graph's views."""
+    role: str = "input"
+
+    @classmethod
+    def of(cls, name: str, value: SSAValue, role: str) -> Parameter:
+        shape = static_shape(value) if isinstance(value.type, TensorType) else None
+        return cls(name, dtype_in(value), shape, role)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.dtype}{'' if self.shape is None else format_list(self.shape)}"
+
+    def accept(self, given: Any) -> np.ndarray:
+        """`given` as an array of our dtype and shape, without a copy if it is an array."""
+        if isinstance(given, list | tuple | int | float):
+            with np.errstate(all="ignore"):
+                numbers = np.asarray(given)
+                given = encode(numbers.reshape(-1), self.dtype).reshape(numbers.shape)
+        array = np.asarray(given)
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        found = dtype_of(array)
+        is_raw = array.dtype == self.dtype.storage or (found is BOOL and self.dtype is U8)
+        if found is not self.dtype and not is_raw:
+            raise AscendError(f"{self.role} '{self.name}' must be {self.dtype}, not {found}")
+        return self._shaped(array.view(self.dtype.carrier))
+
+    def accept_destination(self, given: Any) -> np.ndarray:
+        if not isinstance(given, np.ndarray) or not (
+            given.flags.writeable and given.dtype.isnative
+        ):
+            raise AscendError(f"{self.role} '{self.name}' must be an array that can be written")
+        return self.accept(given)
+
+    def _shaped(self, array: np.ndarray) -> np.ndarray:
+        if self.shape is None or (
+            array.ndim == len(self.shape)
+            and all(n in (None, m) for m, n in zip(array.shape, self.shape, strict=True))
+        ):
+            return array
+        known, unknown = math.prod(n for n in self.shape if n is not None), self.shape.count(None)
+        fits = (
+            array.size == known
+            if not unknown
+            else unknown == 1 and known and not array.size % known
+        )
+        if array.ndim != 1 or not fits:
+            raise AscendError(
+                f"{self.role} '{self.name}' must have the shape {format_list(self.shape)}, "
+                f"not {format_list(array.shape)}"
+            )
+        return array.reshape([-1 if n is None else n for n in self.shape])
+
+
+def first_writers(module: ModuleOp, function: Operation) -> list[Operation | None]:
+    """For each output, the op that starts a chain of writes which only that output sees."""
+    functions = functions_in(module)
+    calls = Counter(callee_name(op) for op in module.walk()) if len(functions) > 1 else Counter()
+
+    def follow(value: SSAValue) -> Operation | None:
+        while isinstance(value, OpResult) and not _forks(value):
+            op = value.op
+            if (callee := callee_name(op)) in functions:
+                if calls[callee] != 1 or functions[callee] is function:
+                    return None
+                value = returned(functions[callee])[value.index]
+            elif not hasattr(op, "into"):
+                return None
+            elif (into := getattr(op, "into")) is None:  # noqa: B009
+                return op
+            elif into.has_one_use():
+                value = into
+            else:
+                return None
+        return None
+
+    return [follow(value) for value in returned(function)]
+
+
+def _forks(value: SSAValue) -> bool:
+    """Whether two outputs, or an output and a further write, come from `value`."""
+    users = [use.operation for use in value.uses]
+    return sum(op.next_op is None or getattr(op, "into", None) is value for op in users) > 1

@@ -1,0 +1,70 @@
+"""Strided and indexed access to arrays. Callers have checked that the views are in bounds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .errors import AscendError
+
+
+def read(
+    buffer: np.ndarray, *, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]
+) -> np.ndarray:
+    """The view of the flat `buffer` whose element `i` is `buffer[offset + sum(i * strides)]`."""
+    step = buffer.strides[0]
+    in_bytes = [step * stride if n > 1 else 0 for n, stride in zip(shape, strides, strict=True)]
+    return np.lib.stride_tricks.as_strided(buffer[offset:], shape, in_bytes)
+
+
+def write(
+    buffer: np.ndarray, x: np.ndarray, *, offset: int, strides: tuple[int, ...]
+) -> np.ndarray:
+    """Fill that view with `x`, in place. Where it overlaps itself, the last element wins."""
+    if is_one_to_one(x.shape, strides):
+        read(buffer, offset=offset, shape=x.shape, strides=strides)[...] = x
+    else:
+        positions = np.tensordot(strides, np.indices(x.shape), 1) + offset
+        buffer[positions.ravel()] = x.ravel()
+    return buffer
+
+
+def is_one_to_one(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """True if each stride steps over all the smaller ones, so that no two elements meet."""
+    reach = 0
+    for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
+        if extent > 1 and stride <= reach:
+            return False
+        reach += stride * (extent - 1)
+    return True
+
+
+def gather(x: np.ndarray, indices: np.ndarray, *, axis: int) -> np.ndarray:
+    """`torch.gather`: the result has the shape of `indices`."""
+    return x[_positions(x, indices, axis)]
+
+
+def scatter(
+    x: np.ndarray, indices: np.ndarray, updates: np.ndarray, *, axis: int, combiner: str | None
+) -> np.ndarray:
+    """`torch.scatter`, in row-major order of `indices`. `combiner` is None, `sum` or `prod`."""
+    result, positions = x.copy(), _positions(x, indices, axis)
+    if combiner is None:
+        result[positions] = updates
+    else:
+        {"sum": np.add, "prod": np.multiply}[combiner].at(result, positions, updates)
+    return result
+
+
+def _positions(x: np.ndarray, indices: np.ndarray, axis: int) -> tuple[np.ndarray, ...]:
+    """A negative index counts from the end; one that is still out of range is refused."""
+    extent = x.shape[axis]
+    others = (i for i in range(x.ndim) if i != axis)
+    if indices.ndim != x.ndim or any(indices.shape[i] > x.shape[i] for i in others):
+        raise AscendError(f"has indices of shape {list(indices.shape)} for {list(x.shape)}")
+    if indices.size:
+        for index in (int(indices.min()), int(indices.max())):
+            if not -extent <= index < extent:
+                raise AscendError(f"has the index {index} on an axis of extent {extent}")
+    grid: list[np.ndarray] = list(np.indices(indices.shape, sparse=True))
+    grid[axis] = indices.astype(np.intp)
+    return tuple(grid)

@@ -1,0 +1,81 @@
+"""What every pass shares: its contract, and rewriting that keeps names and source lines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import ClassVar, TypeVar
+
+from xdsl.dialects.builtin import UnknownLoc
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+)
+from xdsl.rewriter import InsertPoint
+
+from ..dialects.ascend.places import name_op, source_line
+
+_Op = TypeVar("_Op", bound=Operation)
+
+
+class Contract(StrEnum):
+    """What a pass may do to the values of a graph."""
+
+    EXACT = "exact"
+    EXCESS_PRECISION = "excess-precision"
+    REASSOCIATES = "reassociates"
+
+
+@dataclass(frozen=True)
+class AscendPass(ModulePass):
+    """A rewrite that would break `contract` runs only under the option `allow-lossy=true`."""
+
+    @property
+    def contract(self) -> Contract:
+        return self.CONTRACT
+
+    CONTRACT: ClassVar[Contract] = Contract.EXACT
+
+
+def rewrite(root: Operation, *patterns: RewritePattern, repeat: bool = False) -> None:
+    """Sweep once over the ops in `root`, or until nothing matches. Dead ops are left alone."""
+    applier = GreedyRewritePatternApplier(list(patterns), dce_enabled=False)
+    walker = PatternRewriteWalker(applier, apply_recursively=repeat)
+    for region in root.regions:
+        walker.rewrite_region(region)
+
+
+def insert(
+    rewriter: PatternRewriter,
+    op: _Op,
+    *,
+    like: Operation,
+    name: str | None = None,
+    at: InsertPoint | None = None,
+) -> _Op:
+    """Insert `op`, before the matched op unless `at` says where, on the source line of `like`."""
+    if name:
+        name_op(op, name, like)
+    elif source := source_line(like):
+        op.location = source
+    rewriter.insert(op, at)
+    return op
+
+
+def replace(
+    rewriter: PatternRewriter,
+    old: Operation,
+    new: Operation | Sequence[Operation],
+    results: Sequence[SSAValue] | None = None,
+) -> None:
+    """`rewriter.replace`. The last new op takes the name of `old`, and all take its source line."""
+    ops = [new] if isinstance(new, Operation) else new
+    for op in ops:
+        if isinstance(op.location, UnknownLoc):
+            op.location = old.location if op is ops[-1] else source_line(old) or op.location
+    rewriter.replace(old, ops, results)

@@ -1,0 +1,51 @@
+"""From the text of a pipeline to its passes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.transforms import get_all_passes
+from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
+from xdsl.utils.exceptions import ArgSpecParseError
+
+from ..dialects import new_context, verify
+from ..numerics.errors import AscendError, unknown_name
+from . import all_passes
+
+PassTable = Mapping[str, Callable[[], type[ModulePass]]]
+
+
+def parse_passes(pipeline: str, available: PassTable | None = None) -> list[ModulePass]:
+    """The passes of `a,b{option=1}`, from ours and xDSL's unless `available` is given."""
+    available = available or {**get_all_passes(), **all_passes()}
+    try:
+        specs = list(parse_pipeline(pipeline))
+    except ArgSpecParseError as error:
+        cause = str(error).strip().splitlines()[-1].strip()
+        raise AscendError(cause, f"the pipeline '{pipeline}'") from None
+    return [_instantiate(spec, available) for spec in specs]
+
+
+def _instantiate(spec: ArgSpec, available: PassTable) -> ModulePass:
+    if spec.name not in available:
+        raise AscendError(unknown_name("pass", spec.name, available))
+    pass_type = available[spec.name]()
+    options = [field.name.replace("_", "-") for field in fields(pass_type)]
+    for option in spec.parameters:
+        if option.replace("_", "-") not in options:
+            raise AscendError(unknown_name("option", option, options), spec.name)
+    try:
+        return pass_type.from_spec(spec)
+    except ValueError as error:
+        raise AscendError(str(error).replace("typing.", ""), str(spec)) from None
+
+
+def apply_pipeline(module: ModuleOp, pipeline: str, context: Context | None = None) -> ModuleOp:
+    """Apply `pipeline` to `module` in place, verifying after each pass, and return it."""
+    context = context or new_context()
+    for each in parse_passes(pipeline):
+        each.apply(context, module)
+        verify(module)
+    return module

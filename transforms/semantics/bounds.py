@@ -1,0 +1,73 @@
+"""Checks on shapes and views. A size that is still symbolic passes."""
+
+import math
+from collections.abc import Sequence
+
+from ...dialects.ascend.attributes import format_list
+from ...dialects.ascend.sizes import Shape, Size, span
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError
+from ...numerics.limits import TENSOR_BYTES
+
+_MAX_RANK = 32
+_SURELY_ALLOWED = 1 << 12
+
+
+def _below(a: Size, b: Size) -> bool:
+    return isinstance(a, int) and isinstance(b, int) and a < b
+
+
+def differ(a: Sequence[Size], b: Sequence[Size]) -> bool:
+    return len(a) != len(b) or any(_below(m, n) or _below(n, m) for m, n in zip(a, b, strict=True))
+
+
+def check_shape(shape: Shape, dtype: DType) -> None:
+    known = [extent for extent in shape if isinstance(extent, int)]
+    if len(shape) > _MAX_RANK:
+        raise AscendError(f"has rank {len(shape)}, over the limit of {_MAX_RANK}")
+    if known and min(known) < 0:
+        raise AscendError(f"has a negative extent in the shape {format_list(shape)}")
+    # An extent of 0 counts as 1: numpy refuses huge empty arrays too.
+    size = math.prod(filter(None, known)) * dtype.itemsize
+    if size > _SURELY_ALLOWED:
+        TENSOR_BYTES.check(size, f"has the result {dtype}{format_list(shape)}, which")
+
+
+def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
+    result = shapes[0]
+    for shape in shapes[1:]:
+        if shape == result:
+            continue
+        rank = max(len(shape), len(result))
+        pairs = list(zip(*((1,) * (rank - len(s)) + s for s in (result, shape)), strict=True))
+        if any(1 not in pair and differ(pair[:1], pair[1:]) for pair in pairs):
+            raise AscendError(f"cannot broadcast {' with '.join(map(format_list, shapes))}")
+        result = tuple(n if m == 1 else m for m, n in pairs)
+    return result
+
+
+def check_block(verb: str, offsets: Shape, shape: Shape, room: Shape) -> None:
+    if not len(offsets) == len(shape) == len(room) or (
+        0 not in shape
+        and any(
+            _below(offset, 0) or _below(limit, offset + extent)
+            for offset, extent, limit in zip(offsets, shape, room, strict=True)
+        )
+    ):
+        raise AscendError(
+            f"{verb} a block {format_list(shape)} at {format_list(offsets)}, "
+            f"outside a tensor of shape {format_list(room)}"
+        )
+
+
+def check_view(verb: str, offset: Size, shape: Shape, strides: Shape, length: Size) -> None:
+    if 0 in shape:
+        return
+    backward = (
+        (n - 1) * stride for n, stride in zip(shape, strides, strict=True) if _below(stride, 0)
+    )
+    first, last = sum(backward, offset), span(shape, strides, offset) - 1
+    if _below(first, 0) or _below(length - 1, last):
+        raise AscendError(
+            f"{verb} elements {first} to {last}, outside a buffer of {length} elements"
+        )
