@@ -56,6 +56,8 @@ def compare(
     if criterion.floats_only and not dtype.is_float:
         notes.append(f"'{criterion.name}' is for floats, so {dtype} must match exactly")
         criterion, benchmark = Bits(), None
+    if isinstance(criterion, Bits) and Bits.rounds(dtype, part_of(element_type(golden))):
+        notes.append(f"bits are compared after rounding the golden to {dtype}")
 
     survey = _Survey(criterion, dtype, shape)
     # Among identical tensors no error needs measuring, which is most of the time and the work.

@@ -37,6 +37,15 @@ class Errors:
     """Finite golden values that are larger than any of the actual dtype."""
     lost_to_zero: int
 
+    @property
+    def range_text(self) -> str:
+        counts = {
+            "unmatched NaN or inf": self.unmatched_non_finite,
+            "golden out of range": self.out_of_range,
+            "lost to zero": self.lost_to_zero,
+        }
+        return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -89,15 +98,13 @@ class Comparison:
             )
             overall = f"RMS {figure(errors.rms)}, SNR {errors.snr_db:.1f} dB"
             rows += [("error", largest), ("", f"{overall}, cosine {errors.cosine:.6f}")]
-        counts = {
-            "unmatched NaN or inf": errors.unmatched_non_finite,
-            "golden out of range": errors.out_of_range,
-            "lost to zero": errors.lost_to_zero,
-        }
-        if any(counts.values()):
-            rows.append(("range", ", ".join(f"{n} {what}" for what, n in counts.items() if n)))
         first = None if self.first == self.worst else self.first
-        places = {"where": self.where, "first": first, "worst": self.worst}
+        places = {
+            "range": errors.range_text,
+            "where": self.where,
+            "first": first,
+            "worst": self.worst,
+        }
         return rows + [(label, str(value)) for label, value in places.items() if value]
 
 

@@ -83,9 +83,12 @@ class Bits(Criterion):
 
     name = "bits"
 
+    @staticmethod
+    def rounds(actual: DType, golden: DType) -> bool:
+        return actual.is_float and golden.is_float and golden.bits > actual.bits
+
     def outside(self, found: Differences) -> np.ndarray:
-        golden = dtype_of(found.stored_golden)
-        if found.dtype.is_float and golden.is_float and golden.bits > found.dtype.bits:
+        if self.rounds(found.dtype, dtype_of(found.stored_golden)):
             return differing(found.stored_actual, nearest(found.stored_golden, found.dtype))
         return np.ones(found.index.shape, bool)
 

@@ -1,6 +1,7 @@
 """Tensors as text that stays the same from one numpy, CPU or engine to the next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -41,6 +42,14 @@ def format_elements(array: np.ndarray, *, bits: bool = False) -> list[str]:
     if dtype.is_float:
         return [_float(value) for value in values]
     return [str(value).lower() for value in values.tolist()]
+
+
+def format_table(rows: Sequence[Sequence[str]]) -> str:
+    """Columns aligned on the left. A row may be short, and its last cell may then run on."""
+    widths = [max(map(len, cells)) for cells in zip_longest(*(r[:-1] for r in rows), fillvalue="")]
+    return "\n".join(
+        "  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in rows
+    )
 
 
 def _float(value: np.floating) -> str:

@@ -92,7 +92,7 @@ class Region:
                 part = axis.few(noun, count) or axis.period(noun) or axis.range(noun, count)
                 parts += [part] if part else []
         dense = 2 * count > flat.span
-        ragged = flat.span % self._shape[-1] != 0
+        ragged = flat.span % self._axes[-1].extent != 0
         if not parts or (dense and ragged and flat.last == flat.extent - 1 and flat.span > 1):
             along = flat.range("element", count) if dense else flat.period("element")
             return along or flat.range("element", count) or "scattered"

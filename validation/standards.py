@@ -92,7 +92,10 @@ class Ratios(Criterion):
     }
 
     def outside(self, found: Differences) -> np.ndarray:
-        return ~found.finite  # no other element is wrong by itself
+        # No element is wrong by itself, but these would be beside a flawless benchmark.
+        small, tolerance = self._row(self._SMALL, found.dtype)
+        too_large = _relative_error(found) > self.limits[0] * small
+        return np.where(found.magnitude >= small, too_large, found.error > tolerance)
 
     def gather(self, tally: Tally, found: Differences, golden: np.ndarray) -> None:
         small, tolerance = self._row(self._SMALL, found.dtype)
@@ -102,6 +105,7 @@ class Ratios(Criterion):
         tally.peak("MARE", relative)
         tally.add("sum", relative)
         tally.add("squares", np.square(found.error[large]))
+        tally.add("unmatched", ~found.finite)
         tally.add("small errors", found.finite & ~large & (found.error > tolerance))
 
     def checks(self, evidence: Evidence) -> list[Check]:
@@ -116,7 +120,7 @@ class Ratios(Criterion):
         return [
             *(Check(f"{n} ratio", a / max(b, small), "<=", limit) for n, a, b, limit in rows),
             Check("ratio of errors at small values", at_small, "<=", 2),
-            Check("unmatched NaNs and infinities", evidence.tally["outside"], "<=", 0),
+            Check("unmatched NaNs and infinities", evidence.tally["unmatched"], "<=", 0),
         ]
 
 

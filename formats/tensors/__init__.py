@@ -14,11 +14,13 @@ from ...numerics.dtypes import as_dtype, dtype_of
 from ...numerics.errors import AscendError, unknown_name
 from ..files import replacing
 from .npy import open_npy, write_npy
+from .pypto import open_listed
 from .raw import open_raw, write_raw
 from .safetensors import Plan, SafetensorsFile, write_safetensors
-from .stored import StoredTensor, fit_shape, type_text
+from .stored import MissingDType, StoredTensor, fit_shape, type_text
 
 __all__ = [
+    "MissingDType",
     "SafetensorsFile",
     "StoredTensor",
     "file_format",
@@ -59,7 +61,9 @@ def open_tensor(
         raise AscendError(f"{list(shape)} is not a shape: at most one extent may be -1", file)
     match file_format(file):
         case "raw":
-            return open_raw(file, given, shape)
+            tensor = open_listed(file) if file.lower().endswith(".data") else None
+            if tensor is None:
+                return open_raw(file, given, shape)
         case "npy":
             tensor = open_npy(file, given)
         case _:
@@ -77,8 +81,8 @@ def read_tensor(
     One extent may be -1. `name` chooses among several tensors, unless `path` ends in `:NAME`.
     """
     tensor = open_tensor(path, dtype, shape, name)
-    if dtype is not None and tensor.dtype is not as_dtype(dtype):
-        raise AscendError(f"it holds {tensor.dtype}, but {as_dtype(dtype)} is needed", tensor.place)
+    if dtype is not None:
+        tensor.require(as_dtype(dtype))
     return tensor.read()
 
 
@@ -118,8 +122,6 @@ def _choose(archive: SafetensorsFile, chosen: str | None, default: str | None) -
     if name is None:
         example = f"; choose one as in {archive.path}:{names[0]}" if names else ""
         raise AscendError(f"it holds {len(names)} tensors{example}", archive.path)
-    if name not in names:
-        raise AscendError(unknown_name("tensor", name, names), archive.path)
     return name
 
 

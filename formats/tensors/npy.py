@@ -10,7 +10,15 @@ from numpy.lib import format as npy_format
 
 from ...numerics.dtypes import DTYPES, DType, dtype_of
 from ...numerics.errors import AscendError
-from .stored import StoredTensor, checked_shape, file_size, payload, read_as, type_text
+from .stored import (
+    MissingDType,
+    StoredTensor,
+    checked_shape,
+    file_size,
+    payload,
+    read_as,
+    type_text,
+)
 
 _MAX_HEADER = 10_000  # numpy's own limit
 # How numpy describes a type of ml_dtypes or en_dtypes: by its width alone.
@@ -78,9 +86,10 @@ def _element_type(description: object, given: DType | None, path: str) -> DType:
         if given is not None and given in choices:
             return given
         if choices:
-            problem = "none was given" if given is None else f"it cannot be {given}"
             cause = f"numpy did not record the dtype ({' or '.join(map(str, choices))})"
-            raise AscendError(f"{cause}, and {problem}", path)
+            if given is None:
+                raise MissingDType(cause, path)
+            raise AscendError(f"{cause}, and it cannot be {given}", path)
     for each in DTYPES.values():
         if each.library == "numpy" and text[:1] in "<>|=" and text[1:] == each.storage.str[1:]:
             return read_as(each, given)

@@ -8,20 +8,35 @@ import numpy as np
 
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
-from .stored import StoredTensor, byte_count, file_size, fit_shape, payload, type_text
+from .stored import (
+    MissingDType,
+    StoredTensor,
+    byte_count,
+    checked_shape,
+    file_size,
+    fit_shape,
+    payload,
+    type_text,
+)
 
 
 def open_raw(path: str, dtype: DType | None, shape: Sequence[int] | None) -> StoredTensor:
     length = file_size(path)
     if dtype is None:
-        raise AscendError("a raw file does not say its dtype, and none was given", path)
+        raise MissingDType("a raw file does not say its dtype", path)
     wanted = (-1,) if shape is None else shape
     size = length * 8 // dtype.bits
     # The last byte of a 4-bit tensor may be half empty.
     for count in (size, size - 1):
         fitted = fit_shape(wanted, count)
         if fitted is not None and count >= 0 and byte_count(dtype, count) == length:
-            return StoredTensor(path, dtype, fitted, packed=dtype.bits == 4)
+            return StoredTensor(
+                path,
+                dtype,
+                checked_shape(fitted, path),
+                packed=dtype.bits == 4,
+                knows_shape=shape is not None,
+            )
     if -1 in wanted:
         unit = f"{dtype} elements" if len(wanted) == 1 else f"rows of {type_text(dtype, wanted)}"
         raise AscendError(f"its {length} bytes are not a whole number of {unit}", path)

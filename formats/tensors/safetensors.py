@@ -5,6 +5,7 @@ integers, and its real type is a metadata entry, so that other programs can stil
 """
 
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -13,7 +14,7 @@ import numpy as np
 
 from ...numerics import dtypes
 from ...numerics.dtypes import DType, as_dtype
-from ...numerics.errors import AscendError
+from ...numerics.errors import AscendError, unknown_name
 from .stored import StoredTensor, checked_shape, file_size, payload, read_as, type_text
 
 _MAX_HEADER = 100_000_000  # the format's own limit
@@ -56,6 +57,8 @@ class SafetensorsFile:
     def open(self, name: str, dtype: DType | None = None) -> StoredTensor:
         """`dtype` says what unsigned integers encode. It has no effect on other tensors."""
         place = f"{self.path}:{name}"
+        if name not in self._entries:
+            raise AscendError(unknown_name("tensor", name, self._entries), self.path)
         match self._entries[name]:
             case {"dtype": str(label), "shape": shape, "data_offsets": [int(begin), int(end)]}:
                 shape = checked_shape(shape, place)
@@ -97,7 +100,7 @@ def write_safetensors(stream: BinaryIO, tensors: Mapping[str, Plan], path: str) 
         stored = dtype if _is_native(dtype, shape) else as_dtype(dtype.storage)
         if stored is not dtype:
             metadata[_REAL_DTYPE + name] = dtype.name
-        end = offset + int(np.prod(shape, dtype=np.int64)) * stored.bits // 8
+        end = offset + math.prod(shape) * stored.bits // 8
         header[name] = {"dtype": _NAMES[stored], "shape": shape, "data_offsets": [offset, end]}
         offset = end
     header = {name: header[name] for name in tensors}

@@ -16,6 +16,10 @@ MAX_RANK = 32
 _WRITE_BLOCK = 1 << 22
 
 
+class MissingDType(AscendError):
+    """The file does not say its dtype, and neither did the caller."""
+
+
 @dataclass(frozen=True)
 class StoredTensor:
     path: str
@@ -29,6 +33,8 @@ class StoredTensor:
     big_endian: bool = False
     column_major: Shape | None = None
     """The shape in the file, if the first axis varies fastest there."""
+    knows_shape: bool = True
+    """False for a raw file that was opened without a shape, and so is flat."""
 
     @property
     def place(self) -> str:
@@ -41,6 +47,10 @@ class StoredTensor:
     @property
     def nbytes(self) -> int:
         return byte_count(self.dtype, self.size) if self.packed else self.size * self.dtype.itemsize
+
+    def require(self, dtype: DType) -> None:
+        if self.dtype is not dtype:
+            raise AscendError(f"it holds {self.dtype}, but {dtype} is needed", self.place)
 
     def read(self) -> np.ndarray:
         """All of it, read-only and mapped from the file unless it has to be converted."""
