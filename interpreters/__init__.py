@@ -2,5 +2,6 @@
 
 from .functions import FuncFunctions, NumpyFunctions
 from .kernel import Kernel, prepare
+from .operators import adds, cast
 
-__all__ = ["FuncFunctions", "Kernel", "NumpyFunctions", "prepare"]
+__all__ = ["FuncFunctions", "Kernel", "NumpyFunctions", "adds", "cast", "prepare"]

@@ -13,7 +13,7 @@ from ..numerics.dtypes import DType, dtype_of
 from ..numerics.element import Element
 from ..transforms.semantics.backend import Backend, ResultType
 
-_CHUNK = 1 << 15
+CHUNK = 1 << 15
 """Elements per call of an element function, so that its many temporaries stay in the cache."""
 
 
@@ -27,13 +27,13 @@ def apply_element(
     """`element` over arrays of encodings that broadcast to `shape`."""
     result = np.empty(shape, element.result.storage)
     with np.errstate(all="ignore"):
-        if math.prod(shape) <= _CHUNK:
+        if math.prod(shape) <= CHUNK:
             # Arithmetic on rank 0 would give numpy scalars.
             result.reshape(shape or 1)[...] = element(*map(np.atleast_1d, operands))
             return result
         flags: Any = [["readonly"]] * len(operands) + [["writeonly"]]
         with np.nditer(
-            [*operands, result], ["external_loop", "buffered"], flags, buffersize=_CHUNK
+            [*operands, result], ["external_loop", "buffered"], flags, buffersize=CHUNK
         ) as chunks:
             for *inputs, output in chunks:
                 output[...] = element(*inputs)

@@ -1,7 +1,7 @@
 """How the host shares an Adds among cores, and splits their blocks to fit the buffer."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .dtypes import BF16, F16, F32, I16, I32, I64, DType
 from .errors import AscendError
@@ -28,11 +28,10 @@ def _divide_up(amount: int, step: int) -> int:
     return -(-amount // step)
 
 
-@dataclass(frozen=True)
-class Split:
-    """`count` pieces: all but the last have `size` elements, and the last has `tail`."""
+class Split(NamedTuple):
+    """Pieces: all but the last have `size` elements, and the last has `tail`."""
 
-    count: int
+    pieces: int
     size: int
     tail: int
 
@@ -40,6 +39,10 @@ class Split:
     def of(elements: int, size: int) -> "Split":
         count = _divide_up(elements, size)
         return Split(count, size, elements - (count - 1) * size)
+
+    @property
+    def elements(self) -> int:
+        return (self.pieces - 1) * self.size + self.tail
 
 
 @dataclass(frozen=True)
@@ -63,26 +66,19 @@ class AddsTiling:
     def tail_block_passes(self) -> Split:
         return Split.of(self.blocks.tail, self.buffer_size)
 
-    def pieces(self) -> Iterator[slice]:
-        """The elements of each pass of each block, in order."""
-        for block in range(0, self.elements, self.block_size):
-            end = min(block + self.block_size, self.elements)
-            for start in range(block, end, self.buffer_size):
-                yield slice(start, min(start + self.buffer_size, end))
-
 
 def tile_adds(dtype: DType, elements: int, cores: int, ub_bytes: int) -> AddsTiling:
     """The tiling for a chip with `cores` vector cores, each with a buffer of `ub_bytes`."""
     check_adds_dtype(dtype)
     if elements < 1:
-        raise AscendError("an empty tensor has no tiling")
+        raise AscendError("cannot be tiled: the host refuses an empty tensor")
     if cores < 1:
-        raise AscendError(f"a tiling needs at least 1 core, not {cores}")
+        raise AscendError(f"needs at least 1 core, not {cores}")
     narrowest, widest = sorted((dtype.itemsize, F32.itemsize))
     buffers = 4 if dtype is F32 else 6
     repeat = _REPEAT_BYTES // narrowest
     if ub_bytes < (least := repeat * buffers * widest):
-        raise AscendError(f"Adds in {dtype} needs a buffer of {least} bytes, not {ub_bytes}")
+        raise AscendError(f"needs a buffer of {least} bytes for {dtype}, not {ub_bytes}")
     cores = min(cores, _divide_up(elements * narrowest, _LEAST_BYTES_PER_CORE))
     block_size = _divide_up(_divide_up(elements, cores), _BLOCK_MULTIPLE) * _BLOCK_MULTIPLE
     return AddsTiling(tiling_key(dtype), elements, cores, block_size, ub_bytes // least * repeat)

@@ -1,5 +1,6 @@
 """The three casts of an Ascend chip, which disagree: AI Core, AI CPU and the 950's operator."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -80,16 +81,28 @@ def _through_register(x: Values, src: DType, register: DType, dst: DType) -> Val
 
 @on_encodings
 def _complex_cast(x: Values, *, cast: Cast) -> Values:
-    """Part by part. A real source has +0 for its imaginary part, and a real target drops it."""
-    each = for_each_part(cast)
-    parts = split_parts(np.asarray(x), cast.src)
-    if cast.dst.kind != "complex":
-        return _real_cast(parts[..., 0], cast=each)
-    result = np.zeros(np.shape(x), cast.dst.storage)
-    split_parts(result, cast.dst)[..., : parts.shape[-1]] = _real_cast(parts, cast=each)
+    def fill(places: np.ndarray, parts: np.ndarray) -> None:
+        places[...] = _real_cast(parts, cast=for_each_part(cast))
+
+    encodings = np.asarray(x)
+    result = np.empty(encodings.shape, cast.dst.storage)
+    cast_by_parts(result, encodings, cast, fill)
     return result
 
 
-def split_parts(encodings: np.ndarray, dtype: DType) -> np.ndarray:
+def cast_by_parts(
+    out: np.ndarray, x: np.ndarray, cast: Cast, fill: Callable[[np.ndarray, np.ndarray], None]
+) -> None:
+    """A cast to or from complex numbers, given `fill`, which does `for_each_part(cast)`.
+
+    A real source has +0 for its imaginary part, and a real target drops it.
+    """
+    places, parts = _split(out, cast.dst), _split(x, cast.src)
+    count = min(places.shape[-1], parts.shape[-1])
+    fill(places[..., :count], parts[..., :count])
+    places[..., count:] = 0
+
+
+def _split(encodings: np.ndarray, dtype: DType) -> np.ndarray:
     """A view with one more axis, which holds a complex number's two parts or a real one's one."""
-    return encodings[..., None].view(part_of(dtype).storage)
+    return encodings[..., None].view(part_of(dtype).storage.newbyteorder(encodings.dtype.byteorder))

@@ -6,7 +6,9 @@ from importlib import import_module
 
 from xdsl.passes import ModulePass
 
-PASSES: dict[str, str] = {}
+PASSES: dict[str, str] = {
+    "ascend-tile-adds": "adds_tiling:TileAdds",
+}
 """Each pass by name, as `module:class`. A module is imported when its pass is asked for."""
 
 

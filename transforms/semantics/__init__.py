@@ -3,8 +3,8 @@
 The numpy interpreter runs these definitions on arrays, and the lowering runs them on SSA values.
 """
 
-from . import ascir_core, tile_core
+from . import ascend_operators, ascir_core, tile_core
 from .backend import Backend
 from .meaning import has_meaning, meaning
 
-__all__ = ["Backend", "ascir_core", "has_meaning", "meaning", "tile_core"]
+__all__ = ["Backend", "ascend_operators", "ascir_core", "has_meaning", "meaning", "tile_core"]

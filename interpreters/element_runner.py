@@ -1,0 +1,70 @@
+"""One element function over whole arrays of any layout, in bounded memory, on either engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..numerics.element import Element
+from ..numerics.errors import AscendError, unknown_name
+from .kernel import ENGINES
+from .numpy_backend import CHUNK
+
+_Loop = Callable[..., Any]
+"""Takes the result, the operand and any scalars. The arrays are contiguous and apart."""
+
+_COMPILED_CHUNK = 1 << 18
+_WORTH_COMPILING = 1 << 18
+"""`auto` compiles once it has been given this many elements, a call counting as `_CALL_COST`."""
+_CALL_COST = 1 << 10
+
+
+class ElementRunner:
+    """The element's first operand is an array. Any others are scalars, as arrays of one."""
+
+    def __init__(self, element: Element) -> None:
+        self.element = element
+        self._work = 0
+
+    def run(self, engine: str, out: np.ndarray, x: np.ndarray, *scalars: np.ndarray) -> None:
+        """Fill `out`. Both arrays hold encodings, have one shape, and may overlap."""
+        if engine not in ENGINES:
+            raise AscendError(unknown_name("engine", str(engine), ENGINES))
+        self._work += x.size + _CALL_COST
+        if engine == "numpy" or (engine == "auto" and self._work < _WORTH_COMPILING):
+            self._in_chunks(self._interpreted, CHUNK, out, x, scalars)
+        elif _is_plain(x) and _is_plain(out) and not np.may_share_memory(x, out):
+            self._compiled(out, x, *scalars)
+        else:
+            self._in_chunks(self._compiled, _COMPILED_CHUNK, out, x, scalars)
+
+    def _interpreted(self, out: np.ndarray, *operands: np.ndarray) -> None:
+        with np.errstate(all="ignore"):
+            out[...] = self.element(*operands)
+
+    @cached_property
+    def _compiled(self) -> _Loop:
+        return self._interpreted
+
+    def _in_chunks(
+        self, loop: _Loop, size: int, out: np.ndarray, x: np.ndarray, scalars: tuple[Any, ...]
+    ) -> None:
+        each: Any = ["contig", "aligned", "nbo", "overlap_assume_elementwise"]
+        with np.nditer(
+            [out, x],
+            ["external_loop", "buffered", "zerosize_ok", "copy_if_overlap"],
+            [["writeonly", *each], ["readonly", *each]],
+            buffersize=size,
+        ) as chunks:
+            for result, chunk in chunks:
+                loop(
+                    result, chunk.copy() if np.may_share_memory(chunk, result) else chunk, *scalars
+                )
+
+
+def _is_plain(array: np.ndarray) -> bool:
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned and array.dtype.isnative

@@ -1,0 +1,171 @@
+"""Ascend's Cast and Adds operators, as functions on arrays."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..dialects.ascend.attributes import format_list
+from ..numerics.adds import adds_element
+from ..numerics.adds_tiling import check_adds_dtype
+from ..numerics.architectures import Architecture, as_architecture
+from ..numerics.arrays import present
+from ..numerics.cast_pairs import Cast, checked_cast
+from ..numerics.cast_units import cast_by_parts, cast_element, for_each_part
+from ..numerics.dtypes import BOOL, F32, F64, DType, as_dtype, dtype_of
+from ..numerics.errors import AscendError, unknown_name
+from ..numerics.modes import Mode, Unit
+from ..numerics.rounding_steps import unsigned
+from .element_runner import ElementRunner
+from .kernel import EngineName
+
+_Enum = TypeVar("_Enum", bound=StrEnum)
+_runner = cache(ElementRunner)
+
+
+def cast(
+    x: Any,
+    dtype: Any,
+    mode: Mode | str = Mode.NONE,
+    saturate: bool | None = None,
+    *,
+    unit: Unit | str = Unit.AICORE,
+    arch: Architecture | str | int | None = None,
+    src: Any = None,
+    out: np.ndarray | None = None,
+    engine: EngineName = "auto",
+) -> np.ndarray:
+    """`x` converted to `dtype`, with the bits that an Ascend chip gives.
+
+    `unit` is `aicore` (the instruction), `aicpu` or `operator`. Only the first has a choice of
+    `mode` and of `saturate`, without which integers clamp and floats do not. `arch` refuses what
+    that chip lacks. `src` reads unsigned integers as encodings. `out` may be strided, or be `x`.
+    """
+    encodings, source = _encodings(x, src)
+    checked, runner = _prepared_cast(source, dtype, unit, mode, saturate, arch)
+    result, target = _destination(out, encodings.shape, checked.dst)
+    if "complex" in (source.kind, checked.dst.kind):
+        cast_by_parts(target, encodings, checked, partial(runner.run, engine))
+    else:
+        runner.run(engine, target, encodings)
+    return result
+
+
+def adds(
+    x: Any,
+    value: float,
+    *,
+    src: Any = None,
+    out: np.ndarray | None = None,
+    engine: EngineName = "auto",
+) -> np.ndarray:
+    """`x + value` as the device computes it: in f32, then back in the dtype of `x`.
+
+    `x` is f16, bf16, f32, i16, i32 or i64; Python's floats count as f32. The rest is as in `cast`.
+    """
+    encodings, dtype = _encodings(x, src)
+    if dtype is F64 and type(x) in (float, list, tuple):
+        encodings, dtype = cast(encodings, F32), F32
+    runner = _prepared_adds(dtype)
+    scalar = _scalar(value)
+    result, target = _destination(out, encodings.shape, dtype)
+    runner.run(engine, target, encodings, scalar)
+    return result
+
+
+@cache
+def _prepared_cast(
+    src: DType, dst: Any, unit: str, mode: str, saturate: bool | None, arch: Any
+) -> tuple[Cast, ElementRunner]:
+    if saturate not in (None, False, True):
+        raise AscendError(f"saturate must be True, False or None, not {saturate!r}")
+    checked = checked_cast(
+        src,
+        as_dtype(dst),
+        _choice(Unit, "unit", unit),
+        _choice(Mode, "mode", mode),
+        None if saturate is None else bool(saturate),
+        None if arch is None else as_architecture(arch),
+    )
+    return checked, _runner(cast_element(for_each_part(checked)))
+
+
+@cache
+def _prepared_adds(dtype: DType) -> ElementRunner:
+    check_adds_dtype(dtype)
+    return _runner(adds_element(dtype))
+
+
+def _choice(choices: type[_Enum], what: str, given: object) -> _Enum:
+    """The choice that `given` names, in any case, with or without upstream's `CAST_`."""
+    try:
+        return choices(str(given).lower().removeprefix("cast_"))
+    except ValueError:
+        raise AscendError(unknown_name(what, str(given), choices)) from None
+
+
+def _scalar(value: Any) -> np.ndarray:
+    if not isinstance(value, str | bytes | complex | np.complexfloating):
+        try:
+            with np.errstate(over="ignore"):
+                return np.array([float(value)], np.float32)
+        except (TypeError, OverflowError):
+            pass
+    raise AscendError(f"the value to add must be one real number, not {value!r}")
+
+
+def _encodings(x: Any, src: Any) -> tuple[np.ndarray, DType]:
+    """`x` as a plain array of `DType.storage` in its own byte order, and what it holds."""
+    try:
+        array = np.frombuffer(x, np.uint8) if isinstance(x, bytes) else np.asarray(x)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise AscendError(f"cannot read the input as an array: {error}") from None
+    if src is None:
+        return _as_storage(array, dtype := dtype_of(array)), dtype
+    dtype = as_dtype(src)
+    if dtype.itemsize <= 8 and isinstance(x, int | list | tuple) and array.dtype.kind in "iu":
+        _check_codes(array, dtype)
+        array = array.astype(unsigned(dtype.bits))
+    if not _holds(array, dtype):
+        raise AscendError(
+            f"src={dtype} reads unsigned integers of {8 * dtype.itemsize} bits, not {array.dtype}"
+        )
+    if dtype.bits == 4 and array.dtype == np.uint8:
+        _check_codes(array, dtype)
+    return np.asarray(array != 0) if dtype is BOOL else _as_storage(array, dtype), dtype
+
+
+def _check_codes(codes: np.ndarray, dtype: DType) -> None:
+    for code in (int(codes.max(initial=0)), int(codes.min(initial=0))):
+        if not 0 <= code < 1 << dtype.bits:
+            hint = "; give one element in each byte" if dtype.bits == 4 else ""
+            raise AscendError(f"{code:#x} is not an encoding of {dtype}{hint}")
+
+
+def _destination(out: Any, shape: tuple[int, ...], dtype: DType) -> tuple[np.ndarray, np.ndarray]:
+    """The result as the caller gets it, and as encodings."""
+    if out is None:
+        encodings = np.empty(shape, dtype.storage)
+        return present(encodings.view(dtype.numpy)), encodings
+    if not isinstance(out, np.ndarray) or not out.flags.writeable:
+        raise AscendError("out must be an array that can be written")
+    if not _holds(out, dtype):
+        raise AscendError(f"out must hold {dtype}, not {out.dtype}")
+    if out.shape != shape:
+        raise AscendError(
+            f"out must have the shape {format_list(shape)}, not {format_list(out.shape)}"
+        )
+    return out, _as_storage(np.asarray(out), dtype)
+
+
+def _holds(array: np.ndarray, dtype: DType) -> bool:
+    """Whether `array` is of `dtype`, or of the unsigned integers that are as wide."""
+    found = dtype_of(array)
+    return found is dtype or (found.kind == "unsigned" and found.itemsize == dtype.itemsize)
+
+
+def _as_storage(array: np.ndarray, dtype: DType) -> np.ndarray:
+    return array.view(dtype.storage if array.dtype.isnative else dtype.storage.newbyteorder())
