@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
@@ -19,25 +18,6 @@ CHUNK = 1 << 15
 
 def encodings(x: np.ndarray) -> np.ndarray:
     return x.view(dtype_of(x).storage)
-
-
-def apply_element(
-    element: Element, operands: Sequence[np.ndarray], shape: Sequence[int]
-) -> np.ndarray:
-    """`element` over arrays of encodings that broadcast to `shape`."""
-    result = np.empty(shape, element.result.storage)
-    with np.errstate(all="ignore"):
-        if math.prod(shape) <= CHUNK:
-            # Arithmetic on rank 0 would give numpy scalars.
-            result.reshape(shape or 1)[...] = element(*map(np.atleast_1d, operands))
-            return result
-        flags: Any = [["readonly"]] * len(operands) + [["writeonly"]]
-        with np.nditer(
-            [*operands, result], ["external_loop", "buffered"], flags, buffersize=CHUNK
-        ) as chunks:
-            for *inputs, output in chunks:
-                output[...] = element(*inputs)
-    return result
 
 
 def _ints(shape: Shape) -> tuple[int, ...]:
@@ -66,7 +46,7 @@ class NumpyBackend(Backend):
         return np.arange(cast(int, count), dtype=np.int64)
 
     def _map(self, element: Element, operands: Sequence[np.ndarray], shape: Shape) -> np.ndarray:
-        result = apply_element(element, [encodings(each) for each in operands], _ints(shape))
+        result = element.over_arrays(*map(encodings, operands))
         return result.view(element.result.carrier)
 
     def _broadcast(self, x: np.ndarray, shape: Shape) -> np.ndarray:

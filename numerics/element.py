@@ -11,10 +11,15 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, TypeAlias, TypeVar, cast
 
+import numpy as np
+
 from .dtypes import DType
 
 Values: TypeAlias = Any
 """A numpy array, or a tracer value that records what is done to it."""
+
+_CHUNK = 1 << 15
+"""Elements per call of an element function, so that its many temporaries stay in the cache."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Values])
 
@@ -58,6 +63,21 @@ class Element:
             return self.function(*encodings, **self.options)
         values = map(decode, encodings, self.sources)
         return encode(self.function(*values, **self.options), self.result)
+
+    def over_arrays(self, *operands: np.ndarray) -> np.ndarray:
+        """The results for whole arrays of encodings, which broadcast against each other."""
+        result = np.empty(np.broadcast(*operands).shape, self.result.storage)
+        with np.errstate(all="ignore"):
+            if result.size <= _CHUNK:
+                # Arithmetic on rank 0 would give numpy scalars.
+                np.atleast_1d(result)[...] = self(*map(np.atleast_1d, operands))
+                return result
+            access: Any = [["readonly"]] * len(operands) + [["writeonly"]]
+            flags: Any = ["external_loop", "buffered"]
+            with np.nditer([*operands, result], flags, access, buffersize=_CHUNK) as chunks:
+                for *inputs, output in chunks:
+                    output[...] = self(*inputs)
+        return result
 
     @cached_property
     def _key(self) -> tuple[Any, ...]:

@@ -1,0 +1,213 @@
+"""The tensor operations, as `linalg` and `tensor` ops."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.builder import Builder
+from xdsl.dialects import arith, func, tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    ArrayAttr,
+    IntegerAttr,
+    TensorType,
+    i64,
+)
+from xdsl.dialects.linalg import attrs as linalg_attrs
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.ascend.sizes import Bindings, Shape, Size, product
+from ...numerics.dtypes import I64, DType
+from ...numerics.element import Element
+from ..semantics import Backend
+from .scalars import NotTraceable, Scalars
+from .tracing import from_encoding, lowered_type
+
+Indexing = Sequence[int | None]
+"""For each dimension of an operand, the loop that indexes it, or `None` for index 0."""
+
+_PARALLEL = linalg_attrs.IteratorTypeAttr.parallel()
+
+
+class TensorBuilder(Backend):
+    """Appends to `block`. Tensors are SSA values, and each element function is called by name.
+
+    A subclass says what becomes of those functions, of symbolic sizes, and of `Backend.call`.
+    """
+
+    def __init__(self, block: Block, bindings: Bindings) -> None:
+        super().__init__(bindings)
+        self.builder = Builder(InsertPoint.at_end(block))
+        self._types: dict[SSAValue, tuple[Shape, DType]] = {}
+        self._origin: Operation | None = None
+
+    @abstractmethod
+    def symbol_of(self, element: Element) -> str:
+        """The name of the scalar function that computes `element`. Raises `NotTraceable`."""
+
+    @abstractmethod
+    def index(self, size: Size) -> SSAValue:
+        """A size as a value of type `index`."""
+
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        outer, self._origin = self._origin, op
+        results = super().evaluate(op, operands)
+        self._origin = outer
+        return results
+
+    def shape(self, x: SSAValue) -> Shape:
+        return self._types[x][0]
+
+    def dtype(self, x: SSAValue) -> DType:
+        return self._types[x][1]
+
+    def declare(self, value: SSAValue, shape: Shape, dtype: DType) -> SSAValue:
+        self._types[value] = (shape, dtype)
+        return value
+
+    def emit(self, op: Operation, shape: Shape, dtype: DType) -> SSAValue:
+        """Append `op`, with the location of the op that is being lowered."""
+        if self._origin is not None:
+            op.location = self._origin.location
+        return self.declare(self.builder.insert(op).results[0], shape, dtype)
+
+    def empty(self, shape: Shape, dtype: DType) -> SSAValue:
+        op = tensor.EmptyOp(self._dynamic(shape), tensor_type(shape, dtype))
+        return self.emit(op, shape, dtype)
+
+    def generic(
+        self,
+        inputs: Sequence[tuple[SSAValue, Indexing]],
+        shape: Shape,
+        dtype: DType,
+        body: Callable[[Builder, Sequence[SSAValue]], SSAValue],
+    ) -> SSAValue:
+        """A parallel `linalg.generic`, whose elements `body` computes from those of `inputs`."""
+        rank = len(shape)
+        types = [*(self.dtype(x) for x, _ in inputs), dtype]
+        block = Block(arg_types=[lowered_type(each) for each in types])
+        builder = Builder(InsertPoint.at_end(block))
+        builder.insert(linalg.YieldOp(body(builder, block.args[:-1])))
+        maps = [indexing_map(rank, each) for each in (*(i for _, i in inputs), range(rank))]
+        init = self.empty(shape, dtype)
+        operands = [x for x, _ in inputs]
+        op = linalg.GenericOp(operands, [init], Region(block), maps, [_PARALLEL] * rank, [init.type])
+        return self.emit(op, shape, dtype)
+
+    def _dynamic(self, sizes: Shape) -> list[SSAValue]:
+        return [self.index(size) for size in sizes if not isinstance(size, int)]
+
+    def _mixed(self, sizes: Shape) -> list[SSAValue | int]:
+        return [size if isinstance(size, int) else self.index(size) for size in sizes]
+
+    def _broadcasting(self, x: SSAValue, shape: Shape) -> tuple[SSAValue, Indexing]:
+        loops = range(len(shape) - len(self.shape(x)), len(shape))
+        pairs = zip(self.shape(x), loops, strict=True)
+        return x, [None if extent == 1 and shape[loop] != 1 else loop for extent, loop in pairs]
+
+    def _scalar(self, encoding: np.ndarray, dtype: DType) -> SSAValue:
+        return from_encoding(Scalars(self.builder), encoding, dtype)
+
+    def copy(self, x: SSAValue) -> SSAValue:
+        return x
+
+    def _constant(self, encoding: np.ndarray, dtype: DType) -> SSAValue:
+        op = tensor.FromElementsOp(self._scalar(encoding, dtype), result_type=tensor_type((), dtype))
+        return self.emit(op, (), dtype)
+
+    def _zeros(self, shape: Shape, dtype: DType) -> SSAValue:
+        zero, init = self._scalar(np.zeros((), dtype.storage), dtype), self.empty(shape, dtype)
+        return self.emit(linalg.FillOp([zero], [init], [init.type]), shape, dtype)
+
+    def _iota(self, count: Size) -> SSAValue:
+        def position(builder: Builder, _: Sequence[SSAValue]) -> SSAValue:
+            return builder.insert(arith.IndexCastOp(builder.insert(linalg.IndexOp(0)), i64)).result
+
+        return self.generic([], (count,), I64, position)
+
+    def _map(self, element: Element, operands: Sequence[SSAValue], shape: Shape) -> SSAValue:
+        try:
+            name = self.symbol_of(element)
+        except NotTraceable:
+            return self._call(element.over_arrays, operands, (shape, element.result), {})
+
+        def call(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
+            return builder.insert(func.CallOp(name, elements, [lowered_type(element.result)])).res[0]
+
+        inputs = [self._broadcasting(each, shape) for each in operands]
+        return self.generic(inputs, shape, element.result, call)
+
+    def _broadcast(self, x: SSAValue, shape: Shape) -> SSAValue:
+        return self.generic([self._broadcasting(x, shape)], shape, self.dtype(x), _first)
+
+    def _transpose(self, x: SSAValue, permutation: tuple[int, ...]) -> SSAValue:
+        shape = tuple(self.shape(x)[axis] for axis in permutation)
+        loops = [permutation.index(axis) for axis in range(len(shape))]
+        return self.generic([(x, loops)], shape, self.dtype(x), _first)
+
+    def _reshape(self, x: SSAValue, shape: Shape) -> SSAValue:
+        dtype, rank = self.dtype(x), len(self.shape(x))
+        if rank > 1 or not shape:
+            flat = (product(self.shape(x)),) if shape else ()
+            collapse = tensor.CollapseShapeOp(
+                operands=[x],
+                result_types=[tensor_type(flat, dtype)],
+                properties={"reassociation": _one_group(rank if shape else 0)},
+            )
+            x = self.emit(collapse, flat, dtype)
+        if len(shape) > 1 or not rank:
+            type_ = tensor_type(shape, dtype)
+            groups = _one_group(len(shape) if rank else 0)
+            expand = tensor.ExpandShapeOp(x, self._dynamic(shape), groups, type_.get_shape(), type_)
+            x = self.emit(expand, shape, dtype)
+        return x
+
+    def _slice(self, x: SSAValue, offsets: Shape, shape: Shape) -> SSAValue:
+        type_ = tensor_type(shape, self.dtype(x))
+        op = tensor.ExtractSliceOp(x, self._mixed(offsets), self._mixed(shape), [1] * len(shape), type_)
+        return self.emit(op, shape, self.dtype(x))
+
+    def _insert(self, into: SSAValue, x: SSAValue, offsets: Shape) -> SSAValue:
+        shape = self.shape(x)
+        op = tensor.InsertSliceOp.get(
+            x,
+            into,
+            static_sizes=_static(shape),
+            static_offsets=_static(offsets),
+            static_strides=[1] * len(shape),
+            offsets=self._dynamic(offsets),
+            sizes=self._dynamic(shape),
+        )
+        return self.emit(op, self.shape(into), self.dtype(into))
+
+    def _concat(self, pieces: Sequence[SSAValue], axis: int, shape: Shape) -> SSAValue:
+        dtype = self.dtype(pieces[0])
+        return self.emit(tensor.ConcatOp(pieces, axis, tensor_type(shape, dtype)), shape, dtype)
+
+
+def tensor_type(shape: Shape, dtype: DType) -> TensorType:
+    return TensorType(lowered_type(dtype), _static(shape))
+
+
+def indexing_map(loops: int, indexing: Indexing) -> AffineMapAttr:
+    results = (AffineExpr.constant(0) if i is None else AffineExpr.dimension(i) for i in indexing)
+    return AffineMapAttr(AffineMap(loops, 0, tuple(results)))
+
+
+def _static(sizes: Shape) -> list[int]:
+    return [size if isinstance(size, int) else DYNAMIC_INDEX for size in sizes]
+
+
+def _one_group(count: int) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
+    return ArrayAttr([ArrayAttr([IntegerAttr(i, i64) for i in range(count)])] if count else [])
+
+
+def _first(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
+    return elements[0]

@@ -1,0 +1,60 @@
+"""From an element function to a `func.func` on scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import numpy as np
+from xdsl.builder import Builder
+from xdsl.dialects import arith, func
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.ascend.types import element_type
+from ...numerics.dtypes import DType
+from ...numerics.element import Element
+from .scalars import EXACT_OPS, Scalar, Scalars, scalar_type
+
+
+def lowered_type(dtype: DType) -> Attribute:
+    """MLIR's own type where it has one that fills its bytes; else the integer that holds the code."""
+    if dtype.library == "ml_dtypes" and dtype.is_float and dtype.bits >= 8:
+        return element_type(dtype)
+    return element_type(dtype) if dtype.storage.kind == "c" else scalar_type(dtype.storage)
+
+
+def as_encoding(scalars: Scalars, value: SSAValue, dtype: DType) -> Scalar:
+    """A value of `lowered_type`, as element functions take it."""
+    if (storage := scalar_type(dtype.storage)) == value.type:
+        return Scalar(scalars, value, dtype.storage)
+    return scalars.emit(arith.BitcastOp(value, storage), dtype.storage)
+
+
+def from_encoding(scalars: Scalars, encoding: object, dtype: DType) -> SSAValue:
+    value = scalars.convert(encoding, dtype.storage).value
+    if (type_ := lowered_type(dtype)) == value.type:
+        return value
+    return scalars.builder.insert(arith.BitcastOp(value, type_)).result
+
+
+def trace(
+    element: Element, whole_ops: Mapping[str, Callable[..., Operation]] = EXACT_OPS
+) -> func.FuncOp:
+    """A private function that computes one element. Raises `NotTraceable`."""
+    block = Block(arg_types=[lowered_type(each) for each in element.sources])
+    scalars = Scalars(Builder(InsertPoint.at_end(block)), whole_ops)
+    encodings = [as_encoding(scalars, *each) for each in zip(block.args, element.sources, strict=True)]
+    with np.errstate(all="ignore"):
+        result = from_encoding(scalars, element(*encodings), element.result)
+    block.add_op(func.ReturnOp(result))
+    for op in reversed(list(block.ops)[:-1]):
+        if not op.results[0].uses:
+            block.erase_op(op)
+    dtypes = dict.fromkeys(each.name for each in (*element.sources, element.result))
+    name = "_".join((element.function.__name__.strip("_<>"), *dtypes))
+    return func.FuncOp(name, (block.arg_types, [result.type]), Region(block), "private")
+
+
+cached_trace = lru_cache(maxsize=4096)(trace)
+"""The same function for equal elements. It must not be changed, or put in a module."""
