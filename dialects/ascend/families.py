@@ -11,10 +11,16 @@ from xdsl.traits import HasCanonicalizationPatternsTrait
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.cast_rules import check_mode, is_exact
-from ...numerics.dtypes import DType
+from ...numerics.dtypes import DType, Kind
 from ...numerics.modes import Mode
 from .base import AscendOp
+from .places import OpError
 from .types import dtype_in
+
+INTEGERS: tuple[Kind, ...] = ("signed", "unsigned")
+NUMBERS: tuple[Kind, ...] = (*INTEGERS, "float")
+BITS: tuple[Kind, ...] = (*INTEGERS, "bool")
+REALS: tuple[Kind, ...] = (*NUMBERS, "bool")
 
 
 class Elementwise(AscendOp):
@@ -22,6 +28,15 @@ class Elementwise(AscendOp):
 
     MATHS: ClassVar[str | Callable[..., Any]]
     """The element function: a name in `numerics.maths`, or the function itself."""
+
+    KINDS: ClassVar[tuple[Kind, ...]] = NUMBERS
+    """The kinds of operand for which that function has a meaning."""
+
+    def verify(self, verify_nested_ops: bool = True) -> None:
+        super().verify(verify_nested_ops)
+        for dtype in map(dtype_in, self.operands):
+            if dtype.kind not in self.KINDS:
+                raise OpError(self, f"cannot take {dtype} operands")
 
 
 class _CastPatterns(HasCanonicalizationPatternsTrait):

@@ -3,12 +3,40 @@
 from xdsl.ir import Dialect
 
 from ..ascend.base import ops_in
-from . import cast, elementwise, graph, layout, memory, reduce
+from . import (
+    cast,
+    convolution,
+    cube,
+    elementwise,
+    graph,
+    indexing,
+    layout,
+    logic,
+    memory,
+    opaque,
+    reduce,
+    special,
+    transcendental,
+)
 from .axes import AxesAttr
 from .types import BufferType, TensorType
 
 Ascir = Dialect(
     "ascir",
-    ops_in(graph, memory, layout, cast, elementwise, reduce),
+    ops_in(
+        graph,
+        memory,
+        layout,
+        cast,
+        elementwise,
+        convolution,
+        cube,
+        indexing,
+        logic,
+        opaque,
+        special,
+        transcendental,
+        reduce,
+    ),
     [BufferType, TensorType, AxesAttr],
 )

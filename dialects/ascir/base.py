@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -14,6 +14,7 @@ from ...numerics.dtypes import DType
 from ..ascend.algebra import provably_differ
 from ..ascend.attributes import format_list
 from ..ascend.base import AscendOp
+from ..ascend.sizes import Size
 from ..ascend.types import dtype_in, parse_dtype
 from .types import BufferType, TensorType, parse_view, tensor_of
 
@@ -63,6 +64,19 @@ class AscirOp(AscendOp):
         if len(set(found)) > 1:
             raise VerifyException(f"needs one dtype throughout, found {format_list(found)}")
 
+    def check_result_dtype(self, *allowed: DType) -> None:
+        if (found := dtype_in(self.results[0])) not in allowed:
+            choices = " or ".join(map(str, dict.fromkeys(allowed)))
+            raise VerifyException(f"gives {choices}, but its result is {found}")
+
+    def check_result_shape(self, shape: Sequence[Size]) -> None:
+        """For an op whose result may lie on axes of its own."""
+        found = tensor_of(self.results[0]).shape
+        if len(found) != len(shape) or any(map(provably_differ, found, shape)):
+            raise VerifyException(
+                f"gives {format_list(shape)}, but its result is {format_list(found)}"
+            )
+
     def check_result_is_inferred(self) -> None:
         """Refuse a result that is provably not the one that `infer` gives."""
         for result, inferred in zip(self.results, self.infer() or (), strict=False):
@@ -91,3 +105,8 @@ def check_broadcasts(operand: TensorType, result: TensorType) -> None:
 def check_dims(dims: Sequence[int], rank: int) -> None:
     if len(set(dims)) != len(dims) or not all(0 <= dim < rank for dim in dims):
         raise VerifyException(f"names dimensions {format_list(dims)} of a tensor of rank {rank}")
+
+
+def check_indices(indices: SSAValue) -> None:
+    if not dtype_in(indices).is_integer:
+        raise VerifyException(f"needs integer indices, found {dtype_in(indices)}")

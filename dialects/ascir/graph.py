@@ -140,6 +140,23 @@ class OutputOp(AscirOp):
     traits = traits_def(IsTerminator(), HasParent(GraphOp))
 
 
+def _graph_named(caller: Operation, callee: SymbolRefAttr) -> GraphOp:
+    found = SymbolTable.lookup_symbol(caller, callee)
+    if not isinstance(found, GraphOp):
+        raise VerifyException(f"calls {callee}, which is not a graph of this module")
+    return found
+
+
+def check_call(caller: Operation, callee: SymbolRefAttr) -> None:
+    graph = _graph_named(caller, callee)
+    takes = [dtype_in(each) for each in _GraphIsCallable.get_argument_types(graph)]
+    gives = [dtype_in(each) for each in _GraphIsCallable.get_result_types(graph)]
+    if takes != [*map(dtype_in, caller.operands)] or gives != [*map(dtype_in, caller.results)]:
+        raise VerifyException(
+            f"does not match {callee}, which maps {format_list(takes)} to {format_list(gives)}"
+        )
+
+
 @irdl_op_definition
 class CallOp(AscirOp):
     """A node of a fused graph: `%y = ascir.call @inner(%a, %b) : f16`."""
@@ -159,20 +176,10 @@ class CallOp(AscirOp):
 
     @property
     def graph(self) -> GraphOp:
-        found = SymbolTable.lookup_symbol(self, self.callee)
-        if not isinstance(found, GraphOp):
-            raise VerifyException(f"calls {self.callee}, which is not a graph of this module")
-        return found
+        return _graph_named(self, self.callee)
 
     def verify_(self) -> None:
-        graph = self.graph
-        expected = (
-            _GraphIsCallable.get_argument_types(graph),
-            _GraphIsCallable.get_result_types(graph),
-        )
-        if (tuple(self.operand_types), tuple(self.result_types)) != expected:
-            takes, gives = (format_list(map(dtype_in, types)) for types in expected)
-            raise VerifyException(f"does not match {self.callee}, which maps {takes} to {gives}")
+        check_call(self, self.callee)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

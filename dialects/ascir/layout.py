@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.ir import Attribute
-from xdsl.irdl import irdl_op_definition, operand_def, result_def, traits_def, var_operand_def
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
@@ -14,6 +21,7 @@ from ..ascend.attributes import format_list
 from ..ascend.clauses import Int, Ints
 from ..ascend.sizes import total
 from .base import AscirOp, check_broadcasts, check_dims
+from .pointwise import Pointwise
 from .types import TensorType, tensor, tensor_of
 
 
@@ -51,6 +59,22 @@ class TransposeOp(AscirOp):
         self.check_result_is_inferred()
 
 
+def _joined(pieces: Sequence[TensorType], dim: int) -> TensorType:
+    first = pieces[0]
+    check_dims([dim], first.rank)
+    for piece in pieces:
+        others = (i for i in range(first.rank) if i != dim)
+        if piece.rank != first.rank or any(
+            provably_differ(piece.shape[i], first.shape[i]) for i in others
+        ):
+            raise VerifyException(
+                f"cannot join {format_list(first.shape)} and {format_list(piece.shape)} "
+                f"along dimension {dim}"
+            )
+    extent = total(piece.shape[dim] for piece in pieces)
+    return first.with_shape((*first.shape[:dim], extent, *first.shape[dim + 1 :]))
+
+
 @irdl_op_definition
 class ConcatOp(AscirOp):
     """The operands, joined in order along dimension `dim`."""
@@ -64,26 +88,62 @@ class ConcatOp(AscirOp):
     def infer(self) -> Sequence[Attribute]:
         if not self.inputs:
             raise VerifyException("needs at least one operand")
-        pieces, dim = [tensor_of(each) for each in self.inputs], self.dim
-        first = pieces[0]
-        check_dims([dim], first.rank)
-        for piece in pieces:
-            others = (i for i in range(first.rank) if i != dim)
-            if piece.rank != first.rank or any(
-                provably_differ(piece.shape[i], first.shape[i]) for i in others
-            ):
-                raise VerifyException(
-                    f"cannot join {format_list(first.shape)} and {format_list(piece.shape)} "
-                    f"along dimension {dim}"
-                )
-        extent = total(piece.shape[dim] for piece in pieces)
-        return [first.with_shape((*first.shape[:dim], extent, *first.shape[dim + 1 :]))]
+        return [_joined([tensor_of(each) for each in self.inputs], self.dim)]
 
     def verify_(self) -> None:
         self.check_same_dtype(*self.operand_types, self.y.type)
-        inferred, y = tensor_of(self.infer()[0]), tensor_of(self.y)
-        # The joined dimension may lie on an axis of its own, so only the shape is checked.
-        if y.rank != inferred.rank or any(map(provably_differ, y.shape, inferred.shape)):
+        self.check_result_shape(tensor_of(self.infer()[0]).shape)
+
+
+@irdl_op_definition
+class SplitOp(AscirOp):
+    """`%a, %b = ascir.split %x dim 1 : [s0, 4], [s0, 8]`. `index` and `gid` are bookkeeping."""
+
+    name = "ascir.split"
+    x = operand_def(TensorType)
+    outputs = var_result_def(TensorType)
+    dim = Int()
+    index = Int().optional()
+    gid = Int().optional()
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        if not self.outputs:
+            raise VerifyException("needs at least one result")
+        self.check_same_dtype(self.x.type, *self.result_types)
+        x, whole = tensor_of(self.x), _joined([tensor_of(each) for each in self.outputs], self.dim)
+        # The results may stop short of the end of `x`.
+        spare = x.shape[self.dim] - whole.shape[self.dim] if x.rank == whole.rank else -1
+        if (isinstance(spare, int) and spare < 0) or any(
+            provably_differ(x.shape[i], whole.shape[i]) for i in range(x.rank) if i != self.dim
+        ):
             raise VerifyException(
-                f"gives {format_list(inferred.shape)}, but its result is {format_list(y.shape)}"
+                f"has results that add up to {format_list(whole.shape)}, "
+                f"from {format_list(x.shape)}"
             )
+
+
+class CopyOp(Pointwise):
+    """The values stay; only their place or their alignment in the on-core buffer changes."""
+
+    x = operand_def(TensorType)
+
+
+@irdl_op_definition
+class NopOp(CopyOp):
+    name = "ascir.nop"
+
+
+@irdl_op_definition
+class Ub2ubOp(CopyOp):
+    name = "ascir.ub2ub"
+
+
+@irdl_op_definition
+class PadOp(CopyOp):
+    name = "ascir.pad"
+
+
+@irdl_op_definition
+class RemovePadOp(CopyOp):
+    name = "ascir.remove_pad"

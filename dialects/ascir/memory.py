@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...numerics.dtypes import DType
 from ..ascend.attributes import format_list
 from ..ascend.base import FreshResult
-from ..ascend.clauses import Ints, Number, OneSize, Sizes
+from ..ascend.clauses import Ints, Number, OneSize, Sizes, Text
 from ..ascend.sizes import Shape, dense_strides
 from ..ascend.types import dtype_in
 from .base import AscirOp, check_broadcasts
@@ -104,3 +104,56 @@ class ScalarOp(AscirOp):
 
     def type_of_bare_dtype(self, dtype: DType) -> Attribute:
         return tensor(dtype)
+
+
+@irdl_op_definition
+class NddmaOp(LoadLike):
+    """A load that the scheduler has made from a load and a broadcast or a transpose."""
+
+    name = "ascir.nddma"
+
+
+@irdl_op_definition
+class ScalarDataOp(LoadLike):
+    """`%c = ascir.scalar_data %a`: a scalar passed at run time, as a buffer of one element."""
+
+    name = "ascir.scalar_data"
+
+    def infer(self) -> Sequence[Attribute]:
+        return [tensor(dtype_in(self.buffer))]
+
+    def verify_(self) -> None:
+        super().verify_()
+        self.check_result_shape(())
+
+
+@irdl_op_definition
+class IndexExprOp(AscirOp):
+    """`%n = ascir.index_expr s0 : i64`: a size as a scalar."""
+
+    name = "ascir.index_expr"
+    expr = OneSize(bare=True)
+    y = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def type_of_bare_dtype(self, dtype: DType) -> Attribute:
+        return tensor(dtype)
+
+
+@irdl_op_definition
+class WorkspaceOp(AscirOp):
+    """Scratch memory, known by its `label` in all the graphs of a module.
+
+    With an operand it holds that buffer from now on. Without one it gives what it holds.
+    """
+
+    name = "ascir.workspace"
+    x = opt_operand_def(BufferType)
+    y = result_def(BufferType)
+    label = Text("")
+
+    def infer(self) -> Sequence[Attribute] | None:
+        return self.operand_types or None
+
+    def verify_(self) -> None:
+        self.check_same_dtype(*self.operand_types, self.y.type)

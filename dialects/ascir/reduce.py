@@ -8,10 +8,17 @@ from typing import ClassVar
 from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
 
+from ...numerics.dtypes import I64
 from ..ascend.clauses import Ints
-from .base import AscirOp, check_dims
+from .base import AscirOp, check_broadcasts, check_dims, check_indices
 from .types import TensorType, tensor_of
+
+
+def _reduced(x: TensorType, dims: Sequence[int]) -> TensorType:
+    check_dims(dims, x.rank)
+    return x.with_shape(1 if i in dims else extent for i, extent in enumerate(x.shape))
 
 
 class ReduceOp(AscirOp):
@@ -26,9 +33,7 @@ class ReduceOp(AscirOp):
     traits = traits_def(Pure())
 
     def infer(self) -> Sequence[Attribute]:
-        x, dims = tensor_of(self.x), self.dims
-        check_dims(dims, x.rank)
-        return [x.with_shape(1 if i in dims else extent for i, extent in enumerate(x.shape))]
+        return [_reduced(tensor_of(self.x), self.dims)]
 
     def verify_(self) -> None:
         self.check_result_is_inferred()
@@ -64,3 +69,85 @@ class MaxOp(ReduceOp):
 class MinOp(ReduceOp):
     name = "ascir.min"
     COMBINER = "min"
+
+
+@irdl_op_definition
+class AnyOp(ReduceOp):
+    """The maximum, of data that is 0 or 1."""
+
+    name = "ascir.any"
+    COMBINER = "max"
+
+
+@irdl_op_definition
+class AllOp(ReduceOp):
+    """The minimum, of data that is 0 or 1."""
+
+    name = "ascir.all"
+    COMBINER = "min"
+
+
+class ArgReduceOp(AscirOp):
+    """The i64 position of the first maximum, in row-major order over `dims`. NaN is greatest."""
+
+    dims = Ints()
+    traits = traits_def(Pure())
+
+    def infer(self) -> Sequence[Attribute]:
+        return [_reduced(tensor_of(self.operands[0]), self.dims).with_dtype(I64)]
+
+    def verify_(self) -> None:
+        self.check_result_is_inferred()
+
+
+@irdl_op_definition
+class ArgMaxOp(ArgReduceOp):
+    name = "ascir.arg_max"
+    x = operand_def(TensorType)
+    y = result_def(TensorType)
+
+
+@irdl_op_definition
+class ArgMaxMultiRPhase1Op(ArgReduceOp):
+    """One core's share of an `arg_max`: the maximum, and its position."""
+
+    name = "ascir.arg_max_multi_r_phase1"
+    x = operand_def(TensorType)
+    value = result_def(TensorType)
+    index = result_def(TensorType)
+
+    def infer(self) -> Sequence[Attribute]:
+        return [_reduced(tensor_of(self.x), self.dims), *super().infer()]
+
+
+@irdl_op_definition
+class ArgMaxMultiRPhase2Op(ArgReduceOp):
+    """Joins the cores' shares: the least `index` at which `value` has its maximum."""
+
+    name = "ascir.arg_max_multi_r_phase2"
+    value = operand_def(TensorType)
+    index = operand_def(TensorType)
+    y = result_def(TensorType)
+
+    def verify_(self) -> None:
+        super().verify_()
+        check_indices(self.index)
+        check_broadcasts(tensor_of(self.index), tensor_of(self.value))
+
+
+@irdl_op_definition
+class SoftmaxOp(AscirOp):
+    """Over the last dimension. The narrower floats are computed in f32 and rounded once."""
+
+    name = "ascir.softmax"
+    x = operand_def(TensorType)
+    y = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def infer(self) -> Sequence[Attribute]:
+        if not tensor_of(self.x).rank:
+            raise VerifyException("needs an operand with at least one dimension")
+        return [self.x.type]
+
+    def verify_(self) -> None:
+        self.check_result_is_inferred()

@@ -3,6 +3,6 @@
 from xdsl.ir import Dialect
 
 from ..ascend.base import ops_in
-from . import cast, elementwise, views
+from . import cast, elementwise, logic, scalar, unary, views
 
-Tile = Dialect("tile", ops_in(views, cast, elementwise))
+Tile = Dialect("tile", ops_in(views, cast, elementwise, logic, scalar, unary))

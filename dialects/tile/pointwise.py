@@ -25,8 +25,12 @@ class Pointwise(TileOp):
     def result_dtype(self) -> DType:
         return dtype_in(self.operands[0])
 
+    def broadcast_types(self) -> Sequence[Attribute]:
+        """The operands' types, as they are when they broadcast against each other."""
+        return self.operand_types
+
     def infer(self) -> Sequence[Attribute]:
-        shapes = [static_shape(each) for each in self.operands]
+        shapes = [static_shape(each) for each in self.broadcast_types()]
         columns = [set(extents) - {1} for extents in zip(*shapes, strict=False)]
         if len(set(map(len, shapes))) > 1 or any(len(each - {None}) > 1 for each in columns):
             raise VerifyException(f"cannot broadcast {' with '.join(map(format_list, shapes))}")

@@ -11,7 +11,7 @@ import numpy as np
 from ..architectures import Architecture
 from ..dtypes import DType
 from ..element import Values
-from .steps import approximates, at_most, clamp, polynomial, rounded
+from .steps import approximates, as_float, at_most, clamp, polynomial, rounded
 
 _EXP = (0.49999994, 0.16666523, 0.041668292, 0.008368532, 0.0013818296)
 _COTH = (1.0, 0.3333325, -0.022133702)
@@ -89,14 +89,14 @@ def sigmoid(x: Values) -> Values:
 
 def sigmoid_by_arch(x: Values, *, dtype: DType, arch: Architecture) -> Values:
     """autofuse's first-generation kernel rounds each step of `1 / (1 + exp(-x))` to the dtype."""
-    if arch.generation > 1 or dtype.bits >= 32:
+    if arch.generation > 1 or dtype.computed_in is dtype:
         return sigmoid(x)
     return 1.0 / rounded(1.0 + rounded(exp(-x), dtype), dtype)
 
 
 def gelu(x: Values) -> Values:
     """The tanh form."""
-    slope = math.sqrt(8 / math.pi)
+    x, slope = as_float(x), math.sqrt(8 / math.pi)
     return x * sigmoid(x * polynomial(x * x, (slope, 0.044715 * slope)))
 
 

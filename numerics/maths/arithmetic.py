@@ -4,7 +4,7 @@ import numpy as np
 
 from ..dtypes import DType, as_dtype
 from ..element import Values, recognised
-from .steps import constant, is_float
+from .steps import as_float, constant, is_float
 
 
 def add(x: Values, y: Values) -> Values:
@@ -44,11 +44,11 @@ def copysign(x: Values, y: Values) -> Values:
 
 
 def sqrt(x: Values) -> Values:
-    return np.sqrt(x)
+    return np.sqrt(as_float(x))
 
 
 def rsqrt(x: Values) -> Values:
-    return 1.0 / np.sqrt(x)
+    return 1.0 / sqrt(x)
 
 
 def add_scaled(x: Values, y: Values, scale: Values) -> Values:

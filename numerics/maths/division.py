@@ -7,15 +7,19 @@ remainder, so that `x == q * y + r` always holds, and the least integer over -1 
 import numpy as np
 
 from ..architectures import Architecture
-from ..dtypes import DType
+from ..dtypes import F32, DType
 from ..element import Values
 from .arithmetic import fma
 from .steps import is_float, rounded
 
 
-def divide(x: Values, y: Values) -> Values:
-    """Integers are converted to f32 first."""
-    return x / y if is_float(x, y) else x.astype(np.float32) / y.astype(np.float32)
+def divide(x: Values, y: Values, *, dtype: DType = F32) -> Values:
+    """Integers are converted to f32 first, unless the result is an integer too."""
+    if is_float(x, y):
+        return x / y
+    if dtype.is_integer:
+        return trunc_divide(x, y, dtype=dtype)
+    return x.astype(np.float32) / y.astype(np.float32)
 
 
 def reciprocal(x: Values) -> Values:

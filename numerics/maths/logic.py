@@ -1,5 +1,7 @@
 """Comparisons, truth values and selection."""
 
+import operator
+
 import numpy as np
 
 from ..architectures import Architecture
@@ -31,6 +33,11 @@ def greater(x: Values, y: Values) -> Values:
 
 def greater_equal(x: Values, y: Values) -> Values:
     return x >= y
+
+
+def compare(x: Values, y: Values, *, relation: str) -> Values:
+    """`relation` is `eq`, `ne`, `lt`, `le`, `gt` or `ge`."""
+    return getattr(operator, relation)(x, y)
 
 
 def isnan(x: Values) -> Values:

@@ -15,6 +15,11 @@ def is_float(*values: Values) -> bool:
     return any(value.dtype.kind == "f" for value in values)
 
 
+def as_float(x: Values) -> Values:
+    """Integers are taken as f32 by the functions that are defined on floats."""
+    return x if is_float(x) else x.astype(np.float32)
+
+
 def rounded(x: Values, dtype: DType) -> Values:
     """`x` as it would be after a store to `dtype`."""
     return decode(encode(x, dtype), dtype)
@@ -59,6 +64,7 @@ def approximates(
                 return function(*(value.astype(np.float64) for value in values)).astype(np.float32)
             return function(*values)
 
-        return recognised(by_width)
+        on_floats = recognised(by_width)
+        return wraps(function)(lambda *values: on_floats(*map(as_float, values)))
 
     return decorate

@@ -3,8 +3,18 @@
 The numpy interpreter runs these definitions on arrays, and the lowering runs them on SSA values.
 """
 
-from . import ascend_operators, ascir_core, tile_core
+from . import ascend_operators, ascir_core, ascir_cube, ascir_vector, tile_core, tile_elementwise
 from .backend import Backend
 from .meaning import has_meaning, meaning
 
-__all__ = ["Backend", "ascend_operators", "ascir_core", "has_meaning", "meaning", "tile_core"]
+__all__ = [
+    "Backend",
+    "ascend_operators",
+    "ascir_core",
+    "ascir_cube",
+    "ascir_vector",
+    "has_meaning",
+    "meaning",
+    "tile_core",
+    "tile_elementwise",
+]

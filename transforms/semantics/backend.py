@@ -44,6 +44,7 @@ class Backend(ABC):
     ) -> None:
         self.bindings = bindings
         self.destinations = dict(destinations or {})
+        self.workspaces: dict[str, Tensor] = {}
         self._functions: dict[str, Operation] = {}
         self._callers: list[Operation] = []
 

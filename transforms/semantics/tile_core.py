@@ -5,7 +5,7 @@ A value is its valid block, so it may be smaller than its type says.
 
 from collections.abc import Sequence
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.families import Elementwise
@@ -39,7 +39,9 @@ def _clamp(extent: Size, room: Size | None) -> Size:
     return apply("max", extent if room is None else apply("min", extent, room), 0)
 
 
-def conformed(b: Backend, values: Sequence[SSAValue], operands: Sequence[Tensor]) -> list[Tensor]:
+def conformed(
+    b: Backend, values: Sequence[SSAValue | Attribute], operands: Sequence[Tensor]
+) -> list[Tensor]:
     """The operands with one valid extent per axis: that of the first which does not broadcast."""
     shapes = [b.shape(each) for each in operands]
     if len(set(shapes)) == 1:
