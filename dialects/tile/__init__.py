@@ -3,6 +3,37 @@
 from xdsl.ir import Dialect
 
 from ..ascend.base import ops_in
-from . import cast, elementwise, logic, scalar, unary, views
+from . import (
+    cast,
+    create,
+    elementwise,
+    index,
+    layout,
+    logic,
+    matmul,
+    quant,
+    reduce,
+    scalar,
+    sort,
+    unary,
+    views,
+)
 
-Tile = Dialect("tile", ops_in(views, cast, elementwise, logic, scalar, unary))
+Tile = Dialect(
+    "tile",
+    ops_in(
+        views,
+        create,
+        index,
+        layout,
+        matmul,
+        quant,
+        reduce,
+        sort,
+        cast,
+        elementwise,
+        logic,
+        scalar,
+        unary,
+    ),
+)

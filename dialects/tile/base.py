@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import SSAValue
+from xdsl.irdl import traits_def
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ...numerics.dtypes import DType
 from ..ascend.attributes import format_list
 from ..ascend.base import AscendOp
-from ..ascend.clauses import Ints, Sizes
-from ..ascend.types import static_shape
+from ..ascend.clauses import Int, Ints, Sizes
+from ..ascend.types import dtype_in, static_shape, tensor_type
 
 StaticShape = Sequence[int | None]
 
@@ -58,3 +63,35 @@ def check_rank(name: str, values: Sequence[object], rank: int) -> None:
 def check_axis(axis: int, rank: int) -> None:
     if not 0 <= axis < rank:
         raise VerifyException(f"names axis {axis} of a tensor of rank {rank}")
+
+
+def check_shape_of(name: str, value: SSAValue, expected: StaticShape) -> None:
+    if not shapes_agree(shape := static_shape(value), expected):
+        raise VerifyException(
+            f"needs {name} of shape {format_list(expected)}, found {format_list(shape)}"
+        )
+
+
+def resized(
+    value: SSAValue, axis: int, extent: int | None, dtype: DType | None = None
+) -> TensorType:
+    """The type of `value` with another extent on one axis, and perhaps another dtype."""
+    shape = list(static_shape(value))
+    shape[axis] = extent
+    return tensor_type(shape, dtype or dtype_in(value))
+
+
+class PureOp(TileOp):
+    traits = traits_def(Pure())
+
+
+class OnAxis(PureOp):
+    """An op along one `axis` of its first operand. A negative axis counts from the end."""
+
+    axis = Int()
+
+    @property
+    def dim(self) -> int:
+        rank = len(static_shape(self.operands[0]))
+        check_axis(self.axis + rank if -rank <= self.axis < 0 else self.axis, rank)
+        return self.axis % rank

@@ -3,7 +3,21 @@
 The numpy interpreter runs these definitions on arrays, and the lowering runs them on SSA values.
 """
 
-from . import ascend_operators, ascir_core, ascir_cube, ascir_vector, tile_core, tile_elementwise
+from . import (
+    ascend_operators,
+    ascir_core,
+    ascir_cube,
+    ascir_vector,
+    tile_core,
+    tile_create,
+    tile_elementwise,
+    tile_index,
+    tile_layout,
+    tile_matmul,
+    tile_quant,
+    tile_reduce,
+    tile_sort,
+)
 from .backend import Backend
 from .meaning import has_meaning, meaning
 
@@ -16,5 +30,12 @@ __all__ = [
     "has_meaning",
     "meaning",
     "tile_core",
+    "tile_create",
     "tile_elementwise",
+    "tile_index",
+    "tile_layout",
+    "tile_matmul",
+    "tile_quant",
+    "tile_reduce",
+    "tile_sort",
 ]
