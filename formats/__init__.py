@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from xdsl.context import Context
     from xdsl.dialects.builtin import ModuleOp
 
-READERS: dict[str, str] = {}
+READERS: dict[str, str] = {
+    "py": "ascir.script",
+}
 """By file extension, the module whose `read(text, name, architecture)` returns a `ModuleOp`."""
 
 

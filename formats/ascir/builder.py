@@ -1,0 +1,128 @@
+"""From records to a module: the graphs in order of use, their dtypes, and the chip."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ...dialects.ascend.attributes import set_architecture
+from ...dialects.ascir.graph import GraphOp
+from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
+from ...numerics.errors import AscendError
+from ...numerics.limits import NESTING, OPS
+from .catalogue import ports
+from .graph_builder import GraphBuilder
+from .inference import implied_architecture, infer_dtypes
+from .records import (
+    CALL_TYPES,
+    INPUT_TYPES,
+    OUTPUT_TYPES,
+    Graph,
+    Node,
+    NodeError,
+    in_dependency_order,
+)
+
+
+def build(
+    roots: Sequence[Graph],
+    file: str,
+    architecture: Architecture | None,
+    *,
+    dtypes_are_legal: bool = False,
+) -> ModuleOp:
+    """`dtypes_are_legal` says that upstream has checked them against the chip's table."""
+    try:
+        ordered: dict[Graph, list[Node]] = {}
+        for root in roots:
+            _collect(_unwrapped(root), ordered, architecture or DEFAULT_ARCHITECTURE, [])
+        nodes = [node for each in ordered.values() for node in each]
+        OPS.check(len(nodes), "the file", file)
+        architecture = architecture or implied_architecture(nodes, dtypes_are_legal)
+        built: dict[Graph, GraphOp] = {}
+        taken: set[str] = set()
+        for graph, each in ordered.items():
+            names = (f"{graph.name}_{n}" if n else graph.name for n in count())
+            taken.add(name := next(name for name in names if name and name not in taken))
+            builder = GraphBuilder(graph, file, architecture or DEFAULT_ARCHITECTURE, built)
+            built[graph] = builder.build(name, each)
+    except NodeError as error:
+        raise AscendError(error.cause, f"{file}:{error.node.line}") from None
+    module = ModuleOp(list(built.values()))
+    if architecture is not None:
+        set_architecture(module, architecture)
+    return module
+
+
+def _collect(
+    graph: Graph, ordered: dict[Graph, list[Node]], architecture: Architecture, outer: list[Graph]
+) -> None:
+    """Add `graph` after the graphs that it wraps, with all dtypes known."""
+    if graph in ordered:
+        return
+    for node in graph.nodes:
+        _check_outputs(node)
+        if node.body is None:
+            continue
+        if node.body is graph or node.body in outer:
+            raise NodeError(node, "wraps a graph that holds it")
+        try:
+            NESTING.check(len(outer), "wraps a graph that")
+        except AscendError as error:
+            raise NodeError(node, error.cause) from None
+        _collect(node.body, ordered, architecture, [*outer, graph])
+        if node.type in CALL_TYPES:
+            _take_dtypes(node, node.body)
+    nodes = list(in_dependency_order(graph))
+    infer_dtypes(nodes, architecture)
+    ordered[graph] = nodes
+
+
+def _check_outputs(node: Node) -> None:
+    try:
+        found = ports(node.type)
+    except AscendError as error:
+        raise NodeError(node, f"is an {error.cause}") from None
+    if node.type in OUTPUT_TYPES or node.type in CALL_TYPES:
+        return
+    if not node.outputs or (not found.many_outputs and len(node.outputs) != len(found.outputs)):
+        raise NodeError(node, f"has {len(node.outputs)} outputs; is the file cut short?")
+
+
+def _take_dtypes(call: Node, body: Graph) -> None:
+    """A fused graph's own nodes have no dtypes: the graphs that it wraps have."""
+    outputs = body.by_index(OUTPUT_TYPES)
+    if len(outputs) != len(call.outputs):
+        raise NodeError(call, f"has {len(call.outputs)} outputs, and its graph {len(outputs)}")
+    for tensor, (inner, *_) in zip(call.outputs, outputs, strict=True):
+        tensor.dtype = next((each.dtype for each in (*inner.sources, *inner.outputs)), None)
+    for tensor, (inner, *_) in zip(call.sources, body.by_index(INPUT_TYPES), strict=False):
+        if tensor.node.type in INPUT_TYPES:
+            tensor.node.type = "Data"  # A run-time scalar is passed on as its buffer.
+            tensor.dtype = inner.outputs[0].dtype
+
+
+def _unwrapped(graph: Graph) -> Graph:
+    """The graph inside, renumbered, if `graph` does no more than reorder its inputs and outputs."""
+    calls = [node for node in graph.nodes if node.type not in (*INPUT_TYPES, *OUTPUT_TYPES)]
+    if len(calls) != 1 or calls[0].type not in CALL_TYPES or (body := calls[0].body) is None:
+        return graph
+    inputs = [[t for n in each for t in n.outputs] for each in graph.by_index(INPUT_TYPES)]
+    outputs = [[t for n in each for t in n.sources] for each in graph.by_index(OUTPUT_TYPES)]
+    renumbered: list[tuple[Node, int]] = []
+    for outer, tensors, inner in (
+        (inputs, calls[0].sources, body.by_index(INPUT_TYPES)),
+        (outputs, calls[0].outputs, body.by_index(OUTPUT_TYPES)),
+    ):
+        positions = {each[0]: i for i, each in enumerate(outer) if len(each) == 1}
+        if not len(outer) == len(positions) == len(tensors) == len(inner):
+            return graph
+        if set(tensors) != set(positions):
+            return graph
+        for tensor, group in zip(tensors, inner, strict=True):
+            renumbered += ((node, positions[tensor]) for node in group)
+    for node, index in renumbered:
+        node.attributes["index"] = index
+    return body

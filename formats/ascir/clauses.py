@@ -1,0 +1,116 @@
+"""A node's clauses: its IR attributes, and what upstream leaves hidden in views and kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...dialects.ascend import clauses as kinds
+from ...dialects.ascend.algebra import provably_equal
+from ...dialects.ascend.attributes import format_list
+from ...dialects.ascend.sizes import Expr, Shape, dense_strides
+from ...dialects.ascir.base import AscirOp
+from ...dialects.ascir.types import TensorType
+from ...numerics.architectures import ARCHITECTURES, Architecture
+from ...numerics.cast_rules import ascir_default, default_mode, is_exact
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError, unknown_name
+from .records import Graph, Node, Tensor
+
+_PYTHON_TYPES: dict[type, tuple[Any, str]] = {
+    kinds.Int: (int, "a whole number"),
+    kinds.Flag: (int, "true or false"),
+    kinds.Number: (int | float, "a number"),
+    kinds.OneSize: (int | Expr, "a size"),
+    kinds.Ints: (list, "a list of whole numbers"),
+}
+DERIVED = ("dim", "dims", "perm", "mode", "saturate", "shape", "axes", "label")
+"""Clauses that are no IR attributes upstream."""
+
+
+def given_clauses(node: Node, graph: Graph, cls: type[AscirOp]) -> dict[str, Any]:
+    declared = {name: each for name, each in cls.clauses().items() if name not in DERIVED}
+    found: dict[str, Any] = {}
+    for key, value in node.attributes.items():
+        if key == "index" and key not in declared:
+            continue
+        if key not in declared:
+            raise AscendError(f"has an {unknown_name('attribute', key, declared)}")
+        if (node.type, key) == ("Scalar", "value") and isinstance(value, str):
+            value = _constant(value)
+        elif (node.type, key) == ("IndexExpr", "expr"):
+            if not isinstance(value, int) or not 0 <= value < len(graph.sizes):
+                raise AscendError(
+                    f"needs as 'expr' the position of one of {len(graph.sizes)} sizes"
+                )
+            value = graph.sizes[value]
+        kind, expected = _PYTHON_TYPES.get(type(declared[key]), (str, "a string"))
+        items = value if isinstance(value, list) else ()
+        if not isinstance(value, kind) or not all(isinstance(each, int) for each in items):
+            raise AscendError(f"needs {expected} as '{key}'")
+        found[key] = value
+    return found
+
+
+def _constant(text: str) -> int | float:
+    """Upstream pastes the text into C++, where an integer stays one and a decimal is a double."""
+    word = text.strip().lower()
+    if word in ("true", "false"):
+        return int(word == "true")
+    try:
+        return int(word) if word.lstrip("+-").isdecimal() and len(word) < 40 else float(word)
+    except ValueError:
+        raise AscendError(f"has the value '{text[:60]}', which is not a number") from None
+
+
+def cast_clauses(source: DType, target: DType, architecture: Architecture) -> dict[str, Any]:
+    """Mode and saturation, unless every chip does the plain thing: round to even, and overflow."""
+    if is_exact(source, target):
+        return {}
+    mode, saturate = ascir_default(source, target, architecture)
+    everywhere = [ascir_default(source, target, each) for each in ARCHITECTURES.values()]
+    return {
+        "mode": mode if any(each is not default_mode(target) for each, _ in everywhere) else None,
+        "saturate": saturate if any(each for _, each in everywhere) else None,
+    }
+
+
+def access_clauses(tensor: Tensor, shape: Shape) -> dict[str, Any]:
+    """The strides of a load or a store unless they are dense, and an offset set on the view."""
+    dense = dense_strides(shape)
+    is_dense = not tensor.strides or all(
+        extent == 1 or provably_equal(stride, expected)
+        for extent, stride, expected in zip(shape, tensor.strides, dense, strict=True)
+    )
+    offset = {} if tensor.offset is None else {"offset": tensor.offset}
+    return {**offset, "strides": None if is_dense else tensor.strides}
+
+
+def joined_dim(pieces: Sequence[TensorType], whole: TensorType) -> int:
+    """The first dimension in which a piece is not provably as large as the whole."""
+    for piece in pieces:
+        for dim, (part, extent) in enumerate(zip(piece.shape, whole.shape, strict=False)):
+            if not provably_equal(part, extent):
+                return dim
+    return 0
+
+
+def permutation(x: TensorType, y: TensorType) -> list[int]:
+    if sorted(x.axes) != sorted(y.axes):
+        raise AscendError(
+            f"lies on axes {format_list(y.axes)}, and its input on {format_list(x.axes)}"
+        )
+    return [x.axes.index(axis) for axis in y.axes]
+
+
+def reduced_dims(x: TensorType, source: Tensor, result: Tensor, y: TensorType) -> list[int]:
+    """Where the stride drops to 0, which is upstream's rule, or the extent drops to 1."""
+    strides_in = dict(zip(source.axes, source.strides, strict=False))
+    strides_out = dict(zip(result.axes, result.strides, strict=False))
+    extents = dict(zip(y.axes, y.shape, strict=True))
+    return [
+        dim
+        for dim, (axis, extent) in enumerate(zip(x.axes, x.shape, strict=True))
+        if (strides_out.get(axis) == 0 and strides_in.get(axis, 0) != 0)
+        or (extents.get(axis, 1) == 1 and extent != 1)
+    ]

@@ -1,0 +1,148 @@
+"""A graph as upstream holds it. Every reader fills these records, and none builds IR itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...dialects.ascend.sizes import Shape, Size
+from ...numerics.dtypes import DType, as_dtype
+from ...numerics.errors import AscendError
+
+INPUT_TYPES = ("Data", "ScalarData")
+OUTPUT_TYPES = ("Output", "NetOutput")
+CALL_TYPES = ("AscBackend", "AscGraph")
+AXIS_KINDS = ("ORIGINAL", "BLOCK_OUT", "BLOCK_IN", "TILE_OUT", "TILE_IN", "MERGED")
+"""As the text dumps spell them, in the order of upstream's enum."""
+
+_DTYPE_NUMBERS = {
+    **dict(enumerate(("f32", "f16", "i8", "i32", "u8"))),
+    **dict(enumerate(("i16", "u16", "u32", "i64", "u64", "f64", "bool"), 6)),
+    **{16: "complex64", 17: "complex128", 27: "bf16", 28: "undefined", 29: "i4"},
+    **{33: "complex32", 34: "hif8", 35: "e5m2", 36: "e4m3fn", 37: "e8m0", 40: "e2m1", 41: "e1m2"},
+}
+
+
+@dataclass(eq=False)
+class AxisRecord:
+    id: int
+    """The position in the graph's list."""
+    name: str
+    size: Size
+    kind: str = AXIS_KINDS[0]
+    sources: tuple[int, ...] = ()
+
+
+@dataclass(eq=False)
+class Tensor:
+    """One output of a node. It has no view if `axes` and `repeats` are empty."""
+
+    node: Node = field(repr=False)
+    dtype: DType | None = None
+    axes: tuple[int, ...] = ()
+    repeats: Shape = ()
+    strides: Shape = ()
+    offset: Size | None = None
+    vectorized_axes: tuple[int, ...] = ()
+    vectorized_strides: Shape = ()
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    type: str
+    line: int
+    inputs: list[Tensor | None] = field(default_factory=list, repr=False)
+    """`None` stands for an input that is not connected."""
+    outputs: list[Tensor] = field(default_factory=list)
+    attributes: dict[str, Any] = field(default_factory=dict)
+    loops: tuple[int, ...] = ()
+    loop_axis: int | None = None
+    body: Graph | None = field(default=None, repr=False)
+    """The graph that an `AscBackend` or `AscGraph` node wraps."""
+
+    def __str__(self) -> str:
+        return f"{self.type} '{self.name}'"
+
+    def add_output(self) -> Tensor:
+        self.outputs.append(tensor := Tensor(self))
+        return tensor
+
+    @property
+    def sources(self) -> list[Tensor]:
+        return [each for each in self.inputs if each is not None]
+
+
+@dataclass(eq=False)
+class Graph:
+    name: str
+    line: int
+    sizes: list[Size] = field(default_factory=list)
+    axes: list[AxisRecord] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list, repr=False)
+
+    def by_index(self, types: Iterable[str]) -> list[list[Node]]:
+        """The nodes of these types, grouped and ordered by `index`. One without it comes last."""
+        numbered: dict[int, list[Node]] = {}
+        unnumbered: list[list[Node]] = []
+        for node in self.nodes:
+            if node.type not in types:
+                continue
+            index = node.attributes.get("index", -1)
+            if not isinstance(index, int):
+                raise NodeError(node, "needs a whole number as its index")
+            if index < 0:
+                unnumbered.append([node])
+            else:
+                numbered.setdefault(index, []).append(node)
+        return [numbered[index] for index in sorted(numbered)] + unnumbered
+
+
+class NodeError(AscendError):
+    """A fault of one node. The builder, which knows the file's name, adds the place."""
+
+    def __init__(self, node: Node, cause: str) -> None:
+        super().__init__(f"{node} {cause}")
+        self.node = node
+
+
+def upstream_dtype(spec: str | int) -> DType | None:
+    """The dtype that a name or a `ge::DataType` number stands for; `None` for undefined."""
+    name = spec if isinstance(spec, str) else _DTYPE_NUMBERS.get(spec)
+    if name is None:
+        raise AscendError(f"unknown dtype number {spec}")
+    return None if name.lower().removeprefix("dt_") == "undefined" else as_dtype(name)
+
+
+def in_dependency_order(graph: Graph) -> Iterator[Node]:
+    """The nodes, each after those it reads, and otherwise in the order of the file."""
+    filled_by: dict[str, list[Node]] = {}
+    for node in graph.nodes:
+        if node.type == "Workspace" and node.sources:
+            filled_by.setdefault(node.name, []).append(node)
+
+    def producers(node: Node) -> Iterator[Node]:
+        if node.type == "Workspace" and not node.sources:
+            return iter(filled_by.get(node.name, ()))
+        return (each.node for each in node.sources)
+
+    members = set(graph.nodes)
+    done: dict[Node, bool] = {}
+    for root in graph.nodes:
+        stack = [] if root in done else [(root, producers(root))]
+        done.setdefault(root, False)
+        while stack:
+            node, pending = stack[-1]
+            producer = next(pending, None)
+            if producer is None:
+                done[node] = True
+                stack.pop()
+                yield node
+            elif producer not in members:
+                raise NodeError(node, f"reads {producer}, which is not in its graph")
+            elif producer not in done:
+                done[producer] = False
+                stack.append((producer, producers(producer)))
+            elif not done[producer]:
+                raise NodeError(node, f"is part of a cycle, through {producer}")

@@ -1,0 +1,356 @@
+"""What the calls and attributes of upstream's `ascir` module do, played on records."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from inspect import Signature, signature
+from typing import Any, ClassVar, TypeVar
+
+from ...dialects.ascend.sizes import Expr, Shape, Size, product, symbol
+from ...numerics.architectures import Architecture, as_architecture
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError, unknown_name
+from ...numerics.limits import OPS
+from . import expressions
+from .catalogue import ports
+from .records import CALL_TYPES, OUTPUT_TYPES, AxisRecord, Graph, Node, Tensor, upstream_dtype
+
+_T = TypeVar("_T")
+_TENSOR_FIELDS = {"dtype": "dtype", "axis": "axes", "size": "repeats", "strides": "strides"}
+_WITHOUT_EFFECT = ("AutofuserOptions", "ascir.utils.dump", "ascir.utils.debug_str")
+_COMPILERS = ("Autofuser", "Schedule", "CodeGen")
+_KINDS: dict[type, str] = {
+    Graph: "a graph",
+    AxisRecord: "an axis",
+    Node: "a node",
+    Tensor: "a node's output",
+    DType: "a dtype",
+    Expr: "a size",
+    str: "a string",
+    int: "a whole number",
+    list: "a list",
+    dict: "a dict",
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    """A dotted name that has no value of its own yet, such as `ascir.ops` or a node's `attr`."""
+
+    owner: Any
+    path: str
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, Member):
+        return f"'{value.path}'"
+    if isinstance(value, list):
+        return f"a list of {len(value)}"
+    if isinstance(value, Node):
+        return str(value)
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64):
+        return repr(value)
+    return _KINDS.get(type(value), "this value")
+
+
+def expect(value: Any, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise AscendError(f"expected {_KINDS[kind]}, found {describe(value)}")
+    return value
+
+
+class Api:
+    COMPILED: ClassVar[Member] = Member("compiler", "the compiler's result")
+
+    def __init__(self, spend: Callable[[int], None]) -> None:
+        self.line = 1
+        self.architecture: Architecture | None = None
+        self.checks_dtypes = False
+        self._spend = spend
+        self._graphs: list[Graph] = []
+        self._scheduled: list[Graph] = []
+        self._homes: dict[Node, Graph | None] = {}
+        self._waiting: dict[Node, list[Node]] = {}
+        self._counts: Counter[tuple[Graph, str]] = Counter()
+        self._max_nodes = OPS.value
+
+    def finished_graphs(self) -> list[Graph]:
+        """The graphs that the script schedules, or else all that no fused graph wraps."""
+        for node, home in self._homes.items():
+            if home is None:
+                self.line = node.line
+                raise AscendError(f"{node} has no input from a graph, and is not given one")
+        wrapped = {node.body for node in self._homes}
+        graphs = self._scheduled or [each for each in self._graphs if each not in wrapped]
+        if not graphs:
+            raise AscendError("the script builds no ascir.HintGraph")
+        for graph in graphs:
+            if not any(node.type in OUTPUT_TYPES for node in graph.nodes):
+                raise AscendError(f"the graph '{graph.name}' has no Output; is the file cut short?")
+        return list(dict.fromkeys(graphs))
+
+    # Values
+
+    def size(self, value: Any) -> Size:
+        if not isinstance(value, int | float):
+            expect(value, Expr)
+        return expressions.as_size(value)
+
+    def axis_id(self, value: Any) -> int:
+        return value if isinstance(value, int) else expect(value, AxisRecord).id
+
+    def _axis_ids(self, value: Any) -> tuple[int, ...]:
+        return tuple(map(self.axis_id, expect(value, list)))
+
+    def _sizes(self, value: Any) -> Shape:
+        return tuple(map(self.size, expect(value, list)))
+
+    # Attributes
+
+    def get_global(self, member: Member) -> Any:
+        module, _, name = member.path.rpartition(".")
+        return upstream_dtype(name) if module == "ascir.dtypes" else member
+
+    def get(self, owner: Any, name: str) -> Any:
+        match owner, name:
+            case Node(), _ if name in (found := ports(owner.type)).outputs:
+                if found.many_outputs:
+                    return owner.outputs
+                return owner.outputs[found.outputs.index(name)]
+            case (Node() | Graph() | AxisRecord(), "name") | (AxisRecord(), "size" | "id"):
+                return getattr(owner, name)
+            case Tensor(), _ if name in _TENSOR_FIELDS:
+                value = getattr(owner, _TENSOR_FIELDS[name])
+                return list(value) if isinstance(value, tuple) else value
+            case Member(owner=Node() as node, path="attr.sched"), "axis":
+                return list(node.loops)
+            case Member(owner=Node() as node, path="attr.ir_attr"), _ if name in node.attributes:
+                return node.attributes[name]
+            case Member(owner=Node(), path="attr"), "sched" | "ir_attr" | "api":
+                return Member(owner.owner, f"attr.{name}")
+            case (Node(), "attr" | "infer_dtype") | (Graph(), _):
+                return Member(owner, name)
+            case Member(owner="compiler"), _:
+                return Member("compiler", name)
+            case Node(), _:
+                raise AscendError(f"{owner} has an {unknown_name('output', name, found.outputs)}")  # pyright: ignore[reportPossiblyUnboundVariable]
+        raise AscendError(f"cannot read '{name}' of {describe(owner)}")
+
+    def assign(self, owner: Any, name: str, value: Any) -> None:
+        match owner, name:
+            case Node(), _:
+                self._connect(owner, name, value)
+            case Tensor(), "axis":
+                owner.axes = self._axis_ids(value)
+            case Tensor(), "size" | "strides":
+                setattr(owner, _TENSOR_FIELDS[name], self._sizes(value))
+            case Tensor(), "offset":
+                owner.offset = self.size(value)
+            case Tensor(), "dtype":
+                dtype = upstream_dtype(value) if isinstance(value, int) else value
+                owner.dtype = None if dtype is None else expect(dtype, DType)
+            case Tensor(), _:
+                raise AscendError(unknown_name("field", name, (*_TENSOR_FIELDS, "offset")))
+            case Member(owner=Node() as node, path="attr.sched"), "axis":
+                node.loops = self._axis_ids(value)
+            case Member(owner=Node() as node, path="attr.ir_attr"), _:
+                node.attributes[name] = value
+            case Member(owner=Node(), path="attr.api"), "compute_type":
+                pass  # It follows from the op's type.
+            case _:
+                raise AscendError(f"cannot set '{name}' of {describe(owner)}")
+
+    def _connect(self, node: Node, name: str, value: Any) -> None:
+        found = ports(node.type)
+        if name not in found.inputs:
+            raise AscendError(f"{node} has an {unknown_name('input', name, found.inputs)}")
+        if found.many_inputs:
+            while isinstance(value, list) and len(value) == 1:
+                value = value[0]  # Inductor wraps the list of an Output's writers once more.
+            items = value if isinstance(value, list) else [value]
+            self._spend(len(items))
+            node.inputs = [*map(self._output, items)]
+        else:
+            node.inputs[found.inputs.index(name)] = self._output(value)
+        for source in node.sources:
+            if (home := self._homes[source.node]) is not None:
+                self._join(node, home)
+            else:
+                self._waiting.setdefault(source.node, []).append(node)
+
+    def _output(self, value: Any) -> Tensor:
+        has_output = isinstance(value, Node) and value.outputs
+        return value.outputs[0] if has_output else expect(value, Tensor)
+
+    def _join(self, first: Node, graph: Graph) -> None:
+        pending = [first]
+        while pending:
+            if self._homes[node := pending.pop()] is None:
+                self._homes[node] = graph
+                graph.nodes.append(node)
+                pending += self._waiting.pop(node, ())
+
+    # Calls
+
+    def call(self, member: Member, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        owner, path = member.owner, member.path
+        module, _, name = path.rpartition(".")
+        if owner == "compiler":
+            if name in ("schedule", "autofuse"):
+                self._scheduled += [expect(each, Graph) for each in arguments[:1]]
+            return self.COMPILED
+        if owner is None and (path in _WITHOUT_EFFECT or path in _COMPILERS):
+            return self.COMPILED
+        if owner is None and module == "ascir" and name in expressions.FUNCTION_NAMES:
+            return expressions.call(name, [*map(self.size, arguments)])
+        if owner is None and module in ("ascir.ops", "ascir_api"):
+            is_call = name in CALL_TYPES
+            function = (
+                Api._shorthand if module != "ascir.ops" else Api._wrap if is_call else Api._op
+            )
+            return _checked_call(path, function, self, name, *arguments, **keywords)
+        functions = _GLOBALS if owner is None else _METHODS
+        if path not in functions:
+            raise AscendError(unknown_name("function", path, functions))
+        bound = arguments if owner is None else [owner, *arguments]
+        return _checked_call(path, functions[path], self, *bound, **keywords)
+
+    def _graph(self, name: Any = "fused_graph") -> Graph:
+        self._graphs.append(graph := Graph(expect(name, str), self.line))
+        return graph
+
+    def _size_expr(self, value: Any = 1) -> Size:
+        return self.size(value)
+
+    def _set_platform(self, name: Any, cores: Any = None, ub_bytes: Any = None) -> None:
+        self.architecture = as_architecture(expect(name, str))
+
+    def _create_size(self, graph: Graph, name: Any) -> Size:
+        graph.sizes.append(size := symbol(expect(name, str)))
+        return size
+
+    def _create_axis(self, graph: Graph, name: Any, size: Any) -> AxisRecord:
+        graph.axes.append(axis := AxisRecord(len(graph.axes), expect(name, str), self.size(size)))
+        return axis
+
+    def _set_name(self, graph: Graph, name: Any) -> None:
+        graph.name = expect(name, str)
+
+    def _infer_dtypes(self, graph_or_node: Any) -> None:
+        """Dtypes are inferred at the end, but upstream would have refused illegal ones here."""
+        self.checks_dtypes = True
+
+    def _set_axis_map(self, graph: Graph, mapping: Any) -> None:
+        new = {old: self._axis_ids(axes) for old, axes in expect(mapping, dict).items() if axes}
+        for node in graph.nodes:
+            node.loops = tuple(each for old in node.loops for each in new.get(old, (old,)))
+            self._spend(1 + len(node.loops))
+            for tensor in node.outputs:
+                _remap(tensor, new, partial(self._axis_size, graph))
+                self._spend(len(tensor.axes))
+
+    def _axis_size(self, graph: Graph, axis: int) -> Size:
+        if not 0 <= axis < len(graph.axes):
+            raise AscendError(f"the graph '{graph.name}' has no axis {describe(axis)}")
+        return graph.axes[axis].size
+
+    def _op(self, op_type: str, /, name: Any, *rest: Any) -> Node:
+        found, count = ports(op_type), None
+        if found.many_outputs and rest:
+            count, rest = expect(rest[0], int), rest[1:]
+        if len(rest) > 1 or (found.many_outputs and (count is None or count < 0)):
+            expected = "name, count[, graph]" if found.many_outputs else "name[, graph]"
+            raise AscendError(f"'{op_type}' takes the arguments ({expected})")
+        node = Node(expect(name, str), op_type, self.line)
+        node.inputs = [] if found.many_inputs else [None] * len(found.inputs)
+        self._spend(count or 0)
+        for _ in range(len(found.outputs) if count is None else count):
+            node.add_output()
+        self._homes[node] = None
+        if len(self._homes) > self._max_nodes:
+            OPS.check(len(self._homes), "the script")
+        if rest and rest[0] is not None:
+            self._join(node, expect(rest[0], Graph))
+        return node
+
+    def _wrap(self, op_type: str, /, name: Any, body: Any, graph: Any = None) -> Node:
+        self._spend(len(expect(body, Graph).nodes))
+        node = self._op(op_type, name, len(body.by_index(OUTPUT_TYPES)), graph)
+        node.body = body
+        return node
+
+    def _shorthand(self, op_type: str, /, owner_graph: Any, *values: Any, **keywords: Any) -> Any:
+        """A function of `ascir_api`: it makes a node, and gives its output or outputs."""
+        graph, found = expect(owner_graph, Graph), ports(op_type)
+        number = self._counts[graph, op_type]
+        self._counts[graph, op_type] += 1
+        node = self._op(op_type, f"{op_type.lower()}_{number}", graph)
+        self.checks_dtypes = True
+        if op_type in ("Data", "Output"):
+            node.attributes["index"] = number
+        # The degree of a shifted Chebyshev polynomial is the one attribute that goes by position.
+        if len(values) > len(found.inputs) + op_type.startswith("ShiftedChebyshev"):
+            raise AscendError(f"'{op_type}' takes {len(found.inputs)} inputs, not {len(values)}")
+        keywords |= zip((*found.inputs, "n"), values, strict=False)
+        axes = self._axis_ids(
+            keywords.pop("sched_axis" if "sched_axis" in keywords else "axis", [])
+        )
+        given = {key: value for key, value in keywords.items() if value is not None}
+        node.loops = axes
+        sizes = self._sizes(given.pop("size", [self._axis_size(graph, each) for each in axes]))
+        self._spend(len(sizes) ** 2)
+        dense = [product(sizes[i + 1 :]) for i in range(len(sizes))]
+        strides = self._sizes(given.pop("stride", dense))
+        for tensor in node.outputs:
+            tensor.axes, tensor.repeats, tensor.strides = axes, sizes, strides
+        for key, value in given.items():
+            if key in found.inputs:
+                self._connect(node, key, value)
+            elif key == "dtype":
+                self.assign(node.outputs[0], key, value)
+            else:
+                node.attributes[key] = value
+        return node.outputs[0] if len(node.outputs) == 1 else node.outputs
+
+
+_GLOBALS: dict[str, Callable[..., Any]] = {
+    "ascir.HintGraph": Api._graph,
+    "ascir.FusedGraph": Api._graph,
+    "ascir.SizeExpr": Api._size_expr,
+    "ascir.utils.set_platform": Api._set_platform,
+}
+_METHODS: dict[str, Callable[..., Any]] = {
+    "create_size": Api._create_size,
+    "create_axis": Api._create_axis,
+    "set_axis_map": Api._set_axis_map,
+    "set_name": Api._set_name,
+    "infer_dtypes": Api._infer_dtypes,
+    "infer_dtype": Api._infer_dtypes,
+}
+_signature: Callable[[Callable[..., Any]], Signature] = cache(signature)
+
+
+def _checked_call(path: str, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    try:
+        _signature(function).bind(*args, **keywords)
+    except TypeError as error:
+        raise AscendError(f"wrong arguments for '{path}': {error}") from None
+    return function(*args, **keywords)
+
+
+def _remap(tensor: Tensor, new: dict[int, tuple[int, ...]], size: Callable[[int], Size]) -> None:
+    """One axis for another keeps its extent. Several for one take their own sizes."""
+    if not len(tensor.axes) == len(tensor.repeats) == len(tensor.strides):
+        raise AscendError(f"{tensor.node} needs as many sizes and strides as axes")
+    view: list[tuple[int, Size, Size]] = []
+    for old, repeat, stride in zip(tensor.axes, tensor.repeats, tensor.strides, strict=True):
+        axes, parts = new.get(old, (old,)), []
+        for axis in reversed(axes):
+            parts.append((axis, size(axis) if len(axes) > 1 else repeat, stride))
+            stride = expressions.multiply(stride, parts[-1][1])
+        view += reversed(parts)
+    if view:
+        tensor.axes, tensor.repeats, tensor.strides = zip(*view, strict=True)  # pyright: ignore[reportAttributeAccessIssue]
