@@ -140,5 +140,5 @@ def _parse_shape(text: str | None) -> list[int] | None:
         raise AscendError(f"--shape takes whole numbers such as 64,100, not '{text}'") from None
 
 
-def main() -> NoReturn:
-    exit_with(run)
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    exit_with(lambda: run(arguments))

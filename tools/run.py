@@ -1,43 +1,196 @@
-"""`ascend-run`: run a graph, and print, save or check its outputs."""
+"""`ascend-run`: run a graph, and print, save, check or trace its outputs."""
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
 
-from ..formats import load
-from ..formats.tensors import read_tensor, write_tensors
+import numpy as np
+
+from ..formats import load, loads
+from ..formats.files import decode_text
+from ..formats.tensors import StoredTensor, file_format, open_tensor, write_tensors
+from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import prepare
 from ..interpreters.kernel import ENGINES
+from ..interpreters.signature import Parameter
+from ..numerics.dtypes import DType, as_dtype
+from ..numerics.errors import AscendError
 from ..transforms.pipelines import apply_pipeline
+from ..validation.compare import check_comparable, compare
+from ..validation.comparison import Comparison
+from ..validation.criteria import Criterion
 from ..validation.printing import format_tensor
-from .command import SUCCESS, exit_with
+from ..validation.runs import Run
+from ..validation.trace import trace
+from .command import MISMATCH, SUCCESS, exit_with
+from .criterion_options import add_criterion_options, chosen_criterion
+from .run_arguments import assign, blame_short_input, gather_inputs, parse_bindings
+
+_EPILOG = """Give --input, --output, --expect and --check once per tensor, in the graph's order
+or as NAME=FILE. A file is raw .bin, .npy or .safetensors, and one .safetensors can hold them all.
+Values can stand in for a file: [[1.5, nan], [-0.0, 0x7bff]], or one number to fill an input.
+
+examples:
+  ascend-run graph.mlir --bind s0=4 --input 'x=[1, 2.5, -inf, 0x7bff]'
+  ascend-run dump.json --bind i=0:3 --input a.bin --input b.bin --output out.bin
+  ascend-run asc_graph.py --input x.bin --check y_npu.bin --criterion cann
+  ascend-run dump.json -p tile-auto-cast --trace --rank-errors
+
+exit status: 0 success, 1 a comparison failed, 2 bad input"""
 
 
-def _run(args: argparse.Namespace) -> int:
-    module = apply_pipeline(load(args.file, arch=args.arch), args.passes)
-    bindings = {name: int(value) for name, value in (each.split("=") for each in args.bind)}
-    kernel = prepare(module, engine=args.engine, bindings=bindings, function=args.function)
-    inputs = [
-        read_tensor(path, each.dtype) for path, each in zip(args.input, kernel.inputs, strict=True)
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ascend-run",
+        description="Run a graph, and print, save, check or trace its outputs.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help=".mlir, PyPTO .json, AscIR .py or .txt; - reads MLIR")
+    add("-p", "--passes", default="", metavar="PIPELINE", help="passes to apply first")
+    add("--arch", help="2201, 3510, ...; replaces the one in the file")
+    add("--function", metavar="NAME", help="the graph to run, if there are several")
+    add("--engine", choices=ENGINES, default="auto")
+    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
+    bind_help = "a size, a list or a tensor file; BEGIN:END[:STEP] runs a loop body once per value"
+    add("--bind", action="append", default=[], metavar="NAME=VALUE", help=bind_help)
+    add("--input", **many, help="an input, or 'random', as all are without this option")
+    add("--seed", type=int, default=0, metavar="N", help="for random inputs")
+    add("--output", **many, help="save an output")
+    add("--bits", action="store_true", help="print encodings in hexadecimal")
+    add("--whole", action="store_true", help="print large tensors in full")
+    add("--json", action="store_true", help="print comparisons and the trace as JSON")
+
+    add = parser.add_argument_group("checking").add_argument
+    add("--expect", **many, help="a golden result: judge the graph's output by it")
+    add("--golden-dtype", metavar="T", help="that of raw --expect files, if it is wider")
+    add("--check", **many, help="a kernel's result: judge it by the graph's output")
+    reference_help = "how --check runs the graph (default: f64 for CANN's criteria and the ratios)"
+    add("--reference", choices=("graph", "f64"), help=reference_help)
+    add_criterion_options(parser)
+
+    add = parser.add_argument_group("tracing").add_argument
+    add("--trace", action="store_true", help="each value's range, NaNs, infinities and overflows")
+    add("--trace-values", action="store_true", help="print every intermediate")
+    add("--trace-file", metavar="FILE", help="save every intermediate in a .safetensors file")
+    add("--rank-errors", action="store_true", help="the ops that add most error against f64")
+    return parser
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    criterion = chosen_criterion(options)
+    _check_options(options, criterion)
+    job, results = _execute(options)
+    outputs = job.kernel.outputs
+    comparisons = dict(_comparisons(options, criterion, job, results))
+    targets = [
+        (path, outputs[position].name, results[position])
+        for position, path in assign("--output", options.output, outputs).items()
     ]
-    results = zip(kernel.outputs, kernel.run(inputs), strict=True)
-    if args.output:
-        write_tensors(
-            [(path, each.name, x) for path, (each, x) in zip(args.output, results, strict=True)]
+    passed = all(each.passed for each in comparisons.values())
+    report = {"passed": passed, "outputs": {n: each.to_json() for n, each in comparisons.items()}}
+    sections: list[str] = []
+
+    def show(name: str, array: np.ndarray) -> str:
+        return format_tensor(name, array, bits=options.bits, whole=options.whole)
+
+    keep_values = bool(options.trace_values or options.trace_file)
+    if options.trace or options.rank_errors or keep_values:
+        traced = trace(job, keep_values=keep_values, against_f64=options.rank_errors)
+        report["trace"] = traced.to_json()
+        if options.trace_file:
+            targets += [(options.trace_file, *each) for each in traced.values.items()]
+        if options.trace_values:
+            sections.append("\n".join(show(*each) for each in traced.values.items()))
+        if options.trace:
+            sections.append(traced.table())
+        if options.rank_errors:
+            sections.append(traced.ranking())
+    if comparisons:
+        sections.append("\n".join(f"{name}: {each}" for name, each in comparisons.items()))
+    elif not (targets or sections):
+        sections.append("\n".join(map(show, (each.name for each in outputs), results)))
+    write_tensors(targets)
+    if options.json or sections:
+        print(json.dumps(report, indent=2) if options.json else "\n\n".join(sections))
+    if not passed and outputs and job.inputs and not options.input:
+        print("note: there was no --input, so the inputs were random", file=sys.stderr)
+    return SUCCESS if passed else MISMATCH
+
+
+def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
+    if options.expect and options.check:
+        raise AscendError("give --expect or --check, not both")
+    if criterion.name != "bits" and not (options.expect or options.check):
+        raise AscendError("a criterion needs something to compare: --expect or --check")
+    if criterion.needs_benchmark and (options.expect or options.reference == "graph"):
+        raise AscendError(f"criterion '{criterion.name}' needs --check, with the f64 reference")
+    if options.trace_file and file_format(options.trace_file) != "safetensors":
+        raise AscendError("--trace-file must be a .safetensors file", options.trace_file)
+    if not 0 <= options.seed < 1 << 32:
+        raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {options.seed}")
+
+
+def _execute(options: argparse.Namespace) -> tuple[Run, list[np.ndarray]]:
+    bindings, loop = parse_bindings(options.bind)
+    if options.file == "-":
+        module = loads(
+            decode_text(sys.stdin.buffer.read(), "stdin"), name="stdin", arch=options.arch
         )
     else:
-        print("\n".join(format_tensor(each.name, x) for each, x in results))
-    return SUCCESS
+        module = load(options.file, arch=options.arch)
+    module = apply_pipeline(module, options.passes)
+    kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
+    sources = assign("--input", options.input, kernel.inputs) if options.input else {}
+    job = Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop)
+    try:
+        return job, job.outputs()
+    except AscendError:
+        blame_short_input(kernel, loop, sources, job.inputs)
+        raise
 
 
-def main(args: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Run a graph.")
-    parser.add_argument("file")
-    parser.add_argument("-p", "--passes", default="")
-    parser.add_argument("--arch")
-    parser.add_argument("--function")
-    parser.add_argument("--engine", choices=ENGINES, default="auto")
-    for name in ("--bind", "--input", "--output"):
-        parser.add_argument(name, action="append", default=[])
-    exit_with(lambda: _run(parser.parse_args(args)))
+def _comparisons(
+    options: argparse.Namespace, criterion: Criterion, job: Run, results: list[np.ndarray]
+) -> Iterator[tuple[str, Comparison]]:
+    outputs = job.kernel.outputs
+    golden_dtype = options.golden_dtype and as_dtype(options.golden_dtype)
+    for n, text in assign("--expect", options.expect, outputs).items():
+        golden = _counterpart(text, outputs[n], results[n], golden_dtype or outputs[n].dtype)
+        yield outputs[n].name, compare(results[n], golden, criterion)
+    if not options.check:
+        return
+    is_wide = options.reference == "f64" if options.reference else criterion.wants_wide_golden
+    goldens = job.wide_outputs() if is_wide else results
+    for n, text in assign("--check", options.check, outputs).items():
+        actual = _counterpart(text, outputs[n], results[n], outputs[n].dtype)
+        golden = goldens[n] if outputs[n].dtype.is_float else results[n]
+        benchmark = results[n] if criterion.needs_benchmark else None
+        yield outputs[n].name, compare(actual, golden, criterion, benchmark=benchmark)
+
+
+def _counterpart(
+    text: str, output: Parameter, result: np.ndarray, dtype: DType
+) -> np.ndarray | StoredTensor:
+    """What the user gave for an output. AscIR merges dimensions, so there any shape will do."""
+    if is_literal(text):
+        array = parse_literal(text, dtype)
+        return array if array.ndim else np.broadcast_to(array, result.shape)
+    try:
+        is_free = output.shape is None and file_format(text) != "raw"
+        tensor = open_tensor(text, dtype, None if is_free else result.shape, output.name)
+        check_comparable(result, tensor, "file")
+        return tensor
+    except AscendError as error:
+        cause = f"{error.cause} (for output '{output.name}')"
+        raise AscendError(cause, error.place or text) from None
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    exit_with(lambda: run(arguments))

@@ -59,6 +59,7 @@ class Criterion(ABC):
     floats_only: ClassVar[bool] = False
     """The rule is silent on integers, which are then held to `bits`."""
     needs_benchmark: ClassVar[bool] = False
+    wants_wide_golden: ClassVar[bool] = False
 
     @abstractmethod
     def outside(self, found: Differences) -> np.ndarray:

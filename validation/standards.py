@@ -17,7 +17,7 @@ class Cann(Criterion):
     """CANN's operator standard since July 2026: a mixed tolerance, and a cap."""
 
     name = "cann"
-    floats_only = True
+    floats_only = wants_wide_golden = True
     # log2 of rtol, log2 of atol, and the cap
     _LIMITS: ClassVar = {
         F16: (-9, -9, 0.1),
@@ -57,7 +57,7 @@ class CannOld(Criterion):
     """CANN's earlier standard: the mean (MERE) and the largest (MARE) relative error."""
 
     name = "cann-old"
-    floats_only = True
+    floats_only = wants_wide_golden = True
     _LIMITS: ClassVar = {F16: 2**-10, BF16: 2**-7, F32: 2**-13, E4M3FN: 2**-3, E5M2: 2**-2}
 
     def outside(self, found: Differences) -> np.ndarray:
@@ -79,8 +79,7 @@ class CannOld(Criterion):
 class Ratios(Criterion):
     """The three-way standard: our errors over those of a benchmark in the same dtype."""
 
-    floats_only = True
-    needs_benchmark = True
+    floats_only = needs_benchmark = wants_wide_golden = True
     limits: ClassVar[tuple[float, float, float]]
     # Below the first, a golden value is small; an error above the second then counts.
     _SMALL: ClassVar = {

@@ -1,0 +1,177 @@
+"""What a graph needs of its inputs, found by running it on shapes alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..dialects.ascend.sizes import Bindings, Shape, Size, evaluate, span
+from ..interpreters import Kernel
+from ..interpreters.signature import Parameter
+from ..numerics.dtypes import I64, DType
+from ..numerics.element import Element
+from ..transforms.semantics.backend import Backend, ResultType
+
+_ENDLESS = 1 << 62
+
+
+@dataclass
+class Need:
+    """What an array must be like to serve as one input."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    """For an AscIR buffer, the least length that holds every view of it."""
+    index_limit: int | None = None
+    """The extent of the shortest axis that its values index, if they index any."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass
+class Needs:
+    inputs: list[Need]
+    output_shapes: list[tuple[int, ...]] = field(default_factory=list)
+    """The largest that each output gets."""
+
+
+def find_needs(
+    kernel: Kernel,
+    steps: Iterable[Bindings] = ({},),
+    given: Sequence[np.ndarray | None] | None = None,
+    unknown_extent: int = 8,
+) -> Needs:
+    """The needs of a run with each of `steps` added to the kernel's bindings in turn.
+
+    A `?` in an input's type stands for `unknown_extent`, unless the input is `given`.
+    """
+    pairs = list(zip(kernel.inputs, given or [None] * len(kernel.inputs), strict=True))
+    needs = Needs([Need(each.dtype, _shape(each, x, unknown_extent)) for each, x in pairs])
+    arguments = [
+        _Outline((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))
+        for n, (each, need) in enumerate(zip(kernel.inputs, needs.inputs, strict=True))
+    ]
+    by_name = {
+        each.name: np.broadcast_to(np.int64(0), need.shape) if x is None else x
+        for (each, x), need in zip(pairs, needs.inputs, strict=True)
+    }
+    for step in steps:
+        probe = _Probe({**by_name, **kernel.bindings, **step}, needs.inputs)
+        shapes = [probe.extents(each) for each in probe.invoke(kernel.function, arguments)]
+        earlier = needs.output_shapes or shapes
+        needs.output_shapes = [max(p, key=math.prod) for p in zip(earlier, shapes, strict=True)]
+    return needs
+
+
+def _shape(parameter: Parameter, given: np.ndarray | None, unknown: int) -> tuple[int, ...]:
+    if parameter.shape is None:
+        return (0,)
+    if given is not None:
+        return given.shape
+    return tuple(unknown if extent is None else extent for extent in parameter.shape)
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """A tensor without its values."""
+
+    shape: Shape
+    dtype: DType
+    origins: frozenset[int] = frozenset()
+    """The inputs from which its values come, by way of integers only."""
+
+
+def _derived(operands: Sequence[_Outline], shape: Shape, dtype: DType) -> _Outline:
+    integers = [each.origins for each in operands if each.dtype.is_integer]
+    return _Outline(shape, dtype, frozenset[int]().union(*integers))
+
+
+class _Probe(Backend):
+    def __init__(self, bindings: Bindings, needs: Sequence[Need]) -> None:
+        super().__init__(bindings)
+        self._needs = needs
+
+    def extents(self, x: _Outline) -> tuple[int, ...]:
+        if x.shape == (_ENDLESS,):
+            return self._needs[min(x.origins)].shape
+        return tuple(evaluate(extent, {}) for extent in x.shape)
+
+    def read(self, buffer: _Outline, offset: Size, shape: Shape, strides: Shape) -> _Outline:
+        if buffer.shape == (_ENDLESS,):
+            need = self._needs[min(buffer.origins)]
+            need.shape = max(need.shape, (evaluate(span(shape, strides, offset), {}),))
+        return super().read(buffer, offset, shape, strides)
+
+    def gather(self, x: _Outline, indices: _Outline, axis: int) -> _Outline:
+        self._limit(indices, self.extents(x)[axis])
+        return replace(super().gather(x, indices, axis), origins=x.origins)
+
+    def scatter(
+        self,
+        x: _Outline,
+        indices: _Outline,
+        updates: _Outline,
+        axis: int,
+        combiner: str | None = None,
+    ) -> _Outline:
+        self._limit(indices, self.extents(x)[axis])
+        return super().scatter(x, indices, updates, axis, combiner)
+
+    def _limit(self, indices: _Outline, extent: int) -> None:
+        for need in (self._needs[origin] for origin in indices.origins):
+            need.index_limit = min(extent, need.index_limit or extent)
+
+    def shape(self, x: _Outline) -> Shape:
+        return x.shape
+
+    def dtype(self, x: _Outline) -> DType:
+        return x.dtype
+
+    def copy(self, x: _Outline) -> _Outline:
+        return x
+
+    def _constant(self, encoding: np.ndarray, dtype: DType) -> _Outline:
+        return _Outline((), dtype)
+
+    def _zeros(self, shape: Shape, dtype: DType) -> _Outline:
+        return _Outline(shape, dtype)
+
+    def _iota(self, count: Size) -> _Outline:
+        return _Outline((count,), I64)
+
+    def _map(self, element: Element, operands: Sequence[_Outline], shape: Shape) -> _Outline:
+        return _derived(operands, shape, element.result)
+
+    def _broadcast(self, x: _Outline, shape: Shape) -> _Outline:
+        return replace(x, shape=shape)
+
+    _reshape = _broadcast
+
+    def _transpose(self, x: _Outline, permutation: tuple[int, ...]) -> _Outline:
+        return replace(x, shape=tuple(x.shape[axis] for axis in permutation))
+
+    def _slice(self, x: _Outline, offsets: Shape, shape: Shape) -> _Outline:
+        return replace(x, shape=shape)
+
+    def _insert(self, into: _Outline, x: _Outline, offsets: Shape) -> _Outline:
+        return replace(into, origins=into.origins | x.origins)
+
+    def _concat(self, pieces: Sequence[_Outline], axis: int, shape: Shape) -> _Outline:
+        return _derived(pieces, shape, pieces[0].dtype)
+
+    def _call(
+        self,
+        function: Callable[..., Any],
+        operands: Sequence[_Outline],
+        result: ResultType,
+        options: Mapping[str, Any],
+    ) -> _Outline:
+        if any(each.shape == (_ENDLESS,) for each in operands[:1]) and result[0] == (_ENDLESS,):
+            return operands[0]  # a store into an input
+        return _derived(operands, *result)

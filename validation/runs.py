@@ -1,0 +1,82 @@
+"""One run of a graph: its inputs, and the steps of the loop whose body it is."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..dialects.ascend.sizes import Bindings
+from ..interpreters import Kernel
+from ..interpreters.numpy_backend import NumpyBackend
+from ..interpreters.signature import first_writers
+from ..numerics.errors import AscendError
+from ..numerics.limits import OPS
+from .needs import find_needs
+from .wide import WideBackend, widened
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Symbols that each take a range of values. The last one varies fastest."""
+
+    ranges: Mapping[str, range] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, values in self.ranges.items():
+            if not values:
+                raise AscendError(f"the range of '{name}' is empty")
+        counts = ((each[-1] - each[0]) // each.step + 1 for each in self.ranges.values())
+        OPS.check(math.prod(counts), "the loop")
+
+    def __iter__(self) -> Iterator[Bindings]:
+        for values in itertools.product(*self.ranges.values()):
+            yield dict(zip(self.ranges, values, strict=True))
+
+
+@dataclass(frozen=True)
+class Run:
+    kernel: Kernel
+    inputs: Sequence[np.ndarray]
+    loop: Loop = field(default_factory=Loop)
+
+    def outputs(self) -> list[np.ndarray]:
+        outputs = self._blank_outputs()
+        for step in self.loop:
+            outputs = self.kernel.run(self.inputs, outputs, step)
+        return outputs or []
+
+    def wide_outputs(self, backend: WideBackend | None = None) -> list[np.ndarray]:
+        """The outputs if every float were f64."""
+        blank = self._blank_outputs()
+        inputs = list(map(widened, self.inputs))
+        return self._on(backend or WideBackend({}), inputs, blank and list(map(widened, blank)))
+
+    def observe(self, backend: NumpyBackend) -> None:
+        self._on(backend, self.inputs, self._blank_outputs())
+
+    def _on(
+        self, backend: NumpyBackend, inputs: Sequence[np.ndarray], outputs: list[np.ndarray] | None
+    ) -> list[np.ndarray]:
+        kernel = self.kernel
+        by_name = {each.name: x for each, x in zip(kernel.inputs, self.inputs, strict=True)}
+        writers = first_writers(kernel.module, kernel.function)
+        results = outputs or []
+        for step in self.loop:
+            backend.bindings = {**by_name, **kernel.bindings, **step}
+            backend.destinations = {op: x for op, x in zip(writers, results, strict=False) if op}
+            results = backend.invoke(kernel.function, inputs)
+        return results
+
+    def _blank_outputs(self) -> list[np.ndarray] | None:
+        """What the steps of a loop write into."""
+        if not self.loop.ranges:
+            return None
+        shapes = [each.shape for each in self.kernel.outputs]
+        if any(shape is None or None in shape for shape in shapes):
+            shapes = find_needs(self.kernel, self.loop, self.inputs).output_shapes
+        return [
+            NumpyBackend({}).zeros(tuple(n or 0 for n in shape or ()), each.dtype)
+            for each, shape in zip(self.kernel.outputs, shapes, strict=True)
+        ]

@@ -1,0 +1,199 @@
+"""Every intermediate value of a run: its range, what it lost, and which ops add the most error."""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from ..dialects.ascend.families import CastLike
+from ..dialects.ascend.functions import callee_name
+from ..dialects.ascend.operators import CastOp
+from ..dialects.ascend.places import node_name, place_of
+from ..dialects.ascend.sizes import Shape
+from ..formats.tensors import type_text
+from ..interpreters.numpy_backend import NumpyBackend
+from ..numerics import layout
+from ..numerics.cast_rules import largest, part_of
+from ..numerics.dtypes import DType, dtype_of
+from ..numerics.element import Element
+from ..numerics.modes import Mode
+from ..transforms.semantics.backend import ResultType
+from .runs import Run
+from .trace_report import Intermediate, Trace
+from .values import values_of
+from .wide import WideBackend, widened
+
+SAMPLE = 1 << 14
+"""Of a larger value, only this many elements of the f64 run are kept to measure its error."""
+
+
+@dataclass
+class _RelativeError:
+    """The norm of an error over the norm of the exact value, among finite elements."""
+
+    noise: float = 0.0
+    signal: float = 0.0
+
+    def add(self, actual: np.ndarray, exact: np.ndarray) -> None:
+        finite = np.isfinite(actual) & np.isfinite(exact)
+        self.noise += float(np.square(actual - exact).sum(where=finite))
+        self.signal += float(np.square(exact).sum(where=finite))
+
+    @property
+    def value(self) -> float:
+        return math.sqrt(self.noise / self.signal) if self.signal else math.inf if self.noise else 0
+
+
+def trace(run: Run, *, keep_values: bool = False, against_f64: bool = False) -> Trace:
+    """Run on the numpy engine, and describe each value. `against_f64` fills in the total errors."""
+    sampler = _Sampler({})
+    if against_f64:
+        run.wide_outputs(sampler)
+    tracer = _Tracer(keep_values, sampler.samples if against_f64 else None)
+    run.observe(tracer)
+    return Trace(list(tracer.intermediates.values()), tracer.values)
+
+
+def _traced(op: Operation, results: Sequence[np.ndarray]) -> list[tuple[SSAValue, np.ndarray]]:
+    """A call only passes values on, and a tensor that is still being filled is not yet a value."""
+    return [
+        (value, array)
+        for value, array in zip(op.results, results, strict=True)
+        if not callee_name(op)
+        and not any(getattr(use.operation, "into", None) is value for use in value.uses)
+    ]
+
+
+def _sample(array: np.ndarray) -> np.ndarray:
+    is_small = array.size <= SAMPLE
+    at = slice(None) if is_small else np.random.default_rng(0).integers(0, array.size, SAMPLE)
+    return _numbers(array.flat[at])
+
+
+def _numbers(array: np.ndarray) -> np.ndarray:
+    """As f64, and a complex number as its magnitude."""
+    values = values_of(array)
+    return (np.abs(values) if values.dtype.kind == "c" else values).astype(np.float64, copy=False)
+
+
+class _Sampler(WideBackend):
+    def __init__(self, bindings: Mapping[str, Any]) -> None:
+        super().__init__(bindings)
+        self.samples: deque[np.ndarray] = deque()
+
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        results = super().evaluate(op, operands)
+        self.samples.extend(_sample(array) for _, array in _traced(op, results))
+        return results
+
+
+class _Tracer(NumpyBackend):
+    def __init__(self, keep_values: bool, wide_samples: deque[np.ndarray] | None) -> None:
+        super().__init__({})
+        self.intermediates: dict[SSAValue, Intermediate] = {}
+        self.values: dict[str, np.ndarray] = {}
+        self._keep_values, self._wide_samples = keep_values, wide_samples
+        self._own = defaultdict[SSAValue, _RelativeError](_RelativeError)
+        self._total = defaultdict[SSAValue, _RelativeError](_RelativeError)
+        self._names, self._runs = Counter[str](), Counter[str]()
+        self._computed = False
+
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        self._computed = False
+        results = super().evaluate(op, operands)
+        if not (traced := _traced(op, results)):
+            return results
+        with np.errstate(all="ignore"):
+            exact = self._exact(op, operands) if self._computed else {}
+            for value, array in traced:
+                self._record(op, value, array)
+                if value in exact:
+                    self._record_losses(value, array, exact[value], operands)
+                if self._wide_samples is not None:
+                    self._record_total(op, value, array, self._wide_samples.popleft())
+        return results
+
+    def _exact(self, op: Operation, operands: tuple[Any, ...]) -> dict[SSAValue, np.ndarray]:
+        results = _Unclamped(self.bindings).evaluate(op, tuple(map(widened, operands)))
+        if isinstance(op, CastLike | CastOp) and dtype_of(results[0]).is_integer:
+            # To round to an integer is the cast's job, and no error. To clamp or wrap is one.
+            source, result = _numbers(operands[0]), _numbers(results[0])
+            if source.shape == result.shape:
+                results = (np.where(np.abs(source - result) < 1, result, source),)
+        return dict(zip(op.results, results, strict=True))
+
+    def _record(self, op: Operation, value: SSAValue, array: np.ndarray) -> None:
+        if value not in self.intermediates:
+            name = value.name_hint or node_name(op) or op.name
+            self._names[name] += 1
+            name += f"({self._names[name]})" if self._names[name] > 1 else ""
+            described = type_text(dtype_of(array), array.shape)
+            self.intermediates[value] = Intermediate(name, op.name, place_of(op), described)
+        row, numbers = self.intermediates[value], _numbers(array)
+        finite = np.isfinite(numbers)
+        row.least = float(numbers.min(where=finite, initial=row.least))
+        row.greatest = float(numbers.max(where=finite, initial=row.greatest))
+        row.nans += int(np.isnan(numbers).sum())
+        row.infinities += int(np.isinf(numbers).sum())
+        if self._keep_values:
+            earlier = self._runs[row.name]
+            self.values[f"{row.name}#{earlier}" if earlier else row.name] = self.copy(array)
+            self._runs[row.name] += 1
+
+    def _record_losses(
+        self, value: SSAValue, array: np.ndarray, wide: np.ndarray, operands: tuple[Any, ...]
+    ) -> None:
+        row, dtype = self.intermediates[value], dtype_of(array)
+        actual, exact = _numbers(array), _numbers(wide)
+        least, greatest = _limits(part_of(dtype))
+        beyond = (exact < least) | (exact > greatest)
+        # An infinity that was handed to the op is not of its making.
+        if beyond.any() and any(np.isinf(_numbers(each)).any() for each in operands):
+            beyond &= np.isfinite(exact)
+        row.overflows += int(beyond.sum())
+        row.underflows += int(((actual == 0) & (np.abs(exact) > 0) & ~beyond).sum())
+        self._own[value].add(actual, exact)
+        row.own_error = self._own[value].value
+
+    def _record_total(
+        self, op: Operation, value: SSAValue, array: np.ndarray, wide: np.ndarray
+    ) -> None:
+        row = self.intermediates[value]
+        self._total[value].add(_sample(array), wide)
+        row.total_error = self._total[value].value
+        # What only moves data adds nothing, even if it picks out the worst part of its operand.
+        inherited = (self._total[each].value for each in op.operands if each in self._total)
+        row.operand_error = max(inherited, default=0.0) if self._computed else row.total_error
+
+    def _constant(self, encoding: np.ndarray, dtype: DType) -> np.ndarray:
+        self._computed = True
+        return super()._constant(encoding, dtype)
+
+    def _map(self, element: Element, operands: Sequence[np.ndarray], shape: Shape) -> np.ndarray:
+        self._computed = True
+        return super()._map(element, operands, shape)
+
+    def _call(
+        self,
+        function: Callable[..., Any],
+        operands: Sequence[np.ndarray],
+        result: ResultType,
+        options: Mapping[str, Any],
+    ) -> np.ndarray:
+        self._computed |= function not in (layout.read, layout.write)
+        return super()._call(function, operands, result, options)
+
+
+class _Unclamped(WideBackend):
+    """So that saturation shows as overflow."""
+
+    def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
+        return super().cast(x, to, mode, saturate and not to.is_float)
+
+
+def _limits(dtype: DType) -> tuple[float, float]:
+    return (-largest(dtype), largest(dtype)) if dtype.is_float else dtype.integer_range

@@ -1,0 +1,77 @@
+"""What a trace found, as tables and as JSON."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .comparison import figure, json_safe
+from .printing import format_table
+
+_RANKED = 10
+
+
+@dataclass
+class Intermediate:
+    """One result of one op, over all the times that the op ran."""
+
+    name: str
+    op: str
+    place: str | None
+    type: str
+    least: float = math.inf
+    greatest: float = -math.inf
+    nans: int = 0
+    infinities: int = 0
+    overflows: int = 0
+    """Elements whose exact value, given the op's operands, lies beyond the dtype's range."""
+    underflows: int = 0
+    """Elements that are zero although that exact value is not."""
+    own_error: float = 0.0
+    """Against the op in f64 on the same operands."""
+    operand_error: float | None = None
+    total_error: float | None = None
+    """Against the whole graph in f64. `operand_error` is the largest of the operands'."""
+
+    @property
+    def added_error(self) -> float:
+        """By rounding or, as a subtraction does, by magnifying what the operands had."""
+        return max(self.own_error, (self.total_error or 0) - (self.operand_error or 0))
+
+
+@dataclass
+class Trace:
+    intermediates: list[Intermediate]
+    values: dict[str, np.ndarray] = field(default_factory=dict)
+    """By name, with `#1`, `#2`... after it if the op ran again."""
+
+    def table(self) -> str:
+        rows = [["value", "op", "type", "min", "max", "NaN", "inf", "overflow", "underflow", "at"]]
+        for each in self.intermediates:
+            ends = [figure(each.least), figure(each.greatest)]
+            counts = each.nans, each.infinities, each.overflows, each.underflows
+            cells = [*(ends if each.least <= each.greatest else "--"), *map(str, counts)]
+            rows.append([each.name, each.op, each.type, *cells, each.place or ""])
+        return format_table(rows)
+
+    def ranked(self) -> list[Intermediate]:
+        """The values that add error, with those that overflow first."""
+        adding = (each for each in self.intermediates if each.added_error or each.overflows)
+        return sorted(adding, key=lambda each: (not each.overflows, -each.added_error))
+
+    def ranking(self) -> str:
+        rows = [["value", "op", "type", "own error", "operands", "total", "overflow", "at"]]
+        for each in (ranked := self.ranked())[:_RANKED]:
+            errors = (
+                f"{e or 0:.1e}" for e in (each.own_error, each.operand_error, each.total_error)
+            )
+            rows.append(
+                [each.name, each.op, each.type, *errors, str(each.overflows), each.place or ""]
+            )
+        if len(ranked) > _RANKED:
+            rows.append([f"and {len(ranked) - _RANKED} more"])
+        return format_table(rows) if ranked else "no op adds any error"
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return json_safe([asdict(each) for each in self.intermediates])

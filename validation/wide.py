@@ -1,0 +1,95 @@
+"""Running a graph with every float in f64, for a golden result of higher precision."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ..dialects.ascend import operators
+from ..dialects.ascend.sizes import Shape
+from ..dialects.ascend.types import dtype_in
+from ..interpreters.numpy_backend import NumpyBackend
+from ..numerics.cast_rules import largest
+from ..numerics.casts import round_to_whole
+from ..numerics.dtypes import F64, DType, dtype_of
+from ..numerics.modes import Mode
+from ..transforms.semantics.backend import ResultType
+from .values import nearest, values_of
+
+
+def widened(array: np.ndarray) -> np.ndarray:
+    """Floats as f64. Other dtypes stay."""
+    return values_of(array).astype(np.float64, copy=False) if dtype_of(array).is_float else array
+
+
+def _wide(dtype: DType) -> DType:
+    return F64 if dtype.is_float else dtype
+
+
+class _WorksOnBits(Exception):
+    """The op's result is defined by encodings, and has no counterpart in f64."""
+
+
+class WideBackend(NumpyBackend):
+    """A cast to a float no longer rounds, though it still saturates. A cast to an integer does."""
+
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        with np.errstate(all="ignore"):
+            if isinstance(op, operators.Operator) and dtype_in(op.result).is_float:
+                if isinstance(op, operators.AddsOp):
+                    return (operands[0] + op.value,)
+                if isinstance(op, operators.CastOp) and _only_narrows(op):
+                    return (self.cast(operands[0], op.cast.dst, saturate=op.cast.saturate),)
+            try:
+                return super().evaluate(op, operands)
+            except _WorksOnBits:
+                declared = zip(operands, map(dtype_in, op.operands), strict=True)
+                own = tuple(nearest(x, dtype) if dtype.is_float else x for x, dtype in declared)
+                return tuple(map(widened, NumpyBackend(self.bindings).evaluate(op, own)))
+
+    def constant(self, value: int | float, dtype: DType) -> Any:
+        return super().constant(value, _wide(dtype))
+
+    def zeros(self, shape: Shape, dtype: DType) -> Any:
+        return super().zeros(shape, _wide(dtype))
+
+    def map(
+        self, function: Callable[..., Any], operands: Sequence[Any], to: DType, /, **options: Any
+    ) -> Any:
+        has_floats = to.is_float or any(self.dtype(each) is F64 for each in operands)
+        if (
+            has_floats
+            and getattr(function, "on_encodings", False)
+            and function is not round_to_whole
+        ):
+            raise _WorksOnBits
+        return super().map(function, operands, _wide(to), **_widened_options(options))
+
+    def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
+        if not to.is_float:
+            return NumpyBackend({}).cast(x, to, mode, saturate)
+        values = values_of(x).astype(np.float64, copy=False)
+        if saturate:
+            return np.asarray(np.clip(np.nan_to_num(values), -largest(to), largest(to)))
+        return values
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        operands: Sequence[Any],
+        result: ResultType,
+        /,
+        **options: Any,
+    ) -> Any:
+        shape, dtype = result
+        return super().call(function, operands, (shape, _wide(dtype)), **_widened_options(options))
+
+
+def _only_narrows(op: operators.CastOp) -> bool:
+    """From f32 to f32 the instruction rounds to a whole number, which is not an error."""
+    return op.cast.src is not op.cast.dst and op.cast.src.kind != "complex"
+
+
+def _widened_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {k: _wide(value) if isinstance(value, DType) else value for k, value in options.items()}
