@@ -19,6 +19,8 @@ from . import (
     transcendental,
 )
 from .axes import AxesAttr
+from .reduce_params import ReduceParamsAttr
+from .schedule import ScheduleAttr
 from .types import BufferType, TensorType
 
 Ascir = Dialect(
@@ -38,5 +40,5 @@ Ascir = Dialect(
         transcendental,
         reduce,
     ),
-    [BufferType, TensorType, AxesAttr],
+    [BufferType, TensorType, AxesAttr, ScheduleAttr, ReduceParamsAttr],
 )

@@ -16,6 +16,7 @@ from ..ascend.attributes import format_list
 from ..ascend.base import AscendOp
 from ..ascend.sizes import Size
 from ..ascend.types import dtype_in, parse_dtype
+from .schedule import ScheduleClause
 from .types import BufferType, TensorType, parse_view, tensor_of
 
 
@@ -24,6 +25,8 @@ class AscirOp(AscendOp):
 
     UPSTREAM: ClassVar[str] = ""
     """The op's type upstream, where that is not the name of the class without `Op`."""
+
+    schedule = ScheduleClause().optional()
 
     @classmethod
     def upstream_name(cls) -> str:

@@ -30,9 +30,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..ascend.attributes import format_list
 from ..ascend.base import FreshResult, parse_optional_value
-from ..ascend.places import OpError, blame
+from ..ascend.places import OpError, blame, blaming
 from ..ascend.types import dtype_in, parse_dtype
-from .axes import AxesAttr, Axis, format_axes, parse_axes
+from .axes import AxesAttr, Axis, AxisTable, format_axes, parse_axes
 from .base import AscirOp
 from .types import BufferType, TensorType
 
@@ -79,7 +79,24 @@ class GraphOp(IRDLOperation):
     def axes(self, axes: Sequence[Axis]) -> None:
         self.axes_attr = AxesAttr(tuple(axes))
 
+    @property
+    def is_scheduled(self) -> bool:
+        return any("schedule" in op.properties for op in self.body.ops)
+
+    def _verify_schedules(self) -> None:
+        table = AxisTable(self.axes)
+        with blaming(self):
+            table.check_names_are_unique()
+        for op in self.body.ops:
+            if isinstance(op, AscirOp) and (schedule := op.schedule):
+                with blaming(op):
+                    if not table.axes:
+                        raise VerifyException("has a schedule, but the graph lists no axes")
+                    schedule.verify(table, len(op.results))
+
     def verify_(self) -> None:
+        if self.is_scheduled:
+            self._verify_schedules()
         block = self.body.block
         if not all(isinstance(each, BufferType) for each in block.arg_types):
             raise VerifyException(f"takes buffers, found {format_list(block.arg_types)}")

@@ -13,6 +13,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...numerics.dtypes import I64
 from ..ascend.clauses import Ints
 from .base import AscirOp, check_broadcasts, check_dims, check_indices
+from .reduce_params import ReduceParamsClause
 from .types import TensorType, tensor_of
 
 
@@ -30,6 +31,7 @@ class ReduceOp(AscirOp):
     x = operand_def(TensorType)
     y = result_def(TensorType)
     dims = Ints()
+    params = ReduceParamsClause().optional()
     traits = traits_def(Pure())
 
     def infer(self) -> Sequence[Attribute]:
