@@ -11,8 +11,9 @@ from xdsl.irdl import irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ...numerics.adds_tiling import AddsTiling, Split, check_adds_dtype, tiling_key
+from ...numerics.adds_tiling import DTYPE_IDS, AddsTiling, Split, tiling_key
 from ...numerics.cast_pairs import Cast, checked_cast
+from ...numerics.errors import AscendError
 from ...numerics.modes import Mode, Unit
 from .attributes import format_list
 from .base import AscendOp
@@ -62,7 +63,10 @@ class CastOp(Operator):
 
     def verify_(self) -> None:
         super().verify_()
-        _ = self.cast
+        try:
+            _ = self.cast
+        except AscendError as error:
+            raise VerifyException(f"is not possible: {error}") from None
 
 
 @irdl_op_definition
@@ -99,7 +103,8 @@ class AddsOp(Operator):
 
     def verify_(self) -> None:
         super().verify_()
-        check_adds_dtype(dtype := dtype_in(self.x))
+        if (dtype := dtype_in(self.x)) not in DTYPE_IDS:
+            raise VerifyException(f"takes {format_list(DTYPE_IDS)}, not {dtype}")
         if (found := dtype_in(self.result)) is not dtype:
             raise VerifyException(f"keeps the dtype {dtype}, but its result has {found}")
         names = [name for name in self.clauses() if name != "value"]
