@@ -10,6 +10,7 @@ from ..formats.tensors import (
     SafetensorsFile,
     StoredTensor,
     file_format,
+    is_archive,
     open_tensor,
     split_name,
 )
@@ -89,9 +90,7 @@ def _judge(options: argparse.Namespace) -> Comparison | FileComparison | CastExp
 
 
 def _are_whole_files(*paths: str) -> bool:
-    return all(
-        file_format(path) == "safetensors" and split_name(path)[1] is None for path in paths
-    ) and any(len(SafetensorsFile(path).names) != 1 for path in paths)
+    return all(map(is_archive, paths)) and any(len(SafetensorsFile(p).names) != 1 for p in paths)
 
 
 def _open_pair(

@@ -28,6 +28,10 @@ class AscendOptMain(xDSLOptMain):
         arg_parser.add_argument("--arch", help="2201, 3510, ...; replaces the one in the file")
         arg_parser.epilog = "example: ascend-opt before_autocast.json -p tile-auto-cast,dce"
 
+    def register_all_targets(self) -> None:
+        super().register_all_targets()
+        self.available_targets["dot"] = self.available_targets["ascend-dot"]
+
     def setup_pipeline(self) -> None:
         passes = parse_passes(self.args.passes, self.available_passes)
         self.pipeline = PassPipeline(tuple(passes))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..formats import load, loads
 from ..formats.files import decode_text
-from ..formats.tensors import StoredTensor, file_format, open_tensor, write_tensors
+from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor, write_tensors
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import prepare
 from ..interpreters.kernel import ENGINES
@@ -131,7 +131,7 @@ def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
         raise AscendError("a criterion needs something to compare: --expect or --check")
     if criterion.needs_benchmark and (options.expect or options.reference == "graph"):
         raise AscendError(f"criterion '{criterion.name}' needs --check, with the f64 reference")
-    if options.trace_file and file_format(options.trace_file) != "safetensors":
+    if options.trace_file and not is_archive(options.trace_file):
         raise AscendError("--trace-file must be a .safetensors file", options.trace_file)
     if not 0 <= options.seed < 1 << 32:
         raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {options.seed}")

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.tensors import SafetensorsFile, file_format, open_tensor, read_tensor, split_name
+from ..formats.tensors import (
+    SafetensorsFile,
+    file_format,
+    is_archive,
+    open_tensor,
+    read_tensor,
+    split_name,
+)
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import Kernel
 from ..interpreters.signature import Parameter
@@ -71,7 +78,7 @@ def assign(
     surplus = 0
     for number, text in enumerate(unnamed, 1):
         served = left[:1]
-        if split_name(text)[1] is None and text.lower().endswith(".safetensors"):
+        if is_archive(text):
             if option == "--output":
                 served = left if number == len(unnamed) else served
             elif len(held := SafetensorsFile(text).names) > 1:

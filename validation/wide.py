@@ -12,7 +12,7 @@ from ..dialects.ascend.types import dtype_in
 from ..interpreters.numpy_backend import NumpyBackend
 from ..numerics.cast_rules import largest
 from ..numerics.casts import round_to_whole
-from ..numerics.dtypes import F64, DType, dtype_of
+from ..numerics.dtypes import E8M0, F64, DType, dtype_of
 from ..numerics.modes import Mode
 from ..transforms.semantics.backend import ResultType
 from .values import nearest, values_of
@@ -32,7 +32,7 @@ class _WorksOnBits(Exception):
 
 
 class WideBackend(NumpyBackend):
-    """A cast to a float no longer rounds, though it still saturates. A cast to an integer does."""
+    """A cast to a float still saturates but no longer rounds, unless it makes an e8m0 scale."""
 
     def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         with np.errstate(all="ignore"):
@@ -67,8 +67,8 @@ class WideBackend(NumpyBackend):
         return super().map(function, operands, _wide(to), **_widened_options(options))
 
     def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
-        if not to.is_float:
-            return NumpyBackend({}).cast(x, to, mode, saturate)
+        if not to.is_float or to is E8M0:
+            return widened(NumpyBackend({}).cast(x, to, mode, saturate))
         values = values_of(x).astype(np.float64, copy=False)
         if saturate:
             return np.asarray(np.clip(np.nan_to_num(values), -largest(to), largest(to)))

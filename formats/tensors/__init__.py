@@ -24,6 +24,7 @@ __all__ = [
     "SafetensorsFile",
     "StoredTensor",
     "file_format",
+    "is_archive",
     "open_tensor",
     "read_tensor",
     "split_name",
@@ -49,6 +50,11 @@ def file_format(path: PathLike) -> str:
     if suffix.lower() not in _FORMATS:
         raise AscendError(unknown_name("kind of tensor file", suffix, filter(None, _FORMATS)), file)
     return _FORMATS[suffix.lower()]
+
+
+def is_archive(path: PathLike) -> bool:
+    """Whether `path` names a whole safetensors file, and not one tensor within it."""
+    return split_name(path)[1] is None and os.fspath(path).lower().endswith(".safetensors")
 
 
 def open_tensor(

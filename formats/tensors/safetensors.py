@@ -54,6 +54,11 @@ class SafetensorsFile:
     def names(self) -> list[str]:
         return list(self._entries)
 
+    @property
+    def notes(self) -> dict[str, str]:
+        """The metadata that other programs put there."""
+        return {k: str(v) for k, v in self._metadata.items() if not k.startswith(_REAL_DTYPE)}
+
     def open(self, name: str, dtype: DType | None = None) -> StoredTensor:
         """`dtype` says what unsigned integers encode. It has no effect on other tensors."""
         place = f"{self.path}:{name}"
@@ -87,9 +92,11 @@ Plan = tuple[DType, Sequence[int], Callable[[], np.ndarray]]
 """A tensor's dtype and shape, and a function that gives it when its turn comes."""
 
 
-def write_safetensors(stream: BinaryIO, tensors: Mapping[str, Plan], path: str) -> None:
+def write_safetensors(
+    stream: BinaryIO, tensors: Mapping[str, Plan], path: str, notes: Mapping[str, str] | None = None
+) -> None:
     header: dict[str, Any] = {}
-    metadata: dict[str, str] = {}
+    metadata = dict(notes or {})
     offset = 0
     # With the widest first, every tensor is aligned.
     order = sorted(tensors, key=lambda name: -tensors[name][0].bits)
