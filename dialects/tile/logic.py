@@ -42,6 +42,7 @@ class Predicate(Pointwise, Elementwise):
 class CompareOp(Predicate):
     MATHS = "compare"
 
+    relation = Choice(Relation, bare=True)
     packed = Flag()
 
     def infer(self) -> Sequence[Attribute]:
@@ -59,7 +60,6 @@ class CmpOp(CompareOp, BinaryOp):
     """`%m = tile.cmp %a, %b, lt`"""
 
     name = "tile.cmp"
-    relation = Choice(Relation, bare=True)
 
 
 @irdl_op_definition
@@ -68,7 +68,6 @@ class CmpsOp(CompareOp, UnaryOp):
 
     name = "tile.cmps"
     scalar = Number(bare=True)
-    relation = Choice(Relation, bare=True)
 
 
 @irdl_op_definition

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from ..architectures import Architecture
-from ..dtypes import DType
+from ..dtypes import F16, DType
 from ..element import Values
-from .steps import approximates, as_float, at_most, clamp, polynomial, rounded
+from .steps import approximates, as_float, at_most, clamp, polynomial, step
 
 _EXP = (0.49999994, 0.16666523, 0.041668292, 0.008368532, 0.0013818296)
 _COTH = (1.0, 0.3333325, -0.022133702)
@@ -89,9 +89,9 @@ def sigmoid(x: Values) -> Values:
 
 def sigmoid_by_arch(x: Values, *, dtype: DType, arch: Architecture) -> Values:
     """autofuse's first-generation kernel rounds each step of `1 / (1 + exp(-x))` to the dtype."""
-    if arch.generation > 1 or dtype.computed_in is dtype:
+    if arch.generation > 1 or dtype is not F16:
         return sigmoid(x)
-    return 1.0 / rounded(1.0 + rounded(exp(-x), dtype), dtype)
+    return 1.0 / step(1.0 + step(exp(-x), dtype), dtype)
 
 
 def gelu(x: Values) -> Values:
@@ -111,9 +111,9 @@ def erf(x: Values) -> Values:
 
 
 def exp_of_difference(x: Values, y: Values, *, dtype: DType) -> Values:
-    return exp(rounded(x - y, dtype))
+    return exp(step(x - y, dtype))
 
 
 def exp_minus_one(x: Values, *, dtype: DType) -> Values:
     """In two rounded steps, so less exact than `expm1`."""
-    return rounded(exp(x), dtype) - 1.0
+    return step(exp(x), dtype) - 1.0

@@ -10,7 +10,7 @@ from ..architectures import Architecture
 from ..dtypes import F32, DType
 from ..element import Values
 from .arithmetic import fma
-from .steps import is_float, rounded
+from .steps import is_float, rounded, step
 
 
 def divide(x: Values, y: Values, *, dtype: DType = F32) -> Values:
@@ -31,11 +31,11 @@ def _floored_quotient(x: Values, y: Values) -> Values:
     return np.where(traps, x * y, x // np.where(traps, np.ones_like(y), y))
 
 
-def floor_divide(x: Values, y: Values, *, dtype: DType) -> Values:
+def floor_divide(x: Values, y: Values) -> Values:
     """Python's `//`: the floor of the rounded quotient, less 1 if rounding carried it too far."""
     if not is_float(x, y):
         return _floored_quotient(x, y)
-    quotient = np.floor(rounded(x / y, dtype))
+    quotient = np.floor(x / y)
     excess = np.where(quotient == 0, -x, fma(quotient, y, -x))
     return np.where(np.where(y < 0, -excess, excess) > 0, quotient - 1.0, quotient)
 
@@ -43,14 +43,14 @@ def floor_divide(x: Values, y: Values, *, dtype: DType) -> Values:
 def floor_divide_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
     """autofuse's first-generation kernel makes no correction."""
     if arch.generation == 1 and is_float(x, y):
-        return np.floor(rounded(x / y, dtype))
-    return floor_divide(x, y, dtype=dtype)
+        return np.floor(step(x / y, dtype))
+    return floor_divide(x, y)
 
 
 def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
     """The rounded quotient, cut towards zero. A zero divisor gives 0."""
     if is_float(x, y):
-        return np.where(y == 0, 0.0, np.trunc(rounded(x / y, dtype)))
+        return np.where(y == 0, 0.0, np.trunc(step(x / y, dtype)))
     quotient = _floored_quotient(x, y)
     below = (quotient * y != x) & ((x < 0) != (y < 0)) & (y != 0)
     return quotient + below.astype(quotient.dtype)
@@ -78,8 +78,8 @@ def remainder_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture)
     multiply-add, and is exact on integers.
     """
     if is_float(x, y):
-        quotient = np.floor(rounded(x / y, dtype))
-        return x - rounded(quotient * y, dtype) if arch.generation == 1 else fma(-quotient, y, x)
+        quotient = np.floor(step(x / y, dtype))
+        return x - step(quotient * y, dtype) if arch.generation == 1 else fma(-quotient, y, x)
     if arch.generation > 1:
         return remainder(x, y)
     a, b = x.astype(np.float32), y.astype(np.float32)

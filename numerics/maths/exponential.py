@@ -137,7 +137,11 @@ def powf(x: Values, y: Values) -> Values:
     fractional = np.trunc(y) != y
     odd = ~fractional & (np.trunc(y * 0.5) != y * 0.5)
     result = np.where(odd, np.copysign(result, x), result)
-    return np.where(fractional & (x < 0) & (a < np.inf), np.nan, result)
+    result = np.where(fractional & (x < 0) & (a < np.inf), np.nan, result)
+    # These round as the plain ops do, and are all that is compiled when `y` is a constant.
+    for exponent, exact in ((2, x * x), (3, x * x * x), (-1, 1.0 / x)):
+        result = np.where(y == exponent, exact, result)
+    return result
 
 
 def power(x: Values, y: Values) -> Values:

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import numpy as np
 
-from ..dtypes import DType
+from ..dtypes import F16, DType
 from ..element import Values, recognised
 from ..rounding import decode, encode
 
@@ -23,6 +23,11 @@ def as_float(x: Values) -> Values:
 def rounded(x: Values, dtype: DType) -> Values:
     """`x` as it would be after a store to `dtype`."""
     return decode(encode(x, dtype), dtype)
+
+
+def step(x: Values, dtype: DType) -> Values:
+    """An intermediate of a kernel for `dtype`. Of the narrow floats, only f16 has arithmetic."""
+    return rounded(x, F16) if dtype is F16 else x
 
 
 def constant(number: float, dtype: DType) -> Values:

@@ -9,16 +9,17 @@ from .steps import approximates, polynomial
 
 _TURNS_PER_RADIAN = 0x28BE60DB9391054A7F09D5F47D4D377036D8A5664F10E4107F
 """1 / 2 pi, times 2^200."""
-_PIECES = [((_TURNS_PER_RADIAN >> 200 - end) % 2**29) / 2**end for end in range(29, 200, 29)]
-"""The same in 29-bit pieces, whose products with an f32 are exact in f64."""
+_PIECES = [((_TURNS_PER_RADIAN >> 200 - end) % 2**29) / 2**end for end in range(29, 146, 29)]
+"""Its leading bits in 29-bit pieces, whose products with an f32 are exact in f64."""
+_REST = _TURNS_PER_RADIAN % 2 ** (200 - 145) / 2**200
 _SINE = [(-1) ** (n // 2) * math.tau**n / math.factorial(n) for n in range(1, 17, 2)]
 _ATAN = [(-1) ** (n // 2) / n for n in range(1, 23, 2)]
 
 
 def _turns(x: Values) -> list[Values]:
     """Terms that add up to the angle in turns, less whole turns, however large `x` is."""
-    *products, last = (x * piece for piece in _PIECES)
-    return [each - np.rint(each) for each in products] + [last]
+    products = (x * piece for piece in _PIECES)
+    return [each - np.rint(each) for each in products] + [x * _REST]
 
 
 def _sine(turns: list[Values], phase: float) -> Values:

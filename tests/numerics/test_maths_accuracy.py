@@ -78,7 +78,7 @@ def test_binary_error_bound(name):
 @pytest.mark.parametrize("name", ["sin", "cos", "tan"])
 def test_angles_next_to_a_multiple_of_half_pi(name):
     mpmath = module("mpmath")
-    hardest = [16367173 * 2.0**72, 10741887 * 2.0**11, 252.89820861816406]
+    hardest = [16367173 * 2.0**72, 10741887 * 2.0**11, 252.898208618, 1.58957655e38]
     x = np.float32([*hardest, *(np.arange(1, 50) * np.pi / 2)])
     with mpmath.workprec(300):
         exact = np.array([float(getattr(mpmath, name)(float(each))) for each in x])
@@ -96,6 +96,12 @@ def test_results_that_must_be_exact():
     assert maths.exp(ends).tolist() == [0, 1, np.inf]
     assert maths.sigmoid(ends).tolist() == [0, 0.5, 1]
     assert maths.tanh(ends).tolist() == maths.erf(ends).tolist() == [-1, 0, 1]
+
+
+def test_small_whole_powers_round_as_the_plain_ops_do():
+    x = np.concatenate([operands(), np.arange(4097, 5793, 2, dtype=np.float32)])  # ties at the end
+    for exponent, expected in ((0, np.ones_like(x)), (1, x), (2, x * x), (-1, 1 / x)):
+        np.testing.assert_array_equal(maths.power(x, np.float32([exponent])), expected)
 
 
 @pytest.mark.parametrize("name", ["tanh", "erf", "sigmoid", "sin", "cos"])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ascend_xdsl.numerics import maths
-from ascend_xdsl.numerics.dtypes import F32, as_dtype
+from ascend_xdsl.numerics.dtypes import as_dtype
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -45,7 +45,7 @@ def test_integer_functions_are_total(name):
         near = [low, low + 1, -7, -2, -1, 0, 1, 2, 3, 7, dtype.bits - 1, dtype.bits, high - 1, high]
         pairs = list(itertools.product([each for each in near if each >= low], repeat=2))
         x, y = np.array(pairs, dtype.storage).T
-        options = {"dtype": dtype} if name.endswith(("divide", "fmod")) else {}
+        options = {"dtype": dtype} if name in ("trunc_divide", "fmod") else {}
         actual = getattr(maths, name)(x, y, **options)
         exact = (INTEGER_RULES[name](a, b, dtype.bits) for a, b in pairs)
         assert actual.dtype == dtype.storage
@@ -70,7 +70,7 @@ def test_float_floor_division_and_remainder_are_pythons():
     divisors = [*values[values != 0], np.float32(np.inf)]
     x, y = np.array(list(itertools.product(values, divisors))).T
     pairs = list(zip(x.tolist(), y.tolist(), strict=True))
-    assert spelt(maths.floor_divide(x, y, dtype=F32)) == [repr(a // b) for a, b in pairs]
+    assert spelt(maths.floor_divide(x, y)) == [repr(a // b) for a, b in pairs]
     assert spelt(maths.remainder(x, y)) == spelt(np.float32([a % b for a, b in pairs]))
 
 
