@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 READERS: dict[str, str] = {
     "py": "ascir.script",
+    **dict.fromkeys(("txt", "pbtxt", "prototxt"), "ascir.dump"),
 }
 """By file extension, the module whose `read(text, name, architecture)` returns a `ModuleOp`."""
 

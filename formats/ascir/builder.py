@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import count
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.ascend.attributes import set_architecture
 from ...dialects.ascir.graph import GraphOp
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
-from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING, OPS
 from .catalogue import ports
 from .graph_builder import GraphBuilder
@@ -22,6 +20,8 @@ from .records import (
     Graph,
     Node,
     NodeError,
+    UniqueNames,
+    at_line,
     in_dependency_order,
 )
 
@@ -34,22 +34,17 @@ def build(
     dtypes_are_legal: bool = False,
 ) -> ModuleOp:
     """`dtypes_are_legal` says that upstream has checked them against the chip's table."""
-    try:
-        ordered: dict[Graph, list[Node]] = {}
-        for root in roots:
-            _collect(_unwrapped(root), ordered, architecture or DEFAULT_ARCHITECTURE, [])
-        nodes = [node for each in ordered.values() for node in each]
-        OPS.check(len(nodes), "the file", file)
-        architecture = architecture or implied_architecture(nodes, dtypes_are_legal)
-        built: dict[Graph, GraphOp] = {}
-        taken: set[str] = set()
-        for graph, each in ordered.items():
-            names = (f"{graph.name}_{n}" if n else graph.name for n in count())
-            taken.add(name := next(name for name in names if name and name not in taken))
-            builder = GraphBuilder(graph, file, architecture or DEFAULT_ARCHITECTURE, built)
-            built[graph] = builder.build(name, each)
-    except NodeError as error:
-        raise AscendError(error.cause, f"{file}:{error.node.line}") from None
+    ordered: dict[Graph, list[Node]] = {}
+    for root in roots:
+        _collect(_unwrapped(root), ordered, architecture or DEFAULT_ARCHITECTURE, [])
+    nodes = [node for each in ordered.values() for node in each]
+    OPS.check(len(nodes), "the file")
+    architecture = architecture or implied_architecture(nodes, dtypes_are_legal)
+    built: dict[Graph, GraphOp] = {}
+    names = UniqueNames()
+    for graph, each in ordered.items():
+        builder = GraphBuilder(graph, file, architecture or DEFAULT_ARCHITECTURE, built)
+        built[graph] = builder.build(names.like(graph.name or "graph"), each)
     module = ModuleOp(list(built.values()))
     if architecture is not None:
         set_architecture(module, architecture)
@@ -68,10 +63,8 @@ def _collect(
             continue
         if node.body is graph or node.body in outer:
             raise NodeError(node, "wraps a graph that holds it")
-        try:
-            NESTING.check(len(outer), "wraps a graph that")
-        except AscendError as error:
-            raise NodeError(node, error.cause) from None
+        with at_line(node.line):
+            NESTING.check(len(outer), "the fused graph")
         _collect(node.body, ordered, architecture, [*outer, graph])
         if node.type in CALL_TYPES:
             _take_dtypes(node, node.body)
@@ -81,10 +74,8 @@ def _collect(
 
 
 def _check_outputs(node: Node) -> None:
-    try:
+    with at_line(node.line):
         found = ports(node.type)
-    except AscendError as error:
-        raise NodeError(node, f"is an {error.cause}") from None
     if node.type in OUTPUT_TYPES or node.type in CALL_TYPES:
         return
     if not node.outputs or (not found.many_outputs and len(node.outputs) != len(found.outputs)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -99,12 +100,36 @@ class Graph:
         return [numbered[index] for index in sorted(numbered)] + unnumbered
 
 
-class NodeError(AscendError):
-    """A fault of one node. The builder, which knows the file's name, adds the place."""
+class LineError(AscendError):
+    """A fault at a line. `in_file` adds the file's name."""
 
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+class NodeError(LineError):
     def __init__(self, node: Node, cause: str) -> None:
-        super().__init__(f"{node} {cause}")
-        self.node = node
+        super().__init__(node.line, f"{node} {cause}")
+
+
+@contextmanager
+def at_line(line: int) -> Iterator[None]:
+    try:
+        yield
+    except LineError:
+        raise
+    except AscendError as error:
+        raise LineError(line, error.cause) from None
+
+
+@contextmanager
+def in_file(name: str) -> Iterator[None]:
+    try:
+        yield
+    except AscendError as error:
+        place = f"{name}:{error.line}" if isinstance(error, LineError) else name
+        raise AscendError(error.cause, place) from None
 
 
 def upstream_dtype(spec: str | int) -> DType | None:
@@ -146,3 +171,16 @@ def in_dependency_order(graph: Graph) -> Iterator[Node]:
                 stack.append((producer, producers(producer)))
             elif not done[producer]:
                 raise NodeError(node, f"is part of a cycle, through {producer}")
+
+
+class UniqueNames:
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._uses = dict.fromkeys(taken, 1)
+
+    def like(self, wanted: str) -> str:
+        name = wanted
+        while name in self._uses:
+            name = f"{wanted}_{self._uses[wanted]}"
+            self._uses[wanted] += 1
+        self._uses[name] = 1
+        return name

@@ -20,6 +20,7 @@ from ...numerics.errors import AscendError, unknown_name
 from ...numerics.limits import NESTING, SCRIPT_STEPS
 from . import expressions
 from .builder import build
+from .records import LineError, in_file
 from .script_api import Api, Member, describe
 
 Scope = MutableMapping[str, Any]
@@ -28,29 +29,30 @@ _ALWAYS_THERE = ("ascir", "ascir_api", "Autofuser", "AutofuserOptions", "Schedul
 
 
 def read(text: str, name: str, architecture: Architecture | None) -> ModuleOp:
-    tree = _parse(text, name)
-    reader = _Reader(len(text), "floordiv" if _is_inductors(tree) else "/")
-    try:
-        reader.run(tree.body, reader.globals)
-        graphs = reader.api.finished_graphs()
-    except AscendError as error:
-        raise AscendError(error.cause, f"{name}:{reader.api.line}") from None
-    except RecursionError:
-        raise AscendError("the script is nested too deeply", f"{name}:{reader.api.line}") from None
-    chosen = architecture or reader.api.architecture
-    return build(graphs, name, chosen, dtypes_are_legal=reader.api.checks_dtypes)
+    with in_file(name):
+        tree = _parse(text)
+        reader = _Reader(len(text), "floordiv" if _is_inductors(tree) else "/")
+        api = reader.api
+        try:
+            reader.run(tree.body, reader.globals)
+            graphs = api.finished_graphs()
+        except AscendError as error:
+            raise LineError(api.line, error.cause) from None
+        except RecursionError:
+            raise LineError(api.line, "the script is nested too deeply") from None
+        chip = architecture or api.architecture
+        return build(graphs, name, chip, dtypes_are_legal=api.checks_dtypes)
 
 
-def _parse(text: str, name: str) -> ast.Module:
+def _parse(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):  # Inductor's notes may hold stray escapes
             return ast.parse(text)
-    except SyntaxError as error:
-        raise AscendError(f"not valid Python: {error.msg}", f"{name}:{error.lineno or 1}") from None
-    except ValueError as error:
-        raise AscendError(f"not valid Python: {error}", name) from None
+    except (SyntaxError, ValueError) as error:
+        line, cause = getattr(error, "lineno", None), getattr(error, "msg", error)
+        raise LineError(line or 1, f"not valid Python: {cause}") from None
     except (RecursionError, MemoryError):
-        raise AscendError("the script is nested too deeply", name) from None
+        raise AscendError("the script is nested too deeply") from None
 
 
 def _is_inductors(tree: ast.Module) -> bool:

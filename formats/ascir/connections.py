@@ -1,0 +1,38 @@
+"""The inputs of a dump's nodes, which go by name and may name a node further down."""
+
+from __future__ import annotations
+
+from ...numerics.errors import unknown_name
+from .catalogue import ports
+from .records import Node, NodeError, at_line
+
+
+class Connections:
+    def __init__(self) -> None:
+        self._nodes: dict[str, Node] = {}
+        self._wanted: list[tuple[Node, int, str | Node, int | str]] = []
+
+    def declare(self, node: Node) -> None:
+        earlier = self._nodes.get(node.name)
+        if earlier and not earlier.type == node.type == "Workspace":
+            raise NodeError(node, f"has the name of the node on line {earlier.line}")
+        self._nodes[node.name] = node
+
+    def add(self, node: Node, producer: str, output: int | str) -> None:
+        """Give `node` its next input. Of two workspaces with one name, the nearest above counts."""
+        self._wanted.append((node, len(node.inputs), self._nodes.get(producer, producer), output))
+        node.inputs.append(None)
+
+    def resolve(self) -> None:
+        for node, position, producer, output in self._wanted:
+            if isinstance(producer, str):
+                if producer not in self._nodes:
+                    raise NodeError(node, f"reads an {unknown_name('node', producer, self._nodes)}")
+                producer = self._nodes[producer]
+            if isinstance(output, str):
+                with at_line(producer.line):
+                    names = ports(producer.type).outputs
+                output = names.index(output) if output in names else -1
+            if not 0 <= output < len(producer.outputs):
+                raise NodeError(node, f"reads an output that {producer} does not have")
+            node.inputs[position] = producer.outputs[output]

@@ -1,0 +1,17 @@
+"""A dump of either kind. Upstream names them all `.txt`, so the content decides."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ...numerics.architectures import Architecture
+from . import graph_def, text_dump
+from .builder import build
+from .records import in_file
+
+
+def read(text: str, name: str, architecture: Architecture | None) -> ModuleOp:
+    with in_file(name):
+        if text_dump.is_text_dump(text):
+            return build(text_dump.read_graphs(text), name, architecture)
+        return build([graph_def.read_graph(text)], name, architecture)

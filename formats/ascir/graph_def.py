@@ -1,0 +1,143 @@
+"""Upstream's two protobuf messages: an AscGraphDef, and the GraphDef that wraps several."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...dialects.ascend.sizes import Shape
+from . import expressions, protobuf
+from .connections import Connections
+from .protobuf import Message
+from .records import (
+    AXIS_KINDS,
+    CALL_TYPES,
+    INPUT_TYPES,
+    OUTPUT_TYPES,
+    AxisRecord,
+    Graph,
+    LineError,
+    Node,
+    NodeError,
+    at_line,
+    upstream_dtype,
+)
+
+
+def read_graph(text: str) -> Graph:
+    message = protobuf.parse(text)
+    if "op" in message.fields:
+        return _fused_graph(message)
+    if "ir_version" in message.fields or "node" in message.message("graph").fields:
+        raise LineError(1, "an ONNX dump has no axis table; read the ascgraph_*.txt beside it")
+    return _asc_graph(message)
+
+
+def attribute_value(value: Message) -> Any:
+    """An AttrDef, as the value that a script would assign."""
+    holder = value.message("list") if "list" in value.fields else value
+    items = [*holder.integers("i"), *holder.floats("f"), *holder.flags("b"), *holder.strings("s")]
+    items += _sizes(holder, "expression")
+    if holder is value and len(items) != 1:
+        raise LineError(value.line, "an attribute needs one value: i, f, b, s, expression or list")
+    return items[0] if holder is value else items
+
+
+def _sizes(message: Message, name: str) -> Shape:
+    with at_line(message.line):
+        return tuple(map(expressions.parse, message.strings(name)))
+
+
+def _entries(message: Message) -> dict[str, Message]:
+    return {each.string("key"): each.message("value") for each in message.messages("attr")}
+
+
+def _asc_graph(message: Message) -> Graph:
+    if message.fields.keys().isdisjoint(("asc_graph_attr", "asc_node")):
+        raise LineError(message.line, "neither an AscGraphDef nor a GraphDef with ops")
+    facts = message.message("asc_graph_attr")
+    graph = Graph(message.string("graph_name"), message.line, list(_sizes(facts, "size_var")))
+    for axis in facts.messages("axis"):
+        kind, size = axis.integer("axis_type"), _sizes(axis, "size")
+        if axis.integer("id") != len(graph.axes) or not size or kind not in range(len(AXIS_KINDS)):
+            raise LineError(axis.line, f"expected axis {len(graph.axes)}, with a size and a kind")
+        sources = tuple(axis.integers("from"))
+        graph.axes.append(
+            AxisRecord(len(graph.axes), axis.string("name"), size[0], AXIS_KINDS[kind], sources)
+        )
+    connections = Connections()
+    for each in message.messages("asc_node"):
+        graph.nodes.append(node := _node(each))
+        connections.declare(node)
+        for source in each.messages("input_src"):
+            if producer := source.string("src_node_name"):
+                connections.add(node, producer, source.integer("src_out_index"))
+    connections.resolve()
+    return graph
+
+
+def _node(message: Message) -> Node:
+    facts = message.message("attr")
+    op_type = facts.string("type") or message.message("ir_def").string("type")
+    node = Node(facts.string("name"), op_type, message.line)
+    attributes = _entries(facts.message("ir_attr_def"))
+    node.attributes = {key: attribute_value(value) for key, value in attributes.items()}
+    schedule = facts.message("sched")
+    node.loops = tuple(schedule.integers("axis"))
+    if node.loops and (loop_axis := schedule.integer("loop_axis")) >= 0:
+        node.loop_axis = loop_axis
+    for output in message.messages("outputs"):
+        view, tensor = output.message("attr"), node.add_output()
+        with at_line(view.line):
+            tensor.dtype = upstream_dtype(view.integer("dtype"))
+        tensor.axes = tuple(view.integers("axis_ids"))
+        tensor.repeats, tensor.strides = _sizes(view, "repeats"), _sizes(view, "strides")
+        tensor.vectorized_axes = tuple(view.integers("vectorized_axis"))
+        tensor.vectorized_strides = _sizes(view, "vectorized_strides")
+    return node
+
+
+def _fused_graph(message: Message) -> Graph:
+    graph, connections = Graph(message.string("name"), message.line), Connections()
+    declared = {each.rpartition(":")[0]: i for i, each in enumerate(message.strings("input"))}
+    for op in message.messages("op"):
+        name, op_type, attributes = op.string("name"), op.string("type"), _entries(op)
+        edges = [_edge(op, each) for each in op.strings("input") if each]
+        edges = [(producer, index) for producer, index in edges if index >= 0]  # not control edges
+        # Each input of a NetOutput is an output of its own.
+        groups = [[each] for each in edges] if op_type == "NetOutput" else [edges]
+        for position, group in enumerate(groups):
+            node = Node(f"{name}_{position}" if len(groups) > 1 else name, op_type, op.line)
+            _fill_outer_node(node, op, attributes)
+            if name in declared:
+                node.attributes.setdefault("index", declared[name])
+            graph.nodes.append(node)
+            connections.declare(node)
+            for producer, index in group:
+                connections.add(node, producer, index)
+    connections.resolve()
+    return graph
+
+
+def _edge(op: Message, text: str) -> tuple[str, int]:
+    producer, _, index = text.rpartition(":")
+    if not index.removeprefix("-").isdecimal() or len(index) > 9:
+        raise LineError(op.line, f"expected an input such as 'node:0', found '{text[:60]}'")
+    return producer, int(index)
+
+
+def _fill_outer_node(node: Node, op: Message, attributes: dict[str, Message]) -> None:
+    for group in op.message("attr_groups").messages("attr_group_def"):
+        attributes |= _entries(group.message("asc_node_attr_group").message("ir_attr_def"))
+    if "index" in attributes and node.type != "NetOutput":
+        node.attributes["index"] = attribute_value(attributes["index"])
+    if node.type in INPUT_TYPES:
+        with at_line(op.line):
+            names = [word for each in op.messages("output_desc") for word in each.words("dtype")]
+            node.add_output().dtype = upstream_dtype(names[0]) if names else None
+    elif node.type in CALL_TYPES and "ascgraph" in attributes:
+        text = attributes["ascgraph"]
+        node.body = _asc_graph(protobuf.parse(text.string("s"), text.line, count_lines=False))
+        for _ in node.body.by_index(OUTPUT_TYPES):
+            node.add_output()
+    elif node.type not in OUTPUT_TYPES:
+        raise NodeError(node, "is no input or output, and has no 'ascgraph' attribute")
