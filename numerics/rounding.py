@@ -66,6 +66,16 @@ def encode(values: Values, dtype: DType) -> Values:
     return wrap(values, dtype)
 
 
+def encode_number(number: int | float, dtype: DType) -> Values:
+    """A constant, rounded once, as an array of one encoding."""
+    if isinstance(number, int) and -(1 << 63) <= number < 1 << 64:
+        wide = np.array([number], np.int64 if number < 0 else np.uint64)
+    else:
+        wide = np.array([float(str(number))])
+    with np.errstate(all="ignore"):
+        return encode(wide, dtype)
+
+
 def to_float(values: Values, dtype: DType, mode: Mode, saturate: bool) -> Values:
     """Integers, bools, f32 or f64 values rounded once to a float dtype, as its encodings."""
     if values.dtype.kind != "f":

@@ -42,10 +42,12 @@ class AscendPass(ModulePass):
     CONTRACT: ClassVar[Contract] = Contract.EXACT
 
 
-def rewrite(root: Operation, *patterns: RewritePattern, repeat: bool = False) -> None:
+def rewrite(
+    root: Operation, *patterns: RewritePattern, repeat: bool = False, reverse: bool = False
+) -> None:
     """Sweep once over the ops in `root`, or until nothing matches. Dead ops are left alone."""
     applier = GreedyRewritePatternApplier(list(patterns), dce_enabled=False)
-    walker = PatternRewriteWalker(applier, apply_recursively=repeat)
+    walker = PatternRewriteWalker(applier, apply_recursively=repeat, walk_reverse=reverse)
     for region in root.regions:
         walker.rewrite_region(region)
 

@@ -97,3 +97,15 @@ def _from_sympy(value: Any) -> Size:
         return apply("*", *[args[0]] * int(value.exp))
     name = type(value).__name__.lower()
     return apply({"add": "+", "mul": "*", "ceiling": "ceil"}.get(name, name), *args)
+
+
+def remainder(size: Size, modulus: int) -> int | None:
+    """`size mod modulus`, or `None` unless each symbolic term is plainly a multiple."""
+    if isinstance(size, int):
+        return size % modulus
+    if size.op == "+":
+        parts = [remainder(term, modulus) for term in size.args]
+        return None if None in parts else sum(filter(None, parts)) % modulus
+    if size.op == "*" and "/" not in repr(size) and remainder(size.args[0], modulus) == 0:
+        return 0
+    return None

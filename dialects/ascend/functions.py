@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
@@ -87,5 +88,6 @@ def _names(function: Operation, key: str, values: Sequence[SSAValue], prefix: st
         yield from (each.data if isinstance(each, StringAttr) else str(each) for each in recorded)
         return
     hints = [value.name_hint for value in values]
+    counts = Counter(hints)
     for position, hint in enumerate(hints):
-        yield hint if hint and hints.count(hint) == 1 else f"{prefix}{position}"
+        yield hint if hint and counts[hint] == 1 else f"{prefix}{position}"

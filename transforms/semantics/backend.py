@@ -16,13 +16,13 @@ from ...dialects.ascend.places import OpError, blame
 from ...dialects.ascend.sizes import Bindings, Shape, Size, apply, evaluate, product
 from ...numerics import layout, reductions
 from ...numerics.casts import convert
-from ...numerics.dtypes import BOOL, F64, I64, U8, U64, DType
+from ...numerics.dtypes import BOOL, I64, U8, DType
 from ...numerics.element import Element
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING
 from ...numerics.matmul import matmul
 from ...numerics.modes import Mode
-from ...numerics.rounding import encode
+from ...numerics.rounding import encode_number
 from .bounds import broadcast_shape, check_block, check_shape, check_view, differ
 from .meaning import function_meaning, meaning
 
@@ -98,12 +98,7 @@ class Backend(ABC):
 
     def constant(self, value: int | float, dtype: DType) -> Tensor:
         """A tensor of rank 0: `value`, rounded once."""
-        if isinstance(value, int) and -(1 << 63) <= value < 1 << 64:
-            wide = np.array([value], (I64 if value < 0 else U64).storage)
-        else:
-            wide = np.array([float(str(value))], F64.storage)
-        with np.errstate(all="ignore"):
-            return self._constant(encode(wide, dtype).reshape(()), dtype)
+        return self._constant(encode_number(value, dtype).reshape(()), dtype)
 
     def zeros(self, shape: Shape, dtype: DType) -> Tensor:
         """A new tensor, which `insert` and `write` may fill."""
