@@ -45,6 +45,13 @@ class DotTarget(Target):
         output.write(to_dot(module))
 
 
+@dataclass(frozen=True)
+class ShortDotTarget(DotTarget):
+    """For `ascend-opt` alone: xDSL refuses to start if two plug-ins claim one name."""
+
+    name = "dot"
+
+
 def to_dot(module: Operation, marked: Collection[Operation] = ()) -> str:
     """`marked` ops get a thick red border. A cast that can change a value has a dark red one."""
     drawing = _Drawing(frozenset(marked))

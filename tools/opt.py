@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
 from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.target import Target
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects import verify
@@ -22,6 +23,12 @@ from .command import SUCCESS, exit_with
 _SEPARATOR = "// -----"
 
 
+def _short_dot_target() -> type[Target]:
+    from ..formats.dot import ShortDotTarget
+
+    return ShortDotTarget
+
+
 class AscendOptMain(xDSLOptMain):
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
@@ -30,7 +37,7 @@ class AscendOptMain(xDSLOptMain):
 
     def register_all_targets(self) -> None:
         super().register_all_targets()
-        self.available_targets["dot"] = self.available_targets["ascend-dot"]
+        self.available_targets["dot"] = _short_dot_target
 
     def setup_pipeline(self) -> None:
         passes = parse_passes(self.args.passes, self.available_passes)

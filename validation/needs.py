@@ -17,6 +17,7 @@ from ..numerics.element import Element
 from ..transforms.semantics.backend import Backend, ResultType
 
 _ENDLESS = 1 << 62
+"""The length of an input buffer, while we find out how much of it is used."""
 
 
 @dataclass
@@ -103,10 +104,18 @@ class _Probe(Backend):
         return tuple(evaluate(extent, {}) for extent in x.shape)
 
     def read(self, buffer: _Outline, offset: Size, shape: Shape, strides: Shape) -> _Outline:
+        self._reach(buffer, span(shape, strides, offset))
+        return super().read(buffer, offset, shape, strides)
+
+    def write(self, buffer: _Outline, x: _Outline, offset: Size, strides: Shape) -> _Outline:
+        self._reach(buffer, span(x.shape, strides, offset))
+        written = super().write(buffer, x, offset, strides)
+        return buffer if buffer.shape == (_ENDLESS,) else written
+
+    def _reach(self, buffer: _Outline, length: Size) -> None:
         if buffer.shape == (_ENDLESS,):
             need = self._needs[min(buffer.origins)]
-            need.shape = max(need.shape, (evaluate(span(shape, strides, offset), {}),))
-        return super().read(buffer, offset, shape, strides)
+            need.shape = max(need.shape, (evaluate(length, {}),))
 
     def gather(self, x: _Outline, indices: _Outline, axis: int) -> _Outline:
         self._limit(indices, self.extents(x)[axis])
@@ -172,6 +181,4 @@ class _Probe(Backend):
         result: ResultType,
         options: Mapping[str, Any],
     ) -> _Outline:
-        if any(each.shape == (_ENDLESS,) for each in operands[:1]) and result[0] == (_ENDLESS,):
-            return operands[0]  # a store into an input
         return _derived(operands, *result)

@@ -93,6 +93,8 @@ class Region:
                 parts += [part] if part else []
         dense = 2 * count > flat.span
         ragged = flat.span % self._axes[-1].extent != 0
+        if not parts and dense and 10 * flat.span > 9 * flat.extent:
+            return flat.period("element") or "almost everywhere"
         if not parts or (dense and ragged and flat.last == flat.extent - 1 and flat.span > 1):
             along = flat.range("element", count) if dense else flat.period("element")
             return along or flat.range("element", count) or "scattered"

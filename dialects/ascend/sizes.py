@@ -261,7 +261,9 @@ def _look_up(size: Expr, bindings: Bindings) -> int:
 
 def _bound(name: str, bindings: Bindings) -> Any:
     if name not in bindings:
-        raise AscendError(f"the size '{name}' is not bound; give it with --bind {name}=VALUE")
+        given = ", ".join(key for key, value in bindings.items() if isinstance(value, int))
+        cause = f"the size '{name}' is not bound; give it with --bind {name}=VALUE"
+        raise AscendError(f"{cause} (bound so far: {given})" if given else cause)
     return bindings[name]
 
 
