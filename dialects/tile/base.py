@@ -7,14 +7,14 @@ from typing import ClassVar
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import SSAValue
-from xdsl.irdl import traits_def
+from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.dtypes import DType
 from ..ascend.attributes import format_list
 from ..ascend.base import AscendOp
-from ..ascend.clauses import Int, Ints, Sizes
+from ..ascend.clauses import Int, Ints, Sizes, Text
 from ..ascend.types import dtype_in, static_shape, tensor_type
 
 StaticShape = Sequence[int | None]
@@ -25,6 +25,7 @@ class TileOp(AscendOp):
 
     A type's shape is the room that a tensor has. At run time a value is its valid block alone: the
     leading part that holds data. `valid` gives the first result's where the operands do not.
+    `bound` names a binding that holds the op's constants, where a dump has lost them.
     """
 
     UPSTREAM: ClassVar[str] = ""
@@ -33,6 +34,7 @@ class TileOp(AscendOp):
     valid = Sizes().optional()
     vec = Ints().optional()
     cube = Ints().optional()
+    bound = Text().optional()
 
     @classmethod
     def upstream_name(cls) -> str:
@@ -49,6 +51,25 @@ class TileOp(AscendOp):
                 )
         if self.valid is not None and self.results:
             check_rank("valid", self.valid, len(static_shape(self.results[0])))
+
+
+def declare(family: type[TileOp], opcodes: str) -> list[type[TileOp]]:
+    """An op of `family` for each of upstream's `opcodes`, where they differ in name alone."""
+    return [
+        irdl_op_definition(
+            type(
+                f"{opcode.title().replace('_', '').replace('.', '')}Op",
+                (family,),
+                {
+                    "name": f"tile.{opcode.lower().replace('.', '_')}",
+                    "UPSTREAM": opcode,
+                    "__module__": family.__module__,
+                    "__annotations__": {},
+                },
+            )
+        )
+        for opcode in opcodes.split()
+    ]
 
 
 def shapes_agree(a: StaticShape, b: StaticShape) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from enum import StrEnum
+from typing import ClassVar
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute
@@ -13,10 +15,27 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..ascend.attributes import format_list
 from ..ascend.base import FreshResult
-from ..ascend.clauses import Sizes
+from ..ascend.clauses import Choice, Flag, Sizes
 from ..ascend.sizes import Shape
 from ..ascend.types import dtype_in, static_shape
-from .base import TileOp, check_rank
+from .base import PureOp, TileOp, check_rank
+
+
+class Memory(StrEnum):
+    DDR = "ddr"
+    UB = "ub"
+    L1 = "l1"
+    L0A = "l0a"
+    L0B = "l0b"
+    L0C = "l0c"
+    BT = "bt"
+    FIX = "fix"
+
+
+class Combiner(StrEnum):
+    ADD = "add"
+    MAX = "max"
+    MIN = "min"
 
 
 class Placed(TileOp):
@@ -33,36 +52,72 @@ class Placed(TileOp):
         rank = len(static_shape(self.operands[0]))
         check_rank("the offset", self.offsets, rank)
         check_rank("the result shape", static_shape(self.results[0]), rank)
-        source, target = dtype_in(self.operands[0]), dtype_in(self.results[0])
-        if source is not target:
-            raise VerifyException(f"cannot turn {source} into {target}")
 
 
-@irdl_op_definition
-class ViewOp(Placed):
+class Reading(Placed):
     """`%v = tile.view %x at [8 * i, 0] valid [5, 40] : tensor<8x40xbf16>`
 
-    Without `valid`, the block is cut short where the valid block of `x` ends.
+    Without `valid`, the block is cut short where the valid block of `x` ends; with it, what `x`
+    lacks is zero. `transpose` swaps the block's last two axes, and `memory` is where it goes.
+    With another dtype, a view reads the same bytes of each row; a move, or a view into `bt`,
+    converts the values.
     """
 
-    name = "tile.view"
+    CONVERTS: ClassVar[bool] = False
+    TRANSPOSED: ClassVar[bool] = False
     x = operand_def(TensorType)
     result = result_def(TensorType)
+    transpose = Flag()
+    memory = Choice(Memory).optional()
     traits = traits_def(Pure())
+
+    @property
+    def transposes(self) -> bool:
+        return self.transpose or self.TRANSPOSED
+
+    @property
+    def reinterprets(self) -> bool:
+        converts = self.CONVERTS or self.memory is Memory.BT
+        return not converts and dtype_in(self.x) is not dtype_in(self.result)
+
+    def verify_(self) -> None:
+        super().verify_()
+        rank = len(static_shape(self.x))
+        if self.transposes and rank < 2:
+            raise VerifyException(f"cannot transpose a tensor of rank {rank}")
+        source, target = dtype_in(self.x), dtype_in(self.result)
+        if self.reinterprets and (not rank or {source.bits, target.bits} - {8, 16, 32, 64}):
+            raise VerifyException(f"cannot read {self.x.type} as {target}")
 
 
 @irdl_op_definition
-class AssembleOp(Placed):
-    """What `into` held, with the valid block of `x` written over it.
+class ViewOp(Reading):
+    name = "tile.view"
 
-    Without `into` it starts a tensor. What no assemble writes is zero, or, in an output, stays as
-    the caller gave it. `valid` is the extent of the whole tensor, and belongs on the first one.
+
+@irdl_op_definition
+class SliceOp(Reading):
+    name = "tile.slice"
+
+
+@irdl_op_definition
+class ViewTypeOp(Reading):
+    name = "tile.view_type"
+
+
+class Writing(Placed):
+    """`%t = tile.assemble %x into %old at [8, 0]`: `old`, with the valid block of `x` over it.
+
+    Without `into` it starts a tensor. What nothing writes is zero, or, in an output, stays as the
+    caller gave it. `valid` is the extent of the whole tensor, and belongs on the first write.
+    With `atomic`, the block is combined with what is there. A move may convert the values.
     """
 
-    name = "tile.assemble"
+    CONVERTS: ClassVar[bool] = False
     x = operand_def(TensorType)
     into = opt_operand_def(TensorType)
     result = result_def(TensorType)
+    atomic = Choice(Combiner).optional()
     traits = traits_def(FreshResult())
 
     def infer(self) -> Sequence[Attribute] | None:
@@ -72,6 +127,52 @@ class AssembleOp(Placed):
         super().verify_()
         if self.into and self.into.type != self.result.type:
             raise VerifyException(f"writes into {self.into.type}, but gives {self.result.type}")
+        if not self.CONVERTS:
+            _check_same_dtype(self)
+
+
+@irdl_op_definition
+class AssembleOp(Writing):
+    name = "tile.assemble"
+
+
+@irdl_op_definition
+class ContractOp(Writing):
+    name = "tile.contract"
+
+
+@irdl_op_definition
+class AssembleSsaOp(Writing):
+    name = "tile.assemble_ssa"
+
+
+@irdl_op_definition
+class AtomicRmwOp(Writing):
+    name = "tile.atomic_rmw"
+
+    def verify_(self) -> None:
+        super().verify_()
+        if self.atomic is None:
+            raise VerifyException(f"needs 'atomic', one of {', '.join(Combiner)}")
+
+
+class Identity(PureOp):
+    """The value of `x`."""
+
+    x = operand_def(TensorType)
+    result = result_def(TensorType)
+
+    def infer(self) -> Sequence[Attribute]:
+        return [self.x.type]
+
+    def verify_(self) -> None:
+        super().verify_()
+        _check_same_dtype(self)
+
+
+@irdl_op_definition
+class RegisterCopyOp(Identity):
+    name = "tile.register_copy"
 
 
 @irdl_op_definition
@@ -85,7 +186,14 @@ class ReshapeOp(TileOp):
 
     def verify_(self) -> None:
         super().verify_()
+        _check_same_dtype(self)
         shapes = static_shape(self.x), static_shape(self.result)
         counts = {math.prod(n for n in shape if n is not None) for shape in shapes}
         if len(counts) > 1 and None not in shapes[0] + shapes[1] and self.valid is None:
             raise VerifyException(f"cannot reshape {' to '.join(map(format_list, shapes))}")
+
+
+def _check_same_dtype(op: TileOp) -> None:
+    source, target = dtype_in(op.operands[0]), dtype_in(op.results[0])
+    if source is not target:
+        raise VerifyException(f"cannot turn {source} into {target}")

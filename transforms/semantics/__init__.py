@@ -17,6 +17,7 @@ from . import (
     tile_quant,
     tile_reduce,
     tile_sort,
+    tile_views,
 )
 from .backend import Backend
 from .meaning import has_meaning, meaning
@@ -38,4 +39,5 @@ __all__ = [
     "tile_quant",
     "tile_reduce",
     "tile_sort",
+    "tile_views",
 ]

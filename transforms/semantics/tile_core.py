@@ -1,4 +1,4 @@
-"""What the tile framework's views, casts and elementwise families compute.
+"""What the tile framework's casts and elementwise families compute.
 
 A value is its valid block, so it may be smaller than its type says.
 """
@@ -10,14 +10,13 @@ from xdsl.ir import Attribute, SSAValue
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.sizes import Shape, Size, apply
-from ...dialects.ascend.types import dtype_in, static_shape
-from ...dialects.tile import cast, pointwise, views
+from ...dialects.ascend.types import static_shape
+from ...dialects.tile import cast, pointwise
 from ...dialects.tile.base import TileOp
 from ...numerics.casts import round_to_whole
 from ...numerics.dtypes import F32
 from ...numerics.errors import AscendError
 from .backend import Backend, Tensor
-from .bounds import check_block
 from .meaning import map_elements, meaning
 
 
@@ -25,7 +24,7 @@ def valid_shape(op: TileOp, b: Backend) -> Shape:
     """The shape of `op`'s first result where its operands do not say: `valid`, or the type's."""
     room = static_shape(op.results[0])
     if op.valid is not None:
-        return tuple(map(_clamp, b.sizes(op.valid), room))
+        return tuple(map(clamp, b.sizes(op.valid), room))
     if None in room:
         raise AscendError(f"needs 'valid' extents for its result of shape {format_list(room)}")
     return tuple(extent for extent in room if extent is not None)
@@ -35,7 +34,7 @@ def with_valid_shape(op: TileOp, b: Backend, result: Tensor) -> Tensor:
     return result if op.valid is None else b.fit(result, valid_shape(op, b))
 
 
-def _clamp(extent: Size, room: Size | None) -> Size:
+def clamp(extent: Size, room: Size | None) -> Size:
     return apply("max", extent if room is None else apply("min", extent, room), 0)
 
 
@@ -78,43 +77,3 @@ def _cast(op: cast.CastOp, b: Backend, x: Tensor) -> Tensor:
     if op.source is op.target and not op.is_copy():
         return with_valid_shape(op, b, b.map(round_to_whole, [x], F32, mode=mode))
     return with_valid_shape(op, b, b.cast(x, op.target, mode, saturate))
-
-
-@meaning.register
-def _view(op: views.ViewOp, b: Backend, x: Tensor) -> Tensor:
-    offsets, held = b.sizes(op.offsets), b.shape(x)
-    left = tuple(extent - offset for extent, offset in zip(held, offsets, strict=True))
-    present = tuple(map(_clamp, left, static_shape(op.result)))
-    shape = present if op.valid is None else valid_shape(op, b)
-    check_block("reads", offsets, shape, _room(op.x, held))
-    common = tuple(apply("min", *pair) for pair in zip(shape, present, strict=True))
-    return b.fit(b.slice(x, offsets, common), shape)
-
-
-@meaning.register
-def _assemble(op: views.AssembleOp, b: Backend, x: Tensor, into: Tensor = None) -> Tensor:
-    offsets = b.sizes(op.offsets)
-    if op.into is not None:
-        into = b.writable(op, into)
-    elif (into := b.destination(op)) is None:
-        shape = valid_shape(op, b)
-        is_continued = any(
-            getattr(use.operation, "into", None) is op.result for use in op.result.uses
-        )
-        if shape == b.shape(x) and not any(offsets) and not is_continued:
-            return x
-        into = b.zeros(shape, dtype_in(op.result))
-    held = b.shape(into)
-    check_block("writes", offsets, b.shape(x), _room(op.result, held))
-    left = (extent - offset for extent, offset in zip(held, offsets, strict=True))
-    kept = tuple(map(_clamp, left, b.shape(x)))
-    return b.insert(into, b.slice(x, (0,) * len(kept), kept), offsets)
-
-
-def _room(value: SSAValue, held: Shape) -> Shape:
-    return tuple(m if n is None else n for m, n in zip(held, static_shape(value), strict=True))
-
-
-@meaning.register
-def _reshape(op: views.ReshapeOp, b: Backend, x: Tensor) -> Tensor:
-    return b.reshape(x, valid_shape(op, b))
