@@ -56,16 +56,27 @@ def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
     return quotient + below.astype(quotient.dtype)
 
 
+def _float_fmod(x: Values, y: Values) -> Values:
+    """Long division, 28 bits of the quotient at a time, so that each step is exact in f64."""
+    if x.dtype != np.float32 or y.dtype != np.float32:
+        return np.fmod(x, y)
+    rest, divisor = np.abs(x).astype(np.float64), np.abs(y).astype(np.float64)
+    for shift in range(252, -1, -28):
+        scaled = divisor * 2.0**shift
+        rest = rest - np.floor(rest / scaled) * scaled
+    return np.where(np.abs(x) < np.abs(y), x, np.copysign(rest.astype(np.float32), x))
+
+
 def fmod(x: Values, y: Values, *, dtype: DType) -> Values:
     """C's remainder: exact, with the sign of the dividend."""
-    return np.fmod(x, y) if is_float(x, y) else x - trunc_divide(x, y, dtype=dtype) * y
+    return _float_fmod(x, y) if is_float(x, y) else x - trunc_divide(x, y, dtype=dtype) * y
 
 
 def remainder(x: Values, y: Values) -> Values:
     """Python's remainder, with the sign of the divisor."""
     if not is_float(x, y):
         return x - _floored_quotient(x, y) * y
-    rest = np.fmod(x, y)
+    rest = _float_fmod(x, y)
     return np.where(
         rest == 0, np.copysign(rest, y), np.where((rest < 0) != (y < 0), rest + y, rest)
     )

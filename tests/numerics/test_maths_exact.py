@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ascend_xdsl.numerics import maths
-from ascend_xdsl.numerics.dtypes import as_dtype
+from ascend_xdsl.numerics.dtypes import F32, as_dtype
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -72,6 +72,13 @@ def test_float_floor_division_and_remainder_are_pythons():
     pairs = list(zip(x.tolist(), y.tolist(), strict=True))
     assert spelt(maths.floor_divide(x, y)) == [repr(a // b) for a, b in pairs]
     assert spelt(maths.remainder(x, y)) == spelt(np.float32([a % b for a, b in pairs]))
+
+
+def test_fmod_is_exact_whatever_the_quotient():
+    x, y = np.random.default_rng(0).integers(0, 2**32, (2, 100_000), np.uint32).view(np.float32)
+    edges = np.float32([0, -0.0, 1e-45, 3e-45, -3, 3.4028235e38, np.inf, np.nan])
+    x, y = np.append(x, np.repeat(edges, 8)), np.append(y, np.tile(edges, 8))
+    assert spelt(maths.fmod(x, y, dtype=F32)) == spelt(np.fmod(x, y))
 
 
 def test_fma_rounds_once():
