@@ -7,6 +7,12 @@ from ..dialects import all_dialects
 from ..transforms import all_passes
 
 
+def script_target() -> type[Target]:
+    from ..formats.ascir.writer import ScriptTarget
+
+    return ScriptTarget
+
+
 def dot_target() -> type[Target]:
     from ..formats.dot import DotTarget
 
@@ -14,5 +20,7 @@ def dot_target() -> type[Target]:
 
 
 UNIVERSE = Universe(
-    all_dialects=all_dialects(), all_passes=all_passes(), all_targets={"ascend-dot": dot_target}
+    all_dialects=all_dialects(),
+    all_passes=all_passes(),
+    all_targets={"ascir-script": script_target, "ascend-dot": dot_target},
 )

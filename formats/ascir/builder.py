@@ -24,6 +24,7 @@ from .records import (
     at_line,
     in_dependency_order,
 )
+from .schedules import fold_split_views, make_vector_body
 
 
 def build(
@@ -65,11 +66,14 @@ def _collect(
             raise NodeError(node, "wraps a graph that holds it")
         with at_line(node.line):
             NESTING.check(len(outer), "the fused graph")
+        if node.type == "VectorFunc":
+            make_vector_body(node.body)
         _collect(node.body, ordered, architecture, [*outer, graph])
         if node.type in CALL_TYPES:
             _take_dtypes(node, node.body)
     nodes = list(in_dependency_order(graph))
     infer_dtypes(nodes, architecture)
+    fold_split_views(graph)
     ordered[graph] = nodes
 
 

@@ -13,7 +13,7 @@ from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.types import TensorType
 from ...numerics.architectures import ARCHITECTURES, Architecture
 from ...numerics.cast_rules import ascir_default, default_mode, is_exact
-from ...numerics.dtypes import DType
+from ...numerics.dtypes import F32, DType
 from ...numerics.errors import AscendError, unknown_name
 from .records import Graph, Node, Tensor
 
@@ -24,7 +24,18 @@ _PYTHON_TYPES: dict[type, tuple[Any, str]] = {
     kinds.OneSize: (int | Expr, "a size"),
     kinds.Ints: (list, "a list of whole numbers"),
 }
-DERIVED = ("dim", "dims", "perm", "mode", "saturate", "shape", "axes", "label")
+DERIVED = (
+    "dim",
+    "dims",
+    "perm",
+    "mode",
+    "saturate",
+    "shape",
+    "axes",
+    "label",
+    "schedule",
+    "params",
+)
 """Clauses that are no IR attributes upstream."""
 
 
@@ -63,11 +74,15 @@ def _constant(text: str) -> int | float:
         raise AscendError(f"has the value '{text[:60]}', which is not a number") from None
 
 
-def cast_clauses(source: DType, target: DType, architecture: Architecture) -> dict[str, Any]:
+def cast_clauses(
+    source: DType, target: DType, architecture: Architecture, graph: Graph
+) -> dict[str, Any]:
     """Mode and saturation, unless every chip does the plain thing: round to even, and overflow."""
     if is_exact(source, target):
         return {}
     mode, saturate = ascir_default(source, target, architecture)
+    if graph.is_vector_body and target is F32:
+        mode = default_mode(F32)  # Only the cast that stands alone truncates.
     everywhere = [ascir_default(source, target, each) for each in ARCHITECTURES.values()]
     return {
         "mode": mode if any(each is not default_mode(target) for each, _ in everywhere) else None,

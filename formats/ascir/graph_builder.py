@@ -9,11 +9,9 @@ from xdsl.ir import Block, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects.ascend.algebra import provably_equal
-from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.functions import function_name, returned, set_names
 from ...dialects.ascend.places import OpError, location, name_value
 from ...dialects.ascend.types import dtype_in
-from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.cast import CastOp
 from ...dialects.ascir.graph import CallOp, GraphOp, OutputOp
@@ -22,11 +20,13 @@ from ...dialects.ascir.memory import LoadLike, LoadOp, ScalarDataOp, StoreOp, Wo
 from ...dialects.ascir.opaque import VectorFuncOp
 from ...dialects.ascir.types import BufferType, TensorType, tensor, tensor_of
 from ...numerics.architectures import Architecture
+from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from . import clauses
 from .catalogue import op_class, ports
 from .inference import dtype_of
 from .records import CALL_TYPES, INPUT_TYPES, OUTPUT_TYPES, Graph, Node, NodeError, Tensor
+from .schedules import schedule_of
 
 Destination = int | str
 """An output's position, or a workspace's name."""
@@ -70,7 +70,7 @@ class GraphBuilder:
             if isinstance(value.owner, StoreOp | CallOp):
                 name_value(value, group[0].name)
         self._block.add_op(OutputOp(*results))
-        op = GraphOp(name, self._block, [Axis(each.name, each.size) for each in self._graph.axes])
+        op = GraphOp(name, self._block, self._graph.axes)
         op.location = location(self._file, self._graph.line)
         set_names(op, _short_names(self._inputs), _short_names(self._outputs))
         return op
@@ -96,6 +96,7 @@ class GraphBuilder:
 
     def _emit(self, node: Node, op: AscirOp, suffix: str = "") -> Sequence[SSAValue]:
         op.location = location(self._file, node.line, name=node.name + suffix)
+        op.schedule = None if suffix else schedule_of(node, self._graph)
         for result in op.results:
             name_value(result, node.name + suffix)
         self._block.add_op(op)
@@ -103,19 +104,9 @@ class GraphBuilder:
 
     def _view(self, record: Tensor) -> TensorType | None:
         """`None` if the file gives no view."""
-        axes, repeats, known = record.axes, record.repeats, self._graph.axes
-        if not axes and not repeats:
+        if not record.axes and not record.repeats:
             return None
-        if not all(0 <= axis < len(known) for axis in axes):
-            raise NodeError(record.node, f"lies on an axis beyond the graph's {len(known)}")
-        repeats = repeats or tuple(known[axis].size for axis in axes)
-        if len({len(each) for each in (axes, repeats, record.strides) if each}) > 1:
-            raise NodeError(
-                record.node,
-                f"has {len(axes)} axes, the sizes {format_list(repeats)} "
-                f"and the strides {format_list(record.strides)}",
-            )
-        return tensor(dtype_of(record), repeats, axes or None)
+        return tensor(dtype_of(record), self._graph.shape_of(record), record.axes or None)
 
     def _operand(self, source: Tensor) -> SSAValue:
         """A buffer that an op reads without a Load, as Gather does, is loaded by its own view."""
@@ -129,6 +120,7 @@ class GraphBuilder:
 
     def _op(self, node: Node) -> AscirOp:
         cls = op_class(node.type)
+        given: dict[str, Any]
         if cls is VectorFuncOp:
             given = {"callee": function_name(self._body_of(node))}
         else:
@@ -154,7 +146,7 @@ class GraphBuilder:
         elif cls is SplitOp:
             given["dim"] = clauses.joined_dim(types, x)
         elif cls is CastOp:
-            given |= clauses.cast_clauses(x.dtype, types[0].dtype, self._architecture)
+            given |= clauses.cast_clauses(x.dtype, types[0].dtype, self._architecture, self._graph)
         op = cls(*operands, type=types, **given)
         if not any(views) and (inferred := op.infer()):
             op.drop_all_references()
@@ -243,7 +235,7 @@ class GraphBuilder:
         self._values.update(zip(node.outputs, self._emit(node, call), strict=True))
 
 
-def _shared_dtype(group: Sequence[Node]) -> Any:
+def _shared_dtype(group: Sequence[Node]) -> DType:
     first = dtype_of(group[0].outputs[0])
     for node in group:
         if node.outputs[0].dtype is not first:

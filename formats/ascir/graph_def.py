@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from ...dialects.ascend.sizes import Shape
+from ...dialects.ascir.axes import Axis, AxisKind
+from ...dialects.ascir.schedule import CACHES, POSITIONS, Placement
 from . import expressions, protobuf
 from .connections import Connections
 from .protobuf import Message
 from .records import (
-    AXIS_KINDS,
     CALL_TYPES,
     INPUT_TYPES,
     OUTPUT_TYPES,
-    AxisRecord,
     Graph,
     LineError,
     Node,
@@ -57,16 +57,10 @@ def _asc_graph(message: Message) -> Graph:
     facts = message.message("asc_graph_attr")
     graph = Graph(message.string("graph_name"), message.line, list(_sizes(facts, "size_var")))
     for axis in facts.messages("axis"):
-        kind, size = axis.integer("axis_type"), _sizes(axis, "size")
-        if axis.integer("id") != len(graph.axes) or not size or kind not in range(len(AXIS_KINDS)):
-            raise LineError(axis.line, f"expected axis {len(graph.axes)}, with a size and a kind")
-        sources = tuple(axis.integers("from"))
-        graph.axes.append(
-            AxisRecord(len(graph.axes), axis.string("name"), size[0], AXIS_KINDS[kind], sources)
-        )
+        graph.axes.append(_axis(axis, graph))
     connections = Connections()
     for each in message.messages("asc_node"):
-        graph.nodes.append(node := _node(each))
+        graph.nodes.append(node := _node(each, graph))
         connections.declare(node)
         for source in each.messages("input_src"):
             if producer := source.string("src_node_name"):
@@ -75,7 +69,50 @@ def _asc_graph(message: Message) -> Graph:
     return graph
 
 
-def _node(message: Message) -> Node:
+def _axis(message: Message, graph: Graph) -> Axis:
+    size, kind = (
+        _sizes(message, "size"),
+        dict(enumerate(AxisKind)).get(message.integer("axis_type")),
+    )
+    position, parents = len(graph.axes), message.integers("from")
+    if message.integer("id") != position or not size or kind is None:
+        raise LineError(message.line, f"expected axis {position}, with a size and a kind")
+    if not all(0 <= each < position for each in parents):
+        raise LineError(message.line, "an axis must come after those that it is made from")
+    with at_line(message.line):  # Older files have a bare number here.
+        align = [expressions.parse(each.strip('"')) for each in message.words("align")]
+    return Axis(
+        message.string("name"),
+        size[0],
+        kind,
+        tuple(graph.axes[each].name for each in parents),
+        align[0] if align else 1,
+        oversize=any(message.flags("allow_oversize_axis")),
+        aligned_tail=not any(message.flags("allow_unaligned_tail")),
+    )
+
+
+def _placement(view: Message) -> Placement | None:
+    def given(message: Message, name: str) -> int | None:
+        return number if (number := message.integer(name)) >= 0 else None
+
+    memory = view.message("mem")
+    kind = {3: "buffer", 4: "queue"}.get(memory.integer("alloc_type"))
+    if kind is None:
+        return None
+    holder = view.message("que" if kind == "queue" else "buf")
+    return Placement(
+        kind,
+        id=given(holder, "id"),
+        buffers=given(holder, "buf_num") or None,
+        depth=given(holder, "depth") or None,
+        reuse=given(memory, "reuse_id"),
+        tensor=given(memory, "tensor_id"),
+        position=dict(enumerate(POSITIONS)).get(memory.integer("position")),
+    )
+
+
+def _node(message: Message, graph: Graph) -> Node:
     facts = message.message("attr")
     op_type = facts.string("type") or message.message("ir_def").string("type")
     node = Node(facts.string("name"), op_type, message.line)
@@ -85,6 +122,13 @@ def _node(message: Message) -> Node:
     node.loops = tuple(schedule.integers("axis"))
     if node.loops and (loop_axis := schedule.integer("loop_axis")) >= 0:
         node.loop_axis = loop_axis
+    node.cache = dict(enumerate(CACHES, 1)).get(schedule.integer("exec_condition"))
+    for buffer in facts.messages("tmp_buffers"):
+        described = buffer.message("buf_desc")
+        for size in _sizes(described, "size"):
+            node.add_scratch(
+                graph, size, buffer.integer("id"), described.integer("life_time_axis_id")
+            )
     for output in message.messages("outputs"):
         view, tensor = output.message("attr"), node.add_output()
         with at_line(view.line):
@@ -93,6 +137,7 @@ def _node(message: Message) -> Node:
         tensor.repeats, tensor.strides = _sizes(view, "repeats"), _sizes(view, "strides")
         tensor.vectorized_axes = tuple(view.integers("vectorized_axis"))
         tensor.vectorized_strides = _sizes(view, "vectorized_strides")
+        tensor.placement = _placement(view)
     return node
 
 

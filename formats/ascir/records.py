@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.sizes import Shape, Size
+from ...dialects.ascir.axes import Axis
+from ...dialects.ascir.schedule import Placement, Scratch
 from ...numerics.dtypes import DType, as_dtype
 from ...numerics.errors import AscendError
 
 INPUT_TYPES = ("Data", "ScalarData")
 OUTPUT_TYPES = ("Output", "NetOutput")
 CALL_TYPES = ("AscBackend", "AscGraph")
-AXIS_KINDS = ("ORIGINAL", "BLOCK_OUT", "BLOCK_IN", "TILE_OUT", "TILE_IN", "MERGED")
-"""As the text dumps spell them, in the order of upstream's enum."""
 
 _DTYPE_NUMBERS = {
     **dict(enumerate(("f32", "f16", "i8", "i32", "u8"))),
@@ -23,16 +24,6 @@ _DTYPE_NUMBERS = {
     **{16: "complex64", 17: "complex128", 27: "bf16", 28: "undefined", 29: "i4"},
     **{33: "complex32", 34: "hif8", 35: "e5m2", 36: "e4m3fn", 37: "e8m0", 40: "e2m1", 41: "e1m2"},
 }
-
-
-@dataclass(eq=False)
-class AxisRecord:
-    id: int
-    """The position in the graph's list."""
-    name: str
-    size: Size
-    kind: str = AXIS_KINDS[0]
-    sources: tuple[int, ...] = ()
 
 
 @dataclass(eq=False)
@@ -47,6 +38,7 @@ class Tensor:
     offset: Size | None = None
     vectorized_axes: tuple[int, ...] = ()
     vectorized_strides: Shape = ()
+    placement: Placement | None = None
 
 
 @dataclass(eq=False)
@@ -60,8 +52,10 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
     loops: tuple[int, ...] = ()
     loop_axis: int | None = None
+    scratch: list[Scratch] = field(default_factory=list)
+    cache: str | None = None
     body: Graph | None = field(default=None, repr=False)
-    """The graph that an `AscBackend` or `AscGraph` node wraps."""
+    """The graph that an `AscBackend`, `AscGraph` or `VectorFunc` node wraps."""
 
     def __str__(self) -> str:
         return f"{self.type} '{self.name}'"
@@ -69,6 +63,11 @@ class Node:
     def add_output(self) -> Tensor:
         self.outputs.append(tensor := Tensor(self))
         return tensor
+
+    def add_scratch(self, graph: Graph, size: Size, id_: int, axis: int) -> None:
+        """Upstream's -1 means that the buffer has no id yet, or lives for this node alone."""
+        during = graph.axis_names(self, [axis])[0] if axis >= 0 else None
+        self.scratch.append(Scratch(size, id_ if id_ >= 0 else None, during))
 
     @property
     def sources(self) -> list[Tensor]:
@@ -80,8 +79,26 @@ class Graph:
     name: str
     line: int
     sizes: list[Size] = field(default_factory=list)
-    axes: list[AxisRecord] = field(default_factory=list)
+    axes: list[Axis] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list, repr=False)
+    is_vector_body: bool = False
+
+    def axis_names(self, node: Node, ids: Sequence[int]) -> tuple[str, ...]:
+        if not all(0 <= each < len(self.axes) for each in ids):
+            raise NodeError(node, f"names an axis beyond the {len(self.axes)} of its graph")
+        return tuple(self.axes[each].name for each in ids)
+
+    def shape_of(self, tensor: Tensor) -> Shape:
+        """The repeats, or else the sizes of the axes."""
+        self.axis_names(tensor.node, tensor.axes)
+        shape = tensor.repeats or tuple(self.axes[each].size for each in tensor.axes)
+        if len({len(each) for each in (tensor.axes, shape, tensor.strides) if each}) > 1:
+            raise NodeError(
+                tensor.node,
+                f"has {len(tensor.axes)} axes, the sizes {format_list(shape)} "
+                f"and the strides {format_list(tensor.strides)}",
+            )
+        return shape
 
     def by_index(self, types: Iterable[str]) -> list[list[Node]]:
         """The nodes of these types, grouped and ordered by `index`. One without it comes last."""

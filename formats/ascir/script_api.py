@@ -10,13 +10,22 @@ from inspect import Signature, signature
 from typing import Any, ClassVar, TypeVar
 
 from ...dialects.ascend.sizes import Expr, Shape, Size, product, symbol
+from ...dialects.ascir.axes import Axis
 from ...numerics.architectures import Architecture, as_architecture
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError, unknown_name
 from ...numerics.limits import OPS
 from . import expressions
 from .catalogue import ports
-from .records import CALL_TYPES, OUTPUT_TYPES, AxisRecord, Graph, Node, Tensor, upstream_dtype
+from .records import CALL_TYPES, OUTPUT_TYPES, Graph, Node, Tensor, upstream_dtype
+
+
+@dataclass(frozen=True)
+class AxisHandle:
+    id: int
+    name: str
+    size: Size
+
 
 _T = TypeVar("_T")
 _TENSOR_FIELDS = {"dtype": "dtype", "axis": "axes", "size": "repeats", "strides": "strides"}
@@ -24,7 +33,7 @@ _WITHOUT_EFFECT = ("AutofuserOptions", "ascir.utils.dump", "ascir.utils.debug_st
 _COMPILERS = ("Autofuser", "Schedule", "CodeGen")
 _KINDS: dict[type, str] = {
     Graph: "a graph",
-    AxisRecord: "an axis",
+    AxisHandle: "an axis",
     Node: "a node",
     Tensor: "a node's output",
     DType: "a dtype",
@@ -100,7 +109,7 @@ class Api:
         return expressions.as_size(value)
 
     def axis_id(self, value: Any) -> int:
-        return value if isinstance(value, int) else expect(value, AxisRecord).id
+        return value if isinstance(value, int) else expect(value, AxisHandle).id
 
     def _axis_ids(self, value: Any) -> tuple[int, ...]:
         return tuple(map(self.axis_id, expect(value, list)))
@@ -120,7 +129,7 @@ class Api:
                 if found.many_outputs:
                     return owner.outputs
                 return owner.outputs[found.outputs.index(name)]
-            case (Node() | Graph() | AxisRecord(), "name") | (AxisRecord(), "size" | "id"):
+            case (Node() | Graph() | AxisHandle(), "name") | (AxisHandle(), "size" | "id"):
                 return getattr(owner, name)
             case Tensor(), _ if name in _TENSOR_FIELDS:
                 value = getattr(owner, _TENSOR_FIELDS[name])
@@ -232,9 +241,9 @@ class Api:
         graph.sizes.append(size := symbol(expect(name, str)))
         return size
 
-    def _create_axis(self, graph: Graph, name: Any, size: Any) -> AxisRecord:
-        graph.axes.append(axis := AxisRecord(len(graph.axes), expect(name, str), self.size(size)))
-        return axis
+    def _create_axis(self, graph: Graph, name: Any, size: Any) -> AxisHandle:
+        graph.axes.append(axis := Axis(expect(name, str), self.size(size)))
+        return AxisHandle(len(graph.axes) - 1, axis.name, axis.size)
 
     def _set_name(self, graph: Graph, name: Any) -> None:
         graph.name = expect(name, str)

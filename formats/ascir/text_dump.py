@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 
 from ...dialects.ascend.sizes import Shape
+from ...dialects.ascir.axes import Axis, AxisKind
+from ...dialects.ascir.schedule import CACHES, POSITIONS, Placement
 from ...numerics.errors import AscendError, unknown_name
 from . import expressions, protobuf
 from .connections import Connections
 from .graph_def import attribute_value
 from .records import (
-    AXIS_KINDS,
-    AxisRecord,
     Graph,
     LineError,
     Node,
@@ -28,8 +28,22 @@ _REFERENCE = re.compile(r"(.*)\.(\w+?)(?:\[(\d{1,9})\]|(?<=\.y)(\d{1,9}))?")
 _ATTRIBUTE_KEY = re.compile(rf"{protobuf.STRING}|\.([A-Za-z_]\w*+) = ")
 _VIEW_FIELDS = ("dtype", "axis", "repeats", "strides")
 _VECTOR_FIELDS = ("vectorized", "vectorized_axis", "vectorized_strides")
-_PLACEMENT = ("api", "exec_condition", "exec_order", "tmp_buf", "mem", "que", "buf", "opt")
-"""Where a node runs and where its result lies. No value depends on these."""
+_KINDS = dict[str, AxisKind](
+    zip(
+        ("ORIGINAL", "BLOCK_OUT", "BLOCK_IN", "TILE_OUT", "TILE_IN", "MERGED"),
+        AxisKind,
+        strict=True,
+    )
+)
+_CACHES = dict[str, str](
+    zip(
+        ("cache_block_split_fused_brc_axis", "cache_block_split_origin_brc_axis"),
+        CACHES,
+        strict=True,
+    )
+)
+_NOT_KEPT = re.compile(r"(api|exec_order)\b|[^.]+\.(mem|que|buf|opt)\b")
+"""The unit that runs a node follows from its type. The rest is the oldest layout's placement."""
 
 
 def is_text_dump(text: str) -> bool:
@@ -83,7 +97,6 @@ class _GraphReader:
         self._graph = graph
         self._section = ""
         self._axis_ids: dict[str, int | None] = {}
-        self._axis_sources: list[tuple[int, AxisRecord, str]] = []
         self._connections = Connections()
         self._outputs: dict[str, Tensor] = {}
         self._open_output: Tensor | None = None
@@ -92,9 +105,6 @@ class _GraphReader:
     def finish(self) -> Graph:
         if self._section != "Nodes:":
             raise LineError(self._graph.line, "the graph has no 'Nodes:'; is the file cut short?")
-        for number, axis, names in self._axis_sources:
-            with at_line(number):
-                axis.sources = self._axes(names)
         self._connections.resolve()
         return self._graph
 
@@ -111,10 +121,10 @@ class _GraphReader:
             is_named = value == "VAR" or value.startswith("CONST(")
             self._graph.sizes.append(expressions.parse(name if is_named else value))
         elif self._section == "Axis:" and (match := _AXIS.fullmatch(text)):
-            self._read_axis(number, *match.groups())
+            self._read_axis(*match.groups())
         elif self._section == "Nodes:" and self._graph.nodes and (match := _PROPERTY.match(text)):
             key, sign, value = match[1], match[2], match[3].strip()
-            if any(part in _PLACEMENT for part in key.split(".")[:2]) and key[:7] != "ir_attr":
+            if _NOT_KEPT.match(key):
                 self._skip_beyond = indent
             elif key == "ir_attr":
                 self._read_attributes(number, _until_closed(value, rest))
@@ -128,17 +138,17 @@ class _GraphReader:
         else:
             raise AscendError(f"cannot read the line '{text[:60]}'")
 
-    def _read_axis(self, number: int, name: str, position: str, text: str) -> None:
+    def _read_axis(self, name: str, position: str, text: str) -> None:
         """`KIND, size:n, from: {a, b}`, or in the oldest files `n, KIND, align: 1`."""
         items = _items(text)
-        kinds = [each for each in items if each in AXIS_KINDS]
+        kinds = [each for each in items if each in _KINDS]
         sizes = [each[5:] for each in items if each.startswith("size:")] or items[:1]
         if int(position) != len(self._graph.axes) or not kinds or sizes == kinds:
             raise AscendError(f"expected axis {len(self._graph.axes)}, with a size and a kind")
-        axis = AxisRecord(int(position), name, expressions.parse(sizes[0]), kinds[0])
-        self._graph.axes.append(axis)
-        self._axis_ids[name] = None if name in self._axis_ids else axis.id
-        self._axis_sources += ((number, axis, x[5:]) for x in items if x.startswith("from:"))
+        parents = [self._axes(each[5:]) for each in items if each.startswith("from:")] or [()]
+        names = tuple(self._graph.axes[each].name for each in parents[0])
+        self._graph.axes.append(Axis(name, expressions.parse(sizes[0]), _KINDS[kinds[0]], names))
+        self._axis_ids[name] = None if name in self._axis_ids else int(position)
 
     def _axis(self, name: str) -> int:
         if name not in self._axis_ids:
@@ -177,6 +187,13 @@ class _GraphReader:
             node.loops = self._axes(value)
         elif name == "loop_axis":
             node.loop_axis = None if value == "-1" else self._axis(value)
+        elif name == "exec_condition":
+            node.cache = _CACHES.get(value)
+        elif name == "tmp_buf":
+            for each in (_settings(item) for item in _list(value)):
+                numbers = (_number(each, key) for key in ("id", "buf_id"))
+                size = expressions.parse(each.get("size", ""))
+                node.add_scratch(self._graph, size, max(numbers), _number(each, "life_cycle"))
         else:
             for reference in _list(value) if value.startswith("{") else [value]:
                 self._read_input(node, reference)
@@ -188,6 +205,8 @@ class _GraphReader:
             tensor.axes = self._axes(value)
         elif name in _VIEW_FIELDS:
             setattr(tensor, name, _sizes(_list(value)))
+        elif name == "mem":
+            tensor.placement = _placement(_settings(value[value.find("[") :]))
         elif name == "vectorized_axis":
             tensor.vectorized_axes = self._axes(value)
         elif name in _VECTOR_FIELDS and self._open_output:
@@ -209,13 +228,36 @@ class _GraphReader:
             raise AscendError(f"expected an input such as 'node.y', found '{reference[:60]}'")
 
 
+def _settings(text: str) -> dict[str, str]:
+    """`{id=0, size=8192}`"""
+    return {key: value for key, _, value in (each.partition("=") for each in _list(text))}
+
+
+def _number(settings: dict[str, str], key: str) -> int:
+    if not isinstance(number := expressions.parse(settings.get(key, "-1")), int):
+        raise AscendError(f"'{key}' must be a whole number")
+    return number
+
+
+def _placement(settings: dict[str, str]) -> Placement | None:
+    is_queue, position = "que_id" in settings, settings.get("pos", "").lower()
+    if not is_queue and "buf_id" not in settings:
+        return None
+    keys = ("que_id" if is_queue else "buf_id", "buf_num", "depth", "reuse_id", "tensor_id")
+    id_, buffers, depth, reuse, tensor = (
+        n if (n := _number(settings, key)) >= 0 else None for key in keys
+    )
+    known = position if position in POSITIONS else None
+    return Placement("queue" if is_queue else "buffer", id_, buffers, depth, reuse, tensor, known)
+
+
 def _sizes(texts: list[str]) -> Shape:
     return tuple(map(expressions.parse, texts))
 
 
 def _list(text: str) -> list[str]:
     text = text.strip()
-    if text[:1] + text[-1:] not in ("{}", "()"):
+    if text[:1] + text[-1:] not in ("{}", "()", "[]"):
         raise AscendError(f"expected a list in brackets, found '{text[:60]}'")
     return _items(text[1:-1])
 
