@@ -1,0 +1,147 @@
+"""The base of the passes over `ascir` graphs, and the steps that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+from xdsl.transforms.dead_code_elimination import is_trivially_dead
+
+from ...dialects.ascend.algebra import provably_equal
+from ...dialects.ascend.functions import input_names, output_names, set_names
+from ...dialects.ascend.places import OpError, node_name
+from ...dialects.ascend.sizes import Shape
+from ...dialects.ascir.graph import GraphOp
+from ...dialects.ascir.types import TensorType, tensor_of
+from ..base import AscendPass, insert
+
+_Op = TypeVar("_Op", bound=Operation)
+
+
+def _graphs_in(module: ModuleOp) -> list[GraphOp]:
+    return [op for op in module.ops if isinstance(op, GraphOp)]
+
+
+def refuse_scheduled(module: ModuleOp, pass_name: str) -> None:
+    for graph in _graphs_in(module):
+        if graph.is_scheduled or any(axis.parents for axis in graph.axes):
+            raise OpError(
+                graph,
+                f"@{graph.sym_name.data} is scheduled, and {pass_name} takes hint graphs; "
+                "run it before scheduling, or after ascir-unschedule",
+            )
+
+
+@dataclass(frozen=True)
+class GraphPass(AscendPass):
+    """Rewrites each graph of a module. Inputs and outputs keep their names."""
+
+    KEEPS_SCHEDULE: ClassVar[bool] = False
+    """Whether the pass leaves a scheduled graph rightly scheduled. If not, it refuses one."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not self.KEEPS_SCHEDULE:
+            refuse_scheduled(op, self.name)
+        graphs = _graphs_in(op)
+        interfaces = [(input_names(graph), output_names(graph)) for graph in graphs]
+        self.rewrite_graphs(graphs)
+        for graph, interface in zip(graphs, interfaces, strict=True):
+            set_names(graph, *interface)
+
+    def rewrite_graphs(self, graphs: Sequence[GraphOp]) -> None:
+        """A pass overrides this, or `rewrite_graph` if it takes one graph at a time."""
+        for graph in graphs:
+            self.rewrite_graph(graph)
+
+    def rewrite_graph(self, graph: GraphOp) -> None:
+        raise NotImplementedError
+
+
+class Names:
+    """Hands out names that are not yet taken: `name`, then `name_1`, `name_2`."""
+
+    def __init__(self, taken: Iterable[str | None]) -> None:
+        self._suffixes = dict.fromkeys(taken, 0)
+
+    @classmethod
+    def of_nodes(cls, graph: GraphOp) -> Names:
+        return cls(map(node_name, graph.body.ops))
+
+    def fresh(self, wanted: str) -> str:
+        name = wanted
+        while name in self._suffixes:
+            self._suffixes[wanted] += 1
+            name = f"{wanted}_{self._suffixes[wanted]}"
+        self._suffixes[name] = 0
+        return name
+
+    def after(self, op: Operation, pattern: str) -> str | None:
+        """`pattern` with `op`'s node name for its `{}`, or `None` if `op` has no name."""
+        name = node_name(op)
+        return self.fresh(pattern.format(name)) if name else None
+
+    def insert(
+        self,
+        rewriter: PatternRewriter,
+        op: _Op,
+        like: Operation,
+        pattern: str,
+        at: InsertPoint | None = None,
+    ) -> _Op:
+        """Insert `op` under a name that is made from that of `like`."""
+        return insert(rewriter, op, like=like, name=self.after(like, pattern), at=at)
+
+
+def producer(value: SSAValue) -> Operation:
+    """The op that gives a tensor. Only buffers are arguments."""
+    owner = value.owner
+    assert isinstance(owner, Operation)
+    return owner
+
+
+def sole_user(value: SSAValue) -> Operation | None:
+    return value.get_user_of_unique_use()
+
+
+def variant(op: _Op, operands: Sequence[SSAValue], types: Sequence[Attribute]) -> _Op:
+    """A new op with the clauses and attributes of `op`, on other operands."""
+    return op.create(
+        operands=operands,
+        result_types=types,
+        properties=dict(op.properties),
+        attributes=dict(op.attributes),
+    )
+
+
+def same_sizes(a: Shape, b: Shape) -> bool:
+    return len(a) == len(b) and all(map(provably_equal, a, b))
+
+
+def same_layout(a: SSAValue | Attribute, b: SSAValue | Attribute) -> bool:
+    first, second = tensor_of(a), tensor_of(b)
+    return first.axes == second.axes and same_sizes(first.shape, second.shape)
+
+
+def is_outermost(dim: int, shape: Shape) -> bool:
+    """Upstream's "first dim": nothing but extents of 1 come before it."""
+    return all(provably_equal(extent, 1) for extent in shape[:dim])
+
+
+def is_unused(op: Operation) -> bool:
+    return not any(each.first_use for each in op.results) and is_trivially_dead(op)
+
+
+def erase_unused(rewriter: PatternRewriter, *ops: Operation) -> None:
+    """Erase those of `ops` that nothing uses, and then the tensors that only they used."""
+    pending = list(ops)
+    while pending:
+        op = pending.pop()
+        if op.parent and is_unused(op):
+            pending += (producer(each) for each in op.operands if isinstance(each.type, TensorType))
+            rewriter.erase(op)

@@ -1,0 +1,86 @@
+"""`ascir-improve-precision`: compute f16 and bf16 in f32."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+
+from ...dialects.ascend.types import dtype_in
+from ...dialects.ascir.base import AscirOp
+from ...dialects.ascir.cast import CastOp, ToIntegerOp
+from ...dialects.ascir.cube import ProductOp
+from ...dialects.ascir.elementwise import FrexpOp, LeakyReluOp
+from ...dialects.ascir.graph import GraphOp
+from ...dialects.ascir.layout import BroadcastOp, ConcatOp, SplitOp, TransposeOp
+from ...dialects.ascir.memory import ScalarOp
+from ...dialects.ascir.pointwise import Pointwise
+from ...dialects.ascir.reduce import ArgReduceOp, ReduceOp, SoftmaxOp
+from ...numerics.dtypes import BF16, F16, F32
+from ..base import Contract, rewrite
+from .graph_pass import GraphPass, Names, same_layout
+from .scalars import held_as
+from .widening import Widener, change_source, chip_casts
+
+_WIDER = {F16: F32, BF16: F32}
+_FLOATS = (F16, BF16, F32)
+_COMPUTING = (Pointwise, FrexpOp, ReduceOp, ArgReduceOp, SoftmaxOp)
+_WIDENED = (*_COMPUTING, ScalarOp, BroadcastOp, TransposeOp)
+
+
+@dataclass(frozen=True)
+class ImprovePrecision(GraphPass):
+    """Widen after loads and narrow before stores, unless a graph concatenates, splits or has a
+    matrix product."""
+
+    name = "ascir-improve-precision"
+    CONTRACT = Contract.EXCESS_PRECISION
+
+    allow_lossy: bool = False
+    """Also delete the graph's own casts to f16 and bf16, and widen constants unrounded."""
+
+    def rewrite_graph(self, graph: GraphOp) -> None:
+        ops = list(graph.body.ops)
+        if any(isinstance(op, ProductOp | ConcatOp | SplitOp) for op in ops):
+            return
+        if not any(isinstance(op, _COMPUTING) for op in ops):
+            return
+        widener = Widener(Names.of_nodes(graph))
+        rewrite(graph, _WidenOp(widener, self.allow_lossy))
+        widener.erase_unused_narrowings(PatternRewriter(graph))
+
+
+@dataclass
+class _WidenOp(RewritePattern):
+    widener: Widener
+    allow_lossy: bool
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: AscirOp, rewriter: PatternRewriter) -> None:
+        if isinstance(op, CastOp):
+            self._widen_cast(op, rewriter)
+        elif isinstance(op, _WIDENED) and not isinstance(op, ToIntegerOp):
+            if not self.allow_lossy:
+                _round_constant(op)
+            self.widener.widen(op, _WIDER, rewriter)
+
+    def _widen_cast(self, op: CastOp, rewriter: PatternRewriter) -> None:
+        between_floats = op.source in _FLOATS and op.target in _FLOATS and same_layout(op.x, op.y)
+        if between_floats and (op.is_copy() or op.target is F32):
+            if whole := op.x if op.is_copy() else self.widener.known_as(op.x, F32):
+                rewriter.replace(op, [], [whole])
+            else:
+                self.widener.share(op)
+        elif between_floats and self.allow_lossy:
+            self.widener.widen_operands(op, _WIDER, rewriter)
+            self.widener.see_through(op)
+        elif (whole := self.widener.unrounded(op.x)) and chip_casts(op, F32, op.target):
+            change_source(op, whole)
+
+
+def _round_constant(op: AscirOp) -> None:
+    """A constant keeps the value that it had: in f16, 0.1 is 0.09997."""
+    if isinstance(op, ScalarOp) and (dtype := dtype_in(op.y)) in _WIDER:
+        op.value = held_as(op.value, dtype)
+    elif isinstance(op, LeakyReluOp) and (dtype := dtype_in(op.y)) in _WIDER:
+        op.negative_slope = held_as(op.negative_slope, dtype)

@@ -1,0 +1,157 @@
+"""Laying ops out on other axes: permuted, merged, split, added or dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from xdsl.ir import Attribute, Operation
+from xdsl.rewriter import Rewriter
+
+from ...dialects.ascend.algebra import provably_equal
+from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
+from ...dialects.ascir.elementwise import FrexpOp
+from ...dialects.ascir.graph import GraphOp
+from ...dialects.ascir.layout import BroadcastOp, ConcatOp, SplitOp, TransposeOp
+from ...dialects.ascir.memory import Access, IndexExprOp, ScalarOp, StoreOp
+from ...dialects.ascir.pointwise import Pointwise
+from ...dialects.ascir.reduce import ArgReduceOp, ReduceOp, SoftmaxOp
+from ...dialects.ascir.types import TensorType, tensor, tensor_of
+
+REDUCES = (ReduceOp, ArgReduceOp)
+JOINS = (ConcatOp, SplitOp)
+_BY_AXIS = (
+    *(Access, ScalarOp, IndexExprOp, Pointwise, FrexpOp, BroadcastOp, TransposeOp, SoftmaxOp),
+    *REDUCES,
+)
+
+
+class Dim(NamedTuple):
+    """A dimension of a new view."""
+
+    axis: int
+    extent: Size
+    sources: tuple[int, ...] = ()
+    """The old dimensions that it covers, or the one that it is a part of."""
+    step: Size = 1
+    """How far one step along it moves along the last of those."""
+
+
+Layout: TypeAlias = Callable[[TensorType], Sequence[Dim]]
+
+
+def views_of(op: Operation) -> list[TensorType]:
+    """The views of `op`'s operands and results, and a store's own."""
+    views = [each for each in (*op.operand_types, *op.result_types) if isinstance(each, TensorType)]
+    return [*views, op.view] if isinstance(op, StoreOp) else views
+
+
+def is_rigid(op: Operation) -> bool:
+    """Whether `op` goes by the positions of its dimensions, so that they must stay as they are."""
+    if isinstance(op, JOINS):
+        return len({view.axes for view in views_of(op)}) > 1
+    return not isinstance(op, _BY_AXIS) and bool(views_of(op))
+
+
+def rigid_axes(ops: Iterable[Operation]) -> set[int]:
+    return {axis for op in ops if is_rigid(op) for view in views_of(op) for axis in view.axes}
+
+
+def axis_ids(graph: GraphOp) -> Sequence[int]:
+    """The graph's axes, or those that its views use if it declares none."""
+    return range(len(graph.axes)) or sorted(
+        {axis for op in graph.body.ops for view in views_of(op) for axis in view.axes}
+    )
+
+
+def extents_of(view: TensorType) -> dict[int, Size]:
+    return dict(zip(view.axes, view.shape, strict=True))
+
+
+def reduced_axes(op: ReduceOp | ArgReduceOp) -> list[int]:
+    """In the order of the operand's dimensions."""
+    return [tensor_of(op.operands[0]).axes[dim] for dim in sorted(op.dims)]
+
+
+def regrouped(groups: Mapping[int, int]) -> Layout:
+    """Each axis becomes the one that `groups` gives; neighbours with one merge, and others go."""
+
+    def layout(view: TensorType) -> list[Dim]:
+        members: dict[int, list[int]] = {}
+        for dim, axis in enumerate(view.axes):
+            if axis in groups:
+                members.setdefault(groups[axis], []).append(dim)
+        return [
+            Dim(axis, product(view.shape[dim] for dim in dims), tuple(dims))
+            for axis, dims in members.items()
+        ]
+
+    return layout
+
+
+def unchanged(view: TensorType) -> list[Dim]:
+    return [Dim(axis, n, (dim,)) for dim, (axis, n) in enumerate(extents_of(view).items())]
+
+
+def laid_out(view: TensorType, layout: Layout) -> TensorType:
+    dims = layout(view)
+    return tensor(view.dtype, (dim.extent for dim in dims), (dim.axis for dim in dims))
+
+
+def lay_out_all(ops: Iterable[Operation], layout: Layout) -> None:
+    """Change the results and clauses of `ops`. Their operands must change in the same way."""
+    listed = list(ops)
+    for op in listed:
+        _lay_out_clauses(op, layout)
+    for op in listed:
+        for result in op.results:
+            if isinstance(old := result.type, TensorType) and (new := laid_out(old, layout)) != old:
+                Rewriter.replace_value_with_new_type(result, new)
+
+
+def _lay_out_clauses(op: Operation, layout: Layout) -> None:
+    if isinstance(op, Access):
+        _lay_out_access(op, layout)
+    elif isinstance(op, REDUCES):
+        op.dims = tuple(_positions(op.operands[0].type, op.dims, layout))
+    elif isinstance(op, JOINS):
+        op.dim = _positions(op.operands[0].type, [op.dim], layout)[0]
+    elif isinstance(op, TransposeOp):
+        before, after = (laid_out(tensor_of(each), layout).axes for each in (op.x, op.y))
+        op.perm = tuple(map(before.index, after))
+
+
+def set_address(op: Access, strides: Shape, offset: Size) -> None:
+    """Dense strides are left unwritten."""
+    op.offset = offset
+    op.strides = None if is_dense(op.view.shape, strides) else strides
+
+
+def set_stored_view(op: StoreOp, view: TensorType, x: TensorType | None = None) -> None:
+    """A view that is that of the operand, which is or will be `x`, is left unwritten."""
+    is_own = view != (x or op.x.type)
+    op.shape = view.shape if is_own else None
+    op.axes = view.axes if is_own and view.axes != tuple(range(view.rank)) else None
+
+
+def is_dense(shape: Shape, strides: Shape) -> bool:
+    pairs = zip(shape, strides, dense_strides(shape), strict=True)
+    return all(n == 1 or provably_equal(stride, dense) for n, stride, dense in pairs)
+
+
+def _lay_out_access(op: Access, layout: Layout) -> None:
+    view, strides = op.view, op.actual_strides
+
+    def stride(dim: Dim) -> Size:
+        moving = [source for source in dim.sources if view.shape[source] != 1]
+        return strides[moving[-1]] * dim.step if moving else 0
+
+    new, new_strides = laid_out(view, layout), tuple(map(stride, layout(view)))
+    op.strides = None if is_dense(new.shape, new_strides) else new_strides
+    if isinstance(op, StoreOp):
+        set_stored_view(op, new, laid_out(tensor_of(op.x), layout))
+
+
+def _positions(view: Attribute, dims: Sequence[int], layout: Layout) -> list[int]:
+    """Where the old dimensions `dims` lie in the new view."""
+    return [i for i, dim in enumerate(layout(tensor_of(view))) if set(dim.sources) & set(dims)]

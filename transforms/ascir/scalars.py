@@ -1,0 +1,27 @@
+"""What the passes know about scalars and constants."""
+
+from __future__ import annotations
+
+from xdsl.ir import SSAValue
+
+from ...dialects.ascir.layout import BroadcastOp
+from ...dialects.ascir.memory import IndexExprOp, ScalarDataOp, ScalarOp
+from ...numerics.dtypes import DType
+
+
+def is_scalar(value: SSAValue) -> bool:
+    """Whether `value` comes from one of upstream's three scalar nodes."""
+    return isinstance(value.owner, ScalarOp | ScalarDataOp | IndexExprOp)
+
+
+def before_broadcasts(value: SSAValue) -> SSAValue:
+    while isinstance(value.owner, BroadcastOp):
+        value = value.owner.x
+    return value
+
+
+def held_as(number: int | float, dtype: DType) -> int | float:
+    """The value that a constant has once it is converted to `dtype`."""
+    from ...numerics.rounding import decode, encode_number
+
+    return decode(encode_number(number, dtype), dtype).item()

@@ -1,0 +1,79 @@
+"""`ascir-substitute-pow`: a power with a small constant exponent, as cheaper ops."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+
+from ...dialects.ascend.types import dtype_in
+from ...dialects.ascir.elementwise import MulOp, PowOp, ReciprocalOp, SqrtOp
+from ...dialects.ascir.graph import GraphOp
+from ...dialects.ascir.layout import BroadcastOp
+from ...dialects.ascir.memory import ScalarOp
+from ...dialects.ascir.types import tensor
+from ...numerics.dtypes import F64, DType
+from ..base import rewrite
+from .graph_pass import GraphPass, Names, erase_unused, producer
+from .scalars import before_broadcasts, held_as
+
+_WHOLE_EXPONENTS = (0, 1, 2, 3, 4)
+_FLOAT_EXPONENTS = (*_WHOLE_EXPONENTS, 0.5, -0.5, -1, -2)
+
+
+@dataclass(frozen=True)
+class SubstitutePow(GraphPass):
+    name = "ascir-substitute-pow"
+
+    allow_lossy: bool = False
+    """Also take the float exponents 3, 4, -2, 0.5 and -0.5, whose forms round differently."""
+
+    def rewrite_graph(self, graph: GraphOp) -> None:
+        rewrite(graph, _SubstitutePow(self.allow_lossy, Names.of_nodes(graph)))
+
+
+@dataclass
+class _SubstitutePow(RewritePattern):
+    allow_lossy: bool
+    names: Names
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: PowOp, rewriter: PatternRewriter) -> None:
+        constant, dtype = before_broadcasts(op.x2).owner, dtype_in(op.y)
+        if not isinstance(constant, ScalarOp):
+            return
+        exponent = held_as(constant.value, dtype)
+        if exponent not in self._exponents(dtype):
+            return
+
+        def emit(new: Operation) -> SSAValue:
+            pattern = f"{{}}_{new.name.removeprefix('ascir.')}"
+            return self.names.insert(rewriter, new, op, pattern).results[0]
+
+        def power(x: SSAValue, n: float) -> SSAValue:
+            if n < 0:
+                return emit(ReciprocalOp(power(x, -n)))
+            if n == 0.5:
+                return emit(SqrtOp(x))
+            if n <= 1:
+                return x
+            if n == 3:
+                return emit(MulOp(power(x, 2), x))
+            root = power(x, n // 2)
+            return emit(MulOp(root, root))
+
+        base = emit(ScalarOp(value=1, type=tensor(dtype))) if exponent == 0 else op.x1
+        if base.type != op.y.type:
+            base = emit(BroadcastOp(base, type=op.y.type))
+        inputs = [producer(each) for each in op.operands]
+        rewriter.replace(op, [], [power(base, exponent)])
+        erase_unused(rewriter, *inputs)
+
+    def _exponents(self, dtype: DType) -> tuple[float, ...]:
+        if not dtype.is_float:
+            return _WHOLE_EXPONENTS
+        if self.allow_lossy:
+            return _FLOAT_EXPONENTS
+        # In f64 the power is the C library's, which need not round correctly.
+        return (0, 1) if dtype is F64 else (0, 1, 2, -1)

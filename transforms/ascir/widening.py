@@ -1,0 +1,109 @@
+"""Computing an op in a wider dtype, with casts around it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.ascend.attributes import architecture_of
+from ...dialects.ascend.types import dtype_in, with_dtype
+from ...dialects.ascir.cast import CastOp
+from ...dialects.ascir.dtype_support import support
+from ...numerics.cast_rules import saturation_matters
+from ...numerics.dtypes import DType
+from .graph_pass import Names, erase_unused, producer
+
+
+def chip_casts(place: Operation, source: DType, target: DType) -> bool:
+    """Whether the architecture of `place` has this cast."""
+    casts = support("Cast", architecture_of(place))
+    return casts is not None and (source, target) in casts.combinations
+
+
+def change_source(cast: CastOp, value: SSAValue) -> None:
+    """Let `cast` take `value`, of another dtype, and round as before: defaults go by the pair."""
+    mode, saturate = cast.rounding()
+    # A pair that cannot overflow clamps infinities whatever its flag says.
+    saturate |= cast.target.is_integer and not saturation_matters(cast.source, cast.target)
+    cast.operands = [value]
+    if cast.rounding()[0] is not mode:
+        cast.mode = mode
+    if cast.rounding()[1] != saturate and saturation_matters(cast.source, cast.target):
+        cast.saturate = saturate
+
+
+@dataclass
+class Widener:
+    """Widens the ops of one graph, which must be given to it in order."""
+
+    names: Names
+    keep_rounding: bool = False
+    """If false, a widened op takes the float result of another as it is, unrounded."""
+    _widened: dict[tuple[SSAValue, DType], SSAValue] = field(default_factory=dict, init=False)
+    _narrowings: dict[SSAValue, CastOp] = field(default_factory=dict, init=False)
+
+    def widen(self, op: Operation, wider: Mapping[DType, DType], rewriter: PatternRewriter) -> None:
+        """Compute `op` in the `wider` dtypes. Its users still see the dtypes that they saw."""
+        self.widen_operands(op, wider, rewriter)
+        for result in op.results:
+            if (dtype := dtype_in(result)) in wider:
+                self._widen_result(result, dtype, wider[dtype], rewriter)
+
+    def widen_operands(
+        self, op: Operation, wider: Mapping[DType, DType], rewriter: PatternRewriter
+    ) -> None:
+        op.operands = [
+            self.widened(each, wider[dtype], rewriter)
+            if (dtype := dtype_in(each)) in wider
+            else each
+            for each in op.operands
+        ]
+
+    def widened(self, value: SSAValue, dtype: DType, rewriter: PatternRewriter) -> SSAValue:
+        """`value` as `dtype`. All who ask share one cast."""
+        return self.known_as(value, dtype) or self.share(self._cast(value, dtype, rewriter))
+
+    def known_as(self, value: SSAValue, dtype: DType) -> SSAValue | None:
+        if (whole := self.unrounded(value)) and dtype_in(whole) is dtype:
+            return whole
+        return self._widened.get((value, dtype))
+
+    def share(self, widening: CastOp) -> SSAValue:
+        """Let later ops use the result of an exact cast."""
+        return self._widened.setdefault((widening.x, widening.target), widening.y)
+
+    def see_through(self, narrowing: CastOp) -> None:
+        """Let later ops skip the rounding of a cast."""
+        self._narrowings[narrowing.y] = narrowing
+
+    def unrounded(self, value: SSAValue) -> SSAValue | None:
+        """The wide result that we narrowed to give `value`, if it may stand for `value`."""
+        narrowing = self._narrowings.get(value)
+        if narrowing and narrowing.target.is_float and not self.keep_rounding:
+            return narrowing.x
+        return None
+
+    def erase_unused_narrowings(self, rewriter: PatternRewriter) -> None:
+        erase_unused(rewriter, *self._narrowings.values())
+
+    def _widen_result(
+        self, result: SSAValue, dtype: DType, wide: DType, rewriter: PatternRewriter
+    ) -> None:
+        uses = [(use.operation, use.index) for use in result.uses]
+        result = rewriter.replace_value_with_new_type(result, with_dtype(result.type, wide))
+        narrowing = self._cast(result, dtype, rewriter)
+        if dtype.is_integer and narrowing.rounding()[1]:
+            narrowing.saturate = False  # The narrow op would have wrapped.
+        for user, index in uses:
+            user.operands[index] = narrowing.y
+        self.see_through(narrowing)
+
+    def _cast(self, value: SSAValue, dtype: DType, rewriter: PatternRewriter) -> CastOp:
+        source = producer(value)
+        pattern = f"{{}}_cast_to_{dtype}"
+        cast = CastOp(value, to=dtype)
+        return self.names.insert(rewriter, cast, source, pattern, InsertPoint.after(source))
