@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.element import Element
+from ..numerics.element import CHUNK, Element
 from ..numerics.errors import AscendError, unknown_name
 from .kernel import ENGINES
-from .numpy_backend import CHUNK
+from .signature import is_addressable
 
 _Loop = Callable[..., Any]
-"""Takes the result, the operand and any scalars. The arrays are contiguous and apart."""
+"""Takes the result, the operand and any scalars. The arrays are addressable and apart."""
 
 _COMPILED_CHUNK = 1 << 18
 _WORTH_COMPILING = 1 << 18
@@ -47,7 +47,9 @@ class ElementRunner:
 
     @cached_property
     def _compiled(self) -> _Loop:
-        return self._interpreted
+        from .jit.engine import CompiledElement
+
+        return CompiledElement(self.element)
 
     def _in_chunks(
         self, loop: _Loop, size: int, out: np.ndarray, x: np.ndarray, scalars: tuple[Any, ...]
@@ -66,5 +68,4 @@ class ElementRunner:
 
 
 def _is_plain(array: np.ndarray) -> bool:
-    flags = array.flags
-    return flags.c_contiguous and flags.aligned and array.dtype.isnative
+    return array.dtype.isnative and (array.flags.c_contiguous or is_addressable(array))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, get_args
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -15,11 +17,17 @@ from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
 from ..numerics.arrays import present
 from ..numerics.errors import AscendError, unknown_name
+from .choice import Choice
+from .jit.allocation import allocator
 from .reference import ReferenceEngine
-from .signature import Parameter
+from .signature import Parameter, check_apart, is_addressable
+
+if TYPE_CHECKING:
+    from .jit.engine import JitEngine, Planned
 
 EngineName = Literal["auto", "numpy", "jit"]
 ENGINES: tuple[str, ...] = get_args(EngineName)
+_WARM_CALLS_KEPT = 256
 
 
 class Kernel:
@@ -44,7 +52,21 @@ class Kernel:
             self.inputs = [Parameter.of(*each, "input") for each in named_inputs]
             self.outputs = [Parameter.of(*each, "output") for each in named_outputs]
         self.bindings = _checked(bindings)
+        if engine == "jit" and (functions or listeners):
+            raise AscendError("interpreter functions and listeners need the numpy engine")
+        self.engine = "numpy" if functions or listeners else engine
         self._reference = ReferenceEngine(module, entry, functions, listeners)
+        self._warm: dict[Hashable, _WarmCall] = {}
+
+    @cached_property
+    def _jit(self) -> JitEngine:
+        from .jit.engine import JitEngine
+
+        return JitEngine(self.module, self.function)
+
+    @cached_property
+    def _choice(self) -> Choice:
+        return Choice(self.module)
 
     def __call__(
         self,
@@ -54,7 +76,16 @@ class Kernel:
     ) -> list[np.ndarray]:
         """The outputs, in new arrays or in `out`, where what the graph does not write is kept."""
         out = [out] if isinstance(out, np.ndarray) else out
-        results = self.run(inputs, out, bindings)
+        key = _warm_key(inputs, out, bindings)
+        if (warm := self._warm.get(key)) is not None:
+            if out is None:
+                results = [allocate() for allocate in warm.allocators]
+                warm.run(*inputs, *results)
+                return list(map(present, results)) if warm.is_sealed else results
+            if _are_free(out, inputs):
+                warm.run(*inputs, *out)
+                return list(out)
+        results = self._run(inputs, out, bindings, key)
         return [present(each) for each in results] if out is None else list(out)
 
     def run(
@@ -64,22 +95,87 @@ class Kernel:
         bindings: Mapping[str, Any] | None = None,
     ) -> list[np.ndarray]:
         """A call whose results are `DType.carrier` arrays, so that it never imports ml_dtypes."""
+        return self._run(inputs, out, bindings, None)
+
+    def _run(
+        self,
+        inputs: Sequence[Any],
+        out: Sequence[np.ndarray] | None,
+        bindings: Mapping[str, Any] | None,
+        warm_key: Hashable,
+    ) -> list[np.ndarray]:
         _check_count(inputs, self.inputs, "input")
         arrays = [each.accept(given) for each, given in zip(self.inputs, inputs, strict=True)]
+        targets = None
         if out is not None:
             _check_count(out, self.outputs, "output")
-            out = [
-                each.accept_destination(given)
-                for each, given in zip(self.outputs, out, strict=True)
+            targets = [
+                each.accept_destination(x) for each, x in zip(self.outputs, out, strict=True)
             ]
+            check_apart(targets)
             arrays = [
-                a.copy() if any(np.may_share_memory(a, o) for o in out) else a for a in arrays
+                x.copy() if any(np.may_share_memory(x, y) for y in targets) else x for x in arrays
             ]
         # A size may look into an input, by its name.
         by_name = {each.name: array for each, array in zip(self.inputs, arrays, strict=True)}
-        return self._reference.run(
-            arrays, out, {**by_name, **self.bindings, **_checked(bindings or {})}
-        )
+        sizes = {**by_name, **self.bindings, **_checked(bindings or {})}
+
+        if self.engine == "numpy":
+            return self._reference.run(arrays, targets, sizes)
+        if self.engine == "auto" and not self._choice.prefers_jit(arrays, sizes):
+            start = time.perf_counter()
+            results = self._reference.run(arrays, targets, sizes)
+            self._choice.record(arrays, sizes, time.perf_counter() - start)
+            return results
+        results = self._jit.run(arrays, targets, sizes)
+        pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
+        if warm_key and not self._jit.tensors_read and all(_is_as_given(*each) for each in pairs):
+            self._remember(warm_key, self._jit.planned(arrays, targets, sizes))
+        return results
+
+    def _remember(self, key: Hashable, planned: Planned) -> None:
+        if len(self._warm) >= _WARM_CALLS_KEPT:
+            self._warm = {}
+        allocators = [allocator(shape, dtype.numpy) for shape, dtype in planned.results]
+        is_sealed = any(dtype.numpy.names for _, dtype in planned.results)
+        self._warm[key] = _WarmCall(planned.plan.run, allocators, is_sealed)
+
+
+class _WarmCall(NamedTuple):
+    """A compiled plan for arguments just like some that have been checked already."""
+
+    run: Callable[..., None]
+    allocators: list[Callable[[], np.ndarray]]
+    is_sealed: bool
+
+
+def _warm_key(inputs: Sequence[Any], out: Any, bindings: Mapping[str, Any] | None) -> Hashable:
+    arrays = inputs if out is None else (*inputs, *out)
+    key: list[Hashable] = [len(inputs), out is None]
+    for array in arrays:
+        if not isinstance(array, np.ndarray):
+            return None
+        key += (array.dtype, array.shape, array.strides)
+    for name, value in bindings.items() if bindings else ():
+        if type(value) is not int:
+            return None
+        key += (name, value)
+    return tuple(key)
+
+
+def _are_free(out: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> bool:
+    """Whether the outputs can be written while the inputs are read."""
+    for position, target in enumerate(out):
+        if not target.flags.writeable:
+            return False
+        for other in (*inputs, *out[:position]):
+            if np.may_share_memory(target, other):
+                return False
+    return True
+
+
+def _is_as_given(given: np.ndarray, accepted: np.ndarray) -> bool:
+    return given.ctypes.data == accepted.ctypes.data and is_addressable(accepted)
 
 
 def prepare(

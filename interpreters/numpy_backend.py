@@ -12,9 +12,6 @@ from ..numerics.dtypes import DType, dtype_of
 from ..numerics.element import Element
 from ..transforms.semantics.backend import Backend, ResultType
 
-CHUNK = 1 << 15
-"""Elements per call of an element function, so that its many temporaries stay in the cache."""
-
 
 def encodings(x: np.ndarray) -> np.ndarray:
     return x.view(dtype_of(x).storage)

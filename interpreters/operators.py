@@ -20,6 +20,7 @@ from ..numerics.errors import AscendError, unknown_name
 from ..numerics.modes import Mode, Unit
 from ..numerics.rounding_steps import unsigned
 from .element_runner import ElementRunner
+from .jit.allocation import allocator
 from .kernel import EngineName
 
 _Enum = TypeVar("_Enum", bound=StrEnum)
@@ -148,7 +149,7 @@ def _check_codes(codes: np.ndarray, dtype: DType) -> None:
 def _destination(out: Any, shape: tuple[int, ...], dtype: DType) -> tuple[np.ndarray, np.ndarray]:
     """The result as the caller gets it, and as encodings."""
     if out is None:
-        encodings = np.empty(shape, dtype.storage)
+        encodings = allocator(shape, dtype.storage)()
         return present(encodings.view(dtype.numpy)), encodings
     if not isinstance(out, np.ndarray) or not out.flags.writeable:
         raise AscendError("out must be an array that can be written")

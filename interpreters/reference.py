@@ -10,13 +10,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 from xdsl.ir import Operation
 
-from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.sizes import Bindings
-from ..numerics.errors import AscendError
 from ..transforms.semantics import has_meaning
 from .functions import OUR_OPS, FuncFunctions, NumpyFunctions, functions_for
 from .numpy_backend import encodings
-from .signature import first_writers
+from .signature import check_fills, first_writers
 
 
 class ReferenceEngine:
@@ -53,14 +51,6 @@ class ReferenceEngine:
             if not _same_memory(target, result):
                 encodings(target)[...] = encodings(result).reshape(target.shape)
         return list(out)
-
-
-def check_fills(position: int, shape: Sequence[int], room: Sequence[int]) -> None:
-    if np.prod(shape) != np.prod(room):
-        raise AscendError(
-            f"output {position} has the shape {format_list(shape)}, "
-            f"but the array given for it has {format_list(room)}"
-        )
 
 
 def _same_memory(a: np.ndarray, b: np.ndarray) -> bool:

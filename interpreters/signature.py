@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..dialects.ascend.functions import callee_name, functions_in, returned
 from ..dialects.ascend.types import dtype_in, static_shape
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
 from ..numerics.errors import AscendError
+from ..numerics.layout import is_one_to_one
 from ..numerics.rounding import encode
 
 
@@ -75,6 +77,28 @@ class Parameter:
                 f"not {format_list(array.shape)}"
             )
         return array.reshape([-1 if n is None else n for n in self.shape])
+
+
+def is_addressable(array: np.ndarray) -> bool:
+    """Whether each stride is a whole number of elements. Addresses need no alignment."""
+    return not any(stride % array.itemsize for stride in array.strides)
+
+
+def check_apart(out: Sequence[np.ndarray]) -> None:
+    """Refuse outputs in which two elements lie at one address: threads would race for it."""
+    for position, array in enumerate(out):
+        if array.size and not is_one_to_one(array.shape, array.strides):
+            raise AscendError(f"the array given for output {position} overlaps itself")
+        if any(np.shares_memory(array, other) for other in out[:position]):
+            raise AscendError(f"the array given for output {position} overlaps an earlier one")
+
+
+def check_fills(position: int, shape: Sequence[int], room: Sequence[int]) -> None:
+    if math.prod(shape) != math.prod(room):
+        raise AscendError(
+            f"output {position} has the shape {format_list(shape)}, "
+            f"but the array given for it has {format_list(room)}"
+        )
 
 
 def first_writers(module: ModuleOp, function: Operation) -> list[Operation | None]:

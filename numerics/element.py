@@ -18,7 +18,7 @@ from .dtypes import DType
 Values: TypeAlias = Any
 """A numpy array, or a tracer value that records what is done to it."""
 
-_CHUNK = 1 << 15
+CHUNK = 1 << 15
 """Elements per call of an element function, so that its many temporaries stay in the cache."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Values])
@@ -68,13 +68,13 @@ class Element:
         """The results for whole arrays of encodings, which broadcast against each other."""
         result = np.empty(np.broadcast(*operands).shape, self.result.storage)
         with np.errstate(all="ignore"):
-            if result.size <= _CHUNK:
+            if result.size <= CHUNK:
                 # Arithmetic on rank 0 would give numpy scalars.
                 np.atleast_1d(result)[...] = self(*map(np.atleast_1d, operands))
                 return result
             access: Any = [["readonly"]] * len(operands) + [["writeonly"]]
             flags: Any = ["external_loop", "buffered"]
-            with np.nditer([*operands, result], flags, access, buffersize=_CHUNK) as chunks:
+            with np.nditer([*operands, result], flags, access, buffersize=CHUNK) as chunks:
                 for *inputs, output in chunks:
                     output[...] = self(*inputs)
         return result

@@ -89,3 +89,25 @@ def _extreme(x: np.ndarray, combiner: str, axes: tuple[int, ...]) -> np.ndarray:
 def scan(x: np.ndarray, *, combiner: str, axis: int) -> np.ndarray:
     """The inclusive running sum or product along `axis`, taken in order."""
     return _UFUNCS[combiner].accumulate(x, axis, x.dtype)
+
+
+def to_order_key(x: Values, *, combiner: str) -> Values:
+    """Integers that sort as the floats do, with -0 below +0, and with every NaN winning."""
+    return _flip_negatives(x.view(f"i{x.dtype.itemsize}")) + _nan_rotation(
+        x.dtype.itemsize, combiner
+    )
+
+
+def from_order_key(key: Values, *, combiner: str) -> Values:
+    width = key.dtype.itemsize
+    return _flip_negatives(key - _nan_rotation(width, combiner)).view(f"f{width}")
+
+
+def _flip_negatives(bits: Values) -> Values:
+    return bits ^ ((bits >> (8 * bits.dtype.itemsize - 1)) & np.iinfo(bits.dtype).max)
+
+
+def _nan_rotation(width: int, combiner: str) -> int:
+    """NaNs lie at both ends of the keys. Adding this wraps the losing end round to the other."""
+    count = (1 << np.finfo(f"f{width}").nmant) - 1
+    return -count if combiner == "max" else count

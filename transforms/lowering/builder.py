@@ -98,7 +98,9 @@ class TensorBuilder(Backend):
         maps = [indexing_map(rank, each) for each in (*(i for _, i in inputs), range(rank))]
         init = self.empty(shape, dtype)
         operands = [x for x, _ in inputs]
-        op = linalg.GenericOp(operands, [init], Region(block), maps, [_PARALLEL] * rank, [init.type])
+        op = linalg.GenericOp(
+            operands, [init], Region(block), maps, [_PARALLEL] * rank, [init.type]
+        )
         return self.emit(op, shape, dtype)
 
     def _dynamic(self, sizes: Shape) -> list[SSAValue]:
@@ -119,7 +121,9 @@ class TensorBuilder(Backend):
         return x
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> SSAValue:
-        op = tensor.FromElementsOp(self._scalar(encoding, dtype), result_type=tensor_type((), dtype))
+        op = tensor.FromElementsOp(
+            self._scalar(encoding, dtype), result_type=tensor_type((), dtype)
+        )
         return self.emit(op, (), dtype)
 
     def _zeros(self, shape: Shape, dtype: DType) -> SSAValue:
@@ -139,7 +143,9 @@ class TensorBuilder(Backend):
             return self._call(element.over_arrays, operands, (shape, element.result), {})
 
         def call(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
-            return builder.insert(func.CallOp(name, elements, [lowered_type(element.result)])).res[0]
+            return builder.insert(func.CallOp(name, elements, [lowered_type(element.result)])).res[
+                0
+            ]
 
         inputs = [self._broadcasting(each, shape) for each in operands]
         return self.generic(inputs, shape, element.result, call)
@@ -171,7 +177,9 @@ class TensorBuilder(Backend):
 
     def _slice(self, x: SSAValue, offsets: Shape, shape: Shape) -> SSAValue:
         type_ = tensor_type(shape, self.dtype(x))
-        op = tensor.ExtractSliceOp(x, self._mixed(offsets), self._mixed(shape), [1] * len(shape), type_)
+        op = tensor.ExtractSliceOp(
+            x, self._mixed(offsets), self._mixed(shape), [1] * len(shape), type_
+        )
         return self.emit(op, shape, self.dtype(x))
 
     def _insert(self, into: SSAValue, x: SSAValue, offsets: Shape) -> SSAValue:

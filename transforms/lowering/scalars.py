@@ -162,7 +162,10 @@ class Scalars:
 
     def where(self, condition: Any, if_true: Any, if_false: Any) -> Scalar:
         dtype = np.result_type(_sample(if_true), _sample(if_false))
-        operands = (self.convert(condition, _BOOL), *(self.convert(x, dtype) for x in (if_true, if_false)))
+        operands = (
+            self.convert(condition, _BOOL),
+            *(self.convert(x, dtype) for x in (if_true, if_false)),
+        )
         return self.emit(arith.SelectOp(*(each.value for each in operands)), dtype)
 
 
@@ -183,7 +186,11 @@ class Scalar(np.lib.mixins.NDArrayOperatorsMixin):
         return self.scalars.ufunc(ufunc, inputs)
 
     def __array_function__(
-        self, function: Callable[..., Any], types: Any, args: Sequence[Any], options: Mapping[str, Any]
+        self,
+        function: Callable[..., Any],
+        types: Any,
+        args: Sequence[Any],
+        options: Mapping[str, Any],
     ) -> Any:
         if function is np.where:
             return self.scalars.where(*args)

@@ -44,7 +44,9 @@ def trace(
     """A private function that computes one element. Raises `NotTraceable`."""
     block = Block(arg_types=[lowered_type(each) for each in element.sources])
     scalars = Scalars(Builder(InsertPoint.at_end(block)), whole_ops)
-    encodings = [as_encoding(scalars, *each) for each in zip(block.args, element.sources, strict=True)]
+    encodings = [
+        as_encoding(scalars, *each) for each in zip(block.args, element.sources, strict=True)
+    ]
     with np.errstate(all="ignore"):
         result = from_encoding(scalars, element(*encodings), element.result)
     block.add_op(func.ReturnOp(result))

@@ -1,0 +1,135 @@
+"""Affine maps from a loop nest to the elements of a tensor, and how they pass through views."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+Ints = tuple[int, ...]
+
+
+def row_major(shape: Sequence[int]) -> Ints:
+    return tuple(math.prod(shape[axis + 1 :]) * (shape[axis] != 1) for axis in range(len(shape)))
+
+
+class Access(NamedTuple):
+    """Iteration `i` of a nest touches element `offset + sum(i * steps)`, in row-major order."""
+
+    offset: int
+    steps: Ints
+
+    def bounds(self, extents: Ints) -> tuple[int, int]:
+        reaches = [step * (extent - 1) for step, extent in zip(self.steps, extents, strict=True)]
+        return (
+            self.offset + sum(reach for reach in reaches if reach < 0),
+            self.offset + sum(reach for reach in reaches if reach > 0),
+        )
+
+    def split(self, loop: int, inner: int) -> Access:
+        """For a nest in which `loop` has become two, the second of extent `inner`."""
+        step = self.steps[loop]
+        return Access(self.offset, (*self.steps[:loop], step * inner, *self.steps[loop:]))
+
+    def shifted(self, loop: int, start: int) -> Access:
+        return Access(self.offset + self.steps[loop] * start, self.steps)
+
+    def picked(self, loops: Sequence[int | None]) -> Access:
+        """For a nest of these loops, where `None` is a new one that moves nothing."""
+        return Access(self.offset, tuple(0 if i is None else self.steps[i] for i in loops))
+
+
+class Layout(NamedTuple):
+    """A tensor of `shape` whose element `i` is element `offset + sum(i * strides)` of another."""
+
+    shape: Ints
+    offset: int
+    strides: Ints
+
+    @classmethod
+    def dense(cls, shape: Ints) -> Layout:
+        return cls(shape, 0, row_major(shape))
+
+    @property
+    def access(self) -> Access:
+        return Access(self.offset, self.strides)
+
+    def coalesced(self) -> Layout:
+        """The same map in the fewest dimensions."""
+        shape: list[int] = []
+        strides: list[int] = []
+        for extent, stride in zip(self.shape, self.strides, strict=True):
+            if extent == 1:
+                continue
+            if shape and strides[-1] == stride * extent:
+                shape[-1], strides[-1] = shape[-1] * extent, stride
+            else:
+                shape.append(extent)
+                strides.append(stride)
+        return Layout(tuple(shape), self.offset, tuple(strides))
+
+    @property
+    def is_dense(self) -> bool:
+        return self.offset == 0 and self.coalesced().strides in ((), (1,))
+
+    def joined(self, following: Layout) -> Layout | None:
+        """The two as one block, if `following` continues this one along one dimension."""
+        for axis, stride in enumerate(self.strides if self.strides == following.strides else ()):
+            before, after = self.shape[:axis], self.shape[axis + 1 :]
+            if following.offset == self.offset + self.shape[axis] * stride and following.shape == (
+                *before,
+                following.shape[axis],
+                *after,
+            ):
+                return self._replace(
+                    shape=(*before, self.shape[axis] + following.shape[axis], *after)
+                )
+        return None
+
+    def compose(self, access: Access, extents: Ints) -> Access | None:
+        """`access` to us as an access to what we view; `None` if that is not affine."""
+        shape, offset, strides = self.coalesced()
+        if (indices := coordinates(access, extents, shape)) is None:
+            return None
+        return combine(indices, strides, offset, len(extents))
+
+
+def coordinates(access: Access, extents: Ints, shape: Ints) -> list[Access] | None:
+    """The index in each dimension of `shape`, or `None` if one would carry into the next."""
+
+    def digits(flat: int) -> list[int]:
+        rest, found = abs(flat), []
+        for extent in reversed(shape[1:]):
+            rest, digit = divmod(rest, extent)
+            found.append(digit)
+        return [digit if flat > 0 else -digit for digit in (rest, *reversed(found))]
+
+    if len(shape) <= 1:
+        return [access][: len(shape)]
+    steps = (step if extent > 1 else 0 for step, extent in zip(access.steps, extents, strict=True))
+    columns = zip(digits(access.offset), *map(digits, steps), strict=True)
+    indices = [Access(offset, tuple(steps)) for offset, *steps in columns]
+    for index, extent in zip(indices, shape, strict=True):
+        low, high = index.bounds(extents)
+        if low < 0 or high >= extent:
+            return None
+    return indices
+
+
+def combine(indices: Sequence[Access], strides: Sequence[int], offset: int, rank: int) -> Access:
+    pairs = list(zip(indices, strides, strict=True))
+    return Access(
+        offset + sum(index.offset * stride for index, stride in pairs),
+        tuple(sum(index.steps[loop] * stride for index, stride in pairs) for loop in range(rank)),
+    )
+
+
+def helpful_split(access: Access, extents: Ints, shape: Ints) -> tuple[int, int] | None:
+    """A loop that runs over two dimensions of `shape`, and the inner extent that parts them."""
+    for boundary in filter(None, row_major(shape)):
+        for loop, (step, extent) in enumerate(zip(access.steps, extents, strict=True)):
+            if step and boundary % step == 0:
+                inner = boundary // abs(step)
+                if 1 < inner < extent and extent % inner == 0:
+                    return loop, inner
+    return None

@@ -1,0 +1,65 @@
+"""Large arrays from recycled memory: touching fresh pages costs more than most kernels do."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+_RECYCLED_FROM = 1 << 17
+"""Bytes. Below this, `malloc` recycles well enough."""
+_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 1 << 29, 16
+_ALIGNMENT = 64
+
+_idle: deque[memoryview] = deque(maxlen=_MOST_IDLE_BLOCKS)
+_lent: dict[int, tuple[weakref.ref[np.ndarray], memoryview]] = {}
+
+
+def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], np.ndarray]:
+    is_large = math.prod(shape) * dtype.itemsize >= _RECYCLED_FROM
+    return partial(recycled if is_large else np.empty, shape, dtype)
+
+
+def recycled(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
+    """An uninitialised array. Its memory is reused only when it and all views of it are gone."""
+    size = math.prod(shape) * dtype.itemsize
+    block = _take(size)
+    # numpy makes every view refer to `owner`, the last array before the memoryview.
+    owner = np.frombuffer(block, np.uint8, size)
+    reference = weakref.ref(owner, _give_back)
+    _lent[id(reference)] = (reference, block)
+    return np.ndarray(shape, dtype, owner)
+
+
+def _take(size: int) -> memoryview:
+    # Each step is atomic, so no lock is needed, which a callback could not take anyway.
+    for _ in range(len(_idle)):
+        try:
+            block = _idle.pop()
+        except IndexError:
+            break
+        if size <= len(block) <= size + size // 8:
+            return block
+        _idle.appendleft(block)
+    _idle_at_most(0 if size > _MOST_IDLE_BYTES else _MOST_IDLE_BYTES - size)
+    raw = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % _ALIGNMENT
+    return raw[start : start + size].data
+
+
+def _give_back(reference: weakref.ref[np.ndarray]) -> None:
+    _idle.append(_lent.pop(id(reference))[1])
+    _idle_at_most(_MOST_IDLE_BYTES)
+
+
+def _idle_at_most(size: int) -> None:
+    try:
+        while sum(map(len, _idle.copy())) > size:
+            _idle.popleft()
+    except IndexError:
+        pass

@@ -1,0 +1,101 @@
+"""Scalar `arith` functions, written out as LLVM instructions on vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import Float32Type, Float64Type
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from ...numerics import half
+from ...numerics.dtypes import F32, U16
+from ...numerics.element import Element
+from ...transforms.lowering.tracing import cached_trace
+from .ir import Function, Type, Value, constant
+from .native import Target
+
+_BINARY = {
+    **{f"{name}f": f"f{name}" for name in ("add", "sub", "mul", "div")},
+    **{f"{name}i": name for name in ("add", "sub", "mul", "and", "or", "xor", "shl")},
+    "shrsi": "ashr",
+    "shrui": "lshr",
+    "divsi": "sdiv",
+    "divui": "udiv",
+}
+_INTRINSICS = {
+    **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "roundeven", "copysign")},
+    "absf": "fabs",
+    "maximumf": "maximum",
+    "minimumf": "minimum",
+    "maxsi": "smax",
+    "minsi": "smin",
+    "maxui": "umax",
+    "minui": "umin",
+}
+_CONVERSIONS = {
+    **{name: name for name in ("bitcast", "sitofp", "uitofp", "fptosi", "fptoui")},
+    "extf": "fpext",
+    "truncf": "fptrunc",
+    "extsi": "sext",
+    "extui": "zext",
+    "trunci": "trunc",
+}
+
+
+def inline(code: Function, target: Target, function: FuncOp, arguments: Sequence[Value]) -> Value:
+    """The result of `function` for `arguments`, which all have one width."""
+    block, width = function.body.block, arguments[0].type.width
+    values: dict[SSAValue, Value] = dict(zip(block.args, arguments, strict=True))
+    *body, terminator = block.ops
+    for op in body:
+        operands = [values[each] for each in op.operands]
+        values[op.results[0]] = _instruction(code, target, op, operands, width)
+    return values[terminator.operands[0]]
+
+
+def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], width: int) -> Value:
+    name = op.name.partition(".")[2]
+    if name in _BINARY:
+        return code.binary(_BINARY[name], *x)
+    if name in _INTRINSICS:
+        return code.intrinsic(_INTRINSICS[name], *x)
+    type_ = Type(_element(op), width)
+    match name:
+        case "constant":
+            number = op.value.value.data
+            if type_.element == "i16" and isinstance(number, float):
+                number = half.code_of(number)
+            return constant(type_, number & 1 if type_.element == "i1" else number)
+        case "select":
+            return code.select(*x)
+        case "negf":
+            return code.let(type_, f"fneg {x[0]}")
+        case "absi":
+            return code.intrinsic("abs", x[0], Value(Type("i1"), "false"))
+        case "cmpi":
+            return code.compare(arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data], *x)
+        case "cmpf":
+            predicate = arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data]
+            return code.let(type_, f"fcmp {predicate} {x[0]}, {x[1].name}")
+        case "extf" if x[0].type.element == "i16":
+            if not target.converts_f16:
+                return inline(code, target, cached_trace(Element(half.widen, (U16,), F32)), x)
+            return code.convert("fpext", code.convert("bitcast", x[0], "half"), "float")
+        case "truncf" if type_.element == "i16":
+            if not target.converts_f16:
+                return inline(code, target, cached_trace(Element(half.narrow, (F32,), U16)), x)
+            return code.convert("bitcast", code.convert("fptrunc", x[0], "half"), "i16")
+        case "fptosi" | "fptoui":
+            # Out of range the result is poison, which the function may compute but never uses.
+            return code.let(type_, f"freeze {code.convert(name, x[0], type_.element)}")
+    return code.convert(_CONVERSIONS[name], x[0], type_.element)
+
+
+def _element(op: Operation) -> str:
+    type_: Any = op.results[0].type
+    if isinstance(type_, Float32Type | Float64Type):
+        return "float" if type_.bitwidth == 32 else "double"
+    return f"i{type_.bitwidth}"

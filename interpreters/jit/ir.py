@@ -1,0 +1,161 @@
+"""Writing LLVM IR as text, which is several times faster than building it as objects."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from .nodes import NumpyType
+
+
+class Type(NamedTuple):
+    element: str
+    width: int = 1
+
+    def __str__(self) -> str:
+        return self.element if self.width == 1 else f"<{self.width} x {self.element}>"
+
+    @property
+    def suffix(self) -> str:
+        """As it appears in the name of an intrinsic."""
+        name = {"half": "f16", "float": "f32", "double": "f64"}.get(self.element, self.element)
+        return name if self.width == 1 else f"v{self.width}{name}"
+
+    def of(self, element: str) -> Type:
+        return Type(element, self.width)
+
+
+class Value(NamedTuple):
+    type: Type
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+
+I1, I32, I64, POINTER = Type("i1"), Type("i32"), Type("i64"), Type("ptr")
+
+
+def element_of(dtype: NumpyType) -> str:
+    """f16 is carried as its bits, since not every CPU can convert it."""
+    if dtype.kind == "f" and dtype.itemsize > 2:
+        return "float" if dtype.itemsize == 4 else "double"
+    return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
+
+
+def constant(type_: Type, number: float) -> Value:
+    is_float = type_.element in ("float", "double")
+    text = "0x" + struct.pack(">d", number).hex() if is_float else str(int(number))
+    return Value(type_, text if type_.width == 1 else f"splat ({type_.element} {text})")
+
+
+def integers(element: str, numbers: Iterable[int]) -> Value:
+    items = [f"{element} {number}" for number in numbers]
+    return Value(Type(element, len(items)), f"<{', '.join(items)}>")
+
+
+Integer = Value | int
+
+
+class Function:
+    """The body of a function. Variables are `alloca`s, which LLVM turns into registers."""
+
+    def __init__(self) -> None:
+        self._entry: list[str] = []
+        self._lines: list[str] = []
+        self._count = 0
+
+    def text(self, header: str) -> str:
+        return "\n".join((header + " {", *self._entry, *self._lines, "ret void", "}"))
+
+    def fresh(self) -> str:
+        self._count += 1
+        return f"v{self._count}"
+
+    def do(self, instruction: str) -> None:
+        self._lines.append(instruction)
+
+    def let(self, type_: Type, instruction: str) -> Value:
+        self._lines.append(f"%{(name := self.fresh())} = {instruction}")
+        return Value(type_, f"%{name}")
+
+    def variable(self, type_: Type, count: int = 1) -> Value:
+        self._entry.append(f"%{(name := self.fresh())} = alloca {type_}, i64 {count}, align 64")
+        return Value(POINTER, f"%{name}")
+
+    def load(self, type_: Type, pointer: Value) -> Value:
+        return self.let(type_, f"load {type_}, {pointer}, align 1")
+
+    def store(self, value: Value, pointer: Value) -> None:
+        self.do(f"store {value}, {pointer}, align 1")
+
+    def offset(self, pointer: Value, element: str, index: Integer) -> Value:
+        return self.let(POINTER, f"getelementptr {element}, {pointer}, {_wide(index)}")
+
+    def binary(self, op: str, a: Integer, b: Integer) -> Value:
+        left = _wide(a)
+        right = b if isinstance(b, Value) else constant(left.type, b)
+        return self.let(left.type, f"{op} {left}, {right.name}")
+
+    def compare(self, predicate: str, a: Integer, b: Integer) -> Value:
+        result = self.binary(f"icmp {predicate}", a, b)
+        return Value(result.type.of("i1"), result.name)
+
+    def select(self, condition: Value, a: Integer, b: Integer) -> Value:
+        return self.let(_wide(a).type, f"select {condition}, {_wide(a)}, {_wide(b)}")
+
+    def convert(self, op: str, value: Value, element: str) -> Value:
+        if value.type.element == element:
+            return value
+        return self.let(type_ := value.type.of(element), f"{op} {value} to {type_}")
+
+    def intrinsic(self, name: str, *arguments: Integer) -> Value:
+        """One that is overloaded on the type of its first argument, and returns that type."""
+        values = [_wide(each) for each in arguments]
+        type_ = values[0].type
+        return self.let(
+            type_, f"call {type_} @llvm.{name}.{type_.suffix}({', '.join(map(str, values))})"
+        )
+
+    def shuffle(self, a: Value, b: Value, lanes: Iterable[int]) -> Value:
+        mask = integers("i32", lanes)
+        return self.let(Type(a.type.element, mask.type.width), f"shufflevector {a}, {b}, {mask}")
+
+    def splat(self, scalar: Value, width: int) -> Value:
+        type_ = Type(scalar.type.element, width)
+        first = self.let(type_, f"insertelement {type_} poison, {scalar}, i64 0")
+        return self.let(
+            type_, f"shufflevector {first}, {type_} poison, <{width} x i32> zeroinitializer"
+        )
+
+    def copy(self, target: Value, source: Value, size: Integer) -> None:
+        self.do(f"call void @llvm.memcpy.p0.p0.i64({target}, {source}, {_wide(size)}, i1 false)")
+
+    @contextmanager
+    def loop(self, start: Integer, end: Integer, step: Integer = 1) -> Iterator[Value]:
+        counter, label = self.variable(I64), self.fresh()
+        self.store(_wide(start), counter)
+        self.do(
+            f"br {self.compare('slt', start, end)}, label %{label}, label %{label}.end\n{label}:"
+        )
+        index = self.load(I64, counter)
+        yield index
+        self.store(following := self.binary("add nsw", index, step), counter)
+        self.do(f"br {self.compare('slt', following, end)}, label %{label}, label %{label}.end")
+        self.do(f"{label}.end:")
+
+    def branches(self, condition: Value) -> Iterator[bool]:
+        """Yields True, then False: what is written after each is the code of that case."""
+        label = self.fresh()
+        self.do(f"br {condition}, label %{label}.True, label %{label}.False")
+        for case in (True, False):
+            self.do(f"{label}.{case}:")
+            yield case
+            self.do(f"br label %{label}")
+        self.do(f"{label}:")
+
+
+def _wide(value: Integer) -> Value:
+    return value if isinstance(value, Value) else constant(I64, value)

@@ -1,0 +1,126 @@
+"""From LLVM IR to code that this process can call."""
+
+from __future__ import annotations
+
+import os
+import threading
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Any
+
+CPU_VARIABLE = "ASCEND_XDSL_CPU"
+_LOCK = threading.RLock()
+_LIBRARY_NUMBERS = count()
+# A child must not inherit LLVM in the middle of a compilation.
+os.register_at_fork(
+    before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+)
+
+_X86_LEVELS = {
+    "x86-64": (),
+    "x86-64-v2": ("sse4.2",),
+    "x86-64-v3": ("avx2", "f16c"),
+    "x86-64-v4": ("avx2", "f16c", "avx512bw"),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: frozenset[str]
+    disabled: frozenset[str] = frozenset()
+
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86")
+
+    @property
+    def converts_f16(self) -> bool:
+        return not self.is_x86 or "f16c" in self.features
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether a load or store of any element type can be masked at no cost."""
+        return "avx512bw" in self.features
+
+
+def host_target() -> Target:
+    """This CPU, or the older x86-64 level that `ASCEND_XDSL_CPU` names."""
+    return _host_target(os.environ.get(CPU_VARIABLE))
+
+
+@cache
+def _host_target(level: str | None) -> Target:
+    import llvmlite.binding as llvm
+
+    from ...numerics.errors import AscendError, unknown_name
+
+    found = llvm.get_host_cpu_features()
+    enabled = frozenset(name for name, present in found.items() if present)
+    if not level:
+        return Target(
+            llvm.get_process_triple(), llvm.get_host_cpu_name(), enabled, frozenset(found) - enabled
+        )
+    if level not in _X86_LEVELS:
+        raise AscendError(unknown_name("CPU level", level, _X86_LEVELS), CPU_VARIABLE)
+    if not enabled.issuperset(("sse2", *_X86_LEVELS[level])):
+        raise AscendError(f"this CPU cannot run code for {level}", CPU_VARIABLE)
+    return Target(llvm.get_process_triple(), level, frozenset(_X86_LEVELS[level]))
+
+
+@cache
+def _machine(target: Target) -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    features = [
+        *(f"-{name}" for name in target.disabled),
+        *(f"+{name}" for name in target.features),
+    ]
+    if target.is_x86:
+        features.append("-prefer-256-bit")
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, ",".join(features), opt=2, reloc="pic", codemodel="small"
+    )
+
+
+@cache
+def _linker() -> Any:
+    import llvmlite.binding as llvm
+
+    return llvm.create_lljit_compiler()
+
+
+def object_code(text: str, target: Target) -> bytes:
+    import llvmlite.binding as llvm
+
+    with _LOCK:
+        machine = _machine(target)
+        module = llvm.parse_assembly(text, llvm.create_context())
+        module.triple, module.data_layout = target.triple, str(machine.target_data)
+        # The code is written as vectors, and already hoisted: a full pipeline only costs time.
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        return machine.emit_object(module)
+
+
+class Library:
+    """Compiled functions. Their code is freed with this object."""
+
+    def __init__(self, text: str, target: Target, *names: str) -> None:
+        import llvmlite.binding as llvm
+
+        builder = (
+            llvm.JITLibraryBuilder().add_object_img(object_code(text, target)).add_current_process()
+        )
+        for name in names:
+            builder.export_symbol(name)
+        with _LOCK:
+            self._code = builder.link(_linker(), f"library{next(_LIBRARY_NUMBERS)}")
+
+    def __getitem__(self, name: str) -> int:
+        return self._code[name]

@@ -1,0 +1,82 @@
+"""A loop nest and what it computes: the unit that fusion hands to code generation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from xdsl.dialects.func import FuncOp
+
+from .access import Access, Ints
+from .nodes import Buffer, NumpyType
+
+
+class Operand(NamedTuple):
+    """Where a nest reads or writes. With no buffer, the value is the position itself."""
+
+    buffer: Buffer | None
+    dtype: NumpyType
+    access: Access
+
+
+class Term(NamedTuple):
+    """One value of the loop body. `arguments` are earlier terms."""
+
+    dtype: NumpyType
+    arguments: Ints = ()
+    operand: int | None = None
+    function: FuncOp | None = None
+    combiner: str | None = None
+    """Set if the term is the reduction of its argument over the innermost loop."""
+
+
+@dataclass(frozen=True)
+class Nest:
+    extents: Ints
+    operands: tuple[Operand, ...]
+    terms: tuple[Term, ...]
+    stores: tuple[tuple[int, int], ...]
+    """Pairs of a term and the operand that it is written to."""
+    column_combiner: str | None = None
+    """Set if the one store is of the reduction over the last loop but one."""
+
+    @property
+    def reduces_rows(self) -> bool:
+        return any(term.combiner for term in self.terms)
+
+    def remapped(self, extents: Sequence[int], change: Callable[[Access], Access]) -> Nest:
+        operands = tuple(each._replace(access=change(each.access)) for each in self.operands)
+        return replace(self, extents=tuple(extents), operands=operands)
+
+    def reordered(self, loops: Sequence[int | None]) -> Nest:
+        extents = [1 if loop is None else self.extents[loop] for loop in loops]
+        return self.remapped(extents, lambda access: access.picked(loops))
+
+    def merged(self, groups: Sequence[Sequence[int]]) -> tuple[Nest, list[int]]:
+        """The nest with neighbouring loops of a group made one wherever every operand allows it.
+
+        Also gives the number of loops that is left of each group.
+        """
+        loops: list[int] = []
+        extents: list[int] = []
+        counts: list[int] = []
+        for group in groups:
+            start = len(loops)
+            for loop in (each for each in group if self.extents[each] != 1):
+                extent = self.extents[loop]
+                if len(loops) > start and all(
+                    steps[loops[-1]] == steps[loop] * extent
+                    for steps in (each.access.steps for each in self.operands)
+                ):
+                    loops[-1], extents[-1] = loop, extents[-1] * extent
+                else:
+                    loops.append(loop)
+                    extents.append(extent)
+            counts.append(len(loops) - start)
+        return self.remapped(extents, lambda access: access.picked(loops)), counts
+
+    @property
+    def volume(self) -> int:
+        return math.prod(self.extents)

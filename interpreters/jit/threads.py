@@ -1,0 +1,80 @@
+"""The Python side of the thread pool in `threads.ll`."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from ...numerics.errors import AscendError
+from .native import Library, Target, host_target
+
+THREADS_VARIABLE = "ASCEND_XDSL_THREADS"
+_SPINS = 10_000
+"""A few hundred microseconds, which spans the Python between two calls in a loop."""
+# Word offsets in `%pool`.
+_THREADS, _ACQUIRE, _RELEASE, _SEATS, _SEAT, _LOCK = 3, 4, 5, 48, 16, 2
+
+
+@cache
+def thread_count() -> int:
+    if text := os.environ.get(THREADS_VARIABLE):
+        if not text.isdecimal() or not 1 <= int(text) <= 1024:
+            raise AscendError(f"must be a number from 1 to 1024, not '{text}'", THREADS_VARIABLE)
+        return int(text)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def runtime_text(target: Target) -> str:
+    pause = "call void @llvm.x86.sse2.pause()" if target.is_x86 else ""
+    return files(__package__).joinpath("threads.ll").read_text().replace("PAUSE", pause)
+
+
+class _Pool:
+    def __init__(self) -> None:
+        target = host_target()
+        self._library = Library(runtime_text(target), target, "run", "serve")
+        self.run: Callable[[bytes, bytes], None] = ctypes.CFUNCTYPE(
+            None, ctypes.c_char_p, ctypes.c_char_p
+        )(self._library["run"])
+        self._words = np.zeros(_SEATS + _SEAT * thread_count(), np.int64)
+        self.address = self._words.ctypes.data
+        self._starting = threading.Lock()
+        self.is_started = False
+        os.register_at_fork(after_in_child=self._forget_workers)
+        # Workers may still spin in this memory while the interpreter shuts down.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
+    def start(self) -> None:
+        with self._starting:
+            if self.is_started:
+                return
+            api, words = ctypes.pythonapi, self._words
+            words[_THREADS] = thread_count()
+            words[_ACQUIRE] = ctypes.cast(api.PyThread_acquire_lock, ctypes.c_void_p).value
+            words[_RELEASE] = ctypes.cast(api.PyThread_release_lock, ctypes.c_void_p).value
+            new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", api))
+            serve = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(self._library["serve"])
+            for worker in range(1, thread_count()):
+                words[_SEATS + _SEAT * worker + _LOCK] = lock = new_lock()
+                api.PyThread_acquire_lock(ctypes.c_void_p(lock), 1)
+                arguments = (self.address, worker, _SPINS)
+                threading.Thread(
+                    target=serve, args=arguments, name="ascend-xdsl", daemon=True
+                ).start()
+            self.is_started = True
+
+    def _forget_workers(self) -> None:
+        self._words[:] = 0
+        self._starting = threading.Lock()
+        self.is_started = False
+
+
+@cache
+def pool() -> _Pool:
+    return _Pool()
