@@ -57,7 +57,7 @@ def to_dot(module: Operation, marked: Collection[Operation] = ()) -> str:
     drawing = _Drawing(frozenset(marked))
     lines = [
         "digraph {",
-        '  graph [fontname="Helvetica", ranksep=0.3, color="#999999", labeljust=l];',
+        '  graph [fontname="Helvetica", ranksep=0.3, ordering=in, color="#999999", labeljust=l];',
         '  node [fontname="Helvetica", fontsize=10, shape=box, style="filled,rounded"];',
         '  edge [fontname="Helvetica", fontsize=8, color="#555555", arrowsize=0.7];',
         *drawing.inside(module, "  "),

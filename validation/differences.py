@@ -6,38 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
-from ..formats.tensors import StoredTensor
+from ..formats.tensors.stored import StoredTensor, runs_of
 from ..numerics.cast_rules import part_of
 from ..numerics.dtypes import DType, dtype_of
 from .values import ulp_distance, values_of
 
 Tensor = np.ndarray | StoredTensor
-BLOCK = 1 << 15
+BLOCK = 1 << 14
 """Elements worked on at once: few enough that the f64 temporaries stay in the cache."""
-_READ = 8 * BLOCK
+_READ = 16 * BLOCK
 
 
 def element_type(tensor: Tensor) -> DType:
     return dtype_of(tensor) if isinstance(tensor, np.ndarray) else tensor.dtype
 
 
-def elements(tensor: Tensor, start: int, stop: int) -> np.ndarray:
-    """A run of elements in row-major order, with complex ones split into their parts."""
-    if isinstance(tensor, StoredTensor):
-        run = tensor.elements(start, stop)
-    else:
-        array = np.asarray(tensor)
-        run = (array.reshape(-1) if array.flags.c_contiguous else array.flat)[start:stop]
-    if not run.dtype.isnative:
-        run = run.astype(run.dtype.newbyteorder())
-    return run.view(part_of(element_type(tensor)).carrier)
-
-
 def runs(*tensors: Tensor) -> Iterator[list[np.ndarray]]:
-    """The same long run of each tensor, from the first element to the last."""
-    size = tensors[0].size
-    for start in range(0, size, _READ):
-        yield [elements(each, start, min(start + _READ, size)) for each in tensors]
+    """The same long run of each tensor, with complex elements split into their parts."""
+    for together in zip(*(runs_of(each, _READ) for each in tensors), strict=True):
+        yield [run.view(part_of(dtype_of(run)).carrier) for run in together]
 
 
 def blocks(*tensors: Tensor) -> Iterator[tuple[int, list[np.ndarray]]]:
@@ -79,7 +66,12 @@ class Differences:
 
     @staticmethod
     def find(actual: np.ndarray, golden: np.ndarray, start: int = 0) -> "Differences":
-        at = np.flatnonzero(differing(actual, golden))
+        if actual.dtype == golden.dtype:  # then only elements with other bits need decoding
+            codes = f"u{actual.itemsize}"
+            at = np.flatnonzero(actual.view(codes) != golden.view(codes))
+            at = at[differing(actual.take(at), golden.take(at))]
+        else:
+            at = np.flatnonzero(differing(actual, golden))
         return Differences(at + start, actual.take(at), golden.take(at))
 
     @property

@@ -46,7 +46,7 @@ class StoredTensor:
 
     @property
     def nbytes(self) -> int:
-        return byte_count(self.dtype, self.size) if self.packed else self.size * self.dtype.itemsize
+        return self._bytes_for(self.size)
 
     def require(self, dtype: DType) -> None:
         if self.dtype is not dtype:
@@ -60,19 +60,24 @@ class StoredTensor:
         data = self._row_major() if self.column_major else self._mapped()
         return self._convert(np.ravel(data))[: self.size].reshape(self.shape)
 
-    def elements(self, start: int, stop: int) -> np.ndarray:
-        """A run of elements in row-major order, using no memory beyond their own."""
-        if self.column_major:
-            return self._convert(self._row_major().flat[start:stop])
-        skipped = start % 2 if self.packed else 0
-        width = self.dtype.itemsize
-        first, last = (
-            (start // 2, (stop + 1) // 2) if self.packed else (start * width, stop * width)
-        )
-        data = np.fromfile(self.path, np.uint8, last - first, offset=self.offset + first)
-        if data.size != last - first:
-            raise AscendError("the file shrank while it was being read", self.place)
-        return self._convert(data)[skipped : skipped + stop - start]
+    def runs(self, length: int) -> Iterator[np.ndarray]:
+        """The elements in row-major order, an even `length` at a time. Each replaces the last."""
+        if self.column_major and self.size:
+            flat = self._row_major().flat
+            yield from (self._convert(flat[n : n + length]) for n in range(0, self.size, length))
+            return
+        buffer = np.empty(self._bytes_for(min(length, self.size)), np.uint8)
+        with open(self.path, "rb") as stream:
+            stream.seek(self.offset)
+            for start in range(0, self.size, length):
+                count = min(length, self.size - start)
+                data = buffer[: self._bytes_for(count)]
+                if stream.readinto(data.data) != data.size:
+                    raise AscendError("the file shrank while it was being read", self.place)
+                yield self._convert(data)[:count]
+
+    def _bytes_for(self, count: int) -> int:
+        return byte_count(self.dtype, count) if self.packed else count * self.dtype.itemsize
 
     def _mapped(self) -> np.ndarray:
         return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, (self.nbytes,)))
@@ -135,13 +140,23 @@ def type_text(dtype: DType, shape: Sequence[int]) -> str:
     return f"{dtype}[{', '.join(map(str, shape))}]"
 
 
+def runs_of(tensor: np.ndarray | StoredTensor, length: int) -> Iterator[np.ndarray]:
+    """The elements in row-major order and in the machine's byte order, `length` at a time."""
+    if isinstance(tensor, StoredTensor):
+        yield from tensor.runs(length)
+        return
+    array = np.asarray(tensor)
+    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    for start in range(0, array.size, length):
+        run = flat[start : start + length]
+        yield run if run.dtype.isnative else run.astype(run.dtype.newbyteorder())
+
+
 def payload(array: np.ndarray, *, pack: bool) -> Iterator[bytes]:
     """An array's bytes, little-endian and row-major, in pieces."""
-    dtype, array = dtype_of(array), np.asarray(array)
-    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
-    for start in range(0, array.size, _WRITE_BLOCK):
-        codes = flat[start : start + _WRITE_BLOCK]
-        codes = (codes if codes.dtype.isnative else codes.byteswap()).view(dtype.storage)
+    dtype = dtype_of(array)
+    for run in runs_of(array, _WRITE_BLOCK):
+        codes = run.view(dtype.storage)
         if dtype.bits == 4:
             codes = codes & 15
             if pack:

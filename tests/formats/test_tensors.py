@@ -36,9 +36,8 @@ def test_every_dtype_and_awkward_shape_comes_back(tmp_path, suffix):
             back = read_tensor(path, *told)
             assert (dtype_of(back), back.shape) == (dtype, array.shape)
             assert back.tobytes() == array.tobytes()
-            if array.size > 7:
-                piece = open_tensor(path, *told).elements(3, 8)
-                assert piece.tobytes() == array.ravel()[3:8].tobytes()
+            runs = open_tensor(path, *told).runs(4)
+            assert b"".join(run.tobytes() for run in runs) == array.tobytes()
 
 
 def test_four_bit_elements_pack_low_half_first(tmp_path):
@@ -69,7 +68,7 @@ def test_npy_byte_and_axis_order(tmp_path, dtype, order):
     np.save(path, np.arange(24).reshape(2, 3, 4).astype(dtype, order=order))
     assert read_tensor(path).tolist() == np.arange(24).reshape(2, 3, 4).tolist()
     assert read_tensor(path, shape=[-1]).tolist() == list(range(24))
-    assert open_tensor(path).elements(5, 9).tolist() == [5, 6, 7, 8]
+    assert [run.tolist() for run in open_tensor(path).runs(22)] == [list(range(22)), [22, 23]]
 
 
 def test_safetensors_agree_with_the_library(tmp_path):

@@ -3,13 +3,14 @@ import json
 import ml_dtypes
 import numpy as np
 import pytest
+from support.commands import invoke
 
 from ascend_xdsl.formats.tensors import write_tensors
 from ascend_xdsl.tools.compare import main
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     golden = np.linspace(1, 2, 600, dtype="f4").reshape(6, 100)
     good, bad = golden.astype("f2"), golden.astype("f2")
@@ -20,14 +21,6 @@ def command(tmp_path, monkeypatch, capsys):
         write_tensors([(f"{name}.safetensors", key, array) for key in ("w", "b")])
     np.save("narrow", golden.astype(ml_dtypes.bfloat16))
     write_tensors([("other.safetensors", key, good) for key in ("w", "c")])
-
-    def run(line):
-        monkeypatch.setattr("sys.argv", ["ascend-compare", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -56,14 +49,14 @@ def command(tmp_path, monkeypatch, capsys):
         ("good.npy good.npy --shape a", 2, "--shape takes whole numbers"),
     ],
 )
-def test_command_lines(command, line, status, text):
-    code, output = command(line)
+def test_command_lines(line, status, text):
+    code, output = invoke(main, line)
     assert text in output
     assert code == status
 
 
-def test_json(command):
-    result = json.loads(command("bad.npy good.npy --json")[1])
+def test_json():
+    result = json.loads(invoke(main, "bad.npy good.npy --json")[1])
     assert (result["passed"], result["outside"], result["first"]["index"]) == (False, 24, [0, 96])
-    whole = json.loads(command("other.safetensors good.safetensors --json")[1])
+    whole = json.loads(invoke(main, "other.safetensors good.safetensors --json")[1])
     assert (whole["only_in_actual"], whole["tensors"]["w"]["passed"]) == (["c"], True)
