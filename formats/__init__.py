@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
 READERS: dict[str, str] = {
+    "json": "pypto",
     "py": "ascir.script",
     **dict.fromkeys(("txt", "pbtxt", "prototxt"), "ascir.dump"),
 }

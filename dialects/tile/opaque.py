@@ -49,6 +49,15 @@ class UnknownOp(Opaque):
     opcode = Text(bare=True)
 
 
+@irdl_op_definition
+class CallOp(Opaque):
+    """A step of a whole program's loops. A root's calls of leaves are resolved when it is read."""
+
+    name = "tile.call"
+    REASON = "choose a loop's body with --function, and give its iterator a range with --bind"
+    callee = Text(bare=True)
+
+
 OPS = (
     *declare(
         Convolution,

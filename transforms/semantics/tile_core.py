@@ -9,10 +9,11 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.families import Elementwise
-from ...dialects.ascend.sizes import Shape, Size, apply
+from ...dialects.ascend.sizes import Shape, Size
 from ...dialects.ascend.types import static_shape
 from ...dialects.tile import cast, pointwise
 from ...dialects.tile.base import TileOp
+from ...dialects.tile.extents import clamp
 from ...numerics.casts import round_to_whole
 from ...numerics.dtypes import F32
 from ...numerics.errors import AscendError
@@ -32,10 +33,6 @@ def valid_shape(op: TileOp, b: Backend) -> Shape:
 
 def with_valid_shape(op: TileOp, b: Backend, result: Tensor) -> Tensor:
     return result if op.valid is None else b.fit(result, valid_shape(op, b))
-
-
-def clamp(extent: Size, room: Size | None) -> Size:
-    return apply("max", extent if room is None else apply("min", extent, room), 0)
 
 
 def conformed(

@@ -5,12 +5,13 @@ from xdsl.ir import SSAValue
 from ...dialects.ascend.sizes import Shape, apply, product
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile import lowered, opaque, views
+from ...dialects.tile.extents import clamp
 from ...numerics import maths
 from ...numerics.errors import AscendError
 from .backend import Backend, Tensor
 from .bounds import check_block, differ
 from .meaning import meaning
-from .tile_core import clamp, valid_shape, with_valid_shape
+from .tile_core import valid_shape, with_valid_shape
 from .tile_layout import pack, unpack
 
 _COMBINERS = {

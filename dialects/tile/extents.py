@@ -1,0 +1,33 @@
+"""Arithmetic on valid extents, in one form so that equal extents compare equal."""
+
+from __future__ import annotations
+
+from ..ascend.sizes import Expr, Size, apply
+
+
+def clamp(extent: Size, room: Size | None) -> Size:
+    """`extent`, kept within 0 and `room`. A clamp of a clamp becomes a single one."""
+    if isinstance(extent, int) and isinstance(room, int):
+        return max(min(extent, room), 0)
+    while isinstance(room, int | None) and (bounded := _split_bound(extent)):
+        op, inner, bound, shift = bounded
+        if op == "min":
+            room = bound + shift if room is None else min(room, bound + shift)
+        elif bound + shift > 0:
+            break
+        extent = inner + shift
+    if isinstance(room, int) and room <= 0:
+        return 0
+    return apply("max", extent if room is None else apply("min", extent, room), 0)
+
+
+def _split_bound(size: Size) -> tuple[str, Size, int, int] | None:
+    """The parts of `min(inner, bound) + shift`, or of the same with `max`."""
+    shift = 0
+    if isinstance(size, Expr) and size.op == "+" and len(size.args) == 2:
+        size, shift = size.args
+    if isinstance(size, Expr) and size.op in ("min", "max") and len(size.args) == 2:
+        inner, bound = size.args[:: -1 if isinstance(size.args[0], int) else 1]
+        if isinstance(bound, int) and isinstance(shift, int):
+            return size.op, inner, bound, shift
+    return None

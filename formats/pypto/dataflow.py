@@ -1,0 +1,202 @@
+"""Making a dump's hidden flow of data explicit, so that each node is one op of ours."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...dialects.ascend.sizes import apply
+from ...dialects.tile import matmul
+from ...dialects.tile.opaque import Opaque
+from ...dialects.tile.views import Placed, Writing
+from ...numerics.dtypes import F16, F32, I32, U64
+from ...numerics.errors import AscendError
+from .clauses import WRITE_OUT_KEYS, lost_size
+from .records import Function, Node, Placement, Tensor
+
+UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
+"""The ops whose tiles each update one operand in place, and so share their result."""
+
+
+def make_explicit(function: Function) -> None:
+    _drop_undriven_views(function)
+    writers = function.writers()
+    function.nodes = [part for node in function.nodes for part in _parts(node, writers)]
+    _connect_aliases(function)
+    function.nodes = in_order(function)
+    _finish_products_last(function)
+    function.nodes = in_order(function)  # A product may have gained an operand.
+    _grow_outputs(function)
+
+
+def _drop_undriven_views(function: Function) -> None:
+    """An ASSEMBLE_SSA may name an old destination that holds nothing yet."""
+    writers = function.writers()
+    known = {*function.inputs, *writers}
+    undriven: set[Node] = set()
+    for node in function.nodes:
+        if node.opcode == "ASSEMBLE_SSA" and len(node.inputs) == 2:
+            old = writers.get(node.inputs[1], [])
+            views = [each for each in old if each.opcode == "VIEW" and each.inputs[0] not in known]
+            if views or node.inputs[1] not in known:
+                undriven.update(views)
+                node.inputs.pop()
+    function.nodes = [node for node in function.nodes if node not in undriven]
+
+
+def _parts(node: Node, writers: dict[Tensor, list[Node]]) -> Iterator[Node]:
+    """`node`, apart from a move that upstream has folded into it."""
+    placement = node.placement
+    if not placement or issubclass(node.kind, Writing | Opaque) or node.opcode in UPDATED_OPERAND:
+        yield node
+        return
+    source, target = node.inputs[0], node.outputs[0]
+    is_shared = sum(1 for each in writers[target][:3] if each.inputs) > 1
+    if placement.writes or is_shared:
+        block = placement.shape or source.shape
+        if "op_attr_shape" in node.attributes:
+            block = _swapped(source.shape, node.attributes["op_attr_shape"])
+        node.outputs[0] = part = _local(target, block)
+        written = replace(placement, valid=None)
+        if placement.writes:
+            node.placement = None
+        else:  # Of a move between two windows, a dump keeps the offset of the source alone.
+            axes = range(len(target.shape))
+            written.offsets = tuple(lost_size(node, f"to{axis}") for axis in axes)
+        yield node
+        yield node.helper("COPY_OUT", part, target, written)
+    elif issubclass(node.kind, Placed):
+        yield node
+    else:
+        node.placement = None
+        if placement.shape != source.shape or any(source.relative(placement.offsets)):
+            node.inputs[0] = part = _local(source, placement.shape or source.shape)
+            yield node.helper("COPY_IN", source, part, replace(placement, valid=None))
+        yield node
+
+
+def _swapped(shape: tuple[int | None, ...], axes: object) -> tuple[int | None, ...]:
+    match axes:
+        case [int(a), int(b)] if max(abs(a), abs(b)) < len(shape):
+            extents = list(shape)
+            extents[a], extents[b] = shape[b], shape[a]
+            return tuple(extents)
+    return shape
+
+
+def _local(like: Tensor, shape: tuple[object, ...]) -> Tensor:
+    static = tuple(extent if isinstance(extent, int) else None for extent in shape)
+    return replace(like, shape=static, origin=(0,) * len(shape), valid=None, raw=-1, storage=-1)
+
+
+def _connect_aliases(function: Function) -> None:
+    """Late passes drop a reshape or a view where two tensors lie in the same memory."""
+    filled = dict.fromkeys([*function.inputs, *function.writers()])
+    by_storage: dict[int, list[Tensor]] = {}
+    for tensor in filled:
+        by_storage.setdefault(tensor.storage, []).append(tensor)
+    outputs = set(function.outputs)
+    for tensor in function.tensors():
+        if tensor in filled:
+            continue
+        # An output is what was written last, and an operand what was there first.
+        others = by_storage.get(tensor.storage, [])[:: -1 if tensor in outputs else 1]
+        if link := next(filter(None, (_link(other, tensor) for other in others)), None):
+            function.nodes.append(link)
+
+
+def _link(source: Tensor, target: Tensor) -> Node | None:
+    if source.dtype is not target.dtype or source.shape != source.raw_shape:
+        return None
+    name = f"alias {target} of {source}"
+    if source.raw_shape == target.raw_shape:
+        placement = Placement(target.origin)
+        return Node("VIEW", [source], [target], name, "", placement=placement)
+    counts = {math.prod(filter(None, each.shape)) for each in (source, target)}
+    if len(counts) == 1 or None in source.shape + target.shape:
+        return Node("RESHAPE", [source], [target], name, "")
+    return None
+
+
+def in_order(function: Function) -> list[Node]:
+    """The nodes as they are stored, but each after all that write what it reads."""
+    writers = function.writers()
+
+    def needs(item: Node | tuple[Tensor, bool]) -> Iterator[Node | tuple[Tensor, bool]]:
+        if isinstance(item, Node):
+            yield from ((each, True) for each in item.inputs if each not in item.outputs)
+            if _is_atomic(item):
+                yield from ((each, False) for each in item.outputs)
+        else:
+            tensor, with_atomic = item
+            yield from (n for n in writers.get(tensor, ()) if with_atomic or not _is_atomic(n))
+
+    ordered: list[Node] = []
+    is_done: dict[Node | tuple[Tensor, bool], bool] = {}
+    for start in function.nodes:
+        stack = [] if start in is_done else [(start, needs(start))]
+        is_done.setdefault(start, False)
+        while stack:
+            item, rest = stack[-1]
+            if (needed := next(rest, None)) is None:
+                is_done[stack.pop()[0]] = True
+                ordered += [item] if isinstance(item, Node) else []
+            elif needed not in is_done:
+                is_done[needed] = False
+                stack.append((needed, needs(needed)))  # pyright: ignore[reportArgumentType]
+            elif not is_done[needed]:
+                node = needed if isinstance(needed, Node) else item
+                assert isinstance(node, Node)
+                cause = f"the ops form a cycle: {node.opcode} {node.name} needs its own result"
+                raise AscendError(cause, node.place or function.place)
+    return ordered
+
+
+def _is_atomic(node: Node) -> bool:
+    return node.opcode == "ATOMIC_RMW" or bool(node.attributes.get("op_attr_atomic_add"))
+
+
+def _finish_products_last(function: Function) -> None:
+    """The device keeps a tiled product wide, and applies ReLU and scale as it moves it out.
+
+    Upstream puts those on the first step, and types the steps like the result until a late pass.
+    """
+    steps: dict[Tensor, Node] = {}
+    for node in function.nodes:
+        if issubclass(node.kind, matmul.Matmul) and len(node.inputs) > 1 and node.outputs:
+            steps[node.outputs[0]] = node
+            earlier = next(filter(None, map(steps.get, node.inputs[2:])), None)
+            if earlier and node.kind.ACCUMULATES:
+                earlier.outputs[0].dtype = F32 if node.inputs[0].dtype.is_float else I32
+                for key in WRITE_OUT_KEYS:
+                    node.attributes[key] = earlier.attributes.pop(key, None)
+                node.inputs += [each for each in earlier.inputs[2:] if each.dtype is U64]
+                earlier.inputs[2:] = [each for each in earlier.inputs[2:] if each.dtype is not U64]
+        elif issubclass(node.kind, Placed) and node.opcode != "ASSEMBLE_SSA":
+            if product := steps.get(node.inputs[0]):
+                product.inputs += [each for each in node.inputs[1:] if each not in product.inputs]
+                if product.outputs[0].dtype is I32 and node.outputs[0].dtype is F16:
+                    product.outputs[0].dtype = F16
+            del node.inputs[1:]
+
+
+def _grow_outputs(function: Function) -> None:
+    """An output may be declared with the shape that a first, smaller call of the kernel had."""
+    writers = function.writers()
+    for output in function.outputs:
+        blocks = [
+            (node.placement.offsets, node.inputs[0].valid or node.inputs[0].shape)
+            for node in writers.get(output, ())
+            if issubclass(node.kind, Writing) and node.placement
+            if len(node.placement.offsets) == len(node.inputs[0].shape) == len(output.shape)
+        ]
+        for axis, room in enumerate(output.shape):
+            reaches = [(at[axis], n) for at, block in blocks if (n := block[axis]) is not None]
+            if room is not None and any(isinstance(n, int) and n > room for _, n in reaches):
+                valid = list(output.valid or output.shape)
+                valid[axis] = apply("max", *(offset + n for offset, n in reaches))
+                output.valid = tuple(
+                    output.outer_extent(i) if n is None else n for i, n in enumerate(valid)
+                )
+                output.shape = (*output.shape[:axis], None, *output.shape[axis + 1 :])

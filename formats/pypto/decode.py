@@ -1,0 +1,211 @@
+"""From the JSON of one function to its records, for every release that we have seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+from xdsl.irdl import OptionalDef, VariadicDef
+
+from ...dialects.ascend.sizes import Shape, Size
+from ...dialects.tile.views import Memory, Placed, Reading, Writing
+from ...numerics import dtypes
+from ...numerics.errors import AscendError
+from ...numerics.limits import OPS
+from .expressions import Expressions, free_parameter
+from .fields import Fields, excerpt, expect
+from .files import Dump
+from .records import Function, Node, Placement, Tensor
+
+_DTYPE_NAMES = "i4 i8 i16 i32 i64 e4m3fn f16 f32 bf16 - hif8 u8 u16 u32 u64 bool f64 e4m3fn e5m2"
+# Types 20 and 21 are pairs of 4-bit floats, which we hold as bytes.
+_DTYPES = dict(enumerate(map(dtypes.DTYPES.get, f"{_DTYPE_NAMES} e8m0 u8 u8 e2m1 e1m2".split())))
+_MEMORIES = {
+    **dict(enumerate((Memory.UB, Memory.L1, Memory.L0A, Memory.L0B, Memory.L0C))),
+    **dict.fromkeys(range(5, 12), Memory.FIX),
+    12: Memory.BT,
+    15: Memory.DDR,
+}
+_VIEWS = ("VIEW", "SLICE", "VIEW_TYPE", "ASSEMBLE", "CONTRACT", "ASSEMBLE_SSA", "ATOMIC_RMW")
+_BY_INDEX = 2
+
+
+def decode(
+    dump: Dump,
+    source: Fields,
+    parameter: Callable[[int], Size] = free_parameter,
+    input_names: list[str] | None = None,
+) -> Function:
+    """`source`, a function of `dump`. A leaf gets its caller's parameters and input names."""
+    raws = {each.get("rawmagic", int): each for each in source.objects("rawtensors")}
+    listed = {each.get("magic", int): each for each in source.objects("tensors")}
+    OPS.check(len(source.get("operations", list)), "the function", source.place)
+
+    def raw_of(tensor: Fields) -> Fields:
+        if (magic := tensor.get("rawtensor", int)) not in raws:
+            raise AscendError(f"its raw tensor {magic} is not in 'rawtensors'", tensor.place)
+        return raws[magic]
+
+    def known(magic: Any, owner: Fields) -> int:
+        if type(magic) is not int or magic not in listed:
+            raise AscendError(f"the tensor {excerpt(magic)} is not in 'tensors'", owner.place)
+        return magic
+
+    inputs, outputs = (
+        [known(each[0] if each and type(each) is list else each, source) for each in entries]
+        for entries in (source.get("incasts", list), source.get("outcasts", list))
+    )
+    if input_names is None:
+        input_names = [raw_of(listed[magic]).get("symbol", str, "") for magic in inputs]
+    expressions = Expressions(set(input_names), parameter, dump.old_numbering)
+    tensors = {magic: _tensor(each, raw_of(each), expressions) for magic, each in listed.items()}
+    nodes = []
+    for op in source.objects("operations"):
+        operands, results = (
+            [tensors[known(magic, op)] for magic in op.get(key, list)]
+            for key in ("ioperands", "ooperands")
+        )
+        with op:
+            nodes.append(_node(op, operands, results, expressions, dump))
+    return Function(
+        source.get("func_magicname", str),
+        [tensors[magic] for magic in inputs],
+        [tensors[magic] for magic in outputs],
+        nodes,
+        source.place,
+    )
+
+
+def _tensor(tensor: Fields, raw: Fields, expressions: Expressions) -> Tensor:
+    if (dtype := _DTYPES.get(number := raw.get("datatype", int))) is None:
+        raise AscendError(f"'datatype' {number} is not a dtype that we know", raw.place)
+    memory = _MEMORIES.get(tensor.object("mem_type").get("asis", int, -1))
+    shape = tensor.ints("shape")
+    unpadded = tensor.ints("validshape", [])
+    if memory not in (None, Memory.DDR) and len(unpadded) == len(shape):
+        shape = [m if 0 < m < n else n for m, n in zip(unpadded, shape, strict=True)]
+
+    with tensor:
+        static, dynamic, valid = (
+            tuple(map(expressions.read, tensor.get(key, list, [])))
+            for key in ("offset", "dynoffset", "dynvalidshape")
+        )
+        return Tensor(
+            tensor.get("magic", int),
+            dtype,
+            _extents(shape),
+            _offsets(dynamic or static, len(shape)),
+            valid if len(valid) == len(shape) else None,
+            memory,
+            raw.get("rawmagic", int),
+            _extents(raw.ints("rawshape")),
+            raw.get("actual_rawmagic", int, raw.get("rawmagic", int)),
+            raw.get("symbol", str, ""),
+        )
+
+
+def _extents(shape: list[int]) -> tuple[int | None, ...]:
+    if min(shape, default=0) < -1:
+        raise AscendError(f"the shape {shape} has a negative extent")
+    return tuple(None if extent == -1 else extent for extent in shape)
+
+
+def _offsets(sizes: Shape, rank: int) -> Shape:
+    if sizes and len(sizes) != rank:
+        raise AscendError(f"the offset has {len(sizes)} entries for a tensor of rank {rank}")
+    return sizes or (0,) * rank
+
+
+def _node(
+    op: Fields, inputs: list[Tensor], outputs: list[Tensor], expressions: Expressions, dump: Dump
+) -> Node:
+    opcode, magic = op.get("opcode", str).removeprefix("TILE_"), op.get("opmagic", int)
+    tile = op.object("tile")
+    node = Node(
+        opcode,
+        inputs,
+        outputs,
+        f"!{magic}",
+        op.place,
+        dump.completed(op.get("op_attr", dict, {}), magic, expressions.parameter),
+        file=op.get("file", str, ""),
+        line=op.get("line", int, 0),
+        vec=tile.ints("vec", []),
+        cube=tile.ints("cube", [])[:14:2],  # Each extent is followed by a 0.
+    )
+    _drop_scratch(node)
+    attr = op.get("attr", list, [])
+    if issubclass(node.kind, Placed) and not (inputs and outputs):
+        raise AscendError(f"{opcode} needs an input and an output")
+    try:
+        if opcode == "CALL":
+            node.callee = str(op.values.get("calleehash"))
+            # The attribute starts with the callee's hash, which old dumps write in two halves.
+            is_old = len(attr) > 1 and type(attr[1]) is int and attr[1] > len(attr)
+            node.arguments = [] if is_old else _arguments(iter(attr[1:]), expressions)
+        elif opcode in _VIEWS and attr:
+            node.placement = _view(attr, len(inputs[0].shape), expressions)
+            node.placement.writes = issubclass(node.kind, Writing)
+        elif inputs and outputs and _is_copy(attr):
+            node.placement = _copy(attr, expressions)
+    except StopIteration:
+        raise AscendError(f"'attr' ends too early: {excerpt(attr)}") from None
+    return node
+
+
+def _drop_scratch(node: Node) -> None:
+    """Work space follows an op's results, or in old dumps its operands."""
+    definition = node.kind.get_irdl_definition()
+    for tensors, declared in (
+        (node.inputs, definition.operands),
+        (node.outputs, definition.results),
+    ):
+        kinds = [each for _, each in declared]
+        is_open = any(isinstance(k, VariadicDef) and not isinstance(k, OptionalDef) for k in kinds)
+        # A move out of the matrix unit may have the product's scale as a further operand.
+        if not is_open and not (tensors is node.inputs and issubclass(node.kind, Reading)):
+            del tensors[len(kinds) :]
+
+
+def _counted(items: Iterator[Any], read: Callable[[Any], Any]) -> list[Any]:
+    """A count and that many items. The last counts of a list may be left out."""
+    return [read(next(items)) for _ in range(expect(next(items, 0), int, "a count in 'attr'"))]
+
+
+def _view(attr: list[Any], rank: int, expressions: Expressions) -> Placement:
+    memory = _MEMORIES.get(expect(attr[0], int, "the memory in 'attr'"))
+    items = iter(attr[1:])
+    if len(attr) == rank + 1:
+        return Placement(tuple(map(expressions.read, items)), memory=memory)
+    static, dynamic, valid = [tuple(_counted(items, expressions.read)) for _ in range(3)]
+    return Placement(
+        _offsets(dynamic or static, rank), valid if len(valid) == rank else None, memory
+    )
+
+
+def _is_copy(attr: list[Any]) -> bool:
+    """Old dumps repeat an op's other attributes in `attr`; a copy's is much longer."""
+    return len(attr) > 3 and type(attr[2]) is int and attr[2] > 0 and len(attr) > 3 + 4 * attr[2]
+
+
+def _copy(attr: list[Any], expressions: Expressions) -> Placement:
+    writes, memory, rank = (expect(each, int, "the head of 'attr'") for each in attr[:3])
+    items = iter(attr[3:])
+    indices: list[int] = []
+
+    def entry(tag: Any) -> Size:
+        if tag != _BY_INDEX:
+            return expressions.read(next(items))
+        indices.append(expect(next(items), int, "a parameter's index"))
+        return expressions.parameter(indices[-1])
+
+    offsets, shape, _ = [tuple([entry(next(items)) for _ in range(rank)]) for _ in range(3)]
+    has_valid = len(attr) > 4 + 6 * rank and attr[3 + 6 * rank] == rank
+    valid = tuple(_counted(items, entry)) if has_valid else None
+    parameter = indices[0] if indices else None
+    return Placement(offsets, valid, _MEMORIES.get(memory), bool(writes), shape, parameter)
+
+
+def _arguments(items: Iterator[Any], expressions: Expressions) -> list[list[Size]]:
+    return _counted(items, lambda length: _counted(chain([length], items), expressions.read))

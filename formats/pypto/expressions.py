@@ -1,0 +1,135 @@
+"""PyPTO's integer expressions, which a dump writes as flat lists in prefix order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...dialects.ascend.sizes import Expr, Size, apply, symbol
+from ...dialects.tile.extents import clamp
+from ...numerics.errors import AscendError
+from ...numerics.limits import NESTING
+from .fields import excerpt, expect
+
+_CONSTANT, _SYMBOL, _OPERATION = range(3)
+_OPERATORS = "pos neg not + - * truncdiv rem eq ne lt le gt ge min max call min max and or".split()  # noqa: SIM905
+_COUNTED = (16, 17, 18)
+_OLD_OPERATORS = [*_OPERATORS[:14], "and", "or", "min", "max", "call"]
+_OLD_CALL = re.compile(r'\b2,\s*18,\s*\d+,\s*1,\s*"RUNTIME_(Get|COA_|Is)')
+_PARAMETER = re.compile(r"COA_GET_PARAM(_OFFSET|_SHAPE|_RAW_?SHAPE|_VALID_SHAPE)?(_MAYBE_CONST)?")
+_PARAMETER_GROUPS = {"_OFFSET": 0, "_SHAPE": 1, "_RAWSHAPE": 2, "_RAW_SHAPE": 2, "_VALID_SHAPE": 3}
+
+
+def has_old_numbering(text: str) -> bool:
+    """Releases of 2025 gave a call the number that `max` has now."""
+    return _OLD_CALL.search(text) is not None
+
+
+def free_parameter(index: int) -> Size:
+    return symbol(f"param{index}")
+
+
+@dataclass
+class Expressions:
+    """Reads the expressions of one function."""
+
+    inputs: Collection[str] = ()
+    """`ARG_x` is the input `x` if there is one, and else a tensor that the user binds."""
+    parameter: Callable[[int], Size] = free_parameter
+    """An entry of the list that the root passes to a leaf."""
+    old_numbering: bool = False
+    _known: dict[str, Size] = field(default_factory=dict)
+
+    def read(self, written: Any) -> Size:
+        if type(written) is int:
+            return _signed(written)
+        items = expect(written, list, "an expression")
+        if len(items) == 2 and items[0] == _CONSTANT:
+            return _signed(items[1])
+        if (key := repr(items)) not in self._known:
+            rest = iter(items)
+            try:
+                size = self._next(rest, 0)
+            except StopIteration:
+                raise AscendError(f"the expression {excerpt(items)} ends too early") from None
+            if any(True for _ in rest):
+                raise AscendError(f"the expression {excerpt(items)} has items left over")
+            self._known[key] = size
+        return self._known[key]
+
+    def _next(self, items: Iterator[Any], depth: int) -> Size:
+        kind, head = next(items), next(items)
+        if kind == _CONSTANT:
+            return _signed(head)
+        if kind == _SYMBOL:
+            name = expect(head, str, "a symbol")
+            is_input = name.startswith("ARG_") and name[4:] in self.inputs
+            return symbol(name[4:] if is_input else name)
+        operators = _OLD_OPERATORS if self.old_numbering else _OPERATORS
+        if kind != _OPERATION or type(head) is not int or not 0 <= head < len(operators):
+            raise AscendError(f"{excerpt([kind, head])} does not start an expression")
+        NESTING.check(depth + 1, "an expression")
+        operator = operators[head]
+        if operator == "call" or (head in _COUNTED and not self.old_numbering):
+            count = expect(next(items), int, "the count of an expression's operands")
+        else:
+            count = 1 if head < 3 else 2
+        operands = [self._next(items, depth + 1) for _ in range(count)]
+        match operator, operands:
+            case "pos", [a]:
+                return a
+            case "neg", [a]:
+                return -a
+            case "-", [a, b]:
+                return a - b
+            case "call", [Expr(op="symbol", name=name), *arguments]:
+                return self._call(name.removeprefix("RUNTIME_"), arguments)
+            case "call", _:
+                raise AscendError("a call in an expression must start with the function's name")
+        return apply(operator, *operands)
+
+    def _call(self, name: str, arguments: list[Size]) -> Size:
+        if found := _PARAMETER.fullmatch(name):
+            return self._parameter(found[1], bool(found[2]), arguments)
+        match name, arguments:
+            case "GetViewValidShapeDim", [valid, offset, extent]:
+                return clamp(valid - offset, extent)
+            case "GetInputShapeDim", _:
+                return apply("dim", *arguments)
+            case "GetInputData", [tensor, _, *index]:
+                return apply("element", tensor, *index)
+            case _, [tensor, *index] if name.startswith("GetInputData"):
+                return apply("element", tensor, *index)
+            case "IsLoopBegin", [index, begin]:
+                return apply("eq", index, begin)
+            case "IsLoopEnd", [following, end]:
+                return apply("ge", following, end)
+            case "TernaryOP", [condition, chosen, other]:
+                return apply("ne", condition, 0) * chosen + apply("eq", condition, 0) * other
+            case "Min" | "Max", _:
+                return apply(name.lower(), *arguments)
+            case _, [int(number), *_] if name.startswith("GetTensorData"):
+                return symbol(f"tensor_data{number}")
+        # Only the device's runtime knows the others, so the user binds each.
+        return symbol(re.sub(r"\W+", "_", f"{name} {arguments}").strip("_"))
+
+    def _parameter(self, group: str | None, may_be_constant: bool, arguments: list[Size]) -> Size:
+        if may_be_constant and len(arguments) > 2:
+            is_constant, value, *arguments = arguments
+            if is_constant:
+                return value
+        match arguments:
+            case [int(index)] if group is None:
+                return self.parameter(index)
+            case [int(rank), int(base), int(axis)] if group:
+                return self.parameter(base + 1 + _PARAMETER_GROUPS[group] * rank + axis)
+        raise AscendError(f"cannot tell which of a leaf's parameters {arguments} names")
+
+
+def _signed(value: Any) -> int:
+    """Negative constants are written as unsigned."""
+    if not -(1 << 63) <= expect(value, int, "a constant") < 1 << 64:
+        raise AscendError(f"the constant {excerpt(value)} does not fit in 64 bits")
+    return value - (1 << 64) if value >= 1 << 63 else value

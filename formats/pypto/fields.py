@@ -1,0 +1,86 @@
+"""Typed access to parsed JSON, with errors that say where in the file the fault is."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from ...numerics.errors import AscendError
+
+_T = TypeVar("_T")
+_REQUIRED: Any = object()
+_KINDS: dict[type, str] = {
+    int: "an integer",
+    float: "a number",
+    str: "a string",
+    list: "a list",
+    dict: "an object",
+}
+
+
+def expect(value: Any, kind: type[_T], what: str) -> _T:
+    if type(value) is not kind:
+        raise AscendError(f"{what} must be {_KINDS[kind]}, not {excerpt(value)}")
+    return value
+
+
+def excerpt(value: Any) -> str:
+    text = _KINDS[type(value)] if isinstance(value, dict) else json.dumps(value, default=str)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+class Fields:
+    """A JSON object. A field that is null counts as absent."""
+
+    def __init__(self, value: Any, place: str) -> None:
+        self.place = place
+        with self:
+            self.values: dict[str, Any] = expect(value, dict, "it")
+
+    @classmethod
+    def parse(cls, text: str, name: str) -> Fields:
+        try:
+            return cls(json.loads(text), name)
+        except json.JSONDecodeError as error:
+            cause = error.msg.removesuffix(" at").lower()
+            if error.pos >= len(text.rstrip()):
+                cause = "the file ends too early"
+            raise AscendError(
+                f"not JSON: {cause}", f"{name}:{error.lineno}:{error.colno}"
+            ) from None
+        except ValueError:
+            raise AscendError("a number has too many digits", name) from None
+
+    def __enter__(self) -> None:
+        """In a `with` block, errors that have no place get ours."""
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        if isinstance(error, AscendError) and error.place is None:
+            raise AscendError(error.cause, self.place) from None
+
+    def get(self, key: str, kind: type[_T], default: _T = _REQUIRED) -> _T:
+        value = self.values.get(key)
+        if type(value) is kind:
+            return value
+        if value is None and default is not _REQUIRED:
+            return default
+        with self:
+            if value is None:
+                raise AscendError(f"'{key}' is missing")
+            return expect(value, kind, f"'{key}'")
+
+    def ints(self, key: str, default: list[int] = _REQUIRED) -> list[int]:
+        values = self.get(key, list, default)
+        if any(type(each) is not int or each.bit_length() > 63 for each in values):
+            cause = f"'{key}' must hold 64-bit integers, not {excerpt(values)}"
+            raise AscendError(cause, self.place)
+        return values
+
+    def object(self, key: str) -> Fields:
+        return Fields(self.get(key, dict, {}), f"{self.place}.{key}")
+
+    def objects(self, key: str) -> Iterator[Fields]:
+        separator = "." if self.place.endswith("]") else ": "
+        for position, value in enumerate(self.get(key, list)):
+            yield Fields(value, f"{self.place}{separator}{key}[{position}]")

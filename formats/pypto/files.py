@@ -1,0 +1,118 @@
+"""The files that PyPTO writes for a compilation, and how they belong together."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...dialects.ascend.sizes import Size
+from ...numerics.errors import AscendError
+from ..files import read_text
+from .expressions import has_old_numbering
+from .fields import Fields
+
+LOST = "Unsupported type"
+"""What the JSON has in the place of an attribute that is an expression or a list of constants."""
+
+_PART = re.compile(r"(_ROOT|_LEAF_program_id_\d+_\d+)$")
+_TEXT_ATTRIBUTE = re.compile(r"#((?:DYN_)?SCALAR)\{([^}]*)\}")
+_RUNS_FIRST, _RUNS_LAST = ("LoopUnroll", "FunctionUnroll"), ("DynAttrToStatic",)
+
+
+class Dump:
+    """One JSON file. Others in its folder are opened only when it lacks something."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.path = Path(name)
+        self.fields = Fields.parse(text, name)
+        if "functions" not in self.fields.values:
+            raise AscendError("this is not a PyPTO dump: it has no 'functions'", name)
+        self.functions = list(self.fields.objects("functions"))
+        self.old_numbering = has_old_numbering(text)
+
+    def root(self) -> Dump:
+        """After partitioning, a function's dump is a shell; its root and leaves are what runs."""
+        return self._beside(f"{self.path.stem}_ROOT.json", "its root function")
+
+    def leaf(self, function_hash: str) -> Dump:
+        stem = _PART.sub("", self.path.stem)
+        name = self._leaves.get((stem, function_hash))
+        return self._beside(name or f"{stem}_LEAF_*_{function_hash}.json", "a leaf that it calls")
+
+    @cached_property
+    def _leaves(self) -> dict[tuple[str, str], str]:
+        return {
+            (_PART.sub("", path.stem), path.stem.rpartition("_")[2]): path.name
+            for path in self.path.parent.glob("*_LEAF_program_id_*.json")
+        }
+
+    def _beside(self, name: str, what: str) -> Dump:
+        if not (path := self.path.parent / name).is_file():
+            raise AscendError(f"{what} must lie beside it, in '{name}'", str(self.path))
+        return Dump(read_text(path), str(path))
+
+    def completed(
+        self, attributes: dict[str, Any], opmagic: int, parameter: Callable[[int], Size]
+    ) -> dict[str, Any]:
+        """An op's attributes, with what only the `.tifwkgr` twin of the file has kept."""
+        completed = dict(attributes)
+        scalar = attributes.get("SCALAR")
+        if isinstance(scalar, dict) and scalar.get("value") is None:  # JSON has no inf or NaN.
+            text = self._twin.get((opmagic, "SCALAR"), "")
+            completed["SCALAR"] = float(text) if text.lstrip("-") in ("inf", "nan") else LOST
+        if attributes.get("DYN_SCALAR") == LOST:
+            text = self._twin.get((opmagic, "DYN_SCALAR"), "")
+            if found := re.fullmatch(r"(-?\d{1,18})|RUNTIME_COA_GET_PARAM\((\d{1,9})\)", text):
+                completed["DYN_SCALAR"] = int(found[1]) if found[1] else parameter(int(found[2]))
+        return completed
+
+    @cached_property
+    def _twin(self) -> dict[tuple[int, str], str]:
+        path = self.path.parent / f"{self.path.stem}.tifwkgr"
+        if len(self.functions) != 1 or not path.is_file():
+            return {}
+        return {
+            (int(op[1]), key): text
+            for line in read_text(path).splitlines()
+            if (op := re.search(r"= !(\d{1,18}) ", line))
+            for key, text in _TEXT_ATTRIBUTE.findall(line)
+        }
+
+
+class DumpStep(NamedTuple):
+    name: str
+    function: str
+    before: Path
+    after: Path
+
+
+def dump_steps(folder: str | os.PathLike[str]) -> list[DumpStep]:
+    """What each pass did to each function under `folder`, in the order in which the passes ran.
+
+    `load` takes both files of a step, and finds the root and the leaves beside them.
+    """
+    found: list[tuple[Any, DumpStep]] = []
+    for after in Path(folder).rglob("After_*.json"):
+        named = re.fullmatch(r"After_(\d+)_([^_]+)_(.+)", after.stem)
+        before = after.with_name(f"Before{after.name.removeprefix('After')}")
+        if not named or _PART.search(after.stem) or named[3] == "PROGRAM_ENTRY":
+            continue
+        number, name, function = int(named[1]), named[2], named[3]
+        # Passes on the whole program count from 0 again, so their numbers do not place them.
+        stage = (name in _RUNS_LAST) - (name in _RUNS_FIRST)
+        order = (function.rpartition("_")[2].zfill(9), function, stage, number)
+        found.append((order, DumpStep(name, function, before, after)))
+    steps: list[DumpStep] = []
+    for _, step in sorted(found):
+        if steps and steps[-1].function == step.function and not step.before.is_file():
+            step = step._replace(before=steps[-1].after)
+        if step.before.is_file():
+            steps.append(step)
+    if not steps:
+        cause = "it holds no Before_*.json and After_*.json of a PyPTO pass"
+        raise AscendError(cause, os.fspath(folder))
+    return steps

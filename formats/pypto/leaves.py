@@ -1,0 +1,128 @@
+"""Resolving a root function's calls: each becomes its leaf's ops, with the parameters filled in."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import accumulate
+
+from ...dialects.ascend.sizes import Expr, Shape, Size, substitute, symbols_in
+from ...dialects.tile.extents import clamp
+from ...dialects.tile.pointwise import Pointwise
+from ...dialects.tile.views import Placed, Reading, Writing
+from ...numerics.errors import AscendError
+from ...numerics.limits import NESTING, OPS
+from .decode import decode
+from .fields import Fields
+from .files import Dump
+from .records import Function, Node, Placement, Tensor
+
+
+def inline_leaves(root: Function, find: Callable[[str], tuple[Dump, Fields]]) -> None:
+    """`find` gives the leaf that has a hash."""
+    names = [each.symbol for each in root.inputs]
+    calls = [node for node in root.nodes if node.opcode == "CALL"]
+    sizes = (len(find(call.callee)[1].get("operations", list)) for call in calls)
+    OPS.check(sum(sizes), "the function with its leaves", root.place)
+    nodes: list[Node] = []
+    for node in root.nodes:
+        nodes += _instance(node, *find(node.callee), names) if node.opcode == "CALL" else [node]
+    root.nodes = nodes
+
+
+def _instance(call: Node, dump: Dump, source: Fields, input_names: list[str]) -> list[Node]:
+    parameters = [size for group in call.arguments for size in group]
+
+    def parameter(index: int) -> Size:
+        if not 1 <= index <= len(parameters):
+            cause = f"passes {len(parameters)} parameters, but its leaf reads number {index}"
+            raise AscendError(f"the call {cause}", call.place)
+        return parameters[index - 1]
+
+    leaf = decode(dump, source, parameter, input_names)
+    actual, formal = [*call.inputs, *call.outputs], [*leaf.inputs, *leaf.outputs]
+    if (len(call.inputs), len(actual)) != (len(leaf.inputs), len(formal)):
+        counts = f"{len(leaf.inputs)} inputs and {len(leaf.outputs)} outputs"
+        raise AscendError(f"the call does not match the {counts} of {leaf.name}", call.place)
+    ends = list(accumulate(map(len, call.arguments)))
+    passed = dict(zip(formal, actual, strict=True))
+    for node in leaf.nodes:
+        node.name = f"{node.name} in call {call.name}"
+        _place_windows(node, passed)
+    resolve_extents(leaf)
+    for node in leaf.nodes:
+        by_operand: dict[Tensor, Tensor] = {}
+        # A leaf may list one tensor twice where another of its calls passes two different ones.
+        if node.placement and node.placement.parameter is not None:
+            position = bisect_right(ends, node.placement.parameter - 1)
+            by_operand = dict(
+                zip(formal[position : position + 1], actual[position : position + 1], strict=True)
+            )
+        for tensors in (node.inputs, node.outputs):
+            tensors[:] = [by_operand.get(each) or passed.get(each, each) for each in tensors]
+    return leaf.nodes
+
+
+def _place_windows(node: Node, passed: dict[Tensor, Tensor]) -> None:
+    """Calls share a leaf, so only what is a parameter holds for all. The rest is the first's."""
+    if not issubclass(node.kind, Placed) or not node.placement:
+        return
+    if node.placement.parameter is None:
+        source, target = node.inputs[0], node.outputs[0]
+        node.placement.valid = None
+        if source.raw == target.raw and len(source.shape) == len(target.shape):
+            window = source if issubclass(node.kind, Writing) else target
+            node.placement.offsets = passed.get(window, window).origin
+
+
+def resolve_extents(function: Function) -> None:
+    """Replace the `sym_*` names of valid extents, whose table a dump leaves out."""
+    tensors = function.tensors()
+    owners = {
+        f"sym_{tensor.magic}_dim_{axis}": (tensor, axis)
+        for tensor in tensors
+        for axis in range(len(tensor.shape))
+    }
+    values: dict[str, Size] = {}
+
+    def resolved(size: Size) -> Size:
+        for depth in range(NESTING.value + 2):
+            if isinstance(size, int) or size.symbols.isdisjoint(values):
+                break
+            NESTING.check(depth, "a valid extent", function.place)
+            size = substitute(size, values)
+        return size
+
+    def equate(unknown: Shape | None, known: Shape | None) -> None:
+        for name, size in zip(map(resolved, unknown or ()), known or (), strict=False):
+            if isinstance(name, Expr) and name.name in owners:
+                if name.name not in symbols_in([size := resolved(size)]):
+                    values[name.name] = size
+
+    for node in function.nodes:
+        if node.placement and not node.placement.writes:
+            equate(node.outputs[0].valid, node.placement.valid or _present(node, node.placement))
+    for node in function.nodes:
+        if issubclass(node.kind, Writing) and node.placement:
+            equate(node.inputs[0].valid, node.placement.valid)
+        elif issubclass(node.kind, Pointwise):
+            for a, b in zip(node.inputs, node.inputs[1:] + node.inputs[:1], strict=True):
+                if a.shape == b.shape:
+                    equate(a.valid, b.valid)
+    for name, (tensor, axis) in owners.items():
+        if name not in values:
+            extent = tensor.shape[axis]
+            values[name] = tensor.outer_extent(axis) if extent is None else extent
+    for tensor in tensors:
+        tensor.valid = tensor.valid and tuple(map(resolved, tensor.valid))
+
+
+def _present(node: Node, placement: Placement) -> Shape | None:
+    """How much of its source a view finds."""
+    if not issubclass(node.kind, Reading) or (held := node.inputs[0].valid) is None:
+        return None
+    offsets = node.inputs[0].relative(placement.offsets)
+    left = [extent - offset for extent, offset in zip(held, offsets, strict=False)]
+    if node.kind.TRANSPOSED or node.attributes.get("op_attr_l1_to_l0_transpose"):
+        left[-2:] = left[:-3:-1]
+    return tuple(map(clamp, left, node.outputs[0].shape))
