@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, TypeVar
@@ -17,8 +17,10 @@ from xdsl.pattern_rewriter import (
     RewritePattern,
 )
 from xdsl.rewriter import InsertPoint
+from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.ascend.places import name_op, source_line
+from ..numerics.errors import AscendError
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -31,6 +33,10 @@ class Contract(StrEnum):
     REASSOCIATES = "reassociates"
 
 
+class Faults(AscendError, VerifyException):
+    """Several faults, each with its own place."""
+
+
 @dataclass(frozen=True)
 class AscendPass(ModulePass):
     """A rewrite that would break `contract` runs only under the option `allow-lossy=true`."""
@@ -40,6 +46,12 @@ class AscendPass(ModulePass):
         return self.CONTRACT
 
     CONTRACT: ClassVar[Contract] = Contract.EXACT
+
+
+def report(faults: Iterable[AscendError]) -> None:
+    """End a checking pass with all that it found, one fault to a line."""
+    if found := list(faults):
+        raise found[0] if len(found) == 1 else Faults("\n".join(map(str, found)))
 
 
 def rewrite(

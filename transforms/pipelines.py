@@ -1,5 +1,6 @@
 """From the text of a pipeline to its passes."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 
@@ -15,13 +16,15 @@ from ..numerics.errors import AscendError, unknown_name
 from . import all_passes
 
 PassTable = Mapping[str, Callable[[], type[ModulePass]]]
+_VERSION = re.compile(r"(?<==)\d+(?:\.\d+){2,}(?=[ }])")
+"""An option's value such as 0.2.0, which xDSL reads only between quotes."""
 
 
 def parse_passes(pipeline: str, available: PassTable | None = None) -> list[ModulePass]:
     """The passes of `a,b{option=1}`, from ours and xDSL's unless `available` is given."""
     available = available or {**get_all_passes(), **all_passes()}
     try:
-        specs = list(parse_pipeline(pipeline))
+        specs = list(parse_pipeline(_VERSION.sub(r'"\g<0>"', pipeline)))
     except ArgSpecParseError as error:
         cause = str(error).strip().splitlines()[-1].strip()
         raise AscendError(cause, f"the pipeline '{pipeline}'") from None

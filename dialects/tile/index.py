@@ -95,6 +95,8 @@ class ScatterOp(Scatter):
     """`%y = tile.scatter %x, %indices, %updates axis 1 mode add` is `torch.scatter`."""
 
     name = "tile.scatter"
+    x = operand_def(TensorType)
+    indices = operand_def(TensorType)
     updates = operand_def(TensorType)
 
 

@@ -52,6 +52,8 @@ class QuantizeAsymOp(RowScaled):
 
     name = "tile.quantize_asym"
     GIVES = U8
+    x = operand_def(TensorType)
+    scale = operand_def(TensorType)
     zero = operand_def(TensorType)
 
 
@@ -61,6 +63,8 @@ class DequantizeOp(RowScaled):
 
     name = "tile.dequantize"
     GIVES = F32
+    x = operand_def(TensorType)
+    scale = operand_def(TensorType)
     zero = opt_operand_def(TensorType)
 
 

@@ -83,6 +83,7 @@ class MergeOp(SortWithValues):
     """Sorts `x`, and moves the elements of `labels` along with it."""
 
     name = "tile.merge"
+    x = operand_def(TensorType)
     labels = operand_def(TensorType)
 
     def infer(self) -> Sequence[Attribute]:
@@ -95,6 +96,8 @@ class CompSwapOp(Candidates):
     """At each position, the value that comes first with its index, and then the other."""
 
     name = "tile.comp_swap"
+    value = result_def(TensorType)
+    index = result_def(TensorType)
     other = result_def(TensorType)
     other_index = result_def(TensorType)
     ascending = Flag()
@@ -187,6 +190,7 @@ class TiledMrgSortOp(MergePairs):
     """Merges the pairs of the first `count` operands, or of all, and keeps the first `k`."""
 
     name = "tile.tiledmrgsort"
+    x = operand_def(TensorType)
     others = var_operand_def(TensorType)
     count = Int().optional()
 

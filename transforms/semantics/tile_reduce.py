@@ -1,23 +1,19 @@
 """What the tile framework's reductions and scans compute."""
 
-import numpy as np
-
 from ...dialects.ascend.types import dtype_in
 from ...dialects.tile import reduce
 from ...numerics import maths
-from ...numerics.dtypes import BOOL, F32, I32
+from ...numerics.dtypes import BOOL, F32
 from ...numerics.element import Values
 from ...numerics.reductions import COMBINE
+from .ascir_vector import first_extreme
 from .backend import Backend, Tensor
 from .meaning import meaning
 from .tile_core import with_valid_shape
 from .tile_steps import (
     filled,
     leading,
-    positions,
 )
-
-_NOWHERE = (1 << 31) - 1
 
 
 @meaning.register
@@ -52,21 +48,15 @@ def _accumulate(op: reduce.ReduceAccOp, b: Backend, first: Tensor, *others: Tens
     return with_valid_shape(op, b, b.cast(total, dtype_in(op.result)))
 
 
-def _position_of(x: Values, extreme: Values, position: Values) -> Values:
-    return np.where((x == extreme) | (x != x), position.astype(np.int32), _NOWHERE)
-
-
-def _or_zero(position: Values) -> Values:
-    return np.where(position == _NOWHERE, 0, position)
-
-
 @meaning.register
-def _search(op: reduce.ArgReduction, b: Backend, x: Tensor) -> Tensor | tuple[Tensor, ...]:
-    extreme = b.reduce(x, op.COMBINER, [op.dim])
-    found = b.map(_position_of, [x, extreme, positions(b, b.shape(x), op.dim)], I32)
-    index = b.map(_or_zero, [b.reduce(found, "min", [op.dim])], dtype_in(op.results[-1]))
-    results = (b.cast(extreme, dtype_in(op.results[0])), index) if op.results[1:] else (index,)
-    return tuple(with_valid_shape(op, b, each) for each in results)
+def _search(op: reduce.ArgReduction, b: Backend, x: Tensor) -> tuple[Tensor, ...]:
+    if b.shape(x)[op.dim] == 0:  # A tile beyond the valid block offers a value that never wins.
+        x = b.reduce(x, op.COMBINER, [op.dim])
+    found = first_extreme(b, x, op.COMBINER, [op.dim])[-len(op.results) :]
+    return tuple(
+        with_valid_shape(op, b, b.cast(each, dtype_in(result)))
+        for each, result in zip(found, op.results, strict=True)
+    )
 
 
 def _keeps_first(first: Values, second: Values, *, largest: bool) -> Values:
@@ -106,7 +96,8 @@ def _weighted_sum(x: Values, x_weight: Values, y: Values, y_weight: Values) -> V
 def _online_update(
     op: reduce.OnlineSoftmaxUpdateOp, b: Backend, *state: Tensor
 ) -> tuple[Tensor, ...]:
-    old = state[:3]
+    *_, columns = b.shape(state[2])
+    old = [b.fit(each, (1, columns)) for each in state[:2]] + [state[2]]
     new = [b.fit(each, b.shape(like)) for each, like in zip(state[3:], old, strict=True)]
     maximum = b.map(maths.maximum, [old[0], new[0]], dtype_in(op.maximum))
     fade, weight = (b.map(_exp_below, [each[0], maximum], F32) for each in (old, new))

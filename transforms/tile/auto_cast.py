@@ -1,0 +1,116 @@
+"""PyPTO's AutoCast."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.ascend.attributes import architecture_of
+from ...dialects.ascend.clauses import Number
+from ...dialects.ascend.types import dtype_in, static_shape, with_dtype
+from ...dialects.tile.base import TileOp
+from ...dialects.tile.cast import CastOp
+from ...dialects.tile.logic import WhereOp
+from ...numerics.dtypes import F16, F32, I32, DType
+from ...numerics.modes import Mode
+from ..base import Contract, insert, rewrite
+from .dtype_support import ReleasePass
+
+
+@dataclass(frozen=True)
+class AutoCast(ReleasePass):
+    """Computes in f32 each op that the architecture lacks in bf16 or f16.
+
+    Such an op reads another's result before it is rounded, unless `keep-rounding` is set. Casts
+    that end up unused stay, as they do upstream.
+    """
+
+    name = "tile-auto-cast"
+    keep_rounding: bool = False
+
+    @property
+    def contract(self) -> Contract:
+        return Contract.EXACT if self.keep_rounding else Contract.EXCESS_PRECISION
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite(op, SplitIntegerToHalf(self.keep_rounding), Widen(self))
+
+
+def _cast(
+    rewriter: PatternRewriter, value: SSAValue, to: DType, served: TileOp, at: InsertPoint
+) -> CastOp:
+    rank = len(static_shape(value))
+    vec = served.vec[-rank:] if served.vec and rank else None
+    return insert(rewriter, CastOp(value, to=to, vec=vec, cube=served.cube), like=served, at=at)
+
+
+def _name_after(twin: SSAValue, original: SSAValue) -> None:
+    twin.name_hint = original.name_hint and f"{original.name_hint}_f32"
+
+
+def round_scalars(op: TileOp, dtype: DType) -> None:
+    """Give the scalars of `op` the values that they have in `dtype`."""
+    from ...numerics.rounding import decode, encode_number
+
+    for name, value in op.clause_values().items():
+        if isinstance(op.clauses()[name], Number):
+            setattr(op, name, decode(encode_number(value, dtype), dtype).item())
+
+
+@dataclass
+class Widen(RewritePattern):
+    """op(x) -> cast(op(twin of x)), where a twin is the same value in f32."""
+
+    options: AutoCast
+    twins: dict[tuple[Block | None, SSAValue], SSAValue] = field(default_factory=dict)
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
+        if not (lacking := self.options.lacking(op)):
+            return
+        for position, operand in enumerate(op.operands):
+            if dtype_in(operand) in lacking:
+                op.operands[position] = self._twin(operand, op, rewriter)
+        for result in op.results:
+            if (dtype := dtype_in(result)) not in lacking:
+                continue
+            wide = rewriter.replace_value_with_new_type(result, with_dtype(result.type, F32))
+            uses = list(wide.uses)
+            narrow = _cast(rewriter, wide, dtype, op, InsertPoint.after(op)).result
+            for use in uses:
+                use.operation.operands[use.index] = narrow
+            narrow.name_hint = wide.name_hint
+            _name_after(wide, narrow)
+            if not self.options.keep_rounding:
+                self.twins[op.parent, narrow] = wide
+            elif isinstance(op, WhereOp):
+                round_scalars(op, dtype)  # They would be rounded twice, through f32.
+
+    def _twin(self, value: SSAValue, op: TileOp, rewriter: PatternRewriter) -> SSAValue:
+        if (twin := self.twins.get((op.parent, value))) is None:
+            twin = _cast(rewriter, value, F32, op, InsertPoint.before(op)).result
+            _name_after(twin, value)
+            self.twins[op.parent, value] = twin
+        return twin
+
+
+@dataclass
+class SplitIntegerToHalf(RewritePattern):
+    """i32 -> f16 becomes i32 -> f32 -> f16 on the chips that lack the instruction."""
+
+    keep_rounding: bool
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: CastOp, rewriter: PatternRewriter) -> None:
+        if (op.source, op.target) != (I32, F16) or architecture_of(op).generation == 1:
+            return
+        wide = _cast(rewriter, op.x, F32, op, InsertPoint.before(op)).result
+        _name_after(wide, op.x)
+        op.operands[0] = wide
+        if self.keep_rounding:
+            op.mode = Mode.NONE  # The pair that it was ignores a mode, and the new one does not.

@@ -1,0 +1,99 @@
+"""Whether the tiles fit the chip's buffers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from ...dialects.ascend.attributes import architecture_of, format_list
+from ...dialects.ascend.places import OpError
+from ...dialects.ascend.types import dtype_in, static_shape
+from ...dialects.tile import index, layout
+from ...dialects.tile.base import PureOp, StaticShape, TileOp
+from ...dialects.tile.matmul import Matmul
+from ...dialects.tile.pointwise import Pointwise
+from ...numerics.dtypes import DType
+from ..base import AscendPass, report
+
+_BLOCK_BITS = 256
+_FRACTAL_ROWS = 16
+
+
+@dataclass(frozen=True)
+class CheckBuffers(AscendPass):
+    """Reports each tile that a compute op reads or writes and that is larger than its buffer."""
+
+    name = "tile-check-buffers"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        seen: set[SSAValue] = set()
+        faults: list[OpError] = []
+        for each in op.walk():
+            if isinstance(each, Matmul):
+                faults += _cube_faults(each)
+            elif isinstance(each, Pointwise | PureOp):
+                for tile in _in_unified_buffer(each):
+                    if tile not in seen:
+                        seen.add(tile)
+                        room = architecture_of(each).ub_bytes
+                        faults += _fault(each, static_shape(tile), dtype_in(tile), "UB", room)
+        report(faults)
+
+
+def _in_unified_buffer(op: TileOp) -> Sequence[SSAValue]:
+    """All the operands and results, but for those that stay in global memory."""
+    match op:
+        case index.GatherInL1Op():
+            return ()
+        case index.IndexOutcastOp():
+            return op.operands[:2]
+        case index.IndexPutOp() | index.IndexAddOp():
+            return op.operands[1:]
+        case (
+            index.GatherOp() | index.GatherInUbOp() | layout.TransposeMoveInOp() | layout.Permute()
+        ):
+            return op.results
+        case layout.TransposeMoveOutOp():
+            return op.operands
+        case _:
+            return (*op.operands, *op.results)
+
+
+def _cube_faults(op: Matmul) -> Iterator[OpError]:
+    arch, (m, k, n) = architecture_of(op), op.extents()
+    a, b = dtype_in(op.a), dtype_in(op.b)
+    yield from _fault(op, (m, k), a, "L0A", arch.l0ab_bytes)
+    yield from _fault(op, (n, k), b, "L0B", arch.l0ab_bytes)
+    yield from _fault(op, (m, n), op.accumulates_in, "L0C", arch.l0c_bytes)
+    if op.cube and len(op.cube) in (6, 7):
+        _, rows, _, *depths, _, columns = op.cube
+        yield from _fault(op, (rows, depths[0]), a, "L1", arch.l1_bytes)
+        yield from _fault(op, (columns, depths[-1]), b, "L1", arch.l1_bytes)
+
+
+def _fault(
+    op: TileOp, shape: StaticShape, dtype: DType, buffer: str, room: int
+) -> Iterator[OpError]:
+    tile = f"has a tile {dtype}{format_list(shape)}"
+    if None in shape:
+        yield OpError(op, f"{tile}, whose size in {buffer} is not known before it runs")
+        return
+    *outer, rows, columns = 1, 1, *(extent or 0 for extent in shape)
+    # Rows are whole blocks of 32 bytes; the cube's buffers hold them in sixteens.
+    rows = rows if buffer == "UB" else _padded(rows, _FRACTAL_ROWS)
+    columns = _padded(columns, _FRACTAL_ROWS) if buffer == "L0C" else columns
+    size = math.prod(outer) * rows * _padded(columns * dtype.bits, _BLOCK_BITS) // 8
+    if size > room:
+        arch = architecture_of(op).name
+        yield OpError(
+            op, f"{tile} of {size} bytes, but {buffer} holds {room} on architecture {arch}"
+        )
+
+
+def _padded(extent: int, unit: int) -> int:
+    return -(-extent // unit) * unit

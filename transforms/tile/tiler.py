@@ -1,0 +1,119 @@
+"""Cutting tensors into tiles and putting them together again."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+
+from xdsl.ir import Attribute, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+
+from ...dialects.ascend.sizes import Shape, apply
+from ...dialects.ascend.types import dtype_in, static_shape, tensor_type
+from ...dialects.tile.base import TileOp
+from ...dialects.tile.views import AssembleOp, ViewOp
+from ...numerics.dtypes import DType
+from ...numerics.limits import OPS
+from ..base import insert
+
+_Op = TypeVar("_Op", bound=TileOp)
+
+
+class Span(NamedTuple):
+    start: int
+    size: int
+
+
+Window: TypeAlias = tuple[Span, ...]
+Tiles: TypeAlias = dict[Window, SSAValue]
+
+
+def shape_of(value: SSAValue) -> tuple[int, ...]:
+    """The extents of a value that is known to have no dynamic one."""
+    return cast(tuple[int, ...], static_shape(value))
+
+
+def whole(value: SSAValue) -> Window:
+    return tuple(Span(0, extent) for extent in shape_of(value))
+
+
+def spans(within: Span, step: int) -> list[Span]:
+    """Runs of `step` that cover `within`; the last may be shorter."""
+    OPS.check(within.size // step, "cutting it into tiles")
+    end = within.start + within.size
+    return [Span(start, min(step, end - start)) for start in range(within.start, end, step)]
+
+
+def grid(*axes: Sequence[Span]) -> Iterator[Window]:
+    """Each choice of a span on every axis, in row-major order."""
+    OPS.check(math.prod(map(len, axes)), "cutting it into tiles")
+    return itertools.product(*axes)
+
+
+def tile_type(window: Window, dtype: DType) -> Attribute:
+    return tensor_type([span.size for span in window], dtype)
+
+
+def _offsets(window: Window) -> list[int] | None:
+    starts = [span.start for span in window]
+    return starts if any(starts) else None
+
+
+@dataclass
+class Tiler:
+    """Holds the tiles that stand for each expanded value, and writes the ops for one `op`."""
+
+    valid: Mapping[SSAValue, Shape]
+    tiles: dict[SSAValue, Tiles] = field(default_factory=dict)
+    count: int = 0
+    op: TileOp = field(init=False)
+    rewriter: PatternRewriter = field(init=False)
+    stamp: dict[str, Any] = field(init=False)
+    """The tile shape of `op`, as a clause for each of its parts."""
+
+    def add(self, new: _Op) -> _Op:
+        self.count += 1
+        OPS.check(self.count, "cutting the graph into tiles")
+        return insert(self.rewriter, new, like=self.op)
+
+    def emit(self, kind: type[_Op], *operands: SSAValue, **clauses: Any) -> _Op:
+        return self.add(kind(*operands, **{**clauses, **self.stamp}))
+
+    def read(self, value: SSAValue, window: Window) -> SSAValue:
+        """A window of `value`: the tile that was computed for it, or else a view."""
+        if (tile := self.tiles.get(value, {}).get(window)) is not None:
+            return tile
+        if window == whole(value):
+            return value
+        type_ = tile_type(window, dtype_in(value))
+        return self.add(ViewOp(value, at=_offsets(window), type=type_)).result
+
+    def write(self, value: SSAValue, window: Window, tile: SSAValue) -> None:
+        self.tiles.setdefault(value, {})[window] = tile
+
+    def valid_in(self, window: Window) -> Shape | None:
+        """The `valid` clause for that window of the op's first result, if it needs one."""
+        result = self.op.results[0]
+        if self.op.valid is None and self.valid[result] == shape_of(result):
+            return None
+        left = (n - span.start for n, span in zip(self.valid[result], window, strict=True))
+        # An op clamps its `valid` when it runs, so symbolic extents stay short.
+        return tuple(
+            apply("max", apply("min", n, span.size), 0) if isinstance(n, int) else n
+            for n, span in zip(left, window, strict=True)
+        )
+
+    def assembled(self, value: SSAValue) -> SSAValue:
+        """The tiles of `value` as one tensor."""
+        tiles = self.tiles[value]
+        if (only := tiles.get(whole(value))) is not None:
+            return only
+        valid = None if self.valid[value] == shape_of(value) else self.valid[value]
+        into = value
+        for position, (window, tile) in enumerate(tiles.items()):
+            chain: dict[str, Any] = {"into": into} if position else {"valid": valid}
+            into = self.add(AssembleOp(tile, at=_offsets(window), type=value.type, **chain)).result
+        return into

@@ -1,0 +1,222 @@
+"""How each kind of op is computed tile by tile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ...dialects.ascend.types import dtype_in, with_dtype
+from ...dialects.tile import create, elementwise, layout, logic, matmul, reduce, scalar
+from ...dialects.tile.base import OnAxis, TileOp
+from ...dialects.tile.cast import CastOp
+from ...dialects.tile.pointwise import BinaryOp
+from ...numerics.dtypes import BF16, F32
+from .auto_cast import round_scalars
+from .loop_nests import Axes, LoopNest
+from .tiler import Span, Tiler, Window, grid, shape_of, spans, tile_type, whole
+
+_TREES: dict[str, tuple[type[TileOp], type[TileOp], type[TileOp]]] = {
+    "sum": (reduce.PairSumOp, reduce.RowSumSingleOp, reduce.RowSumLineOp),
+    "prod": (reduce.PairProdOp, reduce.RowProdSingleOp, reduce.RowProdLineOp),
+    "max": (reduce.PairMaxOp, reduce.RowMaxSingleOp, reduce.RowMaxLineOp),
+    "min": (reduce.PairMinOp, reduce.RowMinSingleOp, reduce.RowMinLineOp),
+}
+_SEARCHES: dict[str, tuple[type[TileOp], type[TileOp], type[TileOp]]] = {
+    "max": (
+        reduce.PairArgMaxOp,
+        reduce.RowArgMaxWithValueSingleOp,
+        reduce.RowArgMaxWithValueLineOp,
+    ),
+    "min": (
+        reduce.PairArgMinOp,
+        reduce.RowArgMinWithValueSingleOp,
+        reduce.RowArgMinWithValueLineOp,
+    ),
+}
+"""By combiner: the op on two tiles, the op along the last axis, and the op along any other."""
+
+_MX_BLOCK = 64
+
+
+def tile_independent(t: Tiler, op: TileOp, nest: LoopNest, vec: Sequence[int]) -> None:
+    """The same op on each block of the loop nest."""
+    extents = dict(zip(nest.results[0], whole(op.results[0]), strict=True))
+    loops = [spans(extents.get(loop, Span(0, 1)), step) for loop, step in enumerate(vec)]
+    clauses = op.clause_values()
+    for block in grid(*loops):
+        inputs = [
+            _window(each, axes, block)
+            for each, axes in zip(op.operands, nest.operands, strict=True)
+        ]
+        outputs = [
+            _window(each, axes, block) for each, axes in zip(op.results, nest.results, strict=True)
+        ]
+        placed = {
+            **clauses,
+            "type": list(map(tile_type, outputs, map(dtype_in, op.results))),
+            "valid": t.valid_in(outputs[0]),
+        }
+        part = _part(t, op, inputs, outputs[0], placed)
+        for result, window, tile in zip(op.results, outputs, part.results, strict=True):
+            t.write(result, window, tile)
+
+
+def _window(value: SSAValue, axes: Axes, block: Window) -> Window:
+    def cut(span: Span, extent: int) -> Span:
+        return Span(span.start, max(min(span.size, extent - span.start), 0))
+
+    extents = zip(axes, shape_of(value), strict=True)
+    return tuple(Span(0, n) if loop is None else cut(block[loop], n) for loop, n in extents)
+
+
+def _part(
+    t: Tiler, op: TileOp, inputs: list[Window], output: Window, clauses: dict[str, Any]
+) -> TileOp:
+    """`op` for one window of its result."""
+    if isinstance(op, layout.PadOp):
+        if any(span.size == 0 for span in inputs[0]):
+            return t.emit(
+                create.VecDupOp, **{key: clauses[key] for key in ("scalar", "type", "valid")}
+            )
+        growth = [0, *(out.size - held.size for out, held in zip(output, inputs[0], strict=True))]
+        clauses["bottom"], clauses["right"] = growth[-2:]
+    elif isinstance(op, layout.TriulOp):
+        clauses["diagonal"] = op.diagonal + output[-2].start - output[-1].start
+    elif isinstance(op, create.Series):
+        clauses["first"] = op.first + output[0].start
+    operands = list(map(t.read, op.operands, inputs))
+    if isinstance(op, logic.CompareOp):
+        # The compare instruction has no bf16.
+        operands = [
+            t.emit(CastOp, x, to=F32).result if dtype_in(x) is BF16 else x for x in operands
+        ]
+    elif isinstance(op, BinaryOp) and not isinstance(op, elementwise.PreluOp):
+        operands = [_expanded(t, each, output) for each in operands]
+    part = t.emit(type(op), *operands, **clauses)
+    if isinstance(op, logic.CmpsOp) and dtype_in(op.x) is BF16:
+        round_scalars(part, BF16)
+    return part
+
+
+def _expanded(t: Tiler, tile: SSAValue, window: Window) -> SSAValue:
+    type_ = tile_type(window, dtype_in(tile))
+    return tile if tile.type == type_ else t.emit(layout.ExpandOp, tile, type=type_).result
+
+
+def _rows(op: OnAxis, vec: Sequence[int]) -> Iterator[tuple[Window, list[Window]]]:
+    """For each block of the other axes: its window of extent 1, and its chunks along the axis."""
+    axes = list(map(spans, whole(op.operands[0]), vec))
+    before, chunks, after = axes[: op.dim], axes[op.dim], axes[op.dim + 1 :]
+    for window in grid(*before, [Span(0, 1)], *after):
+        yield window, [(*window[: op.dim], each, *window[op.dim + 1 :]) for each in chunks]
+
+
+def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
+    """Upstream's tree: a power of two of chunks folds by halves, and takes in the others."""
+    pair, single, line = _TREES[op.COMBINER]
+    last = single if op.dim == len(vec) - 1 else line
+    dtype = dtype_in(op.x).computed_in if op.COMBINER in ("sum", "prod") else dtype_in(op.x)
+
+    def fold(left: list[SSAValue], right: list[SSAValue]) -> list[SSAValue]:
+        return [t.emit(pair, *two, to=dtype).results[0] for two in zip(left, right, strict=True)]
+
+    for window, chunks in _rows(op, vec):
+        tiles = [t.read(op.x, each) for each in chunks]
+        width = 1 << (len(tiles).bit_length() - 1)
+        tiles, rest = tiles[:width], tiles[width:]
+        while width := width // 2:
+            tiles = fold(tiles[:width], tiles[width:])
+            if len(rest) >= width:
+                tiles, rest = fold(tiles, rest[:width]), rest[width:]
+        part = t.emit(last, *tiles, axis=op.dim, to=dtype_in(op.result), valid=t.valid_in(window))
+        t.write(op.result, window, part.results[0])
+
+
+def tile_search(t: Tiler, op: reduce.ArgOnly, vec: Sequence[int]) -> None:
+    """Each chunk's extreme and its index; neighbours then meet, so that the first wins a tie."""
+    pair, single, line = _SEARCHES[op.COMBINER]
+    search = single if op.dim == len(vec) - 1 else line
+    for window, chunks in _rows(op, vec):
+        found: list[Sequence[SSAValue]] = []
+        valid, dtype = t.valid_in(window), dtype_in(op.x).computed_in
+        for chunk in chunks:
+            value, index = t.emit(
+                search, t.read(op.x, chunk), axis=op.dim, to=dtype, valid=valid
+            ).results
+            if start := chunk[op.dim].start:
+                index = t.emit(scalar.AddsOp, index, scalar=start).result
+            found.append((value, index))
+        while len(found) > 1:
+            twos = zip(found[::2], found[1::2], strict=False)
+            found = [
+                *(t.emit(pair, *a, *b).results for a, b in twos),
+                *found[len(found) // 2 * 2 :],
+            ]
+        index = found[0][1]
+        if dtype_in(index) is not dtype_in(op.index):
+            index = t.emit(CastOp, index, to=dtype_in(op.index)).result
+        t.write(op.index, window, index)
+
+
+def tile_scan(t: Tiler, op: reduce.Scan, vec: Sequence[int]) -> None:
+    """Each chunk is scanned, and combined with the last slice of the chunk before it."""
+    combine = elementwise.AddOp if op.COMBINER == "sum" else elementwise.MulOp
+    wide = dtype_in(op.x).computed_in
+    for _, chunks in _rows(op, vec):
+        running: SSAValue | None = None
+        for chunk in chunks:
+            valid = t.valid_in(chunk)
+            tile = t.emit(type(op), t.read(op.x, chunk), axis=op.dim, to=wide, valid=valid).result
+            if running is not None:
+                end = list(whole(running))
+                end[op.dim] = Span(end[op.dim].size - 1, 1)
+                carry = _expanded(t, t.read(running, tuple(end)), chunk)
+                tile = t.emit(combine, tile, carry, valid=valid).result
+            running = tile
+            if wide is not dtype_in(op.result):
+                tile = t.emit(CastOp, tile, to=dtype_in(op.result)).result
+            t.write(op.result, chunk, tile)
+
+
+def tile_product(t: Tiler, op: matmul.Matmul, cube: Sequence[int]) -> None:
+    """For each block of the result, a chain along K. Its partial sums are not rounded."""
+    m0, m1, k0, k1, *_, n0, n1 = cube
+    extras = op.roles(op.extras)
+    if extras.a_scale:
+        k0, k1 = (-(-each // _MX_BLOCK) * _MX_BLOCK for each in (k0, k1))
+    ms, ks, ns = (
+        [span for panel in spans(Span(0, extent or 0), outer) for span in spans(panel, inner)]
+        for extent, inner, outer in zip(op.extents(), (m0, k0, n0), (m1, k1, n1), strict=True)
+    )
+    trans_a, trans_b = op.transposed
+    one, two = Span(0, 1), Span(0, 2)
+    for m, n in grid(ms, ns):
+        total = extras.accumulator and t.read(extras.accumulator, (m, n))
+        for k in ks:
+            a = t.read(op.a, (k, m) if trans_a else (m, k))
+            b = t.read(op.b, (n, k) if trans_b else (k, n))
+            further = [total] if total else []
+            clauses: dict[str, Any] = {"trans_a": trans_a, "trans_b": trans_b, "tf32": op.tf32}
+            if extras.a_scale and extras.b_scale:
+                g = Span(k.start // _MX_BLOCK, -(-k.size // _MX_BLOCK))
+                further.append(
+                    t.read(extras.a_scale, (g, m, two) if op.trans_a_scale else (m, g, two))
+                )
+                further.append(
+                    t.read(extras.b_scale, (n, g, two) if op.trans_b_scale else (g, n, two))
+                )
+                clauses.update(trans_a_scale=op.trans_a_scale, trans_b_scale=op.trans_b_scale)
+            if k is ks[0] and extras.bias:
+                further.append(t.read(extras.bias, (one, n)))
+                clauses.update(has_bias=True)
+            clauses["type"] = tile_type((m, n), op.accumulates_in)
+            if k is ks[-1]:
+                further += [t.read(extras.channel_scale, (one, n))] if extras.channel_scale else []
+                clauses["type"] = with_dtype(clauses["type"], dtype_in(op.result))
+                clauses.update(relu=op.relu, scale=op.scale, valid=t.valid_in((m, n)))
+            total = t.emit(
+                matmul.AMulAccBOp if total else matmul.AMulBOp, a, b, *further, **clauses
+            ).result
+            t.write(op.result, (m, n), total)
