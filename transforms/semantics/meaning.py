@@ -57,8 +57,8 @@ def _call(op: func.CallOp, b: Backend, *arguments: Tensor) -> tuple[Tensor, ...]
     return tuple(b.invoke(b.callee(op), arguments))
 
 
-def element_function(op: Elementwise) -> Callable[..., Any]:
-    function = type(op).MATHS
+def element_function(op_type: type[Elementwise]) -> Callable[..., Any]:
+    function = op_type.MATHS
     return getattr(maths, function) if isinstance(function, str) else function
 
 
@@ -68,7 +68,7 @@ def map_elements(op: Elementwise, b: Backend, *operands: Tensor) -> Tensor:
     `dtype` is the result's, `source` the first operand's, `arch` the architecture, and any other
     name is that of a clause or a property of the op.
     """
-    function, dtype = element_function(op), dtype_in(op.results[0])
+    function, dtype = element_function(type(op)), dtype_in(op.results[0])
     context: dict[str, Callable[[], Any]] = {
         "dtype": lambda: dtype,
         "source": lambda: dtype_in(op.operands[0]),
