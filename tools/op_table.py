@@ -65,8 +65,10 @@ def _takes(op: type[IRDLOperation]) -> str:
 
 
 def _verifier(op: type[IRDLOperation]) -> str:
-    is_inherited = op.verify_.__module__.startswith("xdsl.")
-    return "arity" if is_inherited or issubclass(op, Opaque) else "types"
+    # IRDL puts a `verify_` of its own on the class that it returns, ahead of the one we wrote.
+    ours = (base for base in op.__mro__[1:] if not base.__module__.startswith("xdsl."))
+    has_rules = any("verify_" in vars(base) for base in ours)
+    return "types" if has_rules and not issubclass(op, Opaque) else "arity"
 
 
 def _is_traceable(op: type[Elementwise]) -> bool:
@@ -93,7 +95,7 @@ def _host_steps(function: Callable[..., Any]) -> set[str]:
         steps |= _HOST_STEPS.intersection(re.findall(r"\bb\.(\w+)\(", source))
         steps.update(re.findall(r"\bb\.call\(\s*([\w.]+)", source))
         for name in re.findall(r"(?<![\w.@])\w+", source):
-            helper = each.__globals__.get(name)
+            helper: Any = each.__globals__.get(name)
             is_ours = inspect.isfunction(helper) and helper.__module__.startswith(
                 semantics.__name__
             )
