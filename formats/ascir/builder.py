@@ -59,7 +59,7 @@ def _collect(
     if graph in ordered:
         return
     for node in graph.nodes:
-        _check_outputs(node)
+        _check_ports(node)
         if node.body is None:
             continue
         if node.body is graph or node.body in outer:
@@ -77,9 +77,16 @@ def _collect(
     ordered[graph] = nodes
 
 
-def _check_outputs(node: Node) -> None:
+def _check_ports(node: Node) -> None:
     with at_line(node.line):
         found = ports(node.type)
+    needed = 0 if node.type in ("Workspace", *CALL_TYPES) else len(found.inputs)
+    if len(node.sources) < needed or (needed and None in node.inputs):
+        position = [*node.inputs, None].index(None)
+        port = found.inputs[min(position, needed - 1)]
+        raise NodeError(node, f"has nothing connected to its input {port}")
+    if len(node.sources) > len(found.inputs) and not found.many_inputs:
+        raise NodeError(node, f"takes {len(found.inputs)} inputs, not {len(node.sources)}")
     if node.type in OUTPUT_TYPES or node.type in CALL_TYPES:
         return
     if not node.outputs or (not found.many_outputs and len(node.outputs) != len(found.outputs)):

@@ -34,6 +34,7 @@ _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"} | {
     ast.Mod: "mod",
     ast.Pow: "pow",
 }
+_NO_SUCH_OPERATOR = "a size has no such operator; use + - * / // % **"
 _MULTIPLIED_OUT = 8
 """Powers up to this one are written as products, as upstream prints them."""
 
@@ -64,11 +65,15 @@ def arithmetic(
     tree: ast.BinOp | ast.UnaryOp, operand: Callable[[ast.expr], Size], slash: str = "/"
 ) -> Size:
     """The value of an operator. `slash` is what `/` means: `/` or `floordiv`."""
-    if isinstance(tree, ast.UnaryOp):
-        if not isinstance(tree.op, ast.USub | ast.UAdd):
-            raise AscendError("a size has no such operator; use + - * / // % **")
-        value = operand(tree.operand)
-        return _negated(value) if isinstance(tree.op, ast.USub) else value
+    match tree:
+        case ast.UnaryOp(ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub(), a), ast.FloorDiv(), b)):
+            return _combine("ceildiv", operand(a), operand(b))  # The way a script rounds up.
+        case ast.UnaryOp(ast.USub(), a):
+            return -operand(a)
+        case ast.UnaryOp(ast.UAdd(), a):
+            return operand(a)
+        case ast.UnaryOp():
+            raise AscendError(_NO_SUCH_OPERATOR)
     steps: list[ast.BinOp] = []
     first: ast.expr = tree
     while isinstance(first, ast.BinOp):  # a long sum is not deeply nested
@@ -78,19 +83,12 @@ def arithmetic(
     for step in reversed(steps):
         op, right = _OPERATORS.get(type(step.op)), operand(step.right)  # pyright: ignore[reportArgumentType]
         if op is None:
-            raise AscendError("a size has no such operator; use + - * / // % **")
+            raise AscendError(_NO_SUCH_OPERATOR)
         if op in ("+", "-"):
             terms.append(right if op == "+" else -right)
         else:
             terms = [_combine(slash if op == "/" else op, total(terms), right)]
     return _within_limits(total(terms))
-
-
-def _negated(size: Size) -> Size:
-    """`-(-a // b)` is how a script rounds up."""
-    if isinstance(size, Expr) and size.op == "floordiv" and repr(size.args[0]).startswith("-"):
-        return apply("ceildiv", -size.args[0], size.args[1])
-    return -size
 
 
 def _combine(op: str, *args: Size) -> Size:
@@ -170,7 +168,7 @@ def python_text(size: Size, variable: Callable[[str], str]) -> str:
             case "/", (int() as a, int() as b):
                 return f"ascir.SizeExpr({a}) / {b}"
             case "ceildiv", (a, b):
-                return f"(-({tight(-a)} // {tight(b)}))"
+                return f"(-(-{tight(a)} // {tight(b)}))"
             case "/" | "floordiv" | "mod" | "pow" as op, (a, b):
                 return f"{tight(a)} {_PYTHON_OPERATORS[op]} {tight(b)}"
             case "max" | "min" as op, args:

@@ -23,7 +23,7 @@ from ...numerics.architectures import Architecture
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from . import clauses
-from .catalogue import op_class, ports
+from .catalogue import op_class
 from .inference import dtype_of
 from .records import CALL_TYPES, INPUT_TYPES, OUTPUT_TYPES, Graph, Node, NodeError, Tensor
 from .schedules import schedule_of
@@ -77,20 +77,14 @@ class GraphBuilder:
 
     def _add(self, node: Node) -> None:
         if node.type in CALL_TYPES:
-            return self._call(node)
-        if node.type in OUTPUT_TYPES or node.type == "Workspace":
-            return self._fill(node)
-        found = ports(node.type)
-        if None in node.inputs or (not found.many_inputs and len(node.inputs) < len(found.inputs)):
-            position = [*node.inputs, None].index(None)
-            name = position if found.many_inputs or not found.inputs else found.inputs[position]
-            raise AscendError(f"has nothing connected to its input {name}")
-        if node.type == "Store":
+            self._call(node)
+        elif node in self._destination_of:
+            self._fill(node)
+        elif node.type == "Store":
             self._store(node)
         elif node.type == "ScalarData":
-            self._values[node.outputs[0]] = self._emit(
-                node, ScalarDataOp(self._values[node.outputs[0]])
-            )[0]
+            scalar = node.outputs[0]
+            (self._values[scalar],) = self._emit(node, ScalarDataOp(self._values[scalar]))
         elif node.type != "Data":
             self._values.update(zip(node.outputs, self._emit(node, self._op(node)), strict=True))
 
@@ -176,8 +170,6 @@ class GraphBuilder:
     def _store(self, node: Node) -> None:
         """The stores that fill one buffer form a chain. One store may fill several buffers."""
         record = node.outputs[0]
-        if len(node.inputs) != 1:
-            raise AscendError(f"expects 1 input, found {len(node.inputs)}")
         x = self._operand(node.sources[0])
         held = tensor_of(x)
         view = self._view(record) or held
@@ -217,8 +209,6 @@ class GraphBuilder:
         if node.type == "Workspace":
             buffer = BufferType(dtype_of(node.outputs[0]))
             held = self._emit(node, WorkspaceOp(*held, type=buffer, label=node.name))
-        elif not held:
-            raise AscendError("has nothing connected to its input x")
         self._values.update((record, held[0]) for record in node.outputs)
 
     def _body_of(self, node: Node) -> GraphOp:

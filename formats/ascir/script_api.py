@@ -94,6 +94,7 @@ class Api:
                 raise AscendError(f"{node} has no input from a graph, and is not given one")
         wrapped = {node.body for node in self._homes}
         graphs = self._scheduled or [each for each in self._graphs if each not in wrapped]
+        graphs = graphs or self._graphs  # They wrap one another, which the builder will say.
         if not graphs:
             raise AscendError("the script builds no ascir.HintGraph")
         for graph in graphs:
@@ -216,6 +217,7 @@ class Api:
         if owner is None and module == "ascir" and name in expressions.FUNCTION_NAMES:
             return expressions.call(name, [*map(self.size, arguments)])
         if owner is None and module in ("ascir.ops", "ascir_api"):
+            name = "ArgMax" if name == "Argmax" else name  # Inductor capitalises its own word.
             is_call = name in CALL_TYPES
             function = (
                 Api._shorthand if module != "ascir.ops" else Api._wrap if is_call else Api._op

@@ -271,5 +271,8 @@ def _name_of(op: Operation) -> str:
         return op.location.desc.data
     hint = op.results[0].name_hint if op.results else None
     kind = op.name.removeprefix("ascir.")
-    # The value of a store or a call lends its name to the Output.
-    return kind if hint is None else f"{hint}_{kind}" if isinstance(op, StoreOp | CallOp) else hint
+    if hint and isinstance(op, StoreOp | CallOp):
+        users = (use.operation for use in op.results[0].uses)
+        if any(isinstance(user, OutputOp) for user in users):
+            return f"{hint}_{kind}"  # The value's own name goes to the Output.
+    return hint or kind
