@@ -1,0 +1,93 @@
+"""Time the same work in ascend-xdsl, NumPy, PyTorch, torch.compile and XLA, and check the results.
+
+pip install ".[peers]" && python benchmarks/peers [--only REGEX] [--powers 20 24]
+"""
+
+import argparse
+import json
+import multiprocessing
+import re
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import report
+from cases import POWERS, all_cases
+from worker import CONTENDERS, serve
+
+_NEEDS = {"PyTorch": "torch", "torch.compile": "torch", "XLA": "jax"}
+_SETTLE = 0.03
+"""Seconds for the last contender's threads to stop spinning."""
+
+
+def check(case, name, ours, theirs):
+    """Casts and Adds must be equal. Peers round fused graphs in other places, or sum otherwise."""
+    coarsest = "bf16" if case.work in ("cast_concat", "transpose_cast") else case.dtype
+    tolerance = {"f16": 4e-3, "bf16": 3e-2}.get(coarsest, 1e-4) if case.family == "fused" else 0
+    for got, want in zip(ours, theirs, strict=True):
+        slack = tolerance * max(1, np.abs(want).max()) + (case.work == "quant_i8")
+        if case.work == "sum_all":
+            slack += 1e-5 * 2 ** (case.power / 2)
+        if not np.allclose(got, want, rtol=0, atol=slack):
+            sys.exit(f"{name} disagrees on {case}: by up to {np.abs(got - want).max()}")
+
+
+def measure(case, workers):
+    def ask(name, request):
+        time.sleep(_SETTLE)
+        workers[name].send(request)
+        return workers[name].recv()
+
+    answers = {name: answer for name in workers if (answer := ask(name, case))}
+    samples = {name: answer.pop("samples") for name, answer in answers.items()}
+    for name, theirs in samples.items():
+        check(case, name, samples["ours"], theirs)
+    copiers = [name for name in ("NumPy", "PyTorch") if name in workers] or ["ours"]
+    copy = min(ask(name, answers["ours"]["bytes"] // 2) for name in copiers)
+    facts = {"label": case.label, "family": case.family, "power": case.power}
+    return {**facts, "shape": [case.rows, case.columns], "copy": copy, "times": answers}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="run the cases whose label matches")
+    parser.add_argument("--powers", nargs="+", type=int, choices=POWERS, default=POWERS)
+    parser.add_argument(
+        "--peers", nargs="*", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:]
+    )
+    parser.add_argument("--json", type=Path, help="save every figure here")
+    parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
+    args = parser.parse_args()
+
+    spawn, workers = multiprocessing.get_context("spawn"), {}
+    for name in ("ours", *args.peers):
+        if name in _NEEDS and not find_spec(_NEEDS[name]):
+            print(f"{name} is not installed, and is left out", file=sys.stderr)
+            continue
+        workers[name], theirs = spawn.Pipe()
+        spawn.Process(target=serve, args=(name, theirs)).start()
+        theirs.close()
+    rows = []
+    try:
+        for worker in workers.values():  # wait until all have started
+            worker.send(1)
+            worker.recv()
+        for case in all_cases(args.powers):
+            if re.search(args.only, case.label):
+                rows.append(measure(case, workers))
+                print(report.line(rows[-1]), flush=True)
+    finally:
+        for child in multiprocessing.active_children():
+            child.terminate()
+    if args.json:
+        args.json.write_text(json.dumps(rows))
+    if len(workers) > 1:
+        print(f"\n{report.summary(rows)}")
+        if args.chart:
+            args.chart.write_text(report.chart(rows))
+
+
+if __name__ == "__main__":
+    main()
