@@ -2,7 +2,7 @@
 
     python benchmarks/casts.py [--powers 20 24] [--wide f32 f16 bf16]
 
-Every contender allocates its result. The copy reads and writes as many bytes in all as the cast.
+Every cast allocates its result. The copy moves as many bytes in all, between existing arrays.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import math
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -57,21 +58,23 @@ def rivals(x: np.ndarray, src: DType, dst: DType) -> Iterator[tuple[str, Job]]:
         yield "XLA", lambda: compiled(placed).block_until_ready()
 
 
-def extra_memory(job: Job) -> int:
+def extra_memory(x: np.ndarray, dst: DType) -> int:
+    out = cast(x, dst, engine="jit")
     tracemalloc.start()
-    result = job()
+    cast(x, dst, out=out, engine="jit")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak - result.nbytes
+    return peak
 
 
 def measure(values: np.ndarray, src: DType, dst: DType) -> tuple[list[str], bool]:
     x = cast(values, src)
     same_bytes = np.ones(x.size * (src.itemsize + dst.itemsize) // 2, np.uint8)
-    ours, copy = best_time(lambda: cast(x, dst, engine="jit")), best_time(same_bytes.copy)
+    ours = best_time(lambda: cast(x, dst, engine="jit"))
+    copy = best_time(partial(np.copyto, same_bytes.copy(), same_bytes))
     timed = ((best_time(job), name) for name, job in rivals(x, src, dst))
     rival, name = min(timed, default=(math.nan, "none"))
-    extra = max(extra_memory(lambda y=y: cast(y, dst, engine="jit")) for y in (x, x[::2]))
+    extra = max(extra_memory(each, dst) for each in (x, x[::2]))
     if (src, dst) == (F32, HIF8):
         meets = rival >= 30 * ours
     else:

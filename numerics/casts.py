@@ -3,13 +3,13 @@
 import numpy as np
 
 from .cast_rules import check_mode, default_mode, is_exact, largest, saturation_matters
-from .dtypes import BF16, BOOL, F16, HIF8, I16, U32, DType
+from .dtypes import BF16, BOOL, E8M0, F16, HIF8, I16, U32, DType
 from .element import Values, on_encodings
 from .float_formats import FORMATS
 from .hifloat8 import hif8_hybrid, hif8_ties_away
 from .integer_casts import clamp, float_to_clamped, float_to_wrapped, wrap
 from .modes import Mode
-from .rounding import decode, encode, to_float
+from .rounding import decode, encode, exponent_field, to_float
 from .rounding_steps import round_to_format, whole
 
 
@@ -43,6 +43,8 @@ def _to_float(x: Values, src: DType, dst: DType, mode: Mode, saturate: bool) -> 
         return round_to_format(x.view(np.uint16), FORMATS[src], FORMATS[dst], mode, saturate)
     if src is BF16 and dst is HIF8:
         return hif8_ties_away(x, FORMATS[BF16], saturate)
+    if src is BF16 and dst is E8M0:
+        return exponent_field(x, FORMATS[BF16])
     values = decode(x, src)
     if dst is BF16 and is_exact(src, dst):
         return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)

@@ -94,7 +94,7 @@ def to_float(values: Values, dtype: DType, mode: Mode, saturate: bool) -> Values
     if dtype is F64:
         return values.astype(np.float64)
     if dtype is E8M0:
-        return _exponent_field(to_float(values, F32, Mode.TRUNC, saturate=False))
+        return exponent_field(*bits_of(to_float(values, F32, Mode.TRUNC, saturate=False)))
     if dtype is HIF8:
         return hif8_ties_away(*bits_of(values), saturate)
     return round_to_format(*bits_of(values), FORMATS[dtype], mode, saturate).view(dtype.storage)
@@ -107,7 +107,8 @@ def _nearest_bf16(values: Values) -> Values:
     return (np.where(np.isnan(values), bits | _F32_QUIET_BIT, rounded) >> 16).astype(np.uint16)
 
 
-def _exponent_field(values: Values) -> Values:
-    """e8m0 has no sign, zero or infinity: those give the magnitude, 2**-127 and 2**127."""
-    codes = (values.view(np.uint32) >> 23).astype(np.uint8)
-    return np.where(np.isnan(values), codes, np.minimum(codes, 0xFE))
+def exponent_field(bits: Values, layout: FloatFormat) -> Values:
+    """f32 or bf16 as e8m0, where a sign is dropped, 0 gives 2**-127 and infinity 2**127."""
+    magnitude = bits & (layout.sign_bit - 1)
+    finite = np.where(magnitude == layout.overflow_code, layout.largest_code, magnitude)
+    return (finite >> layout.mantissa_bits).astype(np.uint8)
