@@ -1,6 +1,7 @@
 """The meaning of `ascend-run`'s `--bind`, `--input`, `--output`, `--expect` and `--check`."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..formats.tensors import (
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import Kernel
 from ..interpreters.signature import Parameter
-from ..numerics.dtypes import BOOL, I64, U8
+from ..numerics.dtypes import BOOL, F64, I64, U8
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import TENSOR_BYTES
 from ..validation.inputs import random_input
@@ -44,7 +45,7 @@ def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Loop]:
 
 def _bound_value(text: str) -> int | range | np.ndarray | None:
     if text.startswith("["):
-        return parse_literal(text, I64)
+        return parse_literal(text, F64 if re.search("[.n]", text) else I64)
     try:
         numbers = [int(part) for part in text.split(":")]
         return numbers[0] if len(numbers) == 1 else range(*numbers)

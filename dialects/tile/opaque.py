@@ -51,10 +51,10 @@ class UnknownOp(Opaque):
 
 @irdl_op_definition
 class CallOp(Opaque):
-    """A step of a whole program's loops. A root's calls of leaves are resolved when it is read."""
+    """A step of a whole program. A root's calls of leaves are resolved when it is read."""
 
     name = "tile.call"
-    REASON = "choose a loop's body with --function, and give its iterator a range with --bind"
+    REASON = "loops and branches between functions are not modelled"
     callee = Text(bare=True)
 
 

@@ -119,9 +119,7 @@ class _Builder:
 
     def _value(self, tensor: Tensor, reader: Node) -> SSAValue:
         if tensor not in self.values:
-            raise AscendError(
-                f"{reader.opcode} reads {tensor}, which is no incast and no op writes"
-            )
+            raise AscendError(f"{reader.opcode} reads {tensor}, which nothing writes")
         return self.values[tensor]
 
     def _stated(self, tensor: Tensor) -> Shape:
@@ -137,7 +135,8 @@ class _Builder:
             operands[1:] = [self.values[target]]
         elif len(operands) == 1:
             valid = self._stated(target)
-            if target in self.outputs:
+            # A move writes to memory, whatever upstream has inferred to be valid there.
+            if target in self.outputs or node.opcode == "COPY_OUT":
                 valid = tuple(room or n for n, room in zip(valid, target.shape, strict=True))
             self.held[target] = _within(valid, target)
             clauses["valid"] = None if self.held[target] == target.shape else valid

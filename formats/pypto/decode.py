@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.irdl import OptionalDef, VariadicDef
 
 from ...dialects.ascend.sizes import Shape, Size
+from ...dialects.tile.lowered import MoveIn
 from ...dialects.tile.views import Memory, Placed, Reading, Writing
 from ...numerics import dtypes
 from ...numerics.errors import AscendError
@@ -60,14 +61,25 @@ def decode(
         input_names = [raw_of(listed[magic]).get("symbol", str, "") for magic in inputs]
     expressions = Expressions(set(input_names), parameter, dump.old_numbering)
     tensors = {magic: _tensor(each, raw_of(each), expressions) for magic, each in listed.items()}
-    nodes = []
+    nodes: list[Node] = []
+    moves: dict[Tensor, list[tuple[Node, int]]] = {}
     for op in source.objects("operations"):
         operands, results = (
             [tensors[known(magic, op)] for magic in op.get(key, list)]
             for key in ("ioperands", "ooperands")
         )
+        if not results and op.values.get("opcode") in _VIEWS:
+            continue  # Old dumps keep views whose results are gone.
         with op:
-            nodes.append(_node(op, operands, results, expressions, dump))
+            nodes.append(node := _node(op, operands, results, expressions, dump))
+        if issubclass(node.kind, MoveIn) and node.placement and not node.placement.writes:
+            moves.setdefault(results[0], []).append((node, op.get("opmagic", int)))
+    # Where several moves fill one tensor, the dump has lost where each writes.
+    for node, magic in (each for shared in moves.values() if len(shared) > 1 for each in shared):
+        if earlier := dump.assembles.get(magic):
+            with earlier:
+                node.placement = _view(earlier.get("attr", list), node, expressions)
+                node.placement.writes = True
     return Function(
         source.get("func_magicname", str),
         [tensors[magic] for magic in inputs],
@@ -138,19 +150,15 @@ def _node(
     attr = op.get("attr", list, [])
     if issubclass(node.kind, Placed) and not (inputs and outputs):
         raise AscendError(f"{opcode} needs an input and an output")
-    try:
-        if opcode == "CALL":
-            node.callee = str(op.values.get("calleehash"))
-            # The attribute starts with the callee's hash, which old dumps write in two halves.
-            is_old = len(attr) > 1 and type(attr[1]) is int and attr[1] > len(attr)
-            node.arguments = [] if is_old else _arguments(iter(attr[1:]), expressions)
-        elif opcode in _VIEWS and attr:
-            node.placement = _view(attr, len(inputs[0].shape), expressions)
-            node.placement.writes = issubclass(node.kind, Writing)
-        elif inputs and outputs and _is_copy(attr):
-            node.placement = _copy(attr, expressions)
-    except StopIteration:
-        raise AscendError(f"'attr' ends too early: {excerpt(attr)}") from None
+    if opcode == "CALL":
+        node.callee = str(op.values.get("calleehash"))
+        # The attribute starts with the callee's hash, which old dumps write in two halves.
+        is_old = len(attr) > 1 and type(attr[1]) is int and attr[1] > len(attr)
+        node.arguments = [] if is_old else _arguments(iter(attr[1:]), expressions)
+    elif opcode in _VIEWS and attr:
+        node.placement = _view(attr, node, expressions)
+    elif inputs and outputs and _is_copy(attr):
+        node.placement = _copy(attr, expressions)
     return node
 
 
@@ -168,16 +176,22 @@ def _drop_scratch(node: Node) -> None:
             del tensors[len(kinds) :]
 
 
+def _next(items: Iterator[Any]) -> Any:
+    for item in items:
+        return item
+    raise AscendError("'attr' ends too early")
+
+
 def _counted(items: Iterator[Any], read: Callable[[Any], Any]) -> list[Any]:
     """A count and that many items. The last counts of a list may be left out."""
-    return [read(next(items)) for _ in range(expect(next(items, 0), int, "a count in 'attr'"))]
+    return [read(_next(items)) for _ in range(expect(next(items, 0), int, "a count in 'attr'"))]
 
 
-def _view(attr: list[Any], rank: int, expressions: Expressions) -> Placement:
-    memory = _MEMORIES.get(expect(attr[0], int, "the memory in 'attr'"))
-    items = iter(attr[1:])
+def _view(attr: list[Any], node: Node, expressions: Expressions) -> Placement:
+    items, rank, writes = iter(attr), len(node.inputs[0].shape), issubclass(node.kind, Writing)
+    memory = _MEMORIES.get(expect(_next(items), int, "the memory in 'attr'"))
     if len(attr) == rank + 1:
-        return Placement(tuple(map(expressions.read, items)), memory=memory)
+        return Placement(tuple(map(expressions.read, items)), None, memory, writes)
     static, dynamic, valid = [tuple(_counted(items, expressions.read)) for _ in range(3)]
     return Placement(
         _offsets(dynamic or static, rank), valid if len(valid) == rank else None, memory
@@ -196,11 +210,11 @@ def _copy(attr: list[Any], expressions: Expressions) -> Placement:
 
     def entry(tag: Any) -> Size:
         if tag != _BY_INDEX:
-            return expressions.read(next(items))
-        indices.append(expect(next(items), int, "a parameter's index"))
+            return expressions.read(_next(items))
+        indices.append(expect(_next(items), int, "a parameter's index"))
         return expressions.parameter(indices[-1])
 
-    offsets, shape, _ = [tuple([entry(next(items)) for _ in range(rank)]) for _ in range(3)]
+    offsets, shape, _ = [tuple([entry(_next(items)) for _ in range(rank)]) for _ in range(3)]
     has_valid = len(attr) > 4 + 6 * rank and attr[3 + 6 * rank] == rank
     valid = tuple(_counted(items, entry)) if has_valid else None
     parameter = indices[0] if indices else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Callable
@@ -34,20 +35,42 @@ class Dump:
         self.functions = list(self.fields.objects("functions"))
         self.old_numbering = has_old_numbering(text)
 
+    def only_function(self) -> Fields:
+        if len(self.functions) != 1:
+            raise AscendError("the dump of a root or a leaf must hold one function", str(self.path))
+        return self.functions[0]
+
     def root(self) -> Dump:
         """After partitioning, a function's dump is a shell; its root and leaves are what runs."""
         return self._beside(f"{self.path.stem}_ROOT.json", "its root function")
 
     def leaf(self, function_hash: str) -> Dump:
-        stem = _PART.sub("", self.path.stem)
-        name = self._leaves.get((stem, function_hash))
-        return self._beside(name or f"{stem}_LEAF_*_{function_hash}.json", "a leaf that it calls")
+        """Functions that share a leaf have it dumped once, under the name of the first."""
+        name = self._leaves.get(function_hash, f"{self._stem}_LEAF_*_{function_hash}.json")
+        return self._beside(name, "a leaf that it calls")
 
     @cached_property
-    def _leaves(self) -> dict[tuple[str, str], str]:
+    def _stem(self) -> str:
+        return _PART.sub("", self.path.stem)
+
+    @cached_property
+    def _leaves(self) -> dict[str, str]:
+        step = "_".join(self._stem.split("_")[:3])
+        paths = self.path.parent.glob(f"{glob.escape(step)}_*_LEAF_program_id_*.json")
+        own_last = sorted(paths, key=lambda path: path.name.startswith(f"{self._stem}_"))
+        return {path.stem.rpartition("_")[2]: path.name for path in own_last}
+
+    @cached_property
+    def assembles(self) -> dict[int, Fields]:
+        """By opmagic, the ASSEMBLEs as they were before a pass turned them into moves."""
+        function = glob.escape(self._stem.split("_", 3)[-1])
+        pattern = f"Pass_*_GenerateMoveOp/Before_*_GenerateMoveOp_{function}.json"
         return {
-            (_PART.sub("", path.stem), path.stem.rpartition("_")[2]): path.name
-            for path in self.path.parent.glob("*_LEAF_program_id_*.json")
+            op.get("opmagic", int): op
+            for path in self.path.resolve().parent.parent.glob(pattern)
+            for each in Dump(read_text(path), str(path)).functions
+            for op in each.objects("operations")
+            if op.get("opcode", str) == "ASSEMBLE"
         }
 
     def _beside(self, name: str, what: str) -> Dump:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from bisect import bisect_right
-from collections.abc import Callable
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from itertools import accumulate, takewhile
 
-from ...dialects.ascend.sizes import Expr, Shape, Size, substitute, symbols_in
+from ...dialects.ascend.sizes import Expr, Shape, Size, apply, product, substitute, symbols_in
 from ...dialects.tile.extents import clamp
 from ...dialects.tile.pointwise import Pointwise
 from ...dialects.tile.views import Placed, Reading, Writing
@@ -95,13 +96,15 @@ def resolve_extents(function: Function) -> None:
 
     def equate(unknown: Shape | None, known: Shape | None) -> None:
         for name, size in zip(map(resolved, unknown or ()), known or (), strict=False):
-            if isinstance(name, Expr) and name.name in owners:
-                if name.name not in symbols_in([size := resolved(size)]):
-                    values[name.name] = size
+            is_open = isinstance(name, Expr) and name.name in owners
+            if is_open and repr(name) not in symbols_in([size := resolved(size)]):
+                values[repr(name)] = size
 
     for node in function.nodes:
         if node.placement and not node.placement.writes:
             equate(node.outputs[0].valid, node.placement.valid or _present(node, node.placement))
+        elif node.opcode == "RESHAPE" and node.inputs and node.outputs:
+            equate(node.outputs[0].valid, _reshaped(node.inputs[0], node.outputs[0]))
     for node in function.nodes:
         if issubclass(node.kind, Writing) and node.placement:
             equate(node.inputs[0].valid, node.placement.valid)
@@ -126,3 +129,21 @@ def _present(node: Node, placement: Placement) -> Shape | None:
     if node.kind.TRANSPOSED or node.attributes.get("op_attr_l1_to_l0_transpose"):
         left[-2:] = left[:-3:-1]
     return tuple(map(clamp, left, node.outputs[0].shape))
+
+
+def _reshaped(source: Tensor, target: Tensor) -> Shape | None:
+    """Axes that stay keep their valid extents. Of the others, the first takes up what is short."""
+    old, new = source.shape, [extent for extent in target.shape if extent]
+    if source.valid is None or len(new) != len(target.shape):
+        return None
+    head = _common(old, new)
+    tail = _common(old[head:][::-1], new[head:][::-1])
+    count = product(source.valid[head : len(old) - tail])
+    middle = new[head : len(new) - tail]
+    first = [apply("ceildiv", count, product(middle[1:]))] if middle else []
+    return (*source.valid[:head], *first, *middle[1:], *source.valid[len(old) - tail :])
+
+
+def _common(a: Sequence[object], b: Sequence[object]) -> int:
+    """The length of the start that two sequences share."""
+    return sum(1 for _ in takewhile(bool, map(operator.eq, a, b)))

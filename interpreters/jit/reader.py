@@ -55,6 +55,10 @@ class StaticLowering(TensorBuilder):
             self.tensors_read |= size.symbols
         return super().size(size)
 
+    def constants(self, name: str) -> list[int | float]:
+        self.tensors_read.add(name)
+        return super().constants(name)
+
     def symbol_of(self, element: Element) -> str:
         function = cached_trace(element)
         self.functions[name := f"{function.sym_name.data}_{id(function)}"] = function

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
+from ...dialects.ascend.clauses import Number
 from ...dialects.ascend.functions import callee_name, functions_in
 from ...dialects.ascend.places import OpError, blame
 from ...dialects.ascend.sizes import Bindings, Shape, Size, apply, evaluate, product
@@ -52,10 +54,30 @@ class Backend(ABC):
 
     def evaluate(self, op: Operation, operands: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         try:
-            results = meaning(op, self, *operands)
+            subject = self._with_constants(op) if "bound" in op.properties else op
+            results = meaning(subject, self, *operands)
         except AscendError as error:
             raise blame(op, error) from None
         return results if isinstance(results, tuple) else (results,)
+
+    def _with_constants(self, op: Any) -> Operation:
+        """`op` with the constants that its dump has lost, taken from the binding it names."""
+        names = [n for n, each in op.clauses().items() if isinstance(each, Number) and each.bare]
+        values = self.constants(op.bound)
+        if len(values) != len(names):
+            example = ", ".join(["VALUE"] * len(names))
+            raise AscendError(
+                f"has lost its constant{'s' * (len(names) > 1)} in the dump; "
+                f"give {'them' if len(names) > 1 else 'it'} with --bind '{op.bound}=[{example}]'"
+            )
+        completed = copy.copy(op)
+        completed.properties = dict(op.properties)
+        for name, value in zip(names, values, strict=True):
+            setattr(completed, name, value)
+        return completed
+
+    def constants(self, name: str) -> list[int | float]:
+        return np.ravel(self.bindings.get(name, ())).tolist()
 
     def invoke(
         self, function: Operation, arguments: Sequence[Tensor], bindings: Bindings | None = None

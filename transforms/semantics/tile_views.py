@@ -1,7 +1,9 @@
 """What the tile framework's views, assembles and moves compute."""
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ...dialects.ascend.functions import function_name, functions_in
 from ...dialects.ascend.sizes import Shape, apply, product
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile import lowered, opaque, views
@@ -94,3 +96,14 @@ def _marker(op: lowered.Marker, b: Backend) -> tuple[Tensor, ...]:
 def _refuse(op: opaque.Opaque, b: Backend, *operands: Tensor) -> Tensor:
     opcode = f"{op.opcode} " if isinstance(op, opaque.UnknownOp) else ""
     raise AscendError(f"{opcode}cannot be run: {op.REASON}")
+
+
+@meaning.register
+def _refuse_call(op: opaque.CallOp, b: Backend, *operands: Tensor) -> Tensor:
+    module = op.get_toplevel_object()
+    assert isinstance(module, ModuleOp)
+    calls = [each for each in module.walk() if isinstance(each, opaque.CallOp)]
+    bodies = {call.callee for call in calls} & functions_in(module).keys()
+    bodies -= {function_name(call.parent_op() or call) for call in calls}
+    advice = f"; choose a body with --function: {', '.join(sorted(bodies))}" if bodies else ""
+    raise AscendError(f"cannot be run: {op.REASON}{advice}")
