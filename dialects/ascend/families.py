@@ -65,6 +65,10 @@ class CastLike(AscendOp):
     def is_copy(self) -> bool:
         return self.source is self.target
 
+    def resizes(self) -> bool:
+        """Whether the result may hold other positions than the operand does."""
+        return False
+
     def undoes(self, inner: CastLike) -> bool:
         """Whether this cast, applied to `inner`'s result, gives back every input of `inner`."""
         if self.target is not inner.source or not is_exact(inner.source, inner.target):
@@ -91,9 +95,11 @@ class FoldExactCasts(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: CastLike, rewriter: PatternRewriter) -> None:
         value = op.operands[0]
+        if op.resizes():
+            return
         if not op.is_copy():
             inner = value.owner
-            if not isinstance(inner, CastLike) or not op.undoes(inner):
+            if not isinstance(inner, CastLike) or inner.resizes() or not op.undoes(inner):
                 return
             value = inner.operands[0]
         if value.type == op.results[0].type:

@@ -10,6 +10,7 @@ from ...numerics.dtypes import F32
 from ...numerics.modes import Mode
 from ..ascend.clauses import Choice, Flag
 from ..ascend.families import CastLike
+from .base import TileOp
 from .pointwise import Pointwise
 
 
@@ -33,6 +34,11 @@ class CastOp(Pointwise, CastLike):
 
     def is_copy(self) -> bool:
         return self.source is self.target and (self.source is not F32 or self.mode is Mode.NONE)
+
+    def resizes(self) -> bool:
+        source = self.x.owner
+        inherited = source.valid if isinstance(source, TileOp) else None
+        return self.valid not in (None, inherited)
 
     def verify_(self) -> None:
         super().verify_()
