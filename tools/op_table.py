@@ -65,9 +65,9 @@ def _takes(op: type[IRDLOperation]) -> str:
 
 
 def _verifier(op: type[IRDLOperation]) -> str:
-    # IRDL puts a `verify_` of its own on the class that it returns, ahead of the one we wrote.
-    ours = (base for base in op.__mro__[1:] if not base.__module__.startswith("xdsl."))
-    has_rules = any("verify_" in vars(base) for base in ours)
+    # IRDL wraps the op's `verify_` in one of its own.
+    wrapped = inspect.getclosurevars(op.verify_).nonlocals["custom_verify"]
+    has_rules = not wrapped.__module__.startswith("xdsl.")
     return "types" if has_rules and not issubclass(op, Opaque) else "arity"
 
 

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from ..element import Values
+from .arithmetic import square
+from .division import reciprocal
 from .steps import approximates, clamp, is_float, polynomial
 
 _LN2 = math.log(2)
@@ -137,19 +139,36 @@ def powf(x: Values, y: Values) -> Values:
     fractional = np.trunc(y) != y
     odd = ~fractional & (np.trunc(y * 0.5) != y * 0.5)
     result = np.where(odd, np.copysign(result, x), result)
-    result = np.where(fractional & (x < 0) & (a < np.inf), np.nan, result)
-    # These round as the plain ops do, and are all that is compiled when `y` is a constant.
-    for exponent, exact in ((2, x * x), (3, x * x * x), (-1, 1.0 / x)):
-        result = np.where(y == exponent, exact, result)
-    return result
+    return np.where(fractional & (x < 0) & (a < np.inf), np.nan, result)
+
+
+def _cube(x: Values) -> Values:
+    wide = x.astype(np.float64)
+    return (wide * wide * wide).astype(np.float32)
+
+
+def _power_one_half(x: Values) -> Values:
+    return np.where(x == -np.inf, np.inf, np.abs(np.sqrt(x)))
+
+
+PLAIN_POWERS = {2: square, 3: _cube, -1: reciprocal, 0.5: _power_one_half}
+"""What `power` is on f32 at these exponents, and all that a constant one needs to compute."""
 
 
 def power(x: Values, y: Values) -> Values:
     """Integers wrap, and a negative exponent gives the true power cut towards zero."""
-    if is_float(x, y):
-        return powf(x, y)
-    result, square = np.ones_like(x), x
+    if not is_float(x, y):
+        return _integer_power(x, y)
+    result = powf(x, y)
+    if x.dtype == result.dtype == np.float32:
+        for exponent, function in PLAIN_POWERS.items():
+            result = np.where(y == exponent, function(x), result)
+    return result
+
+
+def _integer_power(x: Values, y: Values) -> Values:
+    result, factor = np.ones_like(x), x
     for bit in range(8 * y.dtype.itemsize):
-        result = np.where((y >> bit) & 1 != 0, result * square, result)
-        square = square * square
+        result = np.where((y >> bit) & 1 != 0, result * factor, result)
+        factor = factor * factor
     return np.where((y < 0) & (np.abs(x) != 1), 0, result)

@@ -12,6 +12,7 @@ def test_rows_tell_the_engines_and_chips_apart():
     rows = {line.split("`")[1]: line for line in page().splitlines() if line.startswith("| `")}
     assert rows["ascir.gelu"].endswith("| types | yes | compiled | f16 f32 | f16 f32 |")
     assert rows["ascir.zeta"].endswith("| yes | numpy | - | f32 |")
+    assert "| types |" in rows["ascir.concat"]
     assert "| arity | no | no |" in rows["ascir.flash_softmax"]
     assert "| matmul in numpy |" in rows["tile.a_mul_b"]
     assert rows["tile.conv2d"].endswith("| no | no |")

@@ -8,11 +8,13 @@ from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.sizes import Size, product
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir import elementwise, indexing, layout, memory, opaque, reduce
+from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.types import tensor_of
 from ...numerics import maths
 from ...numerics.dtypes import BOOL, F32, I32, I64
 from ...numerics.element import Values
 from ...numerics.errors import AscendError
+from ..ascir.scalars import before_broadcasts
 from .ascir_core import expanded
 from .backend import Backend, Tensor
 from .meaning import meaning
@@ -32,6 +34,15 @@ def _split(op: layout.SplitOp, b: Backend, x: Tensor) -> tuple[Tensor, ...]:
         pieces.append(b.slice(x, tuple(offsets), shape))
         offsets[op.dim] += shape[op.dim]
     return tuple(pieces)
+
+
+@meaning.register
+def _pow(op: elementwise.PowOp, b: Backend, x: Tensor, y: Tensor) -> Tensor:
+    exponent = before_broadcasts(op.x2).owner
+    plain = isinstance(exponent, memory.ScalarOp) and maths.PLAIN_POWERS.get(exponent.value)
+    if not plain or b.dtype(x).computed_in is not F32:
+        return meaning.dispatch(Pointwise)(op, b, x, y)
+    return expanded(b, b.map(plain, [x], b.dtype(x)), tensor_of(op.x1), tensor_of(op.y))
 
 
 @meaning.register

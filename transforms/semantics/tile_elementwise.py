@@ -5,8 +5,9 @@ import numpy as np
 from ...dialects.ascend.sizes import apply
 from ...dialects.ascend.types import dtype_in, static_shape, tensor_type
 from ...dialects.tile import elementwise, logic, scalar
+from ...dialects.tile.pointwise import ScalarOp
 from ...numerics import maths
-from ...numerics.dtypes import BOOL, F64, U8
+from ...numerics.dtypes import BOOL, F32, F64, U8
 from ...numerics.element import Values
 from .backend import Backend, Tensor
 from .meaning import map_elements, meaning
@@ -17,6 +18,14 @@ from .tile_core import conformed, with_valid_shape
 def _scalar_first(op: scalar.ScalarFirstOp, b: Backend, x: Tensor) -> Tensor:
     first = b.constant(op.scalar, b.dtype(x).computed_in)
     return with_valid_shape(op, b, map_elements(op, b, first, x))
+
+
+@meaning.register
+def _pows(op: scalar.PowsOp, b: Backend, x: Tensor) -> Tensor:
+    plain = maths.PLAIN_POWERS.get(op.scalar)
+    if plain is None or op.reverse or b.dtype(x).computed_in is not F32:
+        return meaning.dispatch(ScalarOp)(op, b, x)
+    return with_valid_shape(op, b, b.map(plain, [x], dtype_in(op.result)))
 
 
 @meaning.register

@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 import pytest
-from support.graphs import ENGINES
+from support.graphs import ENGINES, assert_same_bits, run
 from support.optional import module
 from support.single_ops import assert_rounds_to, operands, run_ascir, run_tile, sample_values
 
@@ -202,3 +202,18 @@ def test_special_function(op):
     text = f"{name} {operands(len(arguments))}{' n 3' * issubclass(op, special.ChebyshevOp)}"
     for engine in ENGINES:
         assert_rounds_to(run_ascir(text, *arguments, engine=engine), exact, 1)
+
+
+@pytest.mark.parametrize("exponent", [2, 3, -1, 0.5, 1.5])
+def test_a_constant_exponent_changes_no_bit(exponent):
+    x = np.append(sample_values(F32, 0), np.float32([-0.0, np.inf, -np.inf, np.nan, 4097]))
+    general = run_ascir("pow %a, %b", x, np.full_like(x, exponent))
+    assert_rounds_to(general, np.power(x.astype(np.float64), np.full(x.shape, exponent)), 1)
+    text = f"""ascir.graph @g(%a: f32) {{
+      %x = ascir.load %a : [{x.size}]
+      %e = ascir.scalar {exponent} : f32
+      %y = ascir.pow %x, %e
+      %out = ascir.store %y
+      ascir.output %out
+    }}"""
+    assert_same_bits([*run(text, x), run_tile(f"pows %a, {exponent}", x)], [general] * 2)
