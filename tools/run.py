@@ -86,13 +86,16 @@ def run(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     criterion = chosen_criterion(options)
     _check_options(options, criterion)
-    job, results = _execute(options)
+    job, sources = _prepare(options)
     outputs = job.kernel.outputs
+    saved = assign("--output", options.output, outputs)
+    try:
+        results = job.outputs()
+    except AscendError:
+        blame_short_input(job, sources)
+        raise
     comparisons = dict(_comparisons(options, criterion, job, results))
-    targets = [
-        (path, outputs[position].name, results[position])
-        for position, path in assign("--output", options.output, outputs).items()
-    ]
+    targets = [(path, outputs[n].name, results[n]) for n, path in saved.items()]
     passed = all(each.passed for each in comparisons.values())
     report = {"passed": passed, "outputs": {n: each.to_json() for n, each in comparisons.items()}}
     sections: list[str] = []
@@ -100,8 +103,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     def show(name: str, array: np.ndarray) -> str:
         return format_tensor(name, array, bits=options.bits, whole=options.whole)
 
-    keep_values = bool(options.trace_values or options.trace_file)
-    if options.trace or options.rank_errors or keep_values:
+    if _wants_trace(options):
+        keep_values = bool(options.trace_values or options.trace_file)
         traced = trace(job, keep_values=keep_values, against_f64=options.rank_errors)
         report["trace"] = traced.to_json()
         if options.trace_file:
@@ -124,11 +127,17 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return SUCCESS if passed else MISMATCH
 
 
+def _wants_trace(options: argparse.Namespace) -> bool:
+    return any((options.trace, options.trace_values, options.trace_file, options.rank_errors))
+
+
 def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
     if options.expect and options.check:
         raise AscendError("give --expect or --check, not both")
     if criterion.name != "bits" and not (options.expect or options.check):
         raise AscendError("a criterion needs something to compare: --expect or --check")
+    if options.json and not (options.expect or options.check or _wants_trace(options)):
+        raise AscendError("--json needs something to report: --expect, --check or a trace")
     if criterion.needs_benchmark and (options.expect or options.reference == "graph"):
         raise AscendError(f"criterion '{criterion.name}' needs --check, with the f64 reference")
     if options.trace_file and not is_archive(options.trace_file):
@@ -137,7 +146,8 @@ def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
         raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {options.seed}")
 
 
-def _execute(options: argparse.Namespace) -> tuple[Run, list[np.ndarray]]:
+def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
+    """The run, and what the user gave for each input."""
     bindings, loop = parse_bindings(options.bind)
     if options.file == "-":
         module = loads(
@@ -148,12 +158,7 @@ def _execute(options: argparse.Namespace) -> tuple[Run, list[np.ndarray]]:
     module = apply_pipeline(module, options.passes)
     kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
     sources = assign("--input", options.input, kernel.inputs) if options.input else {}
-    job = Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop)
-    try:
-        return job, job.outputs()
-    except AscendError:
-        blame_short_input(kernel, loop, sources, job.inputs)
-        raise
+    return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources
 
 
 def _comparisons(

@@ -23,7 +23,7 @@ from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import TENSOR_BYTES
 from ..validation.inputs import random_input
 from ..validation.needs import find_needs
-from ..validation.runs import Loop
+from ..validation.runs import Loop, Run
 
 RANDOM = "random"
 
@@ -114,13 +114,12 @@ def gather_inputs(
     return inputs
 
 
-def blame_short_input(
-    kernel: Kernel, loop: Loop, sources: dict[int, str], inputs: Sequence[np.ndarray]
-) -> None:
+def blame_short_input(job: Run, sources: dict[int, str]) -> None:
     """After a failed run: if a buffer is too short for the graph's views, say which file it is."""
-    needs = find_needs(kernel, loop, inputs).inputs
+    needs = find_needs(job.kernel, job.loop, job.inputs).inputs
     for position, source in sources.items():
-        each, size, needed = kernel.inputs[position], inputs[position].size, needs[position].size
+        each = job.kernel.inputs[position]
+        size, needed = job.inputs[position].size, needs[position].size
         if size < needed:
             cause = f"input '{each.name}' has {size} elements of {each.dtype}"
             place = None if is_literal(source) else source

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
 from ..dialects.ascend.sizes import Bindings, Shape, Size, evaluate, span
+from ..dialects.tile.index import PagedGather
 from ..interpreters import Kernel
 from ..interpreters.signature import Parameter
 from ..numerics.dtypes import I64, DType
@@ -103,6 +105,11 @@ class _Probe(Backend):
             return self._needs[min(x.origins)].shape
         return tuple(evaluate(extent, {}) for extent in x.shape)
 
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        if isinstance(op, PagedGather):  # its table counts whole pages of rows
+            self._limit(operands[2], self.extents(operands[0])[0] // op.block_size)
+        return super().evaluate(op, operands)
+
     def read(self, buffer: _Outline, offset: Size, shape: Shape, strides: Shape) -> _Outline:
         self._reach(buffer, span(shape, strides, offset))
         return super().read(buffer, offset, shape, strides)
@@ -134,7 +141,8 @@ class _Probe(Backend):
 
     def _limit(self, indices: _Outline, extent: int) -> None:
         for need in (self._needs[origin] for origin in indices.origins):
-            need.index_limit = min(extent, need.index_limit or extent)
+            if extent:  # an empty tile has no indices either
+                need.index_limit = min(extent, need.index_limit or extent)
 
     def shape(self, x: _Outline) -> Shape:
         return x.shape

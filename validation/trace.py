@@ -58,14 +58,10 @@ def trace(run: Run, *, keep_values: bool = False, against_f64: bool = False) -> 
     return Trace(list(tracer.intermediates.values()), tracer.values)
 
 
-def _traced(op: Operation, results: Sequence[np.ndarray]) -> list[tuple[SSAValue, np.ndarray]]:
+def _is_traced(op: Operation) -> bool:
     """A call only passes values on, and a tensor that is still being filled is not yet a value."""
-    return [
-        (value, array)
-        for value, array in zip(op.results, results, strict=True)
-        if not callee_name(op)
-        and not any(getattr(use.operation, "into", None) is value for use in value.uses)
-    ]
+    users = ((value, use.operation) for value in op.results for use in value.uses)
+    return not callee_name(op) and not any(getattr(user, "into", None) is v for v, user in users)
 
 
 def _sample(array: np.ndarray) -> np.ndarray:
@@ -87,7 +83,7 @@ class _Sampler(WideBackend):
 
     def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         results = super().evaluate(op, operands)
-        self.samples.extend(_sample(array) for _, array in _traced(op, results))
+        self.samples.extend(map(_sample, results) if _is_traced(op) else ())
         return results
 
 
@@ -103,16 +99,18 @@ class _Tracer(NumpyBackend):
         self._computed = False
 
     def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        if not _is_traced(op):
+            return super().evaluate(op, operands)
         self._computed = False
+        # The op may overwrite what it writes into, which we need afterwards.
+        given = (*operands[:-1], self.copy(operands[-1])) if getattr(op, "into", None) else operands
         results = super().evaluate(op, operands)
-        if not (traced := _traced(op, results)):
-            return results
         with np.errstate(all="ignore"):
-            exact = self._exact(op, operands) if self._computed else {}
-            for value, array in traced:
+            exact = self._exact(op, given) if self._computed else {}
+            for value, array in zip(op.results, results, strict=True):
                 self._record(op, value, array)
                 if value in exact:
-                    self._record_losses(value, array, exact[value], operands)
+                    self._record_losses(value, array, exact[value], given)
                 if self._wide_samples is not None:
                     self._record_total(op, value, array, self._wide_samples.popleft())
         return results

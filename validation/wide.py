@@ -1,6 +1,7 @@
 """Running a graph with every float in f64, for a golden result of higher precision."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from xdsl.ir import Operation
 from ..dialects.ascend import operators
 from ..dialects.ascend.sizes import Shape
 from ..dialects.ascend.types import dtype_in
+from ..dialects.ascir.memory import WorkspaceOp
 from ..interpreters.numpy_backend import NumpyBackend
 from ..numerics.cast_rules import largest
 from ..numerics.casts import round_to_whole
 from ..numerics.dtypes import E8M0, F64, DType, dtype_of
+from ..numerics.element import Element
 from ..numerics.modes import Mode
 from ..transforms.semantics.backend import ResultType
 from .values import nearest, values_of
@@ -41,6 +44,10 @@ class WideBackend(NumpyBackend):
                     return (operands[0] + op.value,)
                 if isinstance(op, operators.CastOp) and _only_narrows(op):
                     return (self.cast(operands[0], op.cast.dst, saturate=op.cast.saturate),)
+            if isinstance(op, WorkspaceOp) and (operands or op.label in self.workspaces):
+                if operands:
+                    self.workspaces[op.label] = operands[0]
+                return (self.workspaces[op.label],)
             try:
                 return super().evaluate(op, operands)
             except _WorksOnBits:
@@ -57,14 +64,12 @@ class WideBackend(NumpyBackend):
     def map(
         self, function: Callable[..., Any], operands: Sequence[Any], to: DType, /, **options: Any
     ) -> Any:
-        has_floats = to.is_float or any(self.dtype(each) is F64 for each in operands)
-        if (
-            has_floats
-            and getattr(function, "on_encodings", False)
-            and function is not round_to_whole
-        ):
-            raise _WorksOnBits
         return super().map(function, operands, _wide(to), **_widened_options(options))
+
+    def _map(self, element: Element, operands: Sequence[Any], shape: Shape) -> Any:
+        if F64 in (*element.sources, element.result) and _works_on_bits(element):
+            raise _WorksOnBits
+        return super()._map(element, operands, shape)
 
     def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
         if not to.is_float or to is E8M0:
@@ -84,6 +89,14 @@ class WideBackend(NumpyBackend):
     ) -> Any:
         shape, dtype = result
         return super().call(function, operands, (shape, _wide(dtype)), **_widened_options(options))
+
+
+@lru_cache(1024)
+def _works_on_bits(element: Element) -> bool:
+    if getattr(element.function, "on_encodings", False):
+        return element.function is not round_to_whole
+    # A function that views a float as 32 bits makes two elements out of one f64.
+    return np.size(element(*(np.ones(1, each.storage) for each in element.sources))) != 1
 
 
 def _only_narrows(op: operators.CastOp) -> bool:

@@ -17,7 +17,7 @@ from .npy import open_npy, write_npy
 from .pypto import open_listed
 from .raw import open_raw, write_raw
 from .safetensors import Plan, SafetensorsFile, write_safetensors
-from .stored import MissingDType, StoredTensor, fit_shape, type_text
+from .stored import MissingDType, StoredTensor, checked_shape, fit_shape, type_text
 
 __all__ = [
     "MissingDType",
@@ -137,6 +137,6 @@ def _reshaped(tensor: StoredTensor, wanted: Sequence[int]) -> StoredTensor:
     if shape is not None:
         old, new = ([extent for extent in each if extent != 1] for each in (tensor.shape, shape))
         if old == new or len(old) == 1 or len(new) == 1:
-            return replace(tensor, shape=shape)
+            return replace(tensor, shape=checked_shape(shape, tensor.place))
     found, needed = (type_text(tensor.dtype, each) for each in (tensor.shape, wanted))
     raise AscendError(f"it holds {found}, but {needed} is needed", tensor.place)
