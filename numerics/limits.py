@@ -32,6 +32,7 @@ class Limit:
 
 NESTING = Limit("ASCEND_XDSL_MAX_NESTING", 100, "levels of nesting")
 OPS = Limit("ASCEND_XDSL_MAX_OPS", 1_000_000, "ops")
+TILE_STEPS = Limit("ASCEND_XDSL_MAX_TILE_STEPS", 10_000_000, "runs of an op on a tile")
 GRAPH_BYTES = Limit("ASCEND_XDSL_MAX_GRAPH_BYTES", 1 << 29, "bytes")
 TENSOR_BYTES = Limit("ASCEND_XDSL_MAX_TENSOR_BYTES", 1 << 34, "bytes")
 SIZE_LENGTH = Limit("ASCEND_XDSL_MAX_SIZE_LENGTH", 10_000, "characters")

@@ -9,7 +9,7 @@ from ...dialects.ascir import graph, layout, memory, reduce
 from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.types import TensorType, tensor_of
 from ...numerics import maths
-from ...numerics.dtypes import F32
+from ...numerics.dtypes import F32, DType
 from ...numerics.errors import AscendError
 from .backend import Backend, Tensor
 from .meaning import map_elements, meaning
@@ -67,13 +67,18 @@ def _store(op: memory.StoreOp, b: Backend, x: Tensor, into: Tensor = None) -> Te
     offset, strides = b.size(op.offset), b.sizes(op.actual_strides)
     if op.into is not None:
         return b.write(b.writable(op, into), x, offset, strides)
-    buffer = b.destination(op)
-    if buffer is None:
-        stores = list(_stores_from(op))
-        if len(stores) == 1 and offset == 0 and (whole := _as_stored(b, x, strides)) is not None:
-            return whole
-        buffer = b.zeros((apply("max", *(_span(b, each) for each in stores)),), b.dtype(x))
-    return b.write(buffer, x, offset, strides)
+    if op not in b.destinations and (order := _memory_order(b, op)) is not None:
+        return b.transpose(x, order)
+    return b.write(blank_buffer(b, op, b.dtype(x)), x, offset, strides)
+
+
+def blank_buffer(b: Backend, first: memory.StoreOp, dtype: DType) -> Tensor:
+    """What the chain of stores from `first` fills: the caller's output, or else zeros."""
+    if (buffer := b.destination(first)) is not None:
+        return buffer
+    if (order := _memory_order(b, first)) is not None:
+        return b.zeros(b.sizes(first.view.shape[i] for i in order), dtype)
+    return b.zeros((apply("max", *(_span(b, each) for each in _stores_from(first))),), dtype)
 
 
 def _stores_from(first: memory.StoreOp) -> Iterator[memory.StoreOp]:
@@ -88,9 +93,11 @@ def _span(b: Backend, store: memory.StoreOp) -> Size:
     return span(b.sizes(store.view.shape), b.sizes(store.actual_strides), b.size(store.offset))
 
 
-def _as_stored(b: Backend, x: Tensor, strides: tuple[Size, ...]) -> Tensor | None:
-    """`x` in memory order if it fills its buffer without gaps. So an output keeps its shape."""
-    shape = b.shape(x)
+def _memory_order(b: Backend, op: memory.StoreOp) -> list[int] | None:
+    """That of the dimensions, if `op` alone fills its buffer. So an output keeps its shape."""
+    if b.size(op.offset) != 0 or any(store is not op for store in _stores_from(op)):
+        return None
+    shape, strides = b.sizes(op.view.shape), b.sizes(op.actual_strides)
     orders = [list(range(len(shape)))]
     if known := [stride for stride in strides if isinstance(stride, int)]:
         orders.append(sorted(range(len(known)), key=lambda i: -known[i]))
@@ -99,7 +106,7 @@ def _as_stored(b: Backend, x: Tensor, strides: tuple[Size, ...]) -> Tensor | Non
         if len(order) == len(shape) and all(
             shape[i] == 1 or strides[i] == stride for i, stride in zip(order, dense, strict=True)
         ):
-            return b.transpose(x, order)
+            return order
     return None
 
 

@@ -1,0 +1,65 @@
+"""`ascir-check-dtypes`: the ops and dtypes that the module's architecture lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
+from ...dialects.ascend.attributes import architecture_of
+from ...dialects.ascend.families import CastLike
+from ...dialects.ascend.places import OpError
+from ...dialects.ascend.types import dtype_in
+from ...dialects.ascir.base import AscirOp
+from ...dialects.ascir.dtype_support import support
+from ...dialects.ascir.graph import CallOp, OutputOp
+from ...dialects.ascir.opaque import VectorFuncOp
+from ...numerics.architectures import Architecture
+from ...numerics.dtypes import DType
+from ..base import AscendPass, report
+
+
+@dataclass(frozen=True)
+class CheckDtypes(AscendPass):
+    """Refuse the ops and the dtypes that the architecture lacks."""
+
+    name = "ascir-check-dtypes"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        report(list(dtype_problems(op)))
+
+
+def dtype_problems(module: ModuleOp) -> Iterator[OpError]:
+    chip = architecture_of(module)
+    for op in module.walk():
+        if not isinstance(op, AscirOp) or isinstance(op, CallOp | OutputOp | VectorFuncOp):
+            continue
+        if isinstance(op, CastLike) and op.is_copy():
+            continue  # upstream drops it before it looks at dtypes
+        inputs, outputs = (tuple(map(dtype_in, side)) for side in (op.operands, op.results))
+        if cause := _lack(op.upstream_name(), inputs, outputs, chip):
+            yield OpError(op, cause)
+
+
+@cache
+def _lack(
+    op_type: str, inputs: tuple[DType, ...], outputs: tuple[DType, ...], chip: Architecture
+) -> str | None:
+    def text(dtypes: Iterable[DType]) -> str:
+        return ", ".join(map(str, dict.fromkeys(dtypes)))
+
+    if (rules := support(op_type, chip)) is None:
+        return f"does not exist on {chip.name}"
+    if rules.allows(inputs, outputs):
+        return None
+    if rules.allows(inputs):
+        source = f" from {text(inputs)}" if inputs else ""
+        choices = text(rules.output_dtypes(inputs))
+        return f"cannot give {text(outputs)}{source} on {chip.name}, only {choices}"
+    for position, dtype in enumerate(inputs):
+        if dtype not in (choices := rules.input_dtypes(position)):
+            return f"cannot take {dtype} on {chip.name}, only {text(choices)}"
+    return f"cannot take {text(inputs)} together on {chip.name}"

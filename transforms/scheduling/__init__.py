@@ -1,0 +1,1 @@
+"""Schedules of `ascir` graphs: making them, measuring them and checking them."""
