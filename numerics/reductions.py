@@ -49,16 +49,7 @@ def reduce(x: np.ndarray, *, combiner: str, axes: tuple[int, ...]) -> np.ndarray
     whole = len(rows) // BLOCK * BLOCK
     groups = (rows[:whole].reshape(-1, BLOCK, rows.shape[1]), rows[None, whole:])
     partials = np.concatenate([_reduce_blocks(each, combiner) for each in groups if each.size])
-    return combine_blocks(partials, combiner=combiner).reshape(shape)
-
-
-def combine_blocks(partials: np.ndarray, *, combiner: str) -> np.ndarray:
-    """The results of the blocks, which lie along the first axis, combined in order."""
-    if len(partials) == 1:
-        return partials[0]
-    if partials.dtype.kind != "f" or combiner in ("max", "min"):
-        return reduce(partials, combiner=combiner, axes=(0,))[0]
-    return _UFUNCS[combiner].accumulate(partials, 0, np.float64)[-1].astype(partials.dtype)
+    return ufunc.accumulate(partials, 0, np.float64)[-1].astype(x.dtype).reshape(shape)
 
 
 def _reduce_blocks(blocks: np.ndarray, combiner: str) -> np.ndarray:

@@ -84,7 +84,7 @@ class JitEngine:
         lowering.destinations = {writer: value for writer, value in destinations if writer}
         returned = lowering.invoke(self._function, values[: len(inputs)])
         self.tensors_read |= lowering.tensors_read
-        nodes = read_nodes(lowering, memories)
+        nodes = read_nodes(lowering, memories, len(inputs))
 
         results = [(cast(Ints, lowering.shape(each)), lowering.dtype(each)) for each in returned]
         if out is None:
@@ -92,8 +92,6 @@ class JitEngine:
         outputs = memories[len(inputs) :]
         for position, ((shape, _), memory) in enumerate(zip(results, outputs, strict=True)):
             check_fills(position, shape, memory.layout.shape)
-        for value, memory in zip(values[len(inputs) :], outputs, strict=False):
-            memory.buffer.is_read = bool(value.uses)
         steps = fuse([nodes[each] for each in returned], outputs)
         return Planned(Plan(steps, [each.buffer for each in memories]), results)
 

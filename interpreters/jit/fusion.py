@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from ...numerics import reductions
 from . import nodes
 from .access import Access, Ints, Layout, row_major
+from .blocks import by_blocks
 from .gathering import Body, Cut, Extend, Split, Store
-from .nests import Nest, Operand, Term
+from .nests import Nest, Operand
 from .nodes import Buffer, Memory, Node
 
 Task = Iterator[Node]
@@ -63,7 +62,7 @@ class _Planner:
             if (core := nodes.through_reshapes(node)).home is None and layout.is_dense:
                 core.home = buffer
         # What is computed from an output's old contents must not be computed again afterwards.
-        yield from (nodes.through_reshapes(node) for node, (buffer, _) in pending if buffer.is_read)
+        yield from (nodes.through_reshapes(node) for node, _ in pending if node.reads_output)
         pending.sort(key=lambda pair: -pair[0].size)
         while pending:
             node, (buffer, layout) = pending.pop(0)
@@ -106,7 +105,9 @@ class _Planner:
     def _call(self, node: nodes.Host, output: Memory) -> Task:
         inputs: list[tuple[Memory, nodes.NumpyType]] = []
         for operand in node.operands:
-            if isinstance(operand, nodes.View) and isinstance(operand.source, nodes.Host):
+            if isinstance(operand, nodes.View) and isinstance(
+                operand.source, nodes.Host | nodes.Update
+            ):
                 yield operand.source
             if (memory := _in_place(operand)) is None:
                 yield operand
@@ -124,7 +125,7 @@ class _Planner:
                 break
             chain.append(core)
             base = core.base
-        if base.is_shared and memory.buffer.is_read:
+        if base.is_shared and base.reads_output:
             yield nodes.through_reshapes(base)
         if not _is_at(nodes.through_reshapes(base), memory.buffer) and not _covers(chain):
             yield from self._write(
@@ -164,15 +165,8 @@ class _Planner:
         """A reduction on its own, block by block so that the threads can share one long row."""
         kept = [axis for axis in range(len(node.shape)) if axis not in node.axes]
         operand = nodes.transposed(node.operand, [*kept, *node.axes])
-        blocks = -(-node.length // reductions.BLOCK)
-        target = memory.buffer if blocks == 1 else Buffer(blocks * node.size * node.dtype.itemsize)
-        nest = yield from self._reduced_nest(operand, len(kept), target)
-        self.steps.extend(_by_blocks(nest, node))
-        if blocks > 1:
-            partials = Memory(target, Layout.dense((blocks, node.size)))
-            options = {"combiner": node.combiner}
-            host = nodes.Host(node.shape, node.dtype, reductions.combine_blocks, (), options, None)
-            self.steps.append(HostStep(host, [(partials, node.dtype)], memory))
+        nest = yield from self._reduced_nest(operand, len(kept), memory.buffer)
+        self.steps.extend(by_blocks(nest, node.combiner))
 
     def _reduced_nest(
         self, operand: Node, kept: int, target: Buffer
@@ -195,33 +189,6 @@ class _Planner:
                     body.commit()
                     return nest
             yield from body.needed or [operand]
-
-
-def _by_blocks(nest: Nest, node: nodes.Reduce) -> Iterator[Nest]:
-    """The nests that reduce the whole blocks of the last loop, and what is left of it."""
-    (term, target), last = nest.stores[0], len(nest.extents) - 1
-    loads = [each.access.steps for each in nest.operands[:target]]
-    by_column = last > 0 and sum(s[-2] == 1 for s in loads) > sum(s[-1] == 1 for s in loads)
-    if by_column:
-        nest = replace(nest, column_combiner=node.combiner)
-    else:
-        terms = (*nest.terms, Term(node.dtype, (term,), combiner=node.combiner))
-        nest = replace(nest, terms=terms, stores=((len(terms) - 1, target),))
-    whole, rest = divmod(node.length, reductions.BLOCK)
-    for first, count, length in ((0, whole, reductions.BLOCK), (whole, 1, rest)):
-        if count and length:
-            extents = (*nest.extents[:last], count, length)
-            part = nest.remapped(
-                extents, lambda a, i=first: a.split(last, reductions.BLOCK).shifted(last, i)
-            )
-            *inputs, output = part.operands
-            steps = (*output.access.steps[:last], node.size, 0)
-            output = output._replace(access=Access(first * node.size, steps))
-            part = replace(part, operands=(*inputs, output))
-            if by_column:
-                yield part.reordered([*range(last - 1), last, last + 1, last - 1])
-            else:
-                yield part.merged([range(last + 1), [last + 1]])[0] if length > 1 else part
 
 
 def _is_at(node: Node, buffer: Buffer | None, store: Store | None = None) -> bool:

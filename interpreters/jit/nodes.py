@@ -21,8 +21,6 @@ class Buffer:
 
     size: int = 0
     constant: np.ndarray | None = None
-    is_read: bool = False
-    """Set on an output whose old contents the graph uses."""
     slot: int = -1
     """Its place in the table of arrays that the kernels get."""
 
@@ -46,6 +44,8 @@ class Node:
     """Roughly, the instructions that one element takes, those of its operands included."""
     row_length: int = field(default=0, init=False)
     """The length of the rows that are reduced on the way here, if any are."""
+    reads_output: bool = field(default=False, init=False)
+    """Whether it is computed from what an output held before the run."""
     evaluations: int = field(default=0, init=False)
     """How many of its elements the kernels planned so far compute."""
 
@@ -55,6 +55,7 @@ class Node:
 
     def _inherit(self, operands: Sequence[Node], cost: int) -> None:
         self.cost = min(cost + sum(each.cost for each in operands), 1000)
+        self.reads_output = any(each.reads_output for each in operands)
         self.row_length = max((each.row_length for each in operands), default=0)
 
 
@@ -93,6 +94,7 @@ class Concat(Node):
 
     def __post_init__(self) -> None:
         self.cost = max(each.cost for each in self.pieces)
+        self.reads_output = any(each.reads_output for each in self.pieces)
 
 
 @dataclass(eq=False)
@@ -102,7 +104,7 @@ class Reduce(Node):
     axes: Ints
 
     def __post_init__(self) -> None:
-        self.cost = 1000
+        self.cost, self.reads_output = 1000, self.operand.reads_output
         self.length = self.operand.size // self.size
         trailing = math.prod(self.operand.shape[min(self.axes) :]) == self.length
         self.row_length = self.length if trailing else 0

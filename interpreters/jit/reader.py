@@ -84,13 +84,16 @@ class StaticLowering(TensorBuilder):
         return super()._constant(encoding, dtype)
 
 
-def read_nodes(lowering: StaticLowering, arguments: Sequence[Memory]) -> dict[SSAValue, Node]:
-    """A node for each tensor of the lowered block."""
+def read_nodes(
+    lowering: StaticLowering, arguments: Sequence[Memory], inputs: int
+) -> dict[SSAValue, Node]:
+    """A node for each tensor of the lowered block. Its arguments are `inputs`, then outputs."""
     reader = _Reader(lowering)
     for value, memory in zip(lowering.block.args, arguments, strict=True):
         reader.nodes[value] = Node(
             memory.layout.shape, lowering.dtype(value).storage, memory=memory
         )
+        reader.nodes[value].reads_output = value.index >= inputs
     for op in lowering.block.ops:
         if isinstance(op, arith.ConstantOp | arith.BitcastOp | tensor.EmptyOp):
             continue

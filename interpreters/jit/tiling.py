@@ -159,7 +159,7 @@ def arranged(nest: Nest) -> Nest:
     rank = len(nest.extents)
     loops: list[int | None] = [*[None] * (2 - rank), *range(rank)]
     if not nest.column_combiner:
-        strided = (each.access.steps for each in nest.operands if _kind(each) is Kind.STAGED)
+        strided = (each.access.steps for each in nest.operands if _kind(each, nest) is Kind.STAGED)
         dense = next((steps.index(1) for steps in strided if 1 in steps), None)
         if dense is not None:
             loops.remove(dense)
@@ -167,23 +167,25 @@ def arranged(nest: Nest) -> Nest:
     return nest.reordered(loops)
 
 
-def _kind(operand: Operand) -> Kind:
+def _kind(operand: Operand, nest: Nest) -> Kind:
     steps = operand.access.steps
     if operand.buffer is None:
         return Kind.POSITION if any(steps[-1:]) else Kind.ROW_POSITION
     if not any(steps):
         return Kind.UNIFORM
-    return {0: Kind.PER_ROW, 1: Kind.DENSE}.get(steps[-1], Kind.STAGED)
+    if not steps[-1]:
+        return Kind.PER_ROW
+    return Kind.DENSE if steps[-1] == 1 or nest.block == 1 else Kind.STAGED
 
 
 def signature_of(nest: Nest) -> Signature:
     length = nest.extents[-1]
     # Two vectors at a time hide more latency, unless the second would mostly be empty.
-    wide = length >= 8 * LANES or -(-length // LANES) % 2 == 0
+    wide = length >= 8 * LANES or -(-length // LANES) % 2 == 0 or nest.block == 1
     return Signature(
         len(nest.extents),
         2 * LANES if wide else LANES,
-        tuple((each.dtype, _kind(each)) for each in nest.operands),
+        tuple((each.dtype, _kind(each, nest)) for each in nest.operands),
         nest.terms,
         nest.stores,
         nest.column_combiner,
@@ -206,7 +208,7 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
     budget = min(_TILE * 2, _SCRATCH_BYTES // max(1, sum(each.dtype.itemsize for each in staged)))
     lanes = 1
     if nest.reduces_rows:
-        columns = min(length, BLOCK)
+        columns = min(length, nest.block)
         rows = LANES if transposes and length <= BLOCK and len(staged) < 3 else _TILE // length
     elif nest.column_combiner:
         if nest.terms[nest.stores[0][0]].dtype.kind == "f":

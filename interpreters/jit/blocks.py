@@ -1,0 +1,51 @@
+"""A reduction as nests over its blocks, which threads can share, and one that joins them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...numerics.reductions import BLOCK
+from .access import Access
+from .nests import Nest, Operand, Term
+from .nodes import Buffer
+
+
+def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
+    """Reduce the one value that `nest` stores over its last loop, along which the target stands."""
+    *inputs, output = nest.operands
+    *kept, length = nest.extents
+    last, size = len(kept), math.prod(kept)
+    steps = [each.access.steps for each in inputs]
+    by_column = bool(kept) and sum(s[-2] == 1 for s in steps) > sum(s[-1] == 1 for s in steps)
+    nest = replace(nest, column_combiner=combiner) if by_column else _along_rows(nest, combiner)
+
+    whole, rest = divmod(length, BLOCK)
+    blocks = whole + bool(rest)
+    partials = output.buffer if blocks == 1 else Buffer(blocks * size * output.dtype.itemsize)
+    for first, count, extent in ((0, whole, BLOCK), (whole, 1, rest)):
+        if not count or not extent:
+            continue
+        moved = (
+            each._replace(access=each.access.split(last, BLOCK).shifted(last, first))
+            for each in inputs
+        )
+        place = Access(first * size, (*output.access.steps[:last], size, 0))
+        operands = (*moved, Operand(partials, output.dtype, place))
+        part = replace(nest, extents=(*kept, count, extent), operands=operands)
+        yield part.reordered([*range(last - 1), last, last + 1, last - 1]) if by_column else part
+
+    if blocks > 1:
+        operands = (
+            Operand(partials, output.dtype, Access(0, (1, size))),
+            output._replace(access=Access(0, (1, 0))),
+        )
+        joining = Nest((size, blocks), operands, (Term(output.dtype, operand=0),), ((0, 1),))
+        yield replace(_along_rows(joining, combiner), block=1)
+
+
+def _along_rows(nest: Nest, combiner: str) -> Nest:
+    ((term, target),) = nest.stores
+    terms = (*nest.terms, Term(nest.terms[term].dtype, (term,), combiner=combiner))
+    return replace(nest, terms=terms, stores=((len(terms) - 1, target),))
