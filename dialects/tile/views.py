@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, result_def, traits_def
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
@@ -191,6 +191,11 @@ class ReshapeOp(TileOp):
         counts = {math.prod(n for n in shape if n is not None) for shape in shapes}
         if len(counts) > 1 and None not in shapes[0] + shapes[1] and self.valid is None:
             raise VerifyException(f"cannot reshape {' to '.join(map(format_list, shapes))}")
+
+
+def is_continued(value: SSAValue) -> bool:
+    """Whether a further write goes into `value`."""
+    return any(getattr(use.operation, "into", None) is value for use in value.uses)
 
 
 def _check_same_dtype(op: TileOp) -> None:

@@ -78,6 +78,12 @@ class _Reader:
                 source = (dump := dump.root()).only_function()
             name, function = function.name, decode(dump, source)
             function.name = name
+        elif root is not None:  # The code for a static graph ignores valid shapes, right or wrong.
+            for each in (
+                *function.tensors(),
+                *(n.placement for n in function.nodes if n.placement),
+            ):
+                each.valid = None
         resolve_extents(function)
         if source.get("graphtype", int, 0) == _ROOT:
             self._resolve_calls(function, dump)

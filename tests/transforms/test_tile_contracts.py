@@ -26,6 +26,9 @@ def test_bits_are_kept(seed):
         f"tile-auto-cast{{keep-rounding=true {release}}},tile-check-dtypes{{{release}}}",
         f"tile-expand{{vec={vec} cube={cube}}}",
         "cse,canonicalize,dce",
+        "tile-remove-redundant-reshapes,tile-duplicate-views,tile-eliminate-common-ops",
+        "tile-merge-views,tile-remove-redundant-ops",
+        f"tile-compile{{keep-rounding=true vec={vec} cube={cube}}}",
     ):
         assert_same_bits(
             run(graph.module, *graph.inputs, passes=passes, **graph.bindings), expected

@@ -80,7 +80,9 @@ def valid_shapes(module: ModuleOp) -> dict[SSAValue, Shape]:
     for name, function in functions.items():
         inputs = body_of(function).args
         if name not in called and all(isinstance(each.type, TensorType) for each in inputs):
-            b.invoke(function, list(map(_input, inputs, input_names(function))))
+            outlines = list(map(_input, inputs, input_names(function)))
+            b.found.update(zip(inputs, (each.shape for each in outlines), strict=True))
+            b.invoke(function, outlines)
     return {v: shape for v, shape in b.found.items() if _UNKNOWN.name not in symbols_in(shape)}
 
 

@@ -52,10 +52,7 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
         into = b.writable(op, into)
     elif (into := b.destination(op)) is None:
         shape = valid_shape(op, b)
-        is_continued = any(
-            getattr(use.operation, "into", None) is op.result for use in op.result.uses
-        )
-        if shape == b.shape(x) and not (any(offsets) or is_continued or op.atomic):
+        if shape == b.shape(x) and not (any(offsets) or op.atomic or views.is_continued(op.result)):
             return x
         into = b.zeros(shape, dtype)
     held = b.shape(into)

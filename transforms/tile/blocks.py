@@ -1,0 +1,136 @@
+"""What the clean-up passes ask about views and assembles, and how they run."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.traits import IsTerminator
+from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
+
+from ...dialects.ascend.sizes import Shape
+from ...dialects.ascend.types import dtype_in, static_shape
+from ...dialects.tile.extents import clamp
+from ...dialects.tile.views import (
+    AssembleOp,
+    ContractOp,
+    Memory,
+    Reading,
+    SliceOp,
+    ViewOp,
+    Writing,
+    is_continued,
+)
+from ..base import rewrite
+
+_CELLS_PER_PIECE = 16
+"""Pieces that cut a tensor into more cells than this are too irregular to be worth a look."""
+
+
+@dataclass
+class BlockPattern(RewritePattern):
+    held: dict[SSAValue, Shape]
+    """The valid extents of the values for which they are known."""
+
+    def is_same_block(self, a: SSAValue, b: SSAValue) -> bool:
+        return a.type == b.type and a in self.held and self.held[a] == self.held.get(b)
+
+    def found_by(self, x: SSAValue, offsets: Shape, room: Sequence[int | None]) -> Shape:
+        """The valid extents of a view of `x` that has no `valid` of its own."""
+        left = (extent - offset for extent, offset in zip(self.held[x], offsets, strict=True))
+        return tuple(map(clamp, left, room))
+
+    def view_like(
+        self, result: SSAValue, x: SSAValue, offsets: Shape, like: Reading | None = None
+    ) -> Reading:
+        """A view of `x` that has the type and the valid extents of `result`."""
+        valid, flips = self.held[result], like is not None and like.transposes
+        found = self.found_by(x, offsets, _flipped(static_shape(result), flips))
+        clauses = {
+            **(like.clause_values() if like else {}),
+            "at": offsets if any(offsets) else None,
+            "valid": None if _flipped(found, flips) == valid else valid,
+        }
+        view = (type(like) if like else ViewOp)(x, type=result.type, **clauses)
+        self.held[view.result] = valid
+        return view
+
+    def pieces_of(self, whole: SSAValue) -> list[Writing] | None:
+        """The assembles that give `whole`, in order, if they write all of it and nothing else."""
+        pieces: list[Writing] = []
+        value: SSAValue | None = whole
+        while value is not None:
+            if not is_assemble(op := value.owner) or (pieces and not value.has_one_use()):
+                return None
+            pieces.append(op := cast(Writing, op))
+            value = op.into
+        fits = whole in self.held and all(
+            self.held.get(each.x) == self.found_by(whole, each.offsets, static_shape(each.x))
+            for each in pieces
+        )
+        return pieces[::-1] if fits and _cover(pieces, whole.type) else None
+
+
+def _flipped(extents: Sequence[object], flips: bool) -> tuple:
+    return (*extents[:-2], *extents[:-3:-1]) if flips else tuple(extents)
+
+
+def _cover(pieces: Sequence[Writing], whole: Attribute) -> bool:
+    """Whether the pieces' blocks lie inside a tensor of that type and leave no gap."""
+    room = static_shape(whole)
+    blocks = [list(zip(each.offsets, static_shape(each.x), strict=True)) for each in pieces]
+    if not all(isinstance(n, int) for n in itertools.chain(room, *itertools.chain(*blocks))):
+        return False
+    spans = [[(at, at + n) for at, n in block] for block in cast(list[list[tuple]], blocks)]
+    cuts = [sorted({edge for each in axis for edge in each}) for axis in zip(*spans, strict=True)]
+    count = math.prod(len(edges) - 1 for edges in cuts)
+    if [(edges[0], edges[-1]) for edges in cuts] != [(0, extent) for extent in room]:
+        return False
+    if count > _CELLS_PER_PIECE * len(pieces):
+        return False
+    numbers = [{edge: i for i, edge in enumerate(edges)} for edges in cuts]
+    cells = (
+        itertools.product(*(range(n[a], n[b]) for n, (a, b) in zip(numbers, each, strict=True)))
+        for each in spans
+    )
+    return len(set(itertools.chain(*cells))) == count
+
+
+def is_view(op: object) -> bool:
+    return isinstance(op, ViewOp | SliceOp) and dtype_in(op.x) is dtype_in(op.result)
+
+
+def is_assemble(op: object) -> bool:
+    return isinstance(op, AssembleOp | ContractOp) and op.atomic is None
+
+
+def memory_of(value: SSAValue) -> Memory | None:
+    return value.owner.memory if isinstance(value.owner, Reading) else None
+
+
+def is_written_on(value: SSAValue) -> bool:
+    """Whether `value` is an output or is written into, so that it is memory and no mere value."""
+    return is_continued(value) or any(use.operation.has_trait(IsTerminator) for use in value.uses)
+
+
+def forward(rewriter: PatternRewriter, op: Operation, x: SSAValue) -> None:
+    """Let the users of `op` read `x`, unless the unwritten part of `x` would become an output's."""
+    may_be_unwritten = hasattr(x.owner, "into") or not hasattr(x.owner, "valid")
+    if not (may_be_unwritten and is_written_on(op.results[0])):
+        rewriter.replace(op, [], [x])
+
+
+def remove_unused(module: ModuleOp) -> None:
+    rewrite(module, RemoveUnusedOperations(), reverse=True)
+
+
+def held_in(module: ModuleOp) -> dict[SSAValue, Shape]:
+    from ..semantics.shapes import valid_shapes
+
+    return valid_shapes(module)

@@ -1,0 +1,47 @@
+"""PyPTO's DuplicateOp."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+
+from ...dialects.tile.base import TileOp
+from ...dialects.tile.index import GatherInL1Op
+from ...dialects.tile.views import Memory, ViewOp
+from ..base import AscendPass, insert, rewrite
+
+
+@dataclass(frozen=True)
+class DuplicateViews(AscendPass):
+    """Gives each op that computes its own copy of a view, so that the graph can be cut there."""
+
+    name = "tile-duplicate-views"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite(op, TakeOwnViews(), reverse=True)
+
+
+class TakeOwnViews(RewritePattern):
+    """Views into the matrix unit's buffers stay shared, and so does a view of a view."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
+        for value in dict.fromkeys(op.operands):
+            source = value.owner
+            if isinstance(source, ViewOp):
+                stays = isinstance(op, ViewOp) or source.memory in (
+                    Memory.L1,
+                    Memory.BT,
+                    Memory.FIX,
+                )
+            else:
+                stays = not isinstance(source, GatherInL1Op)
+            if stays or all(use.operation is op for use in value.uses):
+                continue
+            assert isinstance(source, TileOp)
+            own = insert(rewriter, source.clone(), like=source).results[0]
+            op.operands = [own if each is value else each for each in op.operands]
+            rewriter.notify_op_modified(op)

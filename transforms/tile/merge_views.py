@@ -1,0 +1,79 @@
+"""PyPTO's MergeViewAssemble."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from typing import Any, cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
+
+from ...dialects.ascend.sizes import apply
+from ...dialects.ascend.types import static_shape
+from ...dialects.tile.views import Reading, Writing
+from ..base import AscendPass, replace, rewrite
+from .blocks import BlockPattern, held_in, is_assemble, is_view, remove_unused
+
+
+@dataclass(frozen=True)
+class MergeViews(AscendPass):
+    """Makes one view of a chain of views, and one assemble of a chain of them. Drops dead ops."""
+
+    name = "tile-merge-views"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        remove_unused(op)
+        held = held_in(op)
+        rewrite(op, MergeViewOfView(held))
+        rewrite(op, MergeAssembleOfAssembles(held), reverse=True)
+        remove_unused(op)
+
+
+class MergeViewOfView(BlockPattern):
+    """view(view(x, a), b) -> view(x, a + b), unless the inner one goes to another memory."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: Reading, rewriter: PatternRewriter) -> None:
+        inner = cast(Reading, op.x.owner)
+        if not (is_view(op) and is_view(inner)) or inner.transposes:
+            return
+        if inner.memory not in (None, op.memory) or not {op.result, inner.x} <= self.held.keys():
+            return
+        if inner.valid is not None and op.valid is not None and not self._stays_inside(op):
+            return
+        offsets = tuple(map(operator.add, inner.offsets, op.offsets))
+        replace(rewriter, op, self.view_like(op.result, inner.x, offsets, like=op))
+
+    def _stays_inside(self, op: Reading) -> bool:
+        """Past the valid block of its operand a view gives zeros, where `x` may hold data."""
+        if op.transposes or op.x not in self.held:
+            return False
+        held = self.held[op.result]
+        found = self.found_by(op.x, op.offsets, static_shape(op.result))
+        return all(a == b or apply("le", a, b) == 1 for a, b in zip(held, found, strict=True))
+
+
+class MergeAssembleOfAssembles(BlockPattern):
+    """assemble(assemble(x, a), b) -> assemble(x, a + b), if the inner ones fill their tensor."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: Writing, rewriter: PatternRewriter) -> None:
+        merged: list[Writing] = []
+        into = op.into
+        pending = [(op.x, op.offsets)] if is_assemble(op) else []
+        while pending:
+            x, offsets = pending.pop()
+            if pieces := x.has_one_use() and self.pieces_of(x):
+                moved = ((p.x, tuple(map(operator.add, offsets, p.offsets))) for p in pieces[::-1])
+                pending += moved
+            elif x is not op.x:
+                chain: dict[str, Any] = {"into": into} if into else {"valid": op.valid}
+                at = offsets if any(offsets) else None
+                merged.append(type(op)(x, at=at, type=op.result.type, **chain))
+                into = merged[-1].result
+        if merged:
+            if op.result in self.held:
+                self.held[merged[-1].result] = self.held[op.result]
+            replace(rewriter, op, merged)
