@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
 from ...numerics.errors import AscendError
 from .sizes import Expr, Size, apply, evaluate, symbol
+
+_MAX_TERMS = 512
 
 
 def equal(a: Size, b: Size) -> bool | None:
@@ -50,9 +53,17 @@ def _varies(size: Expr) -> bool:
 
 @lru_cache(maxsize=4096)
 def _simplify(size: Expr) -> Size:
+    if _expanded_terms(size) > _MAX_TERMS:
+        return size
     import sympy
 
     return _from_sympy(sympy.expand(_to_sympy(size)))
+
+
+def _expanded_terms(size: Size) -> int:
+    """A bound on the terms that multiplying out makes: a product of n sums has 2^n."""
+    counts = [_expanded_terms(arg) for arg in size.args] if isinstance(size, Expr) else []
+    return sum(counts) if isinstance(size, Expr) and size.op == "+" else math.prod(counts)
 
 
 def _to_sympy(size: Size) -> Any:
