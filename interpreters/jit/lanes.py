@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from .ir import POINTER, Function, Integer, Type, Value, element_of, integers
 from .native import Target
@@ -51,11 +51,6 @@ class Lanes:
         else:
             count = code.splat(code.convert("trunc", self._count, "i32"), width)
             self._mask = code.compare("slt", integers("i32", range(width)), count)
-
-    @classmethod
-    def over(cls, code: Function, target: Target, width: int, end: Integer) -> Iterator[Lanes]:
-        with code.loop(0, end, width) as column:
-            yield cls(code, target, width, column, end)
 
     def filled(self, value: Value, filler: Value) -> Value:
         """`value`, with `filler` in the lanes that are past the end."""

@@ -1,0 +1,117 @@
+"""The code of reductions, along rows and down columns, in the order of `numerics.reductions`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...numerics import reductions
+from ...numerics.dtypes import as_dtype
+from ...numerics.element import Element
+from ...numerics.reductions import LANES
+from ...transforms.lowering.tracing import cached_trace
+from .frame import Frame
+from .instructions import inline
+from .ir import Function, Type, Value, constant, element_of
+from .lanes import Lanes
+from .native import Target
+from .nodes import NumpyType
+from .tiling import MAX_ROWS
+
+
+class _Accumulator:
+    def __init__(self, code: Function, target: Target, combiner: str, dtype: NumpyType) -> None:
+        self.code, self.target, self.combiner, self.dtype = code, target, combiner, dtype
+        self.element = element_of(dtype)
+
+    def identity(self, type_: Type) -> Value:
+        return constant(type_, reductions.identity(self.combiner, self.dtype))
+
+    def combine(self, a: Value, b: Value, dtype: NumpyType | None = None) -> Value:
+        ours = as_dtype(self.dtype if dtype is None else dtype)
+        element = Element(reductions.COMBINE[self.combiner], (ours, ours), ours)
+        return inline(self.code, self.target, cached_trace(element), [a, b])
+
+
+class RowAccumulator(_Accumulator):
+    """Lanes in a register for the block at hand, and a total for each row of the tile."""
+
+    def __init__(self, code: Function, target: Target, combiner: str, dtype: NumpyType) -> None:
+        super().__init__(code, target, combiner, dtype)
+        self._vector = Type(self.element, LANES)
+        self._lanes = code.variable(self._vector)
+        self._total_dtype = np.dtype(np.float64) if dtype.kind == "f" else dtype
+        self._total = Type(element_of(self._total_dtype))
+        self._totals = code.variable(self._total, MAX_ROWS)
+
+    def _total_of(self, row: Value) -> Value:
+        return self.code.offset(self._totals, self._total.element, row)
+
+    def start_row(self, row: Value) -> None:
+        self.code.store(self.identity(self._total), self._total_of(row))
+
+    def start_block(self) -> None:
+        self.code.store(self.identity(self._vector), self._lanes)
+
+    def add(self, value: Value, lanes: Lanes) -> None:
+        code = self.code
+        value, partial = (
+            lanes.filled(value, self.identity(value.type)),
+            code.load(self._vector, self._lanes),
+        )
+        for start in range(0, value.type.width, LANES):
+            partial = self.combine(partial, code.shuffle(value, value, range(start, start + LANES)))
+        code.store(partial, self._lanes)
+
+    def finish_block(self, row: Value) -> None:
+        code = self.code
+        value = code.load(self._vector, self._lanes)
+        while (half := value.type.width // 2) > 1:
+            value = self.combine(
+                *(code.shuffle(value, value, range(i, i + half)) for i in (0, half))
+            )
+        low, high = (
+            code.let(Type(self.element), f"extractelement {value}, i64 {i}") for i in (0, 1)
+        )
+        block, place = (
+            code.convert("fpext", self.combine(low, high), self._total.element),
+            self._total_of(row),
+        )
+        code.store(self.combine(code.load(self._total, place), block, self._total_dtype), place)
+
+    def result(self, row: Value) -> Value:
+        return self.code.convert(
+            "fptrunc", self.code.load(self._total, self._total_of(row)), self.element
+        )
+
+
+class ColumnAccumulator(_Accumulator):
+    """A row of scratch memory for each lane. It serves one block at most."""
+
+    def __init__(
+        self, code: Function, target: Target, combiner: str, frame: Frame, width: int
+    ) -> None:
+        super().__init__(code, target, combiner, frame.operands[-1].dtype)
+        self._vector, self._lanes = Type(self.element, width), frame.lanes
+        self._rows = frame.scratch(self.dtype, frame.lanes, frame.padded(frame.tile_columns))
+
+    def start(self) -> None:
+        code = self.code
+        with code.loop(
+            0, code.binary("mul", self._lanes, self._rows.pitch), self._vector.width
+        ) as at:
+            code.store(self.identity(self._vector), self._rows.at(0, at))
+
+    def lane_of(self, row: Value) -> Value:
+        return self._rows.at(self.code.binary("and", row, self.code.binary("sub", self._lanes, 1)))
+
+    def add(self, value: Value, lane: Value, lanes: Lanes) -> None:
+        lanes.store_scratch(self.combine(lanes.load_scratch(self.dtype, lane), value), lane)
+
+    def finish(self, target: Value, columns: Value) -> None:
+        code, rows = self.code, self._rows
+        with code.loop(1, LANES.bit_length()) as halvings:
+            half = code.binary("lshr", self._lanes, halvings)
+            with code.loop(0, code.binary("mul", half, rows.pitch), self._vector.width) as at:
+                low, high = (code.load(self._vector, rows.at(row, at)) for row in (0, half))
+                code.store(self.combine(low, high), rows.at(0, at))
+        code.copy(target, rows.base, code.binary("mul", columns, self.dtype.itemsize))

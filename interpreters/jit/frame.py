@@ -1,0 +1,126 @@
+"""A kernel's view of its parameters and of memory.
+
+`parameters` holds a `Tiling`, the extents, and for each operand its slot in `arrays`, its offset,
+its strides, and the function that stages it. `begin` and `end` bound the shared loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .ir import I64, POINTER, Function, Integer, Type, Value
+from .lanes import in_memory
+from .nodes import NumpyType
+from .tiling import Kind, Signature, Tiling
+
+HEADER = "define void @kernel(ptr %parameters, ptr %arrays, i64 %begin, i64 %end) nounwind"
+_DATA_POINTER = object.__basicsize__
+"""Where an array object keeps its address: the first field of numpy's public `PyArrayObject`."""
+
+
+class Tile(NamedTuple):
+    outer: list[Value]
+    first_row: Value
+    rows: Value
+    first_column: Integer = 0
+    columns: Integer = 0
+
+
+@dataclass
+class Scratch:
+    """Rows on the stack, after which there is room for a whole vector to be read or written."""
+
+    code: Function
+    element: str
+    base: Value
+    pitch: Value
+
+    def at(self, row: Integer, column: Integer = 0) -> Value:
+        index = self.code.binary("add", self.code.binary("mul", row, self.pitch), column)
+        return self.code.offset(self.base, self.element, index)
+
+
+@dataclass
+class Place:
+    """One operand."""
+
+    code: Function
+    dtype: NumpyType
+    kind: Kind
+    base: Value
+    offset: Value
+    strides: list[Value]
+    stager: Value
+    scratch: Scratch | None
+
+    def position(self, indices: Sequence[Integer]) -> Value:
+        position = self.offset
+        for index, stride in zip(indices, self.strides, strict=False):
+            position = self.code.binary("add", position, self.code.binary("mul", index, stride))
+        return position
+
+    def address(self, indices: Sequence[Integer]) -> Value:
+        return self.code.offset(self.base, in_memory(self.dtype), self.position(indices))
+
+    def row_start(self, tile: Tile, row: Value) -> Value:
+        """The address of a row of `tile`, or its position if the operand is that."""
+        if self.scratch:
+            return self.scratch.at(row)
+        indices = [*tile.outer, self.code.binary("add", tile.first_row, row), tile.first_column]
+        return self.position(indices) if self.kind is Kind.POSITION else self.address(indices)
+
+    def stage(self, tile: Tile, *, inward: bool) -> None:
+        if self.scratch is None:
+            return
+        address = self.address([*tile.outer, tile.first_row, tile.first_column])
+        inside = f"{self.scratch.base}, {self.scratch.pitch}, i64 1"
+        outside = f"{address}, {self.strides[-2]}, {self.strides[-1]}"
+        sides = f"{inside}, {outside}" if inward else f"{outside}, {inside}"
+        self.code.do(f"call void {self.stager.name}({sides}, {tile.rows}, {tile.columns})")
+
+
+class Frame:
+    def __init__(self, code: Function, signature: Signature) -> None:
+        self._code, self._rank, self._width = code, signature.rank, signature.width
+        self._parameters_read = 0
+        self._shared_loop, self.tile_rows, self.tile_columns, self.lanes = (
+            self._parameter() for _ in Tiling._fields
+        )
+        self.extents = [self._parameter() for _ in range(signature.rank)]
+        self.operands = [self._place(*each) for each in signature.operands]
+
+    def _parameter(self, type_: Type = I64) -> Value:
+        address = self._code.offset(Value(POINTER, "%parameters"), "i64", self._parameters_read)
+        self._parameters_read += 1
+        return self._code.load(type_, address)
+
+    def _place(self, dtype: NumpyType, kind: Kind) -> Place:
+        code = self._code
+        array = code.load(POINTER, code.offset(Value(POINTER, "%arrays"), "ptr", self._parameter()))
+        base = code.load(POINTER, code.offset(array, "i8", _DATA_POINTER))
+        offset, *strides = (self._parameter() for _ in range(1 + self._rank))
+        is_staged = kind is Kind.STAGED
+        scratch = self.scratch(dtype, self.tile_rows, self.tile_columns) if is_staged else None
+        return Place(code, dtype, kind, base, offset, strides, self._parameter(POINTER), scratch)
+
+    def padded(self, count: Value) -> Value:
+        return self._code.binary(
+            "and", self._code.binary("add", count, self._width - 1), -self._width
+        )
+
+    def scratch(self, dtype: NumpyType, rows: Value, pitch: Value) -> Scratch:
+        code, element = self._code, in_memory(dtype)
+        count = code.binary("add", code.binary("mul", rows, pitch), self._width)
+        return Scratch(
+            code, element, code.let(POINTER, f"alloca {element}, {count}, align 64"), pitch
+        )
+
+    def range(self, loop: int) -> tuple[Value, Value]:
+        """The part of a loop that this call is to do."""
+        is_shared = self._code.compare("eq", self._shared_loop, loop % self._rank)
+        return (
+            self._code.select(is_shared, Value(I64, "%begin"), 0),
+            self._code.select(is_shared, Value(I64, "%end"), self.extents[loop]),
+        )
