@@ -39,9 +39,7 @@ _MULTIPLIED_OUT = 8
 """Powers up to this one are written as products, as upstream prints them."""
 
 
-def as_size(value: Any) -> Size:
-    if isinstance(value, Expr):
-        return value
+def constant(value: Any) -> Size:
     if isinstance(value, int):
         return total((int(value),))
     if isinstance(value, float) and abs(value) < 2**63:
@@ -142,7 +140,7 @@ def _evaluate(tree: ast.expr, depth: int) -> Size:
         case ast.Constant(value=str() as name):
             return symbol(name)
         case ast.Constant(value=number):
-            return as_size(number)
+            return constant(number)
         case ast.BinOp() | ast.UnaryOp():
             return arithmetic(tree, lambda each: _evaluate(each, depth + 1))
         case ast.Call(func=ast.Name(id=name), keywords=[]):

@@ -102,6 +102,11 @@ class GraphBuilder:
             return None
         return tensor(dtype_of(record), self._graph.shape_of(record), record.axes or None)
 
+    def _buffer(self, source: Tensor) -> SSAValue:
+        if isinstance((value := self._values[source]).type, TensorType):
+            raise AscendError(f"reads {source.node}, which is not in memory; put a Store after it")
+        return value
+
     def _operand(self, source: Tensor) -> SSAValue:
         """A buffer that an op reads without a Load, as Gather does, is loaded by its own view."""
         value = self._values[source]
@@ -123,8 +128,7 @@ class GraphBuilder:
         types = [view or tensor(dtype_of(t)) for view, t in zip(views, node.outputs, strict=True)]
         if issubclass(cls, LoadLike):
             access = clauses.access_clauses(node.outputs[0], types[0].shape)
-            buffers = (self._values[each] for each in node.sources)
-            return cls(*buffers, type=types, **(access | given))
+            return cls(self._buffer(node.sources[0]), type=types, **(access | given))
         operands = [self._operand(each) for each in node.sources]
         if not operands:
             return cls(type=types, **given)
@@ -218,7 +222,7 @@ class GraphBuilder:
 
     def _call(self, node: Node) -> None:
         callee = self._body_of(node)
-        arguments = [self._values[each] for each in node.sources]
+        arguments = [self._buffer(each) for each in node.sources]
         if len(arguments) != (count := len(callee.body.block.args)):
             raise AscendError(f"has {len(arguments)} inputs, and its graph takes {count}")
         call = CallOp(function_name(callee), arguments, [each.type for each in returned(callee)])

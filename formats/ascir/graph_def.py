@@ -53,7 +53,9 @@ def _entries(message: Message) -> dict[str, Message]:
 
 def _asc_graph(message: Message) -> Graph:
     if message.fields.keys().isdisjoint(("asc_graph_attr", "asc_node")):
-        raise LineError(message.line, "neither an AscGraphDef nor a GraphDef with ops")
+        raise LineError(
+            message.line, "holds no graph: expected a text dump, an AscGraphDef or a GraphDef"
+        )
     facts = message.message("asc_graph_attr")
     graph = Graph(message.string("graph_name"), message.line, list(_sizes(facts, "size_var")))
     for axis in facts.messages("axis"):

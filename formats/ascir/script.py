@@ -21,7 +21,8 @@ from ...numerics.limits import NESTING, SCRIPT_STEPS
 from . import expressions
 from .builder import build
 from .records import LineError, in_file
-from .script_api import Api, Member, describe
+from .script_api import Api
+from .script_values import Member, as_axis, as_size, describe
 
 Scope = MutableMapping[str, Any]
 _PACKAGES = ("autofuse", "pyautofuse", "compiler", "python")
@@ -176,13 +177,13 @@ class _Reader:
             case ast.Dict(keys=keys, values=values) if all(keys):
                 pairs = zip(filter(None, keys), values, strict=True)
                 return {
-                    self.api.axis_id(self._value(key, scope)): self._value(value, scope)
+                    as_axis(self._value(key, scope)): self._value(value, scope)
                     for key, value in pairs
                 }
         raise _not_read(tree)
 
     def _size(self, tree: ast.expr, scope: Scope) -> Size:
-        return self.api.size(self._value(tree, scope))
+        return as_size(self._value(tree, scope))
 
     def _look_up(self, name: str, scope: Scope) -> Any:
         if name in scope:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 from inspect import Signature, signature
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
-from ...dialects.ascend.sizes import Expr, Shape, Size, product, symbol
+from ...dialects.ascend.sizes import Size, product, symbol
 from ...dialects.ascir.axes import Axis
 from ...numerics.architectures import Architecture, as_architecture
 from ...numerics.dtypes import DType
@@ -18,57 +17,20 @@ from ...numerics.limits import OPS
 from . import expressions
 from .catalogue import ports
 from .records import CALL_TYPES, OUTPUT_TYPES, Graph, Node, Tensor, upstream_dtype
+from .script_values import (
+    AxisHandle,
+    Member,
+    as_axes,
+    as_size,
+    as_sizes,
+    describe,
+    expect,
+    remap_axes,
+)
 
-
-@dataclass(frozen=True)
-class AxisHandle:
-    id: int
-    name: str
-    size: Size
-
-
-_T = TypeVar("_T")
 _TENSOR_FIELDS = {"dtype": "dtype", "axis": "axes", "size": "repeats", "strides": "strides"}
 _WITHOUT_EFFECT = ("AutofuserOptions", "ascir.utils.dump", "ascir.utils.debug_str")
 _COMPILERS = ("Autofuser", "Schedule", "CodeGen")
-_KINDS: dict[type, str] = {
-    Graph: "a graph",
-    AxisHandle: "an axis",
-    Node: "a node",
-    Tensor: "a node's output",
-    DType: "a dtype",
-    Expr: "a size",
-    str: "a string",
-    int: "a whole number",
-    list: "a list",
-    dict: "a dict",
-}
-
-
-@dataclass(frozen=True)
-class Member:
-    """A dotted name that has no value of its own yet, such as `ascir.ops` or a node's `attr`."""
-
-    owner: Any
-    path: str
-
-
-def describe(value: Any) -> str:
-    if isinstance(value, Member):
-        return f"'{value.path}'"
-    if isinstance(value, list):
-        return f"a list of {len(value)}"
-    if isinstance(value, Node):
-        return str(value)
-    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64):
-        return repr(value)
-    return _KINDS.get(type(value), "this value")
-
-
-def expect(value: Any, kind: type[_T]) -> _T:
-    if not isinstance(value, kind):
-        raise AscendError(f"expected {_KINDS[kind]}, found {describe(value)}")
-    return value
 
 
 class Api:
@@ -102,22 +64,6 @@ class Api:
                 raise AscendError(f"the graph '{graph.name}' has no Output; is the file cut short?")
         return list(dict.fromkeys(graphs))
 
-    # Values
-
-    def size(self, value: Any) -> Size:
-        if not isinstance(value, int | float):
-            expect(value, Expr)
-        return expressions.as_size(value)
-
-    def axis_id(self, value: Any) -> int:
-        return value if isinstance(value, int) else expect(value, AxisHandle).id
-
-    def _axis_ids(self, value: Any) -> tuple[int, ...]:
-        return tuple(map(self.axis_id, expect(value, list)))
-
-    def _sizes(self, value: Any) -> Shape:
-        return tuple(map(self.size, expect(value, list)))
-
     # Attributes
 
     def get_global(self, member: Member) -> Any:
@@ -126,10 +72,6 @@ class Api:
 
     def get(self, owner: Any, name: str) -> Any:
         match owner, name:
-            case Node(), _ if name in (found := ports(owner.type)).outputs:
-                if found.many_outputs:
-                    return owner.outputs
-                return owner.outputs[found.outputs.index(name)]
             case (Node() | Graph() | AxisHandle(), "name") | (AxisHandle(), "size" | "id"):
                 return getattr(owner, name)
             case Tensor(), _ if name in _TENSOR_FIELDS:
@@ -146,7 +88,16 @@ class Api:
             case Member(owner="compiler"), _:
                 return Member("compiler", name)
             case Node(), _:
-                raise AscendError(f"{owner} has an {unknown_name('output', name, found.outputs)}")  # pyright: ignore[reportPossiblyUnboundVariable]
+                found = ports(owner.type)
+                if name not in found.outputs:
+                    raise AscendError(
+                        f"{owner} has an {unknown_name('output', name, found.outputs)}"
+                    )
+                return (
+                    owner.outputs
+                    if found.many_outputs
+                    else owner.outputs[found.outputs.index(name)]
+                )
         raise AscendError(f"cannot read '{name}' of {describe(owner)}")
 
     def assign(self, owner: Any, name: str, value: Any) -> None:
@@ -154,18 +105,18 @@ class Api:
             case Node(), _:
                 self._connect(owner, name, value)
             case Tensor(), "axis":
-                owner.axes = self._axis_ids(value)
+                owner.axes = as_axes(value)
             case Tensor(), "size" | "strides":
-                setattr(owner, _TENSOR_FIELDS[name], self._sizes(value))
+                setattr(owner, _TENSOR_FIELDS[name], as_sizes(value))
             case Tensor(), "offset":
-                owner.offset = self.size(value)
+                owner.offset = as_size(value)
             case Tensor(), "dtype":
                 dtype = upstream_dtype(value) if isinstance(value, int) else value
                 owner.dtype = None if dtype is None else expect(dtype, DType)
             case Tensor(), _:
                 raise AscendError(unknown_name("field", name, (*_TENSOR_FIELDS, "offset")))
             case Member(owner=Node() as node, path="attr.sched"), "axis":
-                node.loops = self._axis_ids(value)
+                node.loops = as_axes(value)
             case Member(owner=Node() as node, path="attr.ir_attr"), _:
                 node.attributes[name] = value
             case Member(owner=Node(), path="attr.api"), "compute_type":
@@ -215,7 +166,7 @@ class Api:
         if owner is None and (path in _WITHOUT_EFFECT or path in _COMPILERS):
             return self.COMPILED
         if owner is None and module == "ascir" and name in expressions.FUNCTION_NAMES:
-            return expressions.call(name, [*map(self.size, arguments)])
+            return expressions.call(name, [*map(as_size, arguments)])
         if owner is None and module in ("ascir.ops", "ascir_api"):
             name = "ArgMax" if name == "Argmax" else name  # Inductor capitalises its own word.
             is_call = name in CALL_TYPES
@@ -234,7 +185,7 @@ class Api:
         return graph
 
     def _size_expr(self, value: Any = 1) -> Size:
-        return self.size(value)
+        return as_size(value)
 
     def _set_platform(self, name: Any, cores: Any = None, ub_bytes: Any = None) -> None:
         self.architecture = as_architecture(expect(name, str))
@@ -244,7 +195,7 @@ class Api:
         return size
 
     def _create_axis(self, graph: Graph, name: Any, size: Any) -> AxisHandle:
-        graph.axes.append(axis := Axis(expect(name, str), self.size(size)))
+        graph.axes.append(axis := Axis(expect(name, str), as_size(size)))
         return AxisHandle(len(graph.axes) - 1, axis.name, axis.size)
 
     def _set_name(self, graph: Graph, name: Any) -> None:
@@ -255,12 +206,12 @@ class Api:
         self.checks_dtypes = True
 
     def _set_axis_map(self, graph: Graph, mapping: Any) -> None:
-        new = {old: self._axis_ids(axes) for old, axes in expect(mapping, dict).items() if axes}
+        new = {old: as_axes(axes) for old, axes in expect(mapping, dict).items() if axes}
         for node in graph.nodes:
             node.loops = tuple(each for old in node.loops for each in new.get(old, (old,)))
             self._spend(1 + len(node.loops))
             for tensor in node.outputs:
-                _remap(tensor, new, partial(self._axis_size, graph))
+                remap_axes(tensor, new, partial(self._axis_size, graph))
                 self._spend(len(tensor.axes))
 
     def _axis_size(self, graph: Graph, axis: int) -> Size:
@@ -306,15 +257,13 @@ class Api:
         if len(values) > len(found.inputs) + op_type.startswith("ShiftedChebyshev"):
             raise AscendError(f"'{op_type}' takes {len(found.inputs)} inputs, not {len(values)}")
         keywords |= zip((*found.inputs, "n"), values, strict=False)
-        axes = self._axis_ids(
-            keywords.pop("sched_axis" if "sched_axis" in keywords else "axis", [])
-        )
+        axes = as_axes(keywords.pop("sched_axis" if "sched_axis" in keywords else "axis", []))
         given = {key: value for key, value in keywords.items() if value is not None}
         node.loops = axes
-        sizes = self._sizes(given.pop("size", [self._axis_size(graph, each) for each in axes]))
+        sizes = as_sizes(given.pop("size", [self._axis_size(graph, each) for each in axes]))
         self._spend(len(sizes) ** 2)
         dense = [product(sizes[i + 1 :]) for i in range(len(sizes))]
-        strides = self._sizes(given.pop("stride", dense))
+        strides = as_sizes(given.pop("stride", dense))
         for tensor in node.outputs:
             tensor.axes, tensor.repeats, tensor.strides = axes, sizes, strides
         for key, value in given.items():
@@ -350,18 +299,3 @@ def _checked_call(path: str, function: Callable[..., Any], /, *args: Any, **keyw
     except TypeError as error:
         raise AscendError(f"wrong arguments for '{path}': {error}") from None
     return function(*args, **keywords)
-
-
-def _remap(tensor: Tensor, new: dict[int, tuple[int, ...]], size: Callable[[int], Size]) -> None:
-    """One axis for another keeps its extent. Several for one take their own sizes."""
-    if not len(tensor.axes) == len(tensor.repeats) == len(tensor.strides):
-        raise AscendError(f"{tensor.node} needs as many sizes and strides as axes")
-    view: list[tuple[int, Size, Size]] = []
-    for old, repeat, stride in zip(tensor.axes, tensor.repeats, tensor.strides, strict=True):
-        axes, parts = new.get(old, (old,)), []
-        for axis in reversed(axes):
-            parts.append((axis, size(axis) if len(axes) > 1 else repeat, stride))
-            stride = expressions.multiply(stride, parts[-1][1])
-        view += reversed(parts)
-    if view:
-        tensor.axes, tensor.repeats, tensor.strides = zip(*view, strict=True)  # pyright: ignore[reportAttributeAccessIssue]

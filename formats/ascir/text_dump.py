@@ -25,7 +25,8 @@ _AXIS = re.compile(r"(.+?)\((\d{1,9})\) ?: (.*)")
 _NODE = re.compile(r"\[\d+\] (.*) : ascir\.ops\.(\w+)|(.*): (\w+) \(\d+\)")
 _PROPERTY = re.compile(r"\.([\w.\[\]]++) *+([=:])(.*)")
 _REFERENCE = re.compile(r"(.*)\.(\w+?)(?:\[(\d{1,9})\]|(?<=\.y)(\d{1,9}))?")
-_ATTRIBUTE_KEY = re.compile(rf"{protobuf.STRING}|\.([A-Za-z_]\w*+) = ")
+_STRING = rf'{protobuf.STRING}|".*'  # An open one ends the line, or each quote would rescan it.
+_ATTRIBUTE_KEY = re.compile(rf"{_STRING}|\.([A-Za-z_]\w*+) = ")
 _VIEW_FIELDS = ("dtype", "axis", "repeats", "strides")
 _VECTOR_FIELDS = ("vectorized", "vectorized_axis", "vectorized_strides")
 _KINDS = dict[str, AxisKind](
@@ -76,7 +77,7 @@ def read_graphs(text: str) -> list[Graph]:
 def _structure_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that say something. Of the layout with three views, that is the second view."""
     number, is_framed, is_wanted = 0, False, True
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.split("\r\n?|\n", text), 1):
         line = line.rstrip()
         if line.startswith("====") and not is_framed and is_wanted:
             is_framed, is_wanted = True, False
@@ -277,7 +278,7 @@ def _until_closed(first: str, rest: Iterator[tuple[int, str]]) -> str:
     """The oldest layout breaks the line after each attribute."""
     lines, depth = [first], 0
     while True:
-        bare = re.sub(protobuf.STRING, "", lines[-1])
+        bare = re.sub(_STRING, "", lines[-1])
         depth += bare.count("{") - bare.count("}")
         if depth <= 0:
             return "\n".join(lines)

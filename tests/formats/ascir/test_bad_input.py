@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 from support.ascir_fuzz import try_one
-from support.ascir_scripts import chain, node
+from support.ascir_scripts import axes, chain, loaded, node, stored
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.errors import AscendError
@@ -57,6 +57,7 @@ def test_a_bad_statement(line, cause):
         ("n0.attr.ir_attr.ofset = 1", "n0", "unknown attribute 'ofset'; did you mean 'offset'?"),
         ("n0.attr.ir_attr.offset = '1'", "n0", "needs a size as 'offset'"),
         ("n2_out.y.dtype = ascir.dtypes.int8", "n2_out", "is i8, but is given f32"),
+        (node("c", "Load", "8", "1", x="n1.y"), "c", "reads Abs 'g/n1', which is not in memory"),
         (node("c", "Cast", "8", "1", x="n1.y"), "c", "needs a dtype for its output"),
         (node("c", "Scalar", dtype="int8", attrs={"value": "'a'"}), "c", "is not a number"),
         (node("d", "Data", dtype="int8", attrs={"index": 0}), "d", "but not its dtype f32"),
@@ -89,6 +90,12 @@ def test_a_bad_node(lines, name, cause):
 )
 def test_a_script_that_is_too_little_or_too_much(text, cause):
     assert cause in refusal(text, "py")[1]
+
+
+def test_a_product_of_many_sums_is_not_multiplied_out():
+    size = "*".join(f"(s{i} + 1)" for i in range(40))
+    text = axes(8, symbols=[f"s{i}" for i in range(40)]) + loaded("x", 0, size, "1")
+    assert "shape [8]" in str(loads(text + stored("x", 0, "8", "1"), "py"))
 
 
 def test_a_script_is_never_run(tmp_path):

@@ -1,0 +1,95 @@
+"""The values of a script that are not records, and the checks on what a script passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ...dialects.ascend.sizes import Expr, Shape, Size
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError
+from . import expressions
+from .records import Graph, Node, Tensor
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class AxisHandle:
+    id: int
+    name: str
+    size: Size
+
+
+_KINDS: dict[type, str] = {
+    Graph: "a graph",
+    AxisHandle: "an axis",
+    Node: "a node",
+    Tensor: "a node's output",
+    DType: "a dtype",
+    Expr: "a size",
+    str: "a string",
+    int: "a whole number",
+    list: "a list",
+    dict: "a dict",
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    """A dotted name that has no value of its own yet, such as `ascir.ops` or a node's `attr`."""
+
+    owner: Any
+    path: str
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, Member):
+        return f"'{value.path}'"
+    if isinstance(value, list):
+        return f"a list of {len(value)}"
+    if isinstance(value, Node):
+        return str(value)
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64):
+        return repr(value)
+    return _KINDS.get(type(value), "this value")
+
+
+def expect(value: Any, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise AscendError(f"expected {_KINDS[kind]}, found {describe(value)}")
+    return value
+
+
+def as_size(value: Any) -> Size:
+    return expressions.constant(value) if isinstance(value, int | float) else expect(value, Expr)
+
+
+def as_sizes(value: Any) -> Shape:
+    return tuple(map(as_size, expect(value, list)))
+
+
+def as_axis(value: Any) -> int:
+    return value if isinstance(value, int) else expect(value, AxisHandle).id
+
+
+def as_axes(value: Any) -> tuple[int, ...]:
+    return tuple(map(as_axis, expect(value, list)))
+
+
+def remap_axes(
+    tensor: Tensor, new: dict[int, tuple[int, ...]], size: Callable[[int], Size]
+) -> None:
+    """One axis for another keeps its extent. Several for one take their own sizes."""
+    if not len(tensor.axes) == len(tensor.repeats) == len(tensor.strides):
+        raise AscendError(f"{tensor.node} needs as many sizes and strides as axes")
+    view: list[tuple[int, Size, Size]] = []
+    for old, repeat, stride in zip(tensor.axes, tensor.repeats, tensor.strides, strict=True):
+        axes, parts = new.get(old, (old,)), []
+        for axis in reversed(axes):
+            parts.append((axis, size(axis) if len(axes) > 1 else repeat, stride))
+            stride = expressions.multiply(stride, parts[-1][1])
+        view += reversed(parts)
+    if view:
+        tensor.axes, tensor.repeats, tensor.strides = zip(*view, strict=True)  # pyright: ignore[reportAttributeAccessIssue]
