@@ -41,7 +41,7 @@ class Fields:
     @classmethod
     def parse(cls, text: str, name: str) -> Fields:
         try:
-            return cls(json.loads(text), name)
+            value = json.loads(text)
         except json.JSONDecodeError as error:
             cause = error.msg.removesuffix(" at").lower()
             if error.pos >= len(text.rstrip()):
@@ -51,6 +51,7 @@ class Fields:
             ) from None
         except ValueError:
             raise AscendError("a number has too many digits", name) from None
+        return cls(value, name)
 
     def __enter__(self) -> None:
         """In a `with` block, errors that have no place get ours."""

@@ -44,7 +44,7 @@ def read_program(dump: Dump) -> ModuleOp:
     while entry not in seen and len(callees := {call.callee for call in calls[entry]}) == 1:
         seen.add(entry)
         entry = callees.pop() if callees <= calls.keys() else entry
-    if seen:
+    if calls[functions[0].name]:
         module.attributes[ENTRY_KEY] = StringAttr(entry)
     return module
 
