@@ -134,9 +134,9 @@ class Builder:
     def scalar(self, dtype, value=None):
         if value is None and self.world.chance(0.1):
             return self.add(ScalarDataOp(self.argument(dtype, 1)))
-        if value is None and self.shape and self.world.chance(0.08):
-            if self.world.allows(IndexExprOp, outputs=[dtype]):
-                return self.add(IndexExprOp(expr=self.rng.choice(self.shape), type=tensor(dtype)))
+        takes_size = value is None and self.shape and self.world.chance(0.08)
+        if takes_size and self.world.allows(IndexExprOp, outputs=[dtype]):
+            return self.add(IndexExprOp(expr=self.rng.choice(self.shape), type=tensor(dtype)))
         value = self.rng.choice(_CONSTANTS) if value is None else value
         return self.add(ScalarOp(value=value, type=tensor(dtype)))
 

@@ -84,7 +84,7 @@ def _cast(b):
     b.keep(_cast_to(b, b.pick(), b.world.dtype()))
 
 
-@_move("pow", 1)
+@_move("pow", 2)
 def _pow(b):
     x = b.pick()
     op, (dtype, _), _ = _signature(b, [elementwise.PowOp], x.type.dtype)
@@ -124,7 +124,7 @@ def _pieces(b, view):
     return dim, [view.with_shape((*view.shape[:dim], n, *view.shape[dim + 1 :])) for n in extents]
 
 
-@_move("concat", 3)
+@_move("concat", 5)
 def _concat(b):
     x, target = b.pick(), b.world.dtype()
     if not x.type.rank:
@@ -202,7 +202,7 @@ def _gather(b):
     b.keep(b.add(op(table, indices, axis=dim, type=view.with_dtype(inputs[0]))))
 
 
-@_move("cube", 0.4)
+@_move("cube", 1)
 def _cube(b):
     op = b.rng.choice(_family(ProductOp, ConvolutionOp))
     dtype = b.rng.choice((F16, BF16, F32))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
@@ -10,11 +11,11 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
-from xdsl.rewriter import InsertPoint
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from ...dialects.ascend.algebra import provably_equal
-from ...dialects.ascend.functions import input_names, output_names, set_names
+from ...dialects.ascend.functions import callee_name, input_names, output_names, set_names
 from ...dialects.ascend.places import OpError, node_name
 from ...dialects.ascend.sizes import Shape
 from ...dialects.ascir.graph import GraphOp
@@ -26,6 +27,25 @@ _Op = TypeVar("_Op", bound=Operation)
 
 def _graphs_in(module: ModuleOp) -> list[GraphOp]:
     return [op for op in module.ops if isinstance(op, GraphOp)]
+
+
+def _callees(graph: GraphOp) -> Iterator[str]:
+    return filter(None, map(callee_name, graph.body.ops))
+
+
+def count_calls(graphs: Iterable[GraphOp]) -> Counter[str]:
+    return Counter(name for graph in graphs for name in _callees(graph))
+
+
+def _erase_orphans(module: ModuleOp, once_called: Iterable[str]) -> None:
+    """A subgraph whose last call is gone would pass for a second entry point."""
+    graphs = {graph.sym_name.data: graph for graph in _graphs_in(module)}
+    calls, pending = count_calls(graphs.values()), list(once_called)
+    while pending:
+        if not calls[name := pending.pop()] and (orphan := graphs.pop(name, None)):
+            calls.subtract(_callees(orphan))
+            pending += _callees(orphan)
+            Rewriter.erase_op(orphan)
 
 
 def refuse_scheduled(module: ModuleOp, pass_name: str) -> None:
@@ -50,9 +70,12 @@ class GraphPass(AscendPass):
             refuse_scheduled(op, self.name)
         graphs = _graphs_in(op)
         interfaces = [(input_names(graph), output_names(graph)) for graph in graphs]
+        called = count_calls(graphs)
         self.rewrite_graphs(graphs)
+        _erase_orphans(op, called)
         for graph, interface in zip(graphs, interfaces, strict=True):
-            set_names(graph, *interface)
+            if graph.parent:
+                set_names(graph, *interface)
 
     def rewrite_graphs(self, graphs: Sequence[GraphOp]) -> None:
         """A pass overrides this, or `rewrite_graph` if it takes one graph at a time."""

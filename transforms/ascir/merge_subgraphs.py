@@ -6,7 +6,6 @@ whose stores it reads back whole. The parts that are left become subgraphs again
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +17,7 @@ from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.graph import CallOp, GraphOp, OutputOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import Access, LoadLike, StoreOp, WorkspaceOp
-from .graph_pass import GraphPass, Names, is_unused
+from .graph_pass import GraphPass, Names, count_calls, is_unused
 from .layouts import is_dense, lay_out_all
 from .shared_loops import can_move, matching_runs, moved_onto
 
@@ -30,7 +29,7 @@ class MergeSubgraphs(GraphPass):
     name = "ascir-merge-subgraphs"
 
     def rewrite_graphs(self, graphs: Sequence[GraphOp]) -> None:
-        calls = Counter(callee_name(op) for graph in graphs for op in graph.body.ops)
+        calls = count_calls(graphs)
         leaves = {
             graph.sym_name.data: graph
             for graph in graphs
@@ -77,7 +76,7 @@ class _Inlined:
                 results = self._inline(op, callees[callee_name(op) or ""], arguments)
                 values.update(zip(op.results, results, strict=True))
                 for old, new in zip(op.results, results, strict=True):
-                    if old.name_hint and isinstance(new, OpResult):
+                    if isinstance(new, OpResult):
                         new.name_hint = old.name_hint
             else:
                 self.block.add_op(op.clone(values))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
@@ -15,7 +15,7 @@ from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.types import tensor_of
 from ..base import rewrite
 from .graph_pass import GraphPass, erase_unused
-from .scalars import is_scalar
+from .scalars import broadcast_sources, is_scalar
 
 _COMMUTATIVE = (
     *(arithmetic.AddOp, arithmetic.MulOp, arithmetic.MaximumOp, arithmetic.MinimumOp),
@@ -39,18 +39,19 @@ class RemoveScalarBroadcasts(GraphPass):
     name = "ascir-remove-scalar-broadcasts"
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        rewrite(graph, _RemoveBroadcast(architecture_of(graph).generation))
+        rewrite(
+            graph, _RemoveBroadcast(architecture_of(graph).generation, broadcast_sources(graph))
+        )
 
 
 @dataclass
 class _RemoveBroadcast(RewritePattern):
     generation: int
-    sources: dict[SSAValue, SSAValue] = field(default_factory=dict, init=False)
-    """Where the chain of broadcasts that gives each value starts."""
+    sources: dict[SSAValue, SSAValue]
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BroadcastOp, rewriter: PatternRewriter) -> None:
-        source = self.sources[op.y] = self.sources.get(op.x, op.x)
+        source = self.sources[op.y]
         # 3510's vector functions take a scalar node, but no tensor of one element.
         if not (_has_one_element(source) and (self.generation == 1 or is_scalar(source))):
             return

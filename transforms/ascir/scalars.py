@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import SSAValue
 
+from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import IndexExprOp, ScalarDataOp, ScalarOp
 from ...numerics.dtypes import DType
@@ -18,6 +19,15 @@ def before_broadcasts(value: SSAValue) -> SSAValue:
     while isinstance(value.owner, BroadcastOp):
         value = value.owner.x
     return value
+
+
+def broadcast_sources(graph: GraphOp) -> dict[SSAValue, SSAValue]:
+    """`before_broadcasts` of each broadcast's result, in one sweep."""
+    sources: dict[SSAValue, SSAValue] = {}
+    for op in graph.body.ops:
+        if isinstance(op, BroadcastOp):
+            sources[op.y] = sources.get(op.x, op.x)
+    return sources
 
 
 def held_as(number: int | float, dtype: DType) -> int | float:

@@ -16,7 +16,7 @@ from ...dialects.ascir.types import tensor
 from ...numerics.dtypes import F64, DType
 from ..base import rewrite
 from .graph_pass import GraphPass, Names, erase_unused, producer
-from .scalars import before_broadcasts, held_as
+from .scalars import broadcast_sources, held_as
 
 _WHOLE_EXPONENTS = (0, 1, 2, 3, 4)
 _FLOAT_EXPONENTS = (*_WHOLE_EXPONENTS, 0.5, -0.5, -1, -2)
@@ -30,17 +30,20 @@ class SubstitutePow(GraphPass):
     """Also take the float exponents 3, 4, -2, 0.5 and -0.5, whose forms round differently."""
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        rewrite(graph, _SubstitutePow(self.allow_lossy, Names.of_nodes(graph)))
+        rewrite(
+            graph, _SubstitutePow(self.allow_lossy, broadcast_sources(graph), Names.of_nodes(graph))
+        )
 
 
 @dataclass
 class _SubstitutePow(RewritePattern):
     allow_lossy: bool
+    sources: dict[SSAValue, SSAValue]
     names: Names
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: PowOp, rewriter: PatternRewriter) -> None:
-        constant, dtype = before_broadcasts(op.x2).owner, dtype_in(op.y)
+        constant, dtype = self.sources.get(op.x2, op.x2).owner, dtype_in(op.y)
         if not isinstance(constant, ScalarOp):
             return
         exponent = held_as(constant.value, dtype)

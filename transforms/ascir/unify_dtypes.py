@@ -85,7 +85,7 @@ class _SimplifyCast(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: CastOp, rewriter: PatternRewriter) -> None:
         inner = op.x.owner
-        if isinstance(inner, CastOp) and _are_one_widening(inner, op):
+        if isinstance(inner, CastOp) and not op.is_copy() and _are_one_widening(inner, op):
             op.operands = [inner.x]
             erase_unused(rewriter, inner)
         if same := self._same_value(op):
