@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascend_xdsl.dialects import new_context
 from ascend_xdsl.formats import read_unverified
-from ascend_xdsl.transforms.pipelines import parse_passes
+from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
 
 # A motif takes %x, which is f32[2, 1, 4], and gives %y of the same type. `#` is its number.
 _SCALED = "%c# = scalar 2 : f32; %b# = broadcast %c# : [2, 1, 4]; "
@@ -25,6 +25,14 @@ _SOFTMAX = (
     "%y = true_div %e#, %s#"
 )
 _JOINED = _HALVES.format("%x") + "%j# = concat %q#, %p# dim 0; "
+_ON_SCHEDULED = {
+    "ascir-align-strides": "ascir-vectorize{align=false}",
+    "ascir-reduce-params": "ascir-auto-schedule{ub-bytes=200}",
+    "ascir-check-schedule": "ascir-auto-schedule{ub-bytes=200}",
+    "ascir-report-buffers": "ascir-auto-schedule{ub-bytes=200}",
+    "ascir-unschedule": "ascir-auto-schedule{ub-bytes=200}",
+}
+"""The pass that first makes the graph on which each of these is timed."""
 MOTIFS = {
     "ascir-add-leading-axis": "%s# = sum %x dims [0, 1, 2]; %y = sub %x, %s#",
     "ascir-broadcast-scalars": "%c# = scalar 2 : f32; %y = mul %x, %c#",
@@ -46,6 +54,16 @@ MOTIFS = {
     "ascir-substitute-pow": _SCALED + "%y = pow %x, %b#",
     "ascir-unify-dtypes": _HALVED,
     "ascir-optimize": _TURNED.replace("%y =", "%u# =") + "; " + _SCALED + "%y = pow %u#, %b#",
+    "ascir-tile-split{axis=z2 size=2}": _SOFTMAX,
+    "ascir-block-split{axis=z0}": _SOFTMAX,
+    "ascir-merge-loops{axes=z0,z1}": _SOFTMAX,
+    "ascir-reorder-loops{axes=z2,z0}": _SOFTMAX,
+    "ascir-vectorize{axes=z2}": _SOFTMAX,
+    "ascir-auto-schedule": _SOFTMAX,
+    "ascir-auto-schedule{ub-bytes=200}": _SOFTMAX,  # too small for one nest
+    "ascir-check-dtypes": _SOFTMAX,
+    **dict.fromkeys(_ON_SCHEDULED, _SOFTMAX),
+    "ascir-align-strides": "%y = exp %x",
     # In `tile`, %x and %y are bf16[8, 40].
     "tile-auto-cast": "%s# = add %x, %x; %e# = exp %s#; %y = register_copy %e#",
     "tile-expand{vec=8,32}": "%m# = rowmax_single %x axis 1; %d# = sub %x, %m#; %y = exp %d#",
@@ -95,7 +113,8 @@ def graph_for(name: str, ops: int) -> ModuleOp:
         text = tile_chain(MOTIFS[name], ops)
     else:
         text = chain(MOTIFS[name], ops, "[]" if name == "ascir-expand-scalars" else "[2, 1, 4]")
-    return read_unverified(text, "mlir", name, "3510")
+    module = read_unverified(text, "mlir", name, "3510")
+    return apply_pipeline(module, _ON_SCHEDULED[name]) if name in _ON_SCHEDULED else module
 
 
 def seconds(name: str, ops: int, repeats: int) -> float:
@@ -106,7 +125,7 @@ def seconds(name: str, ops: int, repeats: int) -> float:
         start = time.process_time()
         step.apply(new_context(), module)
         times.append(time.process_time() - start)
-    if "-check-" not in name and str(module) == str(original):
+    if "-check-" not in name and "-report-" not in name and str(module) == str(original):
         raise SystemExit(f"{name} did not rewrite its motif")
     return min(times)
 

@@ -157,7 +157,7 @@ class OutputOp(AscirOp):
     traits = traits_def(IsTerminator(), HasParent(GraphOp))
 
 
-def _graph_named(caller: Operation, callee: SymbolRefAttr) -> GraphOp:
+def graph_named(caller: Operation, callee: SymbolRefAttr) -> GraphOp:
     found = SymbolTable.lookup_symbol(caller, callee)
     if not isinstance(found, GraphOp):
         raise VerifyException(f"calls {callee}, which is not a graph of this module")
@@ -165,7 +165,7 @@ def _graph_named(caller: Operation, callee: SymbolRefAttr) -> GraphOp:
 
 
 def check_call(caller: Operation, callee: SymbolRefAttr) -> None:
-    graph = _graph_named(caller, callee)
+    graph = graph_named(caller, callee)
     takes = [dtype_in(each) for each in _GraphIsCallable.get_argument_types(graph)]
     gives = [dtype_in(each) for each in _GraphIsCallable.get_result_types(graph)]
     if takes != [*map(dtype_in, caller.operands)] or gives != [*map(dtype_in, caller.results)]:
@@ -193,7 +193,7 @@ class CallOp(AscirOp):
 
     @property
     def graph(self) -> GraphOp:
-        return _graph_named(self, self.callee)
+        return graph_named(self, self.callee)
 
     def verify_(self) -> None:
         check_call(self, self.callee)

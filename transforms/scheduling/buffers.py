@@ -6,12 +6,13 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.places import blaming
-from ...dialects.ascend.sizes import Bindings, Size, apply, evaluate, total
+from ...dialects.ascend.sizes import Bindings, Expr, Size, apply, evaluate, total
 from ...dialects.ascir import elementwise, indexing, logic
 from ...dialects.ascir.axes import AxisTable
 from ...dialects.ascir.graph import GraphOp
@@ -58,7 +59,8 @@ class Slot:
 
 
 def largest(sizes: Iterable[Size]) -> Size:
-    distinct = dict.fromkeys(sizes)
+    nested = (n.args if isinstance(n, Expr) and n.op == "max" else (n,) for n in sizes)
+    distinct = dict.fromkeys(chain.from_iterable(nested))
     numbers = [each for each in distinct if isinstance(each, int)]
     symbolic = [each for each in distinct if not isinstance(each, int)]
     return apply("max", *symbolic, *([max(numbers, default=0)] if numbers or not symbolic else []))

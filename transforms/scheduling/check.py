@@ -9,11 +9,10 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.places import OpError, node_name
-from ...dialects.ascend.sizes import Size, dense_strides, substitute, symbols_in
+from ...dialects.ascend.sizes import Bindings, Size, dense_strides, evaluate, symbols_in
 from ...dialects.ascir.axes import AxisKind, AxisTable
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.memory import Access, IndexExprOp, ScalarOp
-from ...dialects.ascir.opaque import VectorFuncOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.reduce_params import Pattern
 from ...dialects.ascir.schedule import Layout, Schedule
@@ -65,20 +64,26 @@ def schedule_problems(graph: GraphOp, target: Target) -> Iterator[OpError]:
 
 
 def _resource_problems(graph: GraphOp, target: Target) -> Iterator[OpError]:
-    def least(size: Size) -> Size:
-        return substitute(size, {**dict.fromkeys(symbols_in([size]), 1), **target.sizes})
-
+    """A symbol without a value counts as 1 for the buffer, as it does upstream."""
     name = f"@{graph.sym_name.data}"
     for axis in graph.axes:
-        blocks = least(axis.size) if axis.kind is AxisKind.BLOCK_OUTER else 0
-        known = symbols_in([axis.size]) <= target.sizes.keys()
-        if known and isinstance(blocks, int) and blocks > target.cores:
+        blocks = _value(axis.size, target.sizes) if axis.kind is AxisKind.BLOCK_OUTER else None
+        if blocks and blocks > target.cores:
             cause = f"{name} has {blocks} blocks on {axis.name}, for {target.cores} cores"
             yield OpError(graph, cause)
-    need = least(buffer_use(graph).expression)
-    if isinstance(need, int) and need > target.ub_bytes:
+    use = buffer_use(graph).expression
+    need = _value(use, {**dict.fromkeys(symbols_in([use]), 1), **target.sizes})
+    if need and need > target.ub_bytes:
         cause = f"{name} needs {need} bytes of buffer, but there are {target.ub_bytes}"
         yield OpError(graph, cause)
+
+
+def _value(size: Size, values: Bindings) -> int | None:
+    """`None` if `values` lack a symbol, or are not ones that the size can have."""
+    try:
+        return evaluate(size, values)
+    except AscendError:
+        return None
 
 
 class _Checker:
@@ -91,8 +96,8 @@ class _Checker:
         names = sorted(symbols_in(sizes))
         for base in (67, 1021) if names else (0,):
             values = {name: self.sizes.get(name, base + 2 * i) for i, name in enumerate(names)}
-            numbers = [substitute(size, values) for size in sizes]
-            if all(isinstance(each, int) for each in numbers) and not test(*numbers):
+            numbers = [_value(size, values) for size in sizes]
+            if None not in numbers and not test(*numbers):
                 return False
         return True
 
@@ -101,15 +106,15 @@ class _Checker:
 
     def axes(self) -> Iterator[str]:
         for axis in self.table.axes:
-            implied = self.table.implied_size(axis)
+            is_window = len(axis.parents) == 1 and not self.table.halves(axis.name)
+            implied = None if is_window else self.table.implied_size(axis)
             if axis.kind.is_inner and isinstance(axis.size, int) and axis.size < 1:
                 yield f"splits off the axis {axis.name} of size {axis.size}"
-            elif implied is not None and (self.table.halves(axis.name) or axis.parents[1:]):
-                if not self.same([axis.size], [implied]):
-                    yield (
-                        f"has the axis {axis.name} of size {axis.size}, but it takes {implied} "
-                        f"to cover {', '.join(axis.parents)}"
-                    )
+            elif implied is not None and not self.same([axis.size], [implied]):
+                yield (
+                    f"has the axis {axis.name} of size {axis.size}, but it takes {implied} "
+                    f"to cover {', '.join(axis.parents)}"
+                )
 
     def op(self, op: Operation, schedule: Schedule) -> Iterator[str]:
         if schedule.loop_axis and not schedule.loops:
@@ -123,16 +128,21 @@ class _Checker:
             yield from self._strides(layout, axes)
             if isinstance(op, Access):
                 yield from self._contiguity(op, layout, axes)
-        if not isinstance(op, VectorFuncOp):
-            whole = whole_axes(op)
-            for name in schedule.loops:
-                if cut := ids_behind(self.table, name) & whole:
-                    yield f"needs all of {self.table.axes[min(cut)].name} at once, but loops over {name}"
+        yield from self._wholeness(op, schedule)
         if isinstance(op, ReduceOp):
             yield from self._coverage(tensor_of(op.x), schedule.loops, schedule.layouts[0])
             yield from self._steps(op, schedule)
             yield from self._instruction(op, schedule)
         yield from self._operands(op, schedule)
+
+    def _wholeness(self, op: Operation, schedule: Schedule) -> Iterator[str]:
+        whole = whole_axes(op)
+        for name in (*schedule.loops, *schedule.layouts[0].axes):
+            if cut := self.table.names(ids_behind(self.table, name) & whole):
+                if name in schedule.loops:
+                    yield f"needs all of {cut[0]} at once, but loops over {name}"
+                elif name not in cut and self.table[name].parents[1:]:
+                    yield f"needs {cut[0]} as an axis of its own, but vectorises {name}"
 
     def _coverage(self, view: TensorType, loops: Sequence[str], layout: Layout) -> Iterator[str]:
         """The loops and the vectorised axes must reach each element exactly once."""
@@ -213,7 +223,10 @@ class _Checker:
                 ),
             ):
                 if not self.same(found := tuple(axis.stride for axis in axes), wanted):
-                    yield f"needs the strides {format_list(wanted)} on its {role}, not {format_list(found)}"
+                    yield (
+                        f"needs the strides {format_list(wanted)} on its {role}, "
+                        f"not {format_list(found)}"
+                    )
         if op.params and op.params != (derived := reduce_params(self.table, op)):
             yield f"has the parameters {op.params}, but its schedule gives {derived}"
 
@@ -229,10 +242,9 @@ class _Checker:
             for loop in own if reads_global_memory(op) else own[shared:]:
                 if not ids_behind(self.table, loop.axis).isdisjoint(varying):
                     yield f"takes {name}, but only its last tile outlives the loop over {loop.axis}"
-            for loop in own[:shared] if isinstance(source, ReduceOp) else ():
-                if isinstance(source, ReduceOp) and ids_behind(
-                    self.table, loop.axis
-                ) & reduced_axes(source):
+            reduced = reduced_axes(source) if isinstance(source, ReduceOp) else set()
+            for loop in own[:shared]:
+                if ids_behind(self.table, loop.axis) & reduced:
                     yield f"takes {name} inside the loop over {loop.axis}, before it is complete"
             for axis, each in zip(
                 vector_axes(self.table, tensor_of(value), layout), layout.axes, strict=True

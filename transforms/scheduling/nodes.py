@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects.ascend.sizes import Size
-from ...dialects.ascir import cube, elementwise, indexing, layout, memory, reduce
+from ...dialects.ascir import cube, elementwise, indexing, layout, memory, opaque, reduce
 from ...dialects.ascir.base import AscirOp
+from ...dialects.ascir.graph import graph_named
 from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.schedule import Layout, Schedule
 from ...dialects.ascir.types import TensorType, tensor_of
@@ -50,9 +52,16 @@ def tiled_views(op: Operation) -> list[TensorType]:
     return [*written_views(op), *map(tensor_of, operands)]
 
 
-def reads_global_memory(op: Operation) -> bool:
+def reads_global_memory(op: object) -> bool:
     """Such an op gives its result in tiles, from whole operands that are never in the buffer."""
     return isinstance(op, indexing.IndexingOp | cube.CubeOp)
+
+
+def is_elementwise(op: Operation) -> bool:
+    """Whether `op` may stand in a vector function that runs in tiles."""
+    if isinstance(op, memory.Access):
+        return op.offset == 0 and op.strides is None and len(op.operands) == 1
+    return isinstance(op, _POSITIONWISE) and not isinstance(op, reduce.ReduceOp)
 
 
 def extents_of(view: TensorType) -> dict[int, Size]:
@@ -77,7 +86,25 @@ def whole_axes(op: Operation) -> set[int]:
         return {views[0].axes[dim] for dim in op.dims}
     if isinstance(op, reduce.SoftmaxOp):
         return {tensor_of(op.x).axes[-1]}
+    if isinstance(op, opaque.VectorFuncOp) and _has_elementwise_body(op):
+        return set()
     return {axis for view in views for axis in view.axes}
+
+
+def _has_elementwise_body(op: opaque.VectorFuncOp) -> bool:
+    """Its loads and stores must also have the very types of the operands and results."""
+    body = graph_named(op, SymbolRefAttr(op.callee)).body.block
+    *inner, output = body.ops
+    loads = (
+        (use.operation, x)
+        for arg, x in zip(body.args, op.operands, strict=True)
+        for use in arg.uses
+    )
+    stores = ((buffer.owner, y) for buffer, y in zip(output.operands, op.results, strict=True))
+    return all(map(is_elementwise, inner)) and all(
+        isinstance(access, memory.Access) and access.view == value.type
+        for access, value in (*loads, *stores)
+    )
 
 
 _POSITIONWISE = (

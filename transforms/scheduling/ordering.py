@@ -26,13 +26,13 @@ def tiled_ops(ops: Iterable[Operation]) -> list[AscirOp]:
     tiled: dict[object, AscirOp] = {}
     for op in ops:
         takes_tile = any(each.owner in tiled for each in tensors_among(op.operands))
-        if isinstance(op, AscirOp) and (takes_tile or any(v.rank for v in tiled_views(op))):
-            if not stays_in_global_memory(op):
-                tiled[op] = op
+        has_tile = takes_tile or any(view.rank for view in tiled_views(op))
+        if isinstance(op, AscirOp) and has_tile and not _stays_in_global_memory(op):
+            tiled[op] = op
     return list(tiled.values())
 
 
-def stays_in_global_memory(op: Operation) -> bool:
+def _stays_in_global_memory(op: Operation) -> bool:
     if not isinstance(op, LoadLike) or op.y.first_use is None:
         return False
     return all(reads_global_memory(use.operation) for use in op.y.uses)

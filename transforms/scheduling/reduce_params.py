@@ -36,7 +36,8 @@ class NodeParams(NamedTuple):
 
     @property
     def status(self) -> Status:
-        return Status.BUILT if self.reduce else Status.SKIPPED
+        """Upstream builds a record for a vector function too, and fills it in only later."""
+        return Status.BUILT if self.reduce or self.api_name == "VectorFunc" else Status.SKIPPED
 
 
 def node_params(graph: GraphOp) -> dict[Operation, NodeParams]:

@@ -135,10 +135,9 @@ class _Search:
 
     def bytes(self, tiles: Tiles) -> Size:
         def need(view: TensorType) -> Size:
-            extents = [
-                tiles.get(a) or substitute(n, self.known) for a, n in extents_of(view).items()
-            ]
-            return tile_bytes(extents, aligned_strides(extents, view.dtype), view.dtype)
+            extents = [tiles.get(axis, extent) for axis, extent in extents_of(view).items()]
+            strides = aligned_strides(extents, view.dtype)
+            return substitute(tile_bytes(extents, strides, view.dtype), self.known)
 
         return total(
             largest(map(need, views)) * copies * count
@@ -153,8 +152,8 @@ class _Search:
         """Start from the least tiles, and grow them from the innermost axis outwards."""
         extents = self.nest.extents
         growing = [axis for axis in self.cut if axis not in self.looped]
-        accessed = (extents_of(op.view) for op in self.nest.ops if isinstance(op, Access))
-        innermost = {axis for each in accessed for axis in list(each)[-1:]}
+        accessed = (list(extents_of(op.view)) for op in self.nest.ops if isinstance(op, Access))
+        innermost = {axes[-1] for axes in accessed if axes[1:]}
         tiles: Tiles = dict.fromkeys(self.cut, 1)
         for axis in [axis for axis in growing if axis in self.stepped][-1:]:
             tiles[axis] = _at_most(min(row, _STEP), extents[axis])
@@ -183,13 +182,12 @@ class _Search:
         most = _at_most(self.target.ub_bytes, extent)
         if axis not in self.stepped:
             most = min(most, max(least, self._share(tiles, axis)))
-        if not self._fits({**tiles, axis: most}):
-            most = (
-                bisect_left(
-                    range(most), True, least, key=lambda n: not self._fits({**tiles, axis: n})
-                )
-                - 1
-            )
+
+        def overflows(tile: int) -> bool:
+            return not self._fits({**tiles, axis: tile})
+
+        if overflows(most):
+            most = bisect_left(range(most), True, least, key=overflows) - 1
         return most if most == extent or most < _ROUND else most // _ROUND * _ROUND
 
     def _share(self, tiles: Tiles, axis: int) -> int:
@@ -206,16 +204,17 @@ class _Search:
     def _as_many_rows_as_fit(self, tiles: Tiles, axis: int) -> Size:
         """An expression in the unknown length of a row, as if every tensor had the longest."""
         views = {view for _, views in self.slots for view in views}
-        ends = {(len(axes) > 1, axes[-1]) for view in views if (axes := list(extents_of(view)))}
-        if (True, axis) in ends:
+        in_tiles = [[a for a in extents_of(v) if a == axis or tiles.get(a) != 1] for v in views]
+        if not views or any(axes[1:] and axes[-1] == axis for axes in in_tiles):
             return tiles[axis]
+        padded = {axes[-1] for axes in in_tiles if axes}
         unit = max(block_elements(view.dtype) for view in views)
         row: Size = 1
         for other in self.nest.extents.keys() - {axis}:
-            extent = (
-                tiles.get(other) or largest(extents_of(view).get(other, 0) for view in views) or 1
-            )
-            row *= align(extent, unit) if other in {end for _, end in ends} else extent
+            extents = (extents_of(view)[other] for view in views if other in extents_of(view))
+            extent = tiles.get(other) or largest(extents) or 1
+            row *= align(extent, unit) if other in padded else extent
+        row = row if padded - {axis} else row * unit
         per_element = sum(
             max(view.dtype.itemsize for view in views) * copies * count
             for (copies, views), count in self.slots.items()

@@ -10,17 +10,15 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
-from ...dialects.ascend.attributes import ARCHITECTURE_KEY, architecture_of
-from ...dialects.ascend.functions import body_of, returned
-from ...dialects.ascend.places import OpError, blaming
-from ...dialects.ascend.sizes import Shape, Size, span
+from ...dialects.ascend.attributes import architecture_of
+from ...dialects.ascend.functions import returned
+from ...dialects.ascend.places import blaming
+from ...dialects.ascend.sizes import Size, span
 from ...dialects.ascir.axes import Axis, AxisTable
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.memory import Access, LoadLike, StoreOp
-from ...dialects.ascir.opaque import VectorFuncOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.schedule import Layout, Schedule
 from ...dialects.ascir.split_views import Dim, is_contiguous
@@ -34,11 +32,11 @@ from ..scheduling.nodes import (
     layout_of,
     reads_global_memory,
     schedule_of,
-    tensors_among,
     written_views,
 )
 from .ascir_core import aligned, blank_buffer
 from .ascir_steps import SteppedReduce
+from .ascir_tile_ops import TileOps
 from .ascir_windows import Box, Frame, Window
 from .backend import Backend, Tensor
 from .meaning import function_meaning
@@ -48,12 +46,20 @@ Ints = tuple[int, ...]
 
 @function_meaning.register
 def _graph(graph: GraphOp, b: Backend, arguments: Sequence[Tensor]) -> list[Tensor]:
-    if any(map(schedule_of, graph.body.ops)):
+    if _is_ready(graph):
         with blaming(graph):
             run = _Run(graph, b, arguments)
             if run.has_tiles():
                 return run.outputs()
     return function_meaning.dispatch(Operation)(graph, b, arguments)
+
+
+def _is_ready(graph: GraphOp) -> bool:
+    """A dump from the middle of scheduling has split axes and tiles, but no loop axes yet."""
+    schedules = list(filter(None, map(schedule_of, graph.body.ops)))
+    if any(schedule.loop_axis for schedule in schedules):
+        return True
+    return bool(schedules) and not any(axis.kind.is_outer for axis in graph.axes)
 
 
 class _Tile(NamedTuple):
@@ -89,7 +95,7 @@ class _Node:
 class _Run:
     def __init__(self, graph: GraphOp, b: Backend, arguments: Sequence[Tensor]) -> None:
         self.graph, self.b, self.table = graph, b, AxisTable(graph.axes)
-        self._chip = StringAttr(architecture_of(graph).name)
+        self._ops = TileOps(b, architecture_of(graph))
         self._whole: dict[SSAValue, Tensor] = dict(
             zip(graph.body.block.args, arguments, strict=True)
         )
@@ -101,7 +107,6 @@ class _Run:
         self._nodes: dict[Operation, _Node] = {}
         self._frames: dict[tuple[Sequence[str], Sequence[str]], Frame] = {}
         self._windows: dict[Frame, Window | None] = {}
-        self._retyped: dict[tuple[Operation, tuple[Shape, ...]], Operation] = {}
 
     def size(self, size: Size) -> int:
         if (known := self._sizes.get(size)) is None:
@@ -220,10 +225,8 @@ class _Run:
             operands = [self._operand(node, window, each) for each in op.operands]
             if isinstance(op, ReduceOp):
                 results = [self._reduce(node, op, operands[0])]
-            elif isinstance(op, VectorFuncOp) and any(box.shape != box.within for box in boxes):
-                results = self._vector_func(node, op, window, operands)
             else:
-                results = self._apply(op, operands, [box.shape for box in boxes])
+                results = self._ops.apply(op, operands, lambda v: self._box(node, window, v).shape)
         for value, x, box, strides in zip(
             op.results, results, boxes, node.buffer_strides, strict=True
         ):
@@ -280,47 +283,3 @@ class _Run:
             spoilt = self.b.zeros(self.b.shape(x), self.b.dtype(x))
             self._tiles[op.x] = self._tiles[op.x]._replace(value=spoilt)
         return result
-
-    def _vector_func(
-        self, node: _Node, op: VectorFuncOp, window: Window, operands: Sequence[Tensor]
-    ) -> list[Tensor]:
-        """The body on tiles: its loads give the operands, and its stores take the results."""
-        body = body_of(self.b.callee(op))
-        values: dict[SSAValue, Tensor] = dict(zip(body.args, operands, strict=True))
-        *inner, output = body.ops
-        for each in inner:
-            results = [values[value] for value in each.operands]
-            shapes = [self._box(node, window, view).shape for view in written_views(each)]
-            if not isinstance(each, Access):
-                results = self._apply(each, results, shapes)
-            elif each.offset != 0 or each.strides or len(results) != 1:
-                raise OpError(each, "is in a vector function that runs in tiles, so must be dense")
-            else:
-                results = [self.b.reshape(results[0], shapes[0])]
-            values.update(zip(each.results, results, strict=True))
-        return [values[value] for value in output.operands]
-
-    def _apply(
-        self, op: Operation, operands: Sequence[Tensor], shapes: Sequence[Shape]
-    ) -> tuple[Tensor, ...]:
-        """`op`'s own meaning, through a copy of it whose types are those of the tiles."""
-        key = (*map(self.b.shape, operands), *shapes)
-        if (retyped := self._retyped.get((op, key))) is None:
-            values = tensors_among((*op.operands, *op.results))
-            types = [tensor_of(v).with_shape(shape) for v, shape in zip(values, key, strict=True)]
-            retyped = op if isinstance(op, VectorFuncOp) else self._with_types(op, types)
-            self._retyped[op, key] = retyped
-        return self.b.evaluate(retyped, tuple(operands))
-
-    def _with_types(self, op: Operation, types: Sequence[TensorType]) -> Operation:
-        count = len(op.operands)
-        copy = op.create(
-            operands=Block(arg_types=types[:count]).args,
-            result_types=types[count:],
-            properties=dict(op.properties),
-            attributes={ARCHITECTURE_KEY: self._chip},
-        )
-        copy.location = op.location
-        for new, old in zip(copy.results, op.results, strict=True):
-            new.name_hint = old.name_hint
-        return copy
