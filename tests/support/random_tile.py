@@ -101,13 +101,15 @@ class _Builder:
         rank = rank or self.rng.choice([1, 2, 2, 2, 3, 4])
         return [self.rng.choice(EXTENTS[: 10 if rank < 3 else 10 - rank]) for _ in range(rank)]
 
+    def valid(self, x):
+        return [
+            self.rng.choice([n, n, symbol("n"), self.rng.randint(1, n)]) for n in static_shape(x)
+        ]
+
     def partly_valid(self, x):
         if self.rng.random() < 0.7:
             return x
-        valid = [
-            self.rng.choice([n, n, symbol("n"), self.rng.randint(1, n)]) for n in static_shape(x)
-        ]
-        return self.add("view", x, valid=valid, type=x.type, keep=False)
+        return self.add("view", x, valid=self.valid(x), type=x.type, keep=False)
 
     def value(self, shape=None, dtype=None, rank=None):
         """A recent value that fits, or a new input."""
@@ -177,7 +179,11 @@ def _arithmetic(g):
 
 def _cast(g):
     mode = g.rng.choice(["none", "none", "rint", "round", "floor", "ceil", "trunc"])
-    g.add("cast", g.value(), to=g.rng.choice(DTYPES), mode=mode, saturate=g.flip())
+    x = g.value()
+    valid = g.valid(x) if g.rng.random() < 0.2 else None
+    y = g.add("cast", x, to=g.rng.choice(DTYPES), mode=mode, saturate=g.flip(), valid=valid)
+    if g.flip():
+        g.add("cast", y, to=dtype_in(x))
 
 
 def _view(g):
@@ -186,7 +192,12 @@ def _view(g):
         at = [g.rng.choice([0, g.rng.randrange(n)]) for n in static_shape(x)]
         left = [n - start for n, start in zip(static_shape(x), at, strict=True)]
         shape = [g.rng.choice([n, g.rng.randint(1, n)]) for n in left]
-        x = g.add("view view slice", x, at=at, type=tensor_type(shape, dtype_in(x)))
+        if transpose := len(shape) > 1 and g.rng.random() < 0.1:
+            shape[-2:] = shape[-1], shape[-2]
+        type_ = tensor_type(shape, dtype_in(x))
+        x = g.add("view view view slice copy_in", x, at=at, transpose=transpose, type=type_)
+    if dtype_in(x).bits == 32 and g.rng.random() < 0.2:
+        g.add("view_type", x, type=tensor_type(static_shape(x), "u32"))
 
 
 def _assemble(g):
@@ -196,7 +207,12 @@ def _assemble(g):
         at = [extent if each == axis else 0 for each, extent in enumerate(shape)]
         shape[axis] *= 2
         other = g.like(x)
-        x = g.add("assemble", x, type=tensor_type(shape, dtype_in(x)), keep=False)
+        x = g.add(
+            "assemble assemble contract copy_out",
+            x,
+            type=tensor_type(shape, dtype_in(x)),
+            keep=False,
+        )
         x = g.add(
             "assemble", other, into=x, at=at, atomic=g.rng.choice([None] * 6 + [*views.Combiner])
         )

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 from xdsl.ir import Attribute, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
-from ...dialects.ascend.sizes import Shape, apply
+from ...dialects.ascend.sizes import Shape
 from ...dialects.ascend.types import dtype_in, static_shape, tensor_type
 from ...dialects.tile.base import TileOp
+from ...dialects.tile.extents import clamp
 from ...dialects.tile.views import AssembleOp, ViewOp
 from ...numerics.dtypes import DType
 from ...numerics.limits import OPS
@@ -99,12 +100,8 @@ class Tiler:
         result = self.op.results[0]
         if self.op.valid is None and self.valid[result] == shape_of(result):
             return None
-        left = (n - span.start for n, span in zip(self.valid[result], window, strict=True))
-        # An op clamps its `valid` when it runs, so symbolic extents stay short.
-        return tuple(
-            apply("max", apply("min", n, span.size), 0) if isinstance(n, int) else n
-            for n, span in zip(left, window, strict=True)
-        )
+        extents = zip(self.valid[result], window, strict=True)
+        return tuple(clamp(extent - span.start, span.size) for extent, span in extents)
 
     def assembled(self, value: SSAValue) -> SSAValue:
         """The tiles of `value` as one tensor."""

@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ...dialects.ascend.types import dtype_in, with_dtype
-from ...dialects.tile import create, elementwise, layout, logic, matmul, reduce, scalar
+from ...dialects.tile import create, elementwise, layout, logic, matmul, reduce, scalar, views
 from ...dialects.tile.base import OnAxis, TileOp
 from ...dialects.tile.cast import CastOp
 from ...dialects.tile.pointwise import BinaryOp
@@ -80,6 +80,8 @@ def _part(
             return t.emit(
                 create.VecDupOp, **{key: clauses[key] for key in ("scalar", "type", "valid")}
             )
+        if inputs[0] == output and clauses["valid"] is None:
+            return t.emit(views.RegisterCopyOp, t.read(op.x, output))
         growth = [0, *(out.size - held.size for out, held in zip(output, inputs[0], strict=True))]
         clauses["bottom"], clauses["right"] = growth[-2:]
     elif isinstance(op, layout.TriulOp):
@@ -87,22 +89,31 @@ def _part(
     elif isinstance(op, create.Series):
         clauses["first"] = op.first + output[0].start
     operands = list(map(t.read, op.operands, inputs))
-    if isinstance(op, logic.CompareOp):
-        # The compare instruction has no bf16.
+    if _needs_whole_operands(op):
+        operands = [
+            tile if shape_of(source) == shape_of(op.results[0]) else _expanded(t, tile, output)
+            for source, tile in zip(op.operands, operands, strict=True)
+        ]
+    if isinstance(op, logic.CompareOp):  # The instruction has no bf16.
         operands = [
             t.emit(CastOp, x, to=F32).result if dtype_in(x) is BF16 else x for x in operands
         ]
-    elif isinstance(op, BinaryOp) and not isinstance(op, elementwise.PreluOp):
-        operands = [_expanded(t, each, output) for each in operands]
     part = t.emit(type(op), *operands, **clauses)
     if isinstance(op, logic.CmpsOp) and dtype_in(op.x) is BF16:
         round_scalars(part, BF16)
     return part
 
 
+def _needs_whole_operands(op: TileOp) -> bool:
+    """Whether its instruction cannot broadcast, so that `tile.expand` must."""
+    if isinstance(op, logic.CompareOp | logic.WhereOp):
+        return not op.packed
+    broadcasts = isinstance(op, elementwise.PreluOp | elementwise.ExpandExpDifOp)
+    return isinstance(op, BinaryOp) and not broadcasts and not op.name.endswith("_brc")
+
+
 def _expanded(t: Tiler, tile: SSAValue, window: Window) -> SSAValue:
-    type_ = tile_type(window, dtype_in(tile))
-    return tile if tile.type == type_ else t.emit(layout.ExpandOp, tile, type=type_).result
+    return t.emit(layout.ExpandOp, tile, type=tile_type(window, dtype_in(tile))).result
 
 
 def _rows(op: OnAxis, vec: Sequence[int]) -> Iterator[tuple[Window, list[Window]]]:
