@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from functools import cached_property
+from typing import Any, cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, UnknownLoc
+from xdsl.dialects.builtin import AnyFloat, FileLineColLoc, LocationAttr, ModuleOp, UnknownLoc
 from xdsl.ir import Attribute, Operation, Region
-from xdsl.parser import Parser
+from xdsl.parser import AttrParser, Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
+from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ..dialects import new_context
 from ..dialects.ascend.places import location
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import NESTING, OPS
+
+_ALIAS = re.compile(r"^(#[\w$.]+) *= *loc\(", re.MULTILINE)
 
 
 class _LocatingParser(Parser):
@@ -61,6 +66,40 @@ class _LocatingParser(Parser):
         attribute = super().parse_optional_attribute()
         self._depth -= 1
         return attribute
+
+    @cached_property
+    def _location_aliases(self) -> dict[str, LocationAttr | int | None]:
+        """Each starts as the position of its definition, and is `None` while that is read."""
+        return {match[1]: match.end() for match in _ALIAS.finditer(self.lexer.input.content)}
+
+    def _parse_location(self) -> LocationAttr:
+        """Also an alias that is defined further down, and a range: `mlir-opt` writes both."""
+        self._deeper()
+        token = self._current_token
+        if token.kind is MLIRTokenKind.HASH_IDENT and token.text in self._location_aliases:
+            if (found := self._location_aliases[token.text]) is None:
+                self.raise_error(f"the location {token.text} is defined by itself")
+            if isinstance(found, int):
+                self._location_aliases[token.text] = None
+                self._resume_from(found)
+                found = self._location_aliases[token.text] = self._parse_location()
+            self._resume_from(token.span.end)
+        else:
+            found = super()._parse_location()
+            if isinstance(found, FileLineColLoc) and self.parse_optional_keyword("to"):
+                self.parse_optional_integer()
+                self.parse_punctuation(":")
+                self.parse_integer()
+        self._depth -= 1
+        return found
+
+    class _TensorLiteralElement(Parser._TensorLiteralElement):  # pyright: ignore[reportPrivateUsage]
+        def to_type(self, parser: AttrParser, type: Any) -> Any:
+            """Hex digits in `dense<...>` are a float's bits. xDSL takes them for its value."""
+            if isinstance(type, AnyFloat) and self.span.text.startswith("0x"):
+                bits = cast(int, self.value).to_bytes(type.compile_time_size, "little")
+                return type.unpack(bits, 1)[0]
+            return super().to_type(parser, type)
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         try:

@@ -1,6 +1,6 @@
 """The one exception that stands for bad input."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class AscendError(ValueError):
@@ -10,6 +10,14 @@ class AscendError(ValueError):
         super().__init__(f"{place}: {cause}" if place else cause)
         self.cause = cause
         self.place = place
+
+
+class Faults(AscendError):
+    """Several errors, each with its own place."""
+
+    def __init__(self, faults: Sequence[AscendError]) -> None:
+        super().__init__("\n".join(map(str, faults)))
+        self.faults = faults
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:

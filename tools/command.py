@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, Faults
 
 SUCCESS, MISMATCH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -19,16 +19,18 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = SUCCESS
     except AscendError as error:
-        status = _report(error.cause, error.place)
+        status = BAD_INPUT
+        for each in error.faults if isinstance(error, Faults) else [error]:
+            report(each.cause, each.place)
     except OSError as error:
-        status = _report(error.strerror or str(error), error.filename)
+        status = report(error.strerror or str(error), error.filename)
     except MemoryError:
-        status = _report("out of memory", None)
+        status = report("out of memory", None)
     except KeyboardInterrupt:
         status = INTERRUPTED
     sys.exit(status)
 
 
-def _report(cause: str, place: str | None) -> int:
+def report(cause: str, place: str | None) -> int:
     print(f"{place}: error: {cause}" if place else f"error: {cause}", file=sys.stderr)
     return BAD_INPUT

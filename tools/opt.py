@@ -1,111 +1,200 @@
-"""`ascend-opt`: `xdsl-opt`, with our readers, `--arch`, and errors that are one line long."""
+"""`ascend-opt`: `xdsl-opt`, with `--arch`, `expected-error`, and errors that are one line long."""
 
 from __future__ import annotations
 
 import argparse
+import inspect
+import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
-from xdsl.utils.exceptions import DiagnosticException
-from xdsl.utils.target import Target
+from xdsl.utils.exceptions import DiagnosticException, ParseError, ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects import verify
-from ..formats import extension_of, read_unverified
+from ..dialects.ascend.attributes import set_architecture
+from ..formats import READERS, extension_of, read_unverified
 from ..formats.files import decode_text, read_text, replacing
-from ..numerics.errors import AscendError
-from ..transforms.pipelines import parse_passes
-from .command import SUCCESS, exit_with
+from ..numerics.errors import AscendError, Faults
+from ..transforms.pipelines import configured, parse_passes, parse_specs
+from .command import MISMATCH, SUCCESS, exit_with, report
+from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
+_EXAMPLES = """examples:
+  ascend-opt before_autocast.json -p tile-auto-cast,dce
+  ascend-opt asc_graph.py -p 'ascend-lower-to-linalg{math=true}' -o kernel.mlir
+  ascend-opt invalid.mlir --split-input-file --verify-diagnostics"""
 
 
-def _short_dot_target() -> type[Target]:
-    from ..formats.dot import ShortDotTarget
-
-    return ShortDotTarget
+@dataclass(frozen=True)
+class _Chunk:
+    read: Callable[[], ModuleOp]
+    text: str = ""
+    first_line: int = 1
 
 
 class AscendOptMain(xDSLOptMain):
+    version_format = "ascend-opt, on xdsl {xdsl_version}"
+
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
         arg_parser.add_argument("--arch", help="2201, 3510, ...; replaces the one in the file")
-        arg_parser.epilog = "example: ascend-opt before_autocast.json -p tile-auto-cast,dce"
+        arg_parser.epilog = _EXAMPLES
+        arg_parser.formatter_class = argparse.RawDescriptionHelpFormatter
+        actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
+        actions["target"].type = partial(_checked, "target", self.available_targets)
+        actions["frontend"].type = partial(_checked, "frontend", self.available_frontends)
+        actions["verify_diagnostics"].help = "Check the errors against expected-error comments"
+
+    def register_all_frontends(self) -> None:
+        super().register_all_frontends()
+        self.available_frontends.update(frontends({each: each for each in READERS}))
 
     def register_all_targets(self) -> None:
         super().register_all_targets()
-        self.available_targets["dot"] = _short_dot_target
+        self.available_targets["dot"] = partial(load, "formats.dot:ShortDotTarget")
 
     def setup_pipeline(self) -> None:
-        passes = parse_passes(self.args.passes, self.available_passes)
-        self.pipeline = PassPipeline(tuple(passes))
+        self.pipeline = PassPipeline(tuple(parse_passes(self.args.passes, self.available_passes)))
 
     def run(self) -> None:
-        text = f"{_SEPARATOR}\n".join(self._process(*chunk) for chunk in self._chunks())
+        if status := self.status():
+            sys.exit(status)
+
+    def status(self) -> int:
+        """Run, and return the exit status."""
+        self._mismatches: list[AscendError] = []
+        try:
+            text = f"{_SEPARATOR}\n".join(map(self._output_of, self._chunks()))
+        except ShrinkException as error:
+            if not self.args.shrink:
+                raise AscendError(f"a pass asks for shrinking; add --shrink. {error}") from None
+            print("Success, can shrink")
+            return SUCCESS
         if self.args.output_file in (None, "-"):
             sys.stdout.write(text)
         else:
             with replacing(self.args.output_file) as stream:
                 stream.write(text.encode())
+        for each in self._mismatches:
+            report(each.cause, each.place)
+        if self.args.shrink:
+            print("Failure, can't shrink")
+        return MISMATCH if self._mismatches or self.args.shrink else SUCCESS
 
-    def _chunks(self) -> Iterator[tuple[str, int]]:
-        path = self.args.input_file
-        text = (
-            decode_text(sys.stdin.buffer.read(), "stdin")
-            if path in (None, "-")
-            else read_text(path)
+    def get_input_name(self) -> str:
+        return "stdin" if self.args.input_file in (None, "-") else self.args.input_file
+
+    def _chunks(self) -> Iterator[_Chunk]:
+        name, is_piped = self.get_input_name(), self.args.input_file in (None, "-")
+        spec = parse_specs(self.args.frontend)[0] if self.args.frontend else None
+        kind = spec.name if spec else extension_of(name) or "mlir"
+        if kind in self.available_frontends and kind not in ("mlir", *READERS, *FRONTENDS):
+            self.args.input_file = None if is_piped else name
+            for stream, offset in self.prepare_input()[0]:
+                yield _Chunk(partial(self._read_foreign, stream, kind, offset))
+            return
+        options = vars(configured(spec, self.available_frontends, "frontend")) if spec else {}
+        read = partial(
+            read_unverified,
+            extension=FRONTENDS.get(kind, kind),
+            name=name,
+            arch=self.args.arch or options.get("arch"),
+            context=self.ctx,
+            implicit_module=not (self.args.no_implicit_module or options.get("no_implicit_module")),
         )
+        text = decode_text(sys.stdin.buffer.read(), name) if is_piped else read_text(name)
         first_line = 1
         for chunk in text.split(_SEPARATOR) if self.args.split_input_file else [text]:
-            yield chunk, first_line
+            yield _Chunk(partial(read, chunk, first_line=first_line), chunk, first_line)
             first_line += chunk.count("\n")
 
-    def _process(self, text: str, first_line: int) -> str:
-        try:
-            module = self._read(text, first_line)
-            self._verify(module)
-            for each in self.pipeline.passes:
-                self._apply(each, module)
-            return self.output_resulting_program(module)
-        except (AscendError, DiagnosticException) as error:
-            if not (self.args.verify_diagnostics or self.args.parsing_diagnostics):
-                raise AscendError(
-                    getattr(error, "cause", str(error)), getattr(error, "place", None)
-                ) from None
-            return f"{error}\n"
+    def _read_foreign(self, stream: Any, extension: str, offset: int) -> ModuleOp:
+        with self._reporting(f"the front end for .{extension}"), stream:
+            module = self.parse_chunk(stream, extension, offset) or ModuleOp([])
+        if self.args.arch:
+            set_architecture(module, self.args.arch)
+        return module
 
-    def _read(self, text: str, first_line: int) -> ModuleOp:
-        name = self.get_input_name()
-        return read_unverified(
-            text,
-            self.args.frontend or extension_of(name) or "mlir",
-            name,
-            self.args.arch,
-            self.ctx,
-            first_line=first_line,
-            implicit_module=not self.args.no_implicit_module,
-        )
+    def _output_of(self, chunk: _Chunk) -> str:
+        module, output, errors = None, "", []
+        try:
+            module = chunk.read()
+            output = self._process(module)
+        except AscendError as error:
+            if module is None and self.args.parsing_diagnostics:
+                return f"{error}\n"
+            if not self.args.verify_diagnostics:
+                raise
+            errors = error.faults if isinstance(error, Faults) else [error]
+        if self.args.verify_diagnostics:
+            from .diagnostics import expectations_in, mismatches
+
+            name = self.get_input_name()
+            expected = list(expectations_in(chunk.text, name, chunk.first_line))
+            self._mismatches += mismatches(expected, errors, name)
+        return output
+
+    def _process(self, module: ModuleOp) -> str:
+        self._verify(module)
+        passes = self.pipeline.passes
+        for number, each in enumerate(passes, 1):
+            self._apply(each, module)
+            if self.args.print_between_passes and number < len(passes):
+                print(f"IR after {each.name}:\n{module}\n")
+        with self._reporting(f"the target '{self.args.target}'"):
+            return self.output_resulting_program(module)
 
     def _verify(self, module: ModuleOp) -> None:
         if not self.args.disable_verify:
-            verify(module)
+            with self._reporting("the verifier"):
+                verify(module)
 
     def _apply(self, module_pass: ModulePass, module: ModuleOp) -> None:
         start = time.perf_counter()
-        module_pass.apply(self.ctx, module)
+        with self._reporting(f"the pass '{module_pass.name}'"):
+            module_pass.apply(self.ctx, module)
         if self.args.time_passes:
             print(f"Pass {module_pass.name} took {time.perf_counter() - start} seconds")
         self._verify(module)
-        if self.args.print_between_passes and module_pass is not self.pipeline.passes[-1]:
-            print(f"IR after {module_pass.name}:\n{module}\n")
+
+    @contextmanager
+    def _reporting(self, step: str) -> Iterator[None]:
+        """Any failure of `step` as one line. xDSL's passes and targets refuse in many ways."""
+        try:
+            yield
+        except (AscendError, ShrinkException, OSError, MemoryError):
+            raise
+        except Exception as error:
+            if os.environ.get("ASCEND_TRACEBACK"):
+                raise
+            text = error.msg if isinstance(error, ParseError) else str(error)
+            cause = text.strip().partition("\n")[0]
+            if not isinstance(error, DiagnosticException | ParseError):
+                cause = f"{type(error).__name__}: {cause}" if cause else type(error).__name__
+            raise AscendError(f"{step} failed: {cause}", self.get_input_name()) from None
+
+
+def _checked(what: str, available: Mapping[str, Any], text: str) -> str:
+    """`text`, if it names one of `available` and has only options which that takes."""
+    try:
+        if len(specs := parse_specs(text)) != 1:
+            raise AscendError(f"give one {what}, not '{text}'")
+        entry = available.get(specs[0].name)
+        if entry is None or not inspect.signature(entry).parameters:  # Else a plain function.
+            configured(specs[0], available, what)
+    except AscendError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    def command() -> int:
-        AscendOptMain("Read, transform and print Ascend graphs.", args).run()
-        return SUCCESS
-
-    exit_with(command)
+    exit_with(lambda: AscendOptMain("Read, transform and print Ascend graphs.", args).status())

@@ -1,26 +1,52 @@
 """The `xdsl.universe` plug-in. Every xDSL tool loads this module, so it imports next to nothing."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any
+
 from xdsl.universe import Universe
-from xdsl.utils.target import Target
 
 from ..dialects import all_dialects
+from ..formats import READERS
 from ..transforms import all_passes
 
-
-def script_target() -> type[Target]:
-    from ..formats.ascir.writer import ScriptTarget
-
-    return ScriptTarget
-
-
-def dot_target() -> type[Target]:
-    from ..formats.dot import DotTarget
-
-    return DotTarget
+TARGETS = {
+    "ascend-dot": "formats.dot:DotTarget",
+    "ascir-script": "formats.ascir.writer:ScriptTarget",
+}
+FRONTENDS = {"ascir-dump": "txt", "ascir-script": "py", "pypto": "json"}
+"""Names for `-f`, each with an extension of the files that it reads."""
 
 
-UNIVERSE = Universe(
-    all_dialects=all_dialects(),
-    all_passes=all_passes(),
-    all_targets={"ascir-script": script_target, "ascend-dot": dot_target},
-)
+def load(path: str) -> Any:
+    module, _, name = path.partition(":")
+    return getattr(import_module(f"..{module}", __package__), name)
+
+
+def _frontend(name: str, extension: str) -> Any:
+    return load("formats.frontends:frontend")(name, extension)
+
+
+def frontends(extensions: dict[str, str]) -> dict[str, Callable[[], Any]]:
+    return {name: partial(_frontend, name, each) for name, each in extensions.items()}
+
+
+class _Universe(Universe):
+    def __init__(self) -> None:
+        self.all_dialects, self.all_passes = all_dialects(), all_passes()
+        self.all_targets = {name: partial(load, path) for name, path in TARGETS.items()}
+
+    @cached_property
+    def all_frontends(self) -> dict[str, Callable[[], Any]]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """xDSL finds a front end by the file's extension, and stops if two plug-ins share a name.
+
+        So `json`, `py` and the like are ours only where no other plug-in wants them.
+        """
+        others = (each.load() for each in entry_points(group="xdsl.universe"))
+        taken = {name for each in others for name in vars(each).get("all_frontends", ())}
+        return frontends(FRONTENDS | {each: each for each in READERS if each not in taken})
+
+
+UNIVERSE = _Universe()

@@ -20,7 +20,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.ascend.places import name_op, source_line
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, Faults
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -33,8 +33,8 @@ class Contract(StrEnum):
     REASSOCIATES = "reassociates"
 
 
-class Faults(AscendError, VerifyException):
-    """Several faults, each with its own place."""
+class _Faults(Faults, VerifyException):
+    """xDSL's own tools take it for a diagnostic."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class AscendPass(ModulePass):
 def report(faults: Iterable[AscendError]) -> None:
     """End a checking pass with all that it found, one fault to a line."""
     if found := list(faults):
-        raise found[0] if len(found) == 1 else Faults("\n".join(map(str, found)))
+        raise found[0] if len(found) == 1 else _Faults(found)
 
 
 def rewrite(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -23,24 +24,28 @@ _VERSION = re.compile(r"(?<==)\d+(?:\.\d+){2,}(?=[ }])")
 def parse_passes(pipeline: str, available: PassTable | None = None) -> list[ModulePass]:
     """The passes of `a,b{option=1}`, from ours and xDSL's unless `available` is given."""
     available = available or {**get_all_passes(), **all_passes()}
+    return [configured(spec, available, "pass") for spec in parse_specs(pipeline)]
+
+
+def parse_specs(text: str) -> list[ArgSpec]:
     try:
-        specs = list(parse_pipeline(_VERSION.sub(r'"\g<0>"', pipeline)))
+        return list(parse_pipeline(_VERSION.sub(r'"\g<0>"', text)))
     except ArgSpecParseError as error:
         cause = str(error).strip().splitlines()[-1].strip()
-        raise AscendError(cause, f"the pipeline '{pipeline}'") from None
-    return [_instantiate(spec, available) for spec in specs]
+        raise AscendError(cause, f"the pipeline '{text}'") from None
 
 
-def _instantiate(spec: ArgSpec, available: PassTable) -> ModulePass:
+def configured(spec: ArgSpec, available: Mapping[str, Any], what: str) -> Any:
+    """The pass, target or front end that `spec` names, with its options."""
     if spec.name not in available:
-        raise AscendError(unknown_name("pass", spec.name, available))
-    pass_type = available[spec.name]()
-    options = [field.name.replace("_", "-") for field in fields(pass_type)]
+        raise AscendError(unknown_name(what, spec.name, available))
+    kind = available[spec.name]()
+    options = [field.name.replace("_", "-") for field in fields(kind)]
     for option in spec.parameters:
         if option.replace("_", "-") not in options:
             raise AscendError(unknown_name("option", option, options), spec.name)
     try:
-        return pass_type.from_spec(spec)
+        return kind.from_spec(spec)
     except ValueError as error:
         raise AscendError(str(error).replace("typing.", ""), str(spec)) from None
 

@@ -2,10 +2,11 @@
 
 import importlib
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+
+from ascend_xdsl.tools.lit import find_tool
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared" / "samples"
@@ -39,4 +40,4 @@ def module(name):
 
 def tool(*names):
     """The path of the first of these programs that is installed."""
-    return next(filter(None, map(shutil.which, names)), None) or _missing(names[0])
+    return find_tool(*names) or _missing(names[0])

@@ -76,12 +76,12 @@ def map_elements(op: Elementwise, b: Backend, *operands: Tensor) -> Tensor:
     }
     options = {
         name: context[name]() if name in context else getattr(op, name)
-        for name in _keywords(function)
+        for name in keywords(function)
     }
     return b.map(function, operands, dtype, **options)
 
 
 @cache
-def _keywords(function: Callable[..., Any]) -> tuple[str, ...]:
+def keywords(function: Callable[..., Any]) -> tuple[str, ...]:
     parameters = inspect.signature(function).parameters.values()
     return tuple(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)

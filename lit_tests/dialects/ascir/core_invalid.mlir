@@ -1,7 +1,7 @@
-// RUN: ascend-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: ascend-opt %s --split-input-file --verify-diagnostics
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: 'ascir.load' (y) has strides [1] for the shape [2, 4]
+  // expected-error @+1 {{'ascir.load' (y) has strides [1] for the shape [2, 4]}}
   %y = ascir.load %a strides [1] : [2, 4]
   ascir.output
 }
@@ -9,7 +9,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: 'ascir.load' (y) needs one dtype throughout, found [f32, f16]
+  // expected-error @+1 {{'ascir.load' (y) needs one dtype throughout, found [f32, f16]}}
   %y = ascir.load %a : f16[4]
   ascir.output
 }
@@ -17,7 +17,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: 'ascir.load' needs its result type, after a ':'
+  // expected-error @+1 {{'ascir.load' needs its result type, after a ':'}}
   %y = ascir.load %a
   ascir.output
 }
@@ -25,7 +25,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: the shape [-4] has a negative extent
+  // expected-error @+1 {{the shape [-4] has a negative extent}}
   %y = ascir.load %a : [-4]
   ascir.output
 }
@@ -33,7 +33,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: the shape [2, 4] needs 2 different axes, found [1, 1]
+  // expected-error @+1 {{the shape [2, 4] needs 2 different axes, found [1, 1]}}
   %y = ascir.load %a : [2, 4] axes [1, 1]
   ascir.output
 }
@@ -41,7 +41,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: 'ascir.load' (y) lies on axes [2], but the graph has 2
+  // expected-error @+1 {{'ascir.load' (y) lies on axes [2], but the graph has 2}}
   %y = ascir.load %a : [4] axes [2]
   ascir.output
 }
@@ -49,7 +49,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: unknown keyword 'ofset'; did you mean 'offset'?
+  // expected-error @+1 {{unknown keyword 'ofset'; did you mean 'offset'?}}
   %y = ascir.load %a ofset 1 : [4]
   ascir.output
 }
@@ -57,7 +57,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: 'ascir.store' cannot take an operand of type !ascir.buffer<f32>
+  // expected-error @+1 {{'ascir.store' cannot take an operand of type !ascir.buffer<f32>}}
   %y = ascir.store %a
   ascir.output
 }
@@ -66,7 +66,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: 'ascir.store' (y) needs one dtype throughout, found [f32, f16, f32]
+  // expected-error @+1 {{'ascir.store' (y) needs one dtype throughout, found [f32, f16, f32]}}
   %y = ascir.store %x into %h
   ascir.output
 }
@@ -75,7 +75,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: 'ascir.store' (y) cannot broadcast [2, 4] to [2, 5]
+  // expected-error @+1 {{'ascir.store' (y) cannot broadcast [2, 4] to [2, 5]}}
   %y = ascir.store %x shape [2, 5]
   ascir.output
 }
@@ -83,7 +83,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: expected a number
+  // expected-error @+1 {{expected a number}}
   %y = ascir.scalar one : f32
   ascir.output
 }
@@ -92,7 +92,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: a cast from f32 to i8 has no mode 'odd'
+  // expected-error @+1 {{a cast from f32 to i8 has no mode 'odd'}}
   %y = ascir.cast %x to i8 mode odd
   ascir.output
 }
@@ -101,7 +101,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: unknown dtype 'f61'
+  // expected-error @+1 {{unknown dtype 'f61'}}
   %y = ascir.cast %x to f61
   ascir.output
 }
@@ -110,7 +110,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: 'ascir.broadcast' (y) cannot broadcast [2, 4] to [4, 4]
+  // expected-error @+1 {{'ascir.broadcast' (y) cannot broadcast [2, 4] to [4, 4]}}
   %y = ascir.broadcast %x : [4, 4]
   ascir.output
 }
@@ -119,7 +119,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: [0, 0] does not permute 2 dimensions
+  // expected-error @+1 {{[0, 0] does not permute 2 dimensions}}
   %y = ascir.transpose %x perm [0, 0]
   ascir.output
 }
@@ -128,7 +128,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: gives f32[4, 2] axes [1, 0], but its result is f32[4, 2]
+  // expected-error @+1 {{gives f32[4, 2] axes [1, 0], but its result is f32[4, 2]}}
   %y = ascir.transpose %x perm [1, 0] : [4, 2]
   ascir.output
 }
@@ -137,7 +137,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: 'ascir.concat' needs 'dim'
+  // expected-error @+1 {{'ascir.concat' needs 'dim'}}
   %y = ascir.concat %x, %x
   ascir.output
 }
@@ -146,7 +146,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: 'ascir.concat' (y) gives [2, 8], but its result is [2, 9]
+  // expected-error @+1 {{'ascir.concat' (y) gives [2, 8], but its result is [2, 9]}}
   %y = ascir.concat %x, %x dim 1 : [2, 9]
   ascir.output
 }
@@ -156,7 +156,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
   %z = ascir.load %a : [3, 4]
-  // CHECK: cannot join [2, 4] and [3, 4] along dimension 1
+  // expected-error @+1 {{cannot join [2, 4] and [3, 4] along dimension 1}}
   %y = ascir.concat %x, %z dim 1
   ascir.output
 }
@@ -165,7 +165,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: names dimensions [2] of a tensor of rank 2
+  // expected-error @+1 {{names dimensions [2] of a tensor of rank 2}}
   %y = ascir.sum %x dims [2]
   ascir.output
 }
@@ -174,7 +174,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
   %x = ascir.load %a : [2, 4]
-  // CHECK: gives f32[2, 1], but its result is f32[2]
+  // expected-error @+1 {{gives f32[2, 1], but its result is f32[2]}}
   %y = ascir.max %x dims [1] : [2]
   ascir.output
 }
@@ -182,7 +182,7 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: calls @missing, which is not a graph of this module
+  // expected-error @+1 {{calls @missing, which is not a graph of this module}}
   %y = ascir.call @missing(%a) : f32
   ascir.output
 }
@@ -190,14 +190,14 @@ ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
 // -----
 
 ascir.graph @g(%a: f32, %h: f16) axes [z0 = 2, z1 = 4] {
-  // CHECK: does not match @g, which maps [f32, f16] to []
+  // expected-error @+1 {{does not match @g, which maps [f32, f16] to []}}
   ascir.call @g(%h, %a)
   ascir.output
 }
 
 // -----
 
-// CHECK: is not a terminator
 ascir.graph @g(%a: f32) {
+  // expected-error @+1 {{is not a terminator}}
   %x = ascir.load %a : [4]
 }

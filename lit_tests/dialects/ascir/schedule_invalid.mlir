@@ -1,20 +1,20 @@
-// RUN: ascend-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: ascend-opt %s --split-input-file --verify-diagnostics
 
-// CHECK: :[[# @LINE + 1]]:{{.*}} unknown axis 'row'; did you mean 'rows'?
+// expected-error @+1 {{unknown axis 'row'; did you mean 'rows'?}}
 ascir.graph @parent(%x: f16) axes [rows = 4, m = merged(row)] {
   ascir.output
 }
 
 // -----
 
-// CHECK: :[[# @LINE + 1]]:{{.*}} the axis 'z0T' needs a size, or a sized inner half
+// expected-error @+1 {{the axis 'z0T' needs a size, or a sized inner half}}
 ascir.graph @unsized(%x: f16) axes [z0 = 4, z0T = tile_outer(z0), z0t = tile_inner(z0)] {
   ascir.output
 }
 
 // -----
 
-// CHECK: :[[# @LINE + 1]]:{{.*}} has two axes named 'z0'
+// expected-error @+1 {{has two axes named 'z0'}}
 ascir.graph @namesakes(%x: f16) axes [z0 = 4, z0 = 2] {
   %load = ascir.load %x schedule [z0] : [4]
   ascir.output
@@ -23,7 +23,7 @@ ascir.graph @namesakes(%x: f16) axes [z0 = 4, z0 = 2] {
 // -----
 
 ascir.graph @unknown(%x: f16) axes [rows = 4] {
-  // CHECK: :[[# @LINE + 1]]:{{.*}} is scheduled on an unknown axis 'row'; did you mean 'rows'?
+  // expected-error @+1 {{is scheduled on an unknown axis 'row'; did you mean 'rows'?}}
   %load = ascir.load %x schedule [rows] vector [row: 1] : [4]
   ascir.output
 }
@@ -31,7 +31,7 @@ ascir.graph @unknown(%x: f16) axes [rows = 4] {
 // -----
 
 ascir.graph @twice(%x: f16) axes [z0 = 4] {
-  // CHECK: :[[# @LINE + 1]]:{{.*}} names an axis twice in [z0, z0]
+  // expected-error @+1 {{names an axis twice in [z0, z0]}}
   %load = ascir.load %x schedule [z0, z0] : [4]
   ascir.output
 }
@@ -39,7 +39,7 @@ ascir.graph @twice(%x: f16) axes [z0 = 4] {
 // -----
 
 ascir.graph @layouts(%x: f16) axes [z0 = 4] {
-  // CHECK: :[[# @LINE + 1]]:{{.*}} has 2 vector layouts for 1 result(s)
+  // expected-error @+1 {{has 2 vector layouts for 1 result(s)}}
   %load = ascir.load %x schedule [z0] vector [z0], [z0] : [4]
   ascir.output
 }
@@ -47,7 +47,7 @@ ascir.graph @layouts(%x: f16) axes [z0 = 4] {
 // -----
 
 ascir.graph @strides(%x: f16) axes [z0 = 4, z1 = 2] {
-  // CHECK: :[[# @LINE + 1]]:{{.*}} give a stride for every vectorised axis, or for none
+  // expected-error @+1 {{give a stride for every vectorised axis, or for none}}
   %load = ascir.load %x schedule [z0, z1] vector [z0: 16, z1] : [4, 2]
   ascir.output
 }

@@ -1,0 +1,29 @@
+"""Our readers as xDSL front ends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import IO, ClassVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.utils.frontend import Frontend
+
+from . import read_unverified
+from .files import decode_text
+
+
+@dataclass(frozen=True)
+class GraphFrontend(Frontend):
+    EXTENSION: ClassVar[str]
+
+    arch: int | str | None = None
+
+    def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
+        text = decode_text(input.read(), input_name)
+        return read_unverified(text, self.EXTENSION, input_name, self.arch, ctx)
+
+
+def frontend(name: str, extension: str) -> type[Frontend]:
+    """The front end `name`, which reads what a file with `extension` holds."""
+    return type("Frontend", (GraphFrontend,), {"name": name, "EXTENSION": extension})

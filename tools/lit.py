@@ -1,0 +1,71 @@
+"""For a `lit.cfg`, in this project or in another:
+
+from ascend_xdsl.tools.lit import configure
+
+configure(config, lit_config, __file__)
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+TOOLS = {
+    "mlir-opt": ("mlir-opt-22", "mlir-opt"),
+    "mlir-runner": ("mlir-runner-22", "mlir-runner"),
+    "bishengir-opt": ("bishengir-opt",),
+    "iree-compile": ("iree-compile",),
+    "dot": ("dot",),
+}
+"""Each is a lit feature where it is installed, and `%NAME` runs it."""
+
+_ROUND_TRIP = (
+    "ascend-opt %s --split-input-file --print-op-generic"
+    " | ascend-opt --split-input-file | filecheck %s"
+)
+
+
+def search_path() -> str:
+    """`PATH`, after this Python's scripts and before the programs inside `ascendnpu-ir`."""
+    package = find_spec("ascendnpuir")
+    inside = [str(Path(package.origin).with_name("bin"))] if package and package.origin else []
+    return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", ""), *inside])
+
+
+def find_tool(*names: str) -> str | None:
+    return next(filter(None, (shutil.which(name, path=search_path()) for name in names)), None)
+
+
+def configure(config: Any, lit_config: Any, lit_cfg: str) -> None:
+    """Run the `.mlir` and `.test` files beside `lit_cfg`.
+
+    `lit -D filecheck=FileCheck-22` chooses the program that `filecheck` and `FileCheck` stand for.
+    """
+    from lit.formats import ShTest  # pyright: ignore[reportMissingImports]
+
+    folder = Path(lit_cfg).resolve().parent
+    config.name = folder.name
+    config.test_format = ShTest()
+    config.suffixes = [".mlir", ".test"]
+    config.test_source_root = str(folder)
+    config.environment["PATH"] = search_path()
+
+    chosen = lit_config.params.get("filecheck")
+    candidates = [chosen] if chosen else ["filecheck", "FileCheck", "FileCheck-22"]
+    if (filecheck := find_tool(*candidates)) is None:
+        lit_config.fatal(f"found no {' or '.join(candidates)}")
+    config.substitutions.append(("%roundtrip", _ROUND_TRIP))
+    config.substitutions.append((r"(?<!\S)(filecheck|FileCheck)(?!\S)", _quoted(filecheck)))
+    for feature, names in TOOLS.items():
+        if path := find_tool(*names):
+            config.available_features.add(feature)
+            config.substitutions.append((rf"%{feature}\b", _quoted(path)))
+
+
+def _quoted(path: Any) -> str:
+    return shlex.quote(Path(path).as_posix())
