@@ -9,11 +9,12 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ...dialects.ascend.functions import first_writers
 from ...dialects.ascend.sizes import Bindings
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.element import Element
 from ...transforms.lowering.tracing import cached_trace
-from ..signature import check_fills, first_writers, is_addressable
+from ..signature import check_fills, is_addressable
 from .access import Ints, Layout
 from .allocation import allocator
 from .fusion import fuse

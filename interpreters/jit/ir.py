@@ -57,6 +57,7 @@ def integers(element: str, numbers: Iterable[int]) -> Value:
 
 
 Integer = Value | int
+_LIKELY = '!{!"branch_weights", i32 100, i32 1}'
 
 
 class Function:
@@ -147,9 +148,9 @@ class Function:
         self.do(f"{label}.end:")
 
     def branches(self, condition: Value) -> Iterator[bool]:
-        """Yields True, then False: what is written after each is the code of that case."""
+        """Yields True, the likely case, then False: what is written after each is its code."""
         label = self.fresh()
-        self.do(f"br {condition}, label %{label}.True, label %{label}.False")
+        self.do(f"br {condition}, label %{label}.True, label %{label}.False, !prof {_LIKELY}")
         for case in (True, False):
             self.do(f"{label}.{case}:")
             yield case

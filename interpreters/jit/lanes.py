@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from .ir import POINTER, Function, Integer, Type, Value, element_of, integers
+from .ir import Function, Integer, Type, Value, element_of, integers
 from .native import Target
 from .nodes import NumpyType
 
@@ -34,82 +34,85 @@ def store_scalar(code: Function, value: Value, address: Value) -> None:
 class Lanes:
     """One step of the innermost loop: `width` elements from `column` on, or as many as are left.
 
-    The body exists once, which halves the compile time. With AVX-512 every access is masked; on
-    other CPUs the accesses of the last step go through the stack.
+    The body exists once, which halves the compile time; only its accesses have two forms. Those of
+    the last step are masked, or else go through the stack. Masking them all would be simpler, but
+    then some CPUs do not prefetch.
     """
 
     def __init__(
         self, code: Function, target: Target, width: int, column: Value, end: Integer
     ) -> None:
         self.code, self.target, self.width, self.column = code, target, width, column
-        self._count = code.intrinsic("umin", code.binary("sub", end, column), width)
-        self._is_whole = code.compare("eq", self._count, width)
-        if target.has_masks:
-            bits = code.binary("xor", code.binary("shl", -1, self._count), -1)
-            packed = code.convert("trunc", bits, f"i{width}")
-            self._mask = code.let(Type("i1", width), f"bitcast {packed} to <{width} x i1>")
-        else:
-            count = code.splat(code.convert("trunc", self._count, "i32"), width)
-            self._mask = code.compare("slt", integers("i32", range(width)), count)
+        self._left = code.binary("sub", end, column)
+        self._is_whole = code.compare("sge", self._left, width)
+
+    def _mask(self) -> Value:
+        """For the last step."""
+        code, width = self.code, self.width
+        if not self.target.has_masks:
+            left = code.splat(code.convert("trunc", self._left, "i32"), width)
+            return code.compare("slt", integers("i32", range(width)), left)
+        bits = code.binary("xor", code.binary("shl", -1, self._left), -1)
+        packed = code.convert("trunc", bits, f"i{width}")
+        return code.let(Type("i1", width), f"bitcast {packed} to <{width} x i1>")
+
+    def _cases(self) -> Iterator[bool]:
+        return self.code.branches(self._is_whole)
 
     def filled(self, value: Value, filler: Value) -> Value:
         """`value`, with `filler` in the lanes that are past the end."""
-        return self.code.select(self._mask, value, filler)
+        code, result = self.code, self.code.variable(value.type)
+        for is_whole in self._cases():
+            code.store(value if is_whole else code.select(self._mask(), value, filler), result)
+        return code.load(value.type, result)
 
-    def _at(self, row: Value, element: str) -> Value:
-        return self.code.offset(row, element, self.column)
+    def _at(self, row: Value, type_: Type) -> Value:
+        return self.code.offset(row, type_.element, self.column)
 
-    def _bytes_left(self, element: str) -> Value:
-        return self.code.binary("mul", self._count, _BYTES.get(element) or int(element[1:]) // 8)
+    def _bytes_left(self, type_: Type) -> Value:
+        itemsize = _BYTES.get(type_.element) or int(type_.element[1:]) // 8
+        return self.code.binary("mul", self._left, itemsize)
 
     def load_scratch(self, dtype: NumpyType, row: Value) -> Value:
         type_ = Type(in_memory(dtype), self.width)
-        return _loaded(self.code, dtype, self.code.load(type_, self._at(row, type_.element)))
+        return _loaded(self.code, dtype, self.code.load(type_, self._at(row, type_)))
 
     def store_scratch(self, value: Value, row: Value) -> None:
         value = _storable(self.code, value)
-        self.code.store(value, self._at(row, value.type.element))
-
-    def _masked_load(self, type_: Type, address: Value) -> Value:
-        arguments = f"{address}, {self._mask}, {type_} zeroinitializer"
-        return self.code.let(
-            type_, f"call {type_} @llvm.masked.load.{type_.suffix}.p0({arguments})"
-        )
+        self.code.store(value, self._at(row, value.type))
 
     def load(self, rows: Sequence[tuple[NumpyType, Value]]) -> list[Value]:
         code = self.code
         types = [Type(in_memory(dtype), self.width) for dtype, _ in rows]
-        addresses = [
-            self._at(row, type_.element) for (_, row), type_ in zip(rows, types, strict=True)
-        ]
-        if self.target.has_masks:
-            values = [self._masked_load(*each) for each in zip(types, addresses, strict=True)]
-        else:
-            chosen = [code.variable(POINTER) for _ in rows]
-            for is_whole in code.branches(self._is_whole):
-                for type_, address, variable in zip(types, addresses, chosen, strict=True):
-                    source = address if is_whole else code.variable(type_)
-                    if not is_whole:
-                        code.copy(source, address, self._bytes_left(type_.element))
-                    code.store(source, variable)
-            values = [
-                code.load(t, code.load(POINTER, v)) for t, v in zip(types, chosen, strict=True)
-            ]
+        results = [code.variable(each) for each in types]
+        for is_whole in self._cases() if rows else ():
+            for type_, (_, row), result in zip(types, rows, results, strict=True):
+                load = code.load if is_whole else self._load_part
+                code.store(load(type_, self._at(row, type_)), result)
+        values = map(code.load, types, results)
         return [_loaded(code, dtype, value) for (dtype, _), value in zip(rows, values, strict=True)]
 
-    def store(self, rows: Sequence[tuple[Value, Value]]) -> None:
+    def _load_part(self, type_: Type, address: Value) -> Value:
         code = self.code
-        values = [_storable(code, value) for value, _ in rows]
-        pairs = [
-            (v, self._at(row, v.type.element)) for v, (_, row) in zip(values, rows, strict=True)
-        ]
         if self.target.has_masks:
-            for value, address in pairs:
-                name = f"llvm.masked.store.{value.type.suffix}.p0"
-                code.do(f"call void @{name}({value}, {address}, {self._mask})")
-            return
-        for is_whole in code.branches(self._is_whole):
-            for value, address in pairs:
-                code.store(value, spill := address if is_whole else code.variable(value.type))
-                if not is_whole:
-                    code.copy(address, spill, self._bytes_left(value.type.element))
+            arguments = f"{address}, {self._mask()}, {type_} zeroinitializer"
+            return code.let(type_, f"call {type_} @llvm.masked.load.{type_.suffix}.p0({arguments})")
+        code.copy(spill := code.variable(type_), address, self._bytes_left(type_))
+        return code.load(type_, spill)
+
+    def store(self, rows: Sequence[tuple[Value, Value]]) -> None:
+        pairs = [(_storable(self.code, value), row) for value, row in rows]
+        for is_whole in self._cases() if rows else ():
+            for value, row in pairs:
+                (self.code.store if is_whole else self._store_part)(
+                    value, self._at(row, value.type)
+                )
+
+    def _store_part(self, value: Value, address: Value) -> None:
+        code = self.code
+        if self.target.has_masks:
+            name = f"llvm.masked.store.{value.type.suffix}.p0"
+            code.do(f"call void @{name}({value}, {address}, {self._mask()})")
+        else:
+            code.store(value, spill := code.variable(value.type))
+            code.copy(address, spill, self._bytes_left(value.type))
