@@ -10,11 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 from xdsl.ir import Operation
 
+from ..dialects.ascend.functions import first_writers
 from ..dialects.ascend.sizes import Bindings
 from ..transforms.semantics import has_meaning
 from .functions import OUR_OPS, FuncFunctions, NumpyFunctions, functions_for
 from .numpy_backend import encodings
-from .signature import check_fills, first_writers
+from .signature import check_fills
 
 
 class ReferenceEngine:

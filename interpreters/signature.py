@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import SSAValue
 
 from ..dialects.ascend.attributes import format_list
-from ..dialects.ascend.functions import callee_name, functions_in, returned
 from ..dialects.ascend.types import dtype_in, static_shape
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
 from ..numerics.errors import AscendError
@@ -99,34 +97,3 @@ def check_fills(position: int, shape: Sequence[int], room: Sequence[int]) -> Non
             f"output {position} has the shape {format_list(shape)}, "
             f"but the array given for it has {format_list(room)}"
         )
-
-
-def first_writers(module: ModuleOp, function: Operation) -> list[Operation | None]:
-    """For each output, the op that starts a chain of writes which only that output sees."""
-    functions = functions_in(module)
-    calls = Counter(callee_name(op) for op in module.walk()) if len(functions) > 1 else Counter()
-
-    def follow(value: SSAValue) -> Operation | None:
-        while isinstance(value, OpResult) and not _forks(value):
-            op = value.op
-            if (callee := callee_name(op)) in functions:
-                if calls[callee] != 1 or functions[callee] is function:
-                    return None
-                value = returned(functions[callee])[value.index]
-            elif not hasattr(op, "into"):
-                return None
-            elif (into := getattr(op, "into")) is None:  # noqa: B009
-                return op
-            elif into.has_one_use():
-                value = into
-            else:
-                return None
-        return None
-
-    return [follow(value) for value in returned(function)]
-
-
-def _forks(value: SSAValue) -> bool:
-    """Whether two outputs, or an output and a further write, come from `value`."""
-    users = [use.operation for use in value.uses]
-    return sum(op.next_op is None or getattr(op, "into", None) is value for op in users) > 1

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import sys
 import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
@@ -59,6 +60,7 @@ def configure(config: Any, lit_config: Any, lit_cfg: str) -> None:
     candidates = [chosen] if chosen else ["filecheck", "FileCheck", "FileCheck-22"]
     if (filecheck := find_tool(*candidates)) is None:
         lit_config.fatal(f"found no {' or '.join(candidates)}")
+    config.substitutions.append(("%python", _quoted(sys.executable)))
     config.substitutions.append(("%roundtrip", _ROUND_TRIP))
     config.substitutions.append((r"(?<!\S)(filecheck|FileCheck)(?!\S)", _quoted(filecheck)))
     for feature, names in TOOLS.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import inspect
 import os
 import sys
@@ -28,6 +29,8 @@ from .command import MISMATCH, SUCCESS, exit_with, report
 from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
+_ALLOCATIONS_PER_COLLECTION = 200_000
+"""Classes and IR stay alive, so Python's default of 700 spends its time finding no garbage."""
 _EXAMPLES = """examples:
   ascend-opt before_autocast.json -p tile-auto-cast,dce
   ascend-opt asc_graph.py -p 'ascend-lower-to-linalg{math=true}' -o kernel.mlir
@@ -197,4 +200,5 @@ def _checked(what: str, available: Mapping[str, Any], text: str) -> str:
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     exit_with(lambda: AscendOptMain("Read, transform and print Ascend graphs.", args).status())

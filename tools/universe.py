@@ -14,6 +14,7 @@ from ..transforms import all_passes
 
 TARGETS = {
     "ascend-dot": "formats.dot:DotTarget",
+    "ascend-hfusion": "formats.hfusion:HFusionTarget",
     "ascir-script": "formats.ascir.writer:ScriptTarget",
 }
 FRONTENDS = {"ascir-dump": "txt", "ascir-script": "py", "pypto": "json"}

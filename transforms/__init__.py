@@ -7,6 +7,8 @@ from importlib import import_module
 from xdsl.passes import ModulePass
 
 PASSES: dict[str, str] = {
+    "ascend-lower-to-linalg": "lowering.to_linalg:LowerToLinalg",
+    "ascend-raise-to-ascir": "raising.to_ascir:RaiseToAscir",
     "ascend-tile-adds": "adds_tiling:TileAdds",
     "ascir-add-leading-axis": "ascir.add_leading_axis:AddLeadingAxis",
     "ascir-align-strides": "scheduling.passes:AlignStrides",

@@ -256,7 +256,6 @@ def ops_in(*modules: ModuleType) -> list[type[Operation]]:
         for module in modules
         for value in vars(module).values()
         if isinstance(value, type)
-        and issubclass(value, Operation)
         and "get_irdl_definition" in vars(value)
         and value.__module__ == module.__name__
     ]

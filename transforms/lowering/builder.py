@@ -33,7 +33,9 @@ from .tracing import from_encoding, lowered_type
 Indexing = Sequence[int | None]
 """For each dimension of an operand, the loop that indexes it, or `None` for index 0."""
 
-_PARALLEL = linalg_attrs.IteratorTypeAttr.parallel()
+Groups = ArrayAttr[ArrayAttr[IntegerAttr]]
+
+PARALLEL = linalg_attrs.IteratorTypeAttr.parallel()
 
 
 class TensorBuilder(Backend):
@@ -82,6 +84,10 @@ class TensorBuilder(Backend):
         op = tensor.EmptyOp(self._dynamic(shape), tensor_type(shape, dtype))
         return self.emit(op, shape, dtype)
 
+    def fill(self, scalar: SSAValue, shape: Shape, dtype: DType) -> SSAValue:
+        init = self.empty(shape, dtype)
+        return self.emit(linalg.FillOp([scalar], [init], [init.type]), shape, dtype)
+
     def generic(
         self,
         inputs: Sequence[tuple[SSAValue, Indexing]],
@@ -98,9 +104,7 @@ class TensorBuilder(Backend):
         maps = [indexing_map(rank, each) for each in (*(i for _, i in inputs), range(rank))]
         init = self.empty(shape, dtype)
         operands = [x for x, _ in inputs]
-        op = linalg.GenericOp(
-            operands, [init], Region(block), maps, [_PARALLEL] * rank, [init.type]
-        )
+        op = linalg.GenericOp(operands, [init], Region(block), maps, [PARALLEL] * rank, [init.type])
         return self.emit(op, shape, dtype)
 
     def _dynamic(self, sizes: Shape) -> list[SSAValue]:
@@ -127,8 +131,7 @@ class TensorBuilder(Backend):
         return self.emit(op, (), dtype)
 
     def _zeros(self, shape: Shape, dtype: DType) -> SSAValue:
-        zero, init = self._scalar(np.zeros((), dtype.storage), dtype), self.empty(shape, dtype)
-        return self.emit(linalg.FillOp([zero], [init], [init.type]), shape, dtype)
+        return self.fill(self._scalar(np.zeros((), dtype.storage), dtype), shape, dtype)
 
     def _iota(self, count: Size) -> SSAValue:
         def position(builder: Builder, _: Sequence[SSAValue]) -> SSAValue:
@@ -143,9 +146,8 @@ class TensorBuilder(Backend):
             return self._call(element.over_arrays, operands, (shape, element.result), {})
 
         def call(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
-            return builder.insert(func.CallOp(name, elements, [lowered_type(element.result)])).res[
-                0
-            ]
+            op = func.CallOp(name, elements, [lowered_type(element.result)])
+            return builder.insert(op).res[0]
 
         inputs = [self._broadcasting(each, shape) for each in operands]
         return self.generic(inputs, shape, element.result, call)
@@ -159,21 +161,26 @@ class TensorBuilder(Backend):
         return self.generic([(x, loops)], shape, self.dtype(x), _first)
 
     def _reshape(self, x: SSAValue, shape: Shape) -> SSAValue:
-        dtype, rank = self.dtype(x), len(self.shape(x))
-        if rank > 1 or not shape:
-            flat = (product(self.shape(x)),) if shape else ()
+        own, dtype = self.shape(x), self.dtype(x)
+        if len(own) > len(shape) and (groups := _groups(own, shape)) is not None:
             collapse = tensor.CollapseShapeOp(
                 operands=[x],
-                result_types=[tensor_type(flat, dtype)],
-                properties={"reassociation": _one_group(rank if shape else 0)},
+                result_types=[tensor_type(shape, dtype)],
+                properties={"reassociation": groups},
             )
-            x = self.emit(collapse, flat, dtype)
-        if len(shape) > 1 or not rank:
-            type_ = tensor_type(shape, dtype)
-            groups = _one_group(len(shape) if rank else 0)
-            expand = tensor.ExpandShapeOp(x, self._dynamic(shape), groups, type_.get_shape(), type_)
-            x = self.emit(expand, shape, dtype)
-        return x
+            return self.emit(collapse, shape, dtype)
+        if len(own) < len(shape) and (groups := _groups(shape, own)) is not None:
+            return self._expand(x, shape, groups)
+        if len(own) == len(shape) == 1:  # One size, written in two ways.
+            return self.emit(tensor.CastOp(x, tensor_type(shape, dtype)), shape, dtype)
+        for flat in (own, shape):
+            x = self.reshape(x, (product(flat),))
+        return self.reshape(x, shape)
+
+    def _expand(self, x: SSAValue, shape: Shape, groups: Groups) -> SSAValue:
+        type_ = tensor_type(shape, self.dtype(x))
+        op = tensor.ExpandShapeOp(x, self._dynamic(shape), groups, type_.get_shape(), type_)
+        return self.emit(op, shape, self.dtype(x))
 
     def _slice(self, x: SSAValue, offsets: Shape, shape: Shape) -> SSAValue:
         type_ = tensor_type(shape, self.dtype(x))
@@ -213,8 +220,17 @@ def _static(sizes: Shape) -> list[int]:
     return [size if isinstance(size, int) else DYNAMIC_INDEX for size in sizes]
 
 
-def _one_group(count: int) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
-    return ArrayAttr([ArrayAttr([IntegerAttr(i, i64) for i in range(count)])] if count else [])
+def _groups(fine: Shape, coarse: Shape) -> Groups | None:
+    """For each extent of `coarse`, the run of dimensions of `fine` that makes it up."""
+    runs, start = [], 0
+    for position, extent in enumerate(coarse, 1):
+        ends = [len(fine)] if position == len(coarse) else range(start + 1, len(fine))
+        end = next((end for end in ends if product(fine[start:end]) == extent), None)
+        if end is None:
+            return None
+        runs.append(ArrayAttr(IntegerAttr(i, i64) for i in range(start, end)))
+        start = end
+    return ArrayAttr(runs) if coarse or product(fine) == 1 else None
 
 
 def _first(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:

@@ -51,6 +51,11 @@ EXACT_OPS: dict[str, Callable[..., Operation]] = {
 }
 """The `recognised` functions that are one op, with the same bits."""
 
+MATH_OPS: dict[str, Callable[..., Operation]] = EXACT_OPS | {
+    op.name.removeprefix("math."): op for op in math.Math.operations
+}
+"""Also those that `math` has under the same name, and whose accuracy is the toolchain's."""
+
 
 class NotTraceable(Exception):
     """The function does something that has no `arith` form."""

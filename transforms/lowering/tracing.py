@@ -14,14 +14,20 @@ from xdsl.rewriter import InsertPoint
 from ...dialects.ascend.types import element_type
 from ...numerics.dtypes import DType
 from ...numerics.element import Element
+from ...numerics.modes import Mode
 from .scalars import EXACT_OPS, Scalar, Scalars, scalar_type
 
 
 def lowered_type(dtype: DType) -> Attribute:
-    """MLIR's own type where it has one that fills its bytes; else the integer that holds the code."""
+    """MLIR's own type where it has one that fills its bytes; else an integer for the code."""
     if dtype.library == "ml_dtypes" and dtype.is_float and dtype.bits >= 8:
         return element_type(dtype)
     return element_type(dtype) if dtype.storage.kind == "c" else scalar_type(dtype.storage)
+
+
+def is_evident(dtype: DType) -> bool:
+    """Whether `lowered_type` tells the dtype, with an integer taken as signed."""
+    return lowered_type(dtype) == element_type(dtype)
 
 
 def as_encoding(scalars: Scalars, value: SSAValue, dtype: DType) -> Scalar:
@@ -54,8 +60,19 @@ def trace(
         if not op.results[0].uses:
             block.erase_op(op)
     dtypes = dict.fromkeys(each.name for each in (*element.sources, element.result))
-    name = "_".join((element.function.__name__.strip("_<>"), *dtypes))
+    name = "_".join((function_stem(element.function), *dtypes, *_flags(element.options)))
     return func.FuncOp(name, (block.arg_types, [result.type]), Region(block), "private")
+
+
+def function_stem(function: Callable[..., object]) -> str:
+    return function.__name__.strip("_<>")
+
+
+def _flags(options: Mapping[str, object]) -> list[str]:
+    """The options that a reader wants in a function's name: its mode, and what is switched on."""
+    modes = [each.value for each in options.values() if isinstance(each, Mode)]
+    switches = [name for name, value in options.items() if value is True]
+    return [each for each in modes if each != Mode.NONE] + switches
 
 
 cached_trace = lru_cache(maxsize=4096)(trace)

@@ -1,0 +1,28 @@
+"""`-t ascend-hfusion`: the input of AscendNPU-IR, Huawei's MLIR compiler."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import IO
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.printer import Printer
+from xdsl.utils.target import Target
+
+from ..transforms.lowering.to_hfusion import HFusionLowering
+from ..transforms.lowering.to_linalg import lower_functions, parse_bind
+
+
+@dataclass(frozen=True)
+class HFusionTarget(Target):
+    name = "ascend-hfusion"
+
+    bind: str = ""
+    """Sizes to fix, as `"s0=4 s1=8"`."""
+
+    def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        module = module.clone()
+        lower_functions(module, lambda each: HFusionLowering(parse_bind(self.bind)).lower(each))
+        Printer(output).print_op(module)
+        output.write("\n")

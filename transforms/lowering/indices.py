@@ -1,0 +1,105 @@
+"""Sizes as values of type `index`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from xdsl.builder import Builder
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IndexType, IntegerAttr
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects.ascend.sizes import LOOKUPS, Expr, Size, apply, product, total
+from ...numerics.errors import AscendError
+
+INDEX = IndexType()
+INDEX_OPS: dict[str, Any] = {
+    "+": arith.AddiOp,
+    "*": arith.MuliOp,
+    "floordiv": arith.FloorDivSIOp,
+    "ceildiv": arith.CeilDivSIOp,
+    "truncdiv": arith.DivSIOp,
+    "rem": arith.RemSIOp,
+    "min": arith.MinSIOp,
+    "max": arith.MaxSIOp,
+}
+_DIVISIONS = ("floordiv", "ceildiv", "truncdiv")
+_PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
+
+
+class Indices:
+    """Emits each size once with `builder`. `leaf` gives the value of a symbol or a look-up."""
+
+    def __init__(self, builder: Builder, leaf: Callable[[Expr], SSAValue]) -> None:
+        self._builder, self._leaf = builder, leaf
+        self._values: dict[Size, SSAValue] = {}
+
+    def __getitem__(self, size: Size) -> SSAValue:
+        if size not in self._values:
+            self._values[size] = self._compute(size)
+        return self._values[size]
+
+    def _emit(self, op: Operation) -> SSAValue:
+        return self._builder.insert(op).results[0]
+
+    def _compute(self, size: Size) -> SSAValue:
+        if isinstance(size, int):
+            if size.bit_length() > 63:
+                raise AscendError(f"has the size {size}, which does not fit in an index")
+            value = self._emit(arith.ConstantOp(IntegerAttr(size, INDEX)))
+            value.name_hint = f"c{size}".replace("-", "m")
+            return value
+        if size.op in ("symbol", *LOOKUPS):
+            return self._leaf(size)
+        if (simpler := _in_whole_numbers(size)) is not None:
+            return self[simpler]
+        operands = [self[each] for each in size.args]
+        if size.op in _PREDICATES:
+            holds = self._emit(arith.CmpiOp(operands[0], operands[1], _PREDICATES[size.op]))
+            return self._emit(arith.SelectOp(holds, self[1], self[0]))
+        return reduce(lambda a, b: self._emit(INDEX_OPS[size.op](a, b)), operands)
+
+
+def _in_whole_numbers(size: Expr) -> Size | None:
+    """`size` in terms that `arith` has, or `None` if its own op is one of them."""
+    first, last = size.args[0], size.args[-1]
+    has_fraction = any(_fraction(each)[1] != 1 for each in size.args)
+    match size.op:
+        case "/" | "+" | "*" if has_fraction or size.op == "/":
+            return apply("floordiv", *_fraction(size))
+        case "floor" | "ceil":
+            return apply(f"{size.op}div", *_fraction(first))
+        case op if op in _DIVISIONS and has_fraction:
+            return apply(op, *_fraction(Expr("/", size.args)))
+        case "mod":
+            return first - first // last * last
+        case "abs":
+            return apply("max", first, -first)
+        case "pow" if isinstance(last, int) and last >= 0:
+            return product([first] * last)
+        case "not":
+            return apply("eq", first, 0)
+        case "and" | "or":
+            return apply("min" if size.op == "and" else "max", *(_truth(n) for n in size.args))
+    if has_fraction or size.op == "pow":
+        raise AscendError(f"has no lowering for the size {size}; give its symbols with bind=")
+    return None
+
+
+def _truth(size: Size) -> Size:
+    return apply("ne", size, 0)
+
+
+def _fraction(size: Size) -> tuple[Size, Size]:
+    """A numerator and a denominator that are whole numbers."""
+    if isinstance(size, int) or size.op not in ("/", "+", "*"):
+        return size, 1
+    above, below = zip(*map(_fraction, size.args), strict=True)
+    if size.op == "/":
+        return above[0] * below[1], below[0] * above[1]
+    if size.op == "*":
+        return product(above), product(below)
+    terms = (product((n, *below[:i], *below[i + 1 :])) for i, n in enumerate(above))
+    return total(terms), product(below)

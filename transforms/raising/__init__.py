@@ -1,0 +1,1 @@
+"""From `linalg`, `tensor` and `arith` to `ascir`."""
