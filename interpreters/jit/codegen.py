@@ -18,7 +18,9 @@ from .instructions import inline
 from .ir import Function, Integer, Type, Value, integers
 from .lanes import Lanes, in_memory, load_scalar, store_scalar
 from .native import Target
-from .tiling import MAX_ROWS, Kind, Level, Pass, Signature
+from .nodes import NumpyType
+from .signature import Kind, Level, Pass, Signature
+from .tiling import MAX_ROWS
 
 
 def kernel_text(signature: Signature, target: Target) -> str:
@@ -63,6 +65,8 @@ class _Kernel:
                 self._reduce_columns(outer, self.columns)
             else:
                 self._work_on_rows(outer)
+        if self.signature.streams and self.target.is_x86:
+            self.code.do("call void @llvm.x86.sse.sfence()")
         return self.code.text(HEADER)
 
     @contextmanager
@@ -177,8 +181,12 @@ class _Kernel:
         else:
             targets = [operands[operand].row_start(tile, row) for _, operand in this.stores]
 
+        ahead = self._rows_ahead(this, tile, row)
+
         with code.loop(0, tile.columns, width) as column:
             lanes = Lanes(code, self.target, width, column, tile.columns)
+            for dtype, start in ahead:
+                lanes.prefetch(dtype, start)
             values.update(
                 zip(dense, lanes.load([(terms[i].dtype, starts[i]) for i in dense]), strict=True)
             )
@@ -199,7 +207,22 @@ class _Kernel:
             if self.columns:
                 self.columns.add(results[0], targets[0], lanes)
             else:
-                lanes.store(list(zip(results, targets, strict=True)))
+                lanes.store(
+                    list(zip(results, targets, strict=True)), streams=self.signature.streams
+                )
+
+    def _rows_ahead(self, this: Pass, tile: Tile, row: Value) -> list[tuple[NumpyType, Value]]:
+        """What to prefetch. The CPU's own guesses stop whenever a pass works from the cache."""
+        signature = self.signature
+        if not signature.prefetches or this is not signature.longest_pass:
+            return []
+        streamed = {operand for _, operand in signature.stores if signature.streams or self.columns}
+        following = self.code.binary("add", row, self.frame.tile_rows)
+        return [
+            (place.dtype, place.row_start(tile, following))
+            for index, place in enumerate(self.frame.operands)
+            if place.kind is Kind.DENSE and index not in streamed
+        ]
 
     def _positions(self, start: Value, stride: Value, column: Value) -> Value:
         code, width = self.code, self.signature.width

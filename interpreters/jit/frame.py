@@ -13,7 +13,8 @@ from typing import NamedTuple
 from .ir import I64, POINTER, Function, Integer, Type, Value
 from .lanes import in_memory
 from .nodes import NumpyType
-from .tiling import Kind, Signature, Tiling
+from .signature import Kind, Signature
+from .tiling import Tiling
 
 HEADER = "define void @kernel(ptr %parameters, ptr %arrays, i64 %begin, i64 %end) nounwind"
 _DATA_POINTER = object.__basicsize__

@@ -16,7 +16,7 @@ from .nodes import Buffer, Memory, Node
 Task = Iterator[Node]
 """Yields each node that must be in memory before it can go on. So nothing here recurses."""
 
-_MAX_STORES = 8
+_MAX_STORES, _SIDE_BY_SIDE = 8, 4
 
 
 class HostStep(NamedTuple):
@@ -127,14 +127,23 @@ class _Planner:
             base = core.base
         if base.is_shared and base.reads_output:
             yield nodes.through_reshapes(base)
-        if not _is_at(nodes.through_reshapes(base), memory.buffer) and not _covers(chain):
+        is_covered = _covers(chain)
+        if not _is_at(nodes.through_reshapes(base), memory.buffer) and not is_covered:
             yield from self._write(
                 base.shape, [_store(base, memory.buffer, Layout.dense(base.shape))]
             )
-        for update in reversed(chain):
-            yield from self._write(
-                update.layout.shape, [_store(update.value, memory.buffer, update.layout)]
-            )
+        stores = [_store(each.value, memory.buffer, each.layout) for each in reversed(chain)]
+        shapes = [each.layout.shape for each in reversed(chain)]
+        if (
+            is_covered
+            and len(chain) <= _SIDE_BY_SIDE
+            and len(set(shapes)) == 1
+            and not any(each.node.reads_output for each in stores)
+        ):
+            yield from self._write(shapes[0], stores)
+        else:
+            for shape, store in zip(shapes, stores, strict=True):
+                yield from self._write(shape, [store])
 
     def _write(self, extents: Ints, stores: Sequence[Store], forced: Node | None = None) -> Task:
         first = stores[0].target.access.steps
@@ -237,10 +246,20 @@ def _changed(
     if isinstance(change, Split):
         parts = (extents[loop] // change.inner, change.inner)
         return [((*before, *parts, *after), _moved(stores, lambda a: a.split(loop, change.inner)))]
-    return [
-        ((*before, end - start, *after), _moved(stores, lambda a, i=start: a.shifted(loop, i)))
-        for start, end in reversed(change.ranges)
-    ]
+    regions: list[tuple[Ints, list[Store]]] = []
+    for start, end in reversed(change.ranges):
+        region = (*before, end - start, *after)
+        moved = _moved(stores, lambda a, i=start: a.shifted(loop, i))
+        # Pieces of one size, such as the halves of a rotation, share their loops and their loads.
+        if (
+            regions
+            and regions[-1][0] == region
+            and len(change.ranges) * len(stores) <= _SIDE_BY_SIDE
+        ):
+            regions[-1][1].extend(moved)
+        else:
+            regions.append((region, moved))
+    return regions
 
 
 def _without_idle_loops(extents: Ints, stores: Sequence[Store]) -> tuple[Ints, list[Store]]:

@@ -9,6 +9,7 @@ from .native import Target
 from .nodes import NumpyType
 
 _BYTES = {"float": 4, "double": 8}
+_CACHE_LINE = 64
 
 
 def in_memory(dtype: NumpyType) -> str:
@@ -100,13 +101,26 @@ class Lanes:
         code.copy(spill := code.variable(type_), address, self._bytes_left(type_))
         return code.load(type_, spill)
 
-    def store(self, rows: Sequence[tuple[Value, Value]]) -> None:
+    def prefetch(self, dtype: NumpyType, row: Value) -> None:
+        start = self._at(row, Type(in_memory(dtype)))
+        for line in range(0, self.width * dtype.itemsize, _CACHE_LINE):
+            address = self.code.offset(start, "i8", line)
+            self.code.do(f"call void @llvm.prefetch.p0({address}, i32 0, i32 2, i32 1)")
+
+    def store(self, rows: Sequence[tuple[Value, Value]], *, streams: bool) -> None:
+        store_whole = self._stream if streams else self.code.store
         pairs = [(_storable(self.code, value), row) for value, row in rows]
         for is_whole in self._cases() if rows else ():
             for value, row in pairs:
-                (self.code.store if is_whole else self._store_part)(
-                    value, self._at(row, value.type)
-                )
+                (store_whole if is_whole else self._store_part)(value, self._at(row, value.type))
+
+    def _stream(self, value: Value, address: Value) -> None:
+        """Past the cache, which saves reading the line first. numpy aligns to 16 bytes only."""
+        code = self.code
+        misalignment = code.binary("and", code.convert("ptrtoint", address, "i64"), 15)
+        for is_aligned in code.branches(code.compare("eq", misalignment, 0)):
+            hint = "16, !nontemporal !{i32 1}" if is_aligned else "1"
+            code.do(f"store {value}, {address}, align {hint}")
 
     def _store_part(self, value: Value, address: Value) -> None:
         code = self.code

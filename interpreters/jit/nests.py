@@ -83,3 +83,12 @@ class Nest:
     @property
     def volume(self) -> int:
         return math.prod(self.extents)
+
+    @property
+    def footprint(self) -> int:
+        """The bytes that it reads and writes."""
+        return sum(
+            dtype.itemsize
+            * math.prod(n for n, step in zip(self.extents, access.steps, strict=True) if step)
+            for _, dtype, access in self.operands
+        )

@@ -18,9 +18,10 @@ from .fusion import HostStep, Step
 from .native import Library, Target, host_target
 from .nests import Nest
 from .nodes import Buffer, Memory, NumpyType
+from .signature import Kind, Signature
 from .staging import pattern_of, stager
 from .threads import pool, thread_count
-from .tiling import Kind, Signature, arranged, signature_of, tiling_of
+from .tiling import arranged, signature_of, tiling_of
 
 KERNELS_KEPT = 512
 _WORTH_SHARING = 1 << 17

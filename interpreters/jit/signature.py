@@ -1,0 +1,150 @@
+"""What the code of a kernel depends on, and what follows from that.
+
+A kernel knows its body, and whether each operand is constant, dense or strided along the rows.
+Extents, strides and tile sizes are its parameters, so one kernel serves many sizes.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from .nests import Term
+from .nodes import NumpyType, cost_of
+
+_WORTH_CACHING = 12
+"""Instructions, from which a value is kept for a later pass and not computed again."""
+
+
+class Level(IntEnum):
+    """How often a value changes."""
+
+    KERNEL = 0
+    ROW = 1
+    ELEMENT = 2
+
+
+class Kind(Enum):
+    UNIFORM = auto()
+    PER_ROW = auto()
+    DENSE = auto()
+    STAGED = auto()
+    """Strided along the rows: each tile is copied to or from scratch memory, where it is dense."""
+    POSITION = auto()
+    """Not in memory: the value is the position itself."""
+    ROW_POSITION = auto()
+
+
+_LEVELS = {Kind.UNIFORM: Level.KERNEL, Kind.PER_ROW: Level.ROW, Kind.ROW_POSITION: Level.ROW}
+
+
+@dataclass(frozen=True)
+class Signature:
+    """All that the code of a kernel depends on."""
+
+    rank: int
+    width: int
+    operands: tuple[tuple[NumpyType, Kind], ...]
+    terms: tuple[Term, ...]
+    stores: tuple[tuple[int, int], ...]
+    column_combiner: str | None
+    may_cache: bool
+    prefetches: bool = False
+    streams: bool = False
+    """Whether results go straight to memory, being too large for any cache to help."""
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        levels: list[Level] = []
+        for term in self.terms:
+            if term.operand is not None:
+                levels.append(_LEVELS.get(self.operands[term.operand][1], Level.ELEMENT))
+            else:
+                levels.append(
+                    Level.ROW if term.combiner else max(levels[i] for i in term.arguments)
+                )
+        return levels
+
+    @cached_property
+    def phases(self) -> list[int]:
+        """For each term, how many passes over a row must end before it can be computed."""
+        phases: list[int] = []
+        for term in self.terms:
+            phases.append(max((phases[i] for i in term.arguments), default=0) + bool(term.combiner))
+        return phases
+
+    @cached_property
+    def passes(self) -> list[Pass]:
+        """What each pass over the rows does. A dear value that two need is cached by the first."""
+        passes: list[Pass] = []
+        computed: dict[int, Pass] = {}
+        for phase in range(max(self.phases) + 1):
+            reductions = [
+                i for i, t in enumerate(self.terms) if t.combiner and self.phases[i] == phase + 1
+            ]
+            stores = [
+                (term, operand)
+                for term, operand in self.stores
+                if self.phases[term] == phase
+                and (self.column_combiner or not self.is_per_row(operand))
+            ]
+            this = Pass([], reductions, stores, set(), set())
+            wanted = {
+                *(self.terms[i].arguments[0] for i in reductions),
+                *(term for term, _ in stores),
+            }
+            for index in reversed(range(len(self.terms))):
+                if index not in wanted:
+                    continue
+                this.terms.insert(0, index)
+                if self.levels[index] is not Level.ELEMENT:
+                    continue
+                if index in computed and self.may_cache and self._costs[index] >= _WORTH_CACHING:
+                    computed[index].saved.add(index)
+                    this.restored.add(index)
+                else:
+                    computed.setdefault(index, this)
+                    wanted.update(self.terms[index].arguments)
+            passes.append(this)
+        return passes
+
+    @cached_property
+    def _costs(self) -> list[int]:
+        costs: list[int] = []
+        for term, level in zip(self.terms, self.levels, strict=True):
+            own = cost_of(term.function) if term.function else 1
+            costs.append(
+                own + sum(costs[i] for i in term.arguments) if level is Level.ELEMENT else 0
+            )
+        return costs
+
+    @cached_property
+    def cost(self) -> int:
+        """Roughly, vector instructions per element."""
+        own = (cost_of(term.function) if term.function else 2 for term in self.terms)
+        return 2 + sum(
+            n for n, level in zip(own, self.levels, strict=True) if level is Level.ELEMENT
+        )
+
+    @cached_property
+    def longest_pass(self) -> Pass:
+        def cost(this: Pass) -> int:
+            computed = (
+                i for i in this.terms if self.levels[i] is Level.ELEMENT and i not in this.restored
+            )
+            return sum(cost_of(f) for i in computed if (f := self.terms[i].function))
+
+        return max(self.passes, key=cost)
+
+    def is_per_row(self, operand: int) -> bool:
+        return self.operands[operand][1] in _LEVELS
+
+
+class Pass(NamedTuple):
+    terms: list[int]
+    reductions: list[int]
+    stores: list[tuple[int, int]]
+    saved: set[int]
+    restored: set[int]
