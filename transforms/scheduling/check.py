@@ -36,6 +36,9 @@ from .ordering import tiled_ops
 from .reduce_params import is_multi_step, pattern_of, reduce_params, vectorised_sides
 from .tiling import Target
 
+_TRIALS = ((1, 2), (67, 2), (1021, -2))
+"""The value of the first symbol, and the step to that of the next."""
+
 
 def problems(graph: GraphOp, target: Target) -> list[OpError]:
     """The first fault of each op, and those of the graph as a whole."""
@@ -94,8 +97,8 @@ class _Checker:
     def holds(self, test: Callable[..., bool], *sizes: Size) -> bool:
         """Whether `test` passes. Symbols take trial values: one failure is proof enough."""
         names = sorted(symbols_in(sizes))
-        for base in (67, 1021) if names else (0,):
-            values = {name: self.sizes.get(name, base + 2 * i) for i, name in enumerate(names)}
+        for base, step in _TRIALS if names else _TRIALS[:1]:
+            values = {name: self.sizes.get(name, base + step * i) for i, name in enumerate(names)}
             numbers = [_value(size, values) for size in sizes]
             if None not in numbers and not test(*numbers):
                 return False

@@ -37,7 +37,8 @@ class SteppedReduce:
             return
         self._merges &= self._params.merge_mode is MergeMode.COPY
         x, y = vectorised_sides(table, op)
-        if any(axis.stride != 0 and set(axis.dims) & set(op.dims) for axis in x):
+        reduced = {dim for dim in op.dims if tensor_of(op.x).shape[dim] != 1}
+        if any(axis.stride != 0 and reduced.intersection(axis.dims) for axis in x):
             self._strides = [b.sizes(strides_by_dim(side, tensor_of(op.x).rank)) for side in (x, y)]
 
     def step(self, x: Tensor, index: int) -> Tensor:

@@ -48,6 +48,14 @@ ascir.graph @longer(%x: f32) axes [z0 = 6, z1 = 10] {
 
 // -----
 
+ascir.graph @maybe_longer(%x: f32) axes [z0 = s0, z1 = 10] {
+  // CHECK: :[[# @LINE + 1]]:{{.*}} has the extent 7 on z0, of which its loops reach s0
+  %load = ascir.load %x schedule [z0 | z1] vector [z1: 1] : [7, 10]
+  ascir.output
+}
+
+// -----
+
 ascir.graph @outer_half(%x: f32) axes [z0 = 6, z1 = 10, z1T = tile_outer(z1), z1t = tile_inner(z1) size 4] {
   // expected-error @+1 {{vectorises z1T, which is or divides the outer half of a split}}
   %load = ascir.load %x schedule [z0, z1t | z1T] vector [z1T: 1] : [6, 10]

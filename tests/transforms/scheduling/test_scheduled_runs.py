@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from support.ascir_schedules import check_seed
+from support.graphs import ENGINES, assert_same_bits, run
+from support.inductor import CASE_NAMES, Case
 
 from ascend_xdsl.dialects.ascir.graph import GraphOp
 from ascend_xdsl.formats import loads
@@ -9,9 +12,6 @@ from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.transforms.pipelines import apply_pipeline
 from ascend_xdsl.transforms.scheduling.buffers import buffer_use, reserved_bytes
-from support.ascir_schedules import check_seed
-from support.graphs import ENGINES, assert_same_bits, run
-from support.inductor import CASE_NAMES, Case
 
 X = np.arange(1, 51, dtype=np.float32).reshape(5, 10)
 SUMS = X.sum(1, keepdims=True)
@@ -131,6 +131,18 @@ def test_a_merged_axis_may_be_cut_across_rows():
     }"""
     steps = "ascir-merge-loops{axes=z0,z1},ascir-tile-split{axis=z0z1 size=t},ascir-vectorize"
     assert_same_bits(run(graph, X, passes=steps, t=7), [2 * X])
+
+
+def test_a_reduce_over_one_element_of_a_merged_axis_keeps_the_rest():
+    graph = """
+    ascir.graph @g(%x: f32) {
+      %load = ascir.load %x : [5, 1, 10]
+      %sum = ascir.sum %load dims [1]
+      %y = ascir.store %sum
+      ascir.output %y
+    }"""
+    steps = "ascir-merge-loops{axes=z0,z1},ascir-vectorize,ascir-reduce-params"
+    assert_same_bits(run(graph, X, passes=steps), [X.reshape(5, 1, 10)])
 
 
 def test_a_concat_larger_than_the_buffer_goes_through_memory():

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from support.graphs import assert_same_bits, run
 
 from ascend_xdsl.dialects.ascend.sizes import align, apply, symbol
 from ascend_xdsl.dialects.ascir.axes import AxisTable
@@ -16,7 +17,6 @@ from ascend_xdsl.transforms.pipelines import apply_pipeline
 from ascend_xdsl.transforms.scheduling.buffers import buffer_use
 from ascend_xdsl.transforms.scheduling.primitives import Scheduler
 from ascend_xdsl.transforms.scheduling.reduce_params import Status, node_params
-from support.graphs import assert_same_bits, run
 
 ROWS = """
 ascir.graph @rows(%x: f16) {
