@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..ascend.sizes import Expr, Size, apply
+from ..ascend.sizes import Expr, Shape, Size, apply
+
+_LONGEST = 2000
 
 
 def clamp(extent: Size, room: Size | None) -> Size:
@@ -19,6 +21,19 @@ def clamp(extent: Size, room: Size | None) -> Size:
     if isinstance(room, int) and room <= 0:
         return 0
     return apply("max", extent if room is None else apply("min", extent, room), 0)
+
+
+def or_unknown(extents: Shape, unknown: Expr) -> Shape:
+    """Each view at a symbolic offset nests an extent deeper. Forgetting it keeps a chain linear."""
+    return tuple(unknown if len(repr(each)) > _LONGEST else each for each in extents)
+
+
+def plus(a: Shape, b: Shape) -> Shape:
+    return tuple(m + n for m, n in zip(a, b, strict=True))
+
+
+def minus(a: Shape, b: Shape) -> Shape:
+    return tuple(m - n for m, n in zip(a, b, strict=True))
 
 
 def _split_bound(size: Size) -> tuple[str, Size, int, int] | None:

@@ -14,7 +14,7 @@ from ...dialects.ascend.places import OpError, location, name_value
 from ...dialects.ascend.sizes import Shape, apply, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.tile import create, index, layout, matmul, opaque
-from ...dialects.tile.extents import clamp
+from ...dialects.tile.extents import clamp, or_unknown
 from ...dialects.tile.views import Reading, ReshapeOp, Writing
 from ...numerics.errors import AscendError
 from .clauses import clauses_of
@@ -148,7 +148,7 @@ class _Builder:
         left = [n - offset for n, offset in zip(self.held[source], offsets, strict=False)]
         if clauses.get("transpose") or getattr(node.kind, "TRANSPOSED", False):
             left[-2:] = left[:-3:-1]
-        implied = _within(tuple(left), target)
+        implied = or_unknown(_within(tuple(left), target), symbol(f"extent of {node.name}"))
         valid = (placement and placement.valid) or target.valid
         if valid is None or _within(valid, target) == implied:
             valid = None

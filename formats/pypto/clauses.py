@@ -129,7 +129,7 @@ def _rows(kind: type[TileOp]) -> Sequence[tuple[str, Clause[Any], list[str], Any
         if source or name not in (*TileOp.clauses(), "at", "memory", "opcode", "callee"):
             keys, decode = source or Source(f"@{name} {name}")
             if not decode and isinstance(clause, Choice):
-                decode = _numbered(*clause.choices)
+                decode = _numbered(*clause.choices.__members__.values())
             rows.append((name, clause, keys.replace("@", "op_attr_").split(), decode))
     return rows
 

@@ -26,6 +26,7 @@ def make_explicit(function: Function) -> None:
     _connect_aliases(function)
     function.nodes = in_order(function)
     _finish_products_last(function)
+    _narrow_block_broadcasts(function)
     function.nodes = in_order(function)  # A product may have gained an operand.
     _grow_outputs(function)
 
@@ -52,8 +53,7 @@ def _parts(node: Node, writers: dict[Tensor, list[Node]]) -> Iterator[Node]:
         yield node
         return
     source, target = node.inputs[0], node.outputs[0]
-    is_shared = sum(1 for each in writers[target][:3] if each.inputs) > 1
-    if placement.writes or is_shared:
+    if placement.writes or len(writers[target]) > 1:
         block = placement.shape or source.shape
         if "op_attr_shape" in node.attributes:
             block = _swapped(source.shape, node.attributes["op_attr_shape"])
@@ -179,6 +179,13 @@ def _finish_products_last(function: Function) -> None:
                 if product.outputs[0].dtype is I32 and node.outputs[0].dtype is F16:
                     product.outputs[0].dtype = F16
             del node.inputs[1:]
+
+
+def _narrow_block_broadcasts(function: Function) -> None:
+    """BRCB repeats a column over 32 bytes, which its readers repeat again: it is still a column."""
+    for node in function.nodes:
+        if node.opcode == "BRCB" and node.inputs and node.outputs:
+            node.outputs[0].shape, node.outputs[0].valid = node.inputs[0].shape, None
 
 
 def _grow_outputs(function: Function) -> None:

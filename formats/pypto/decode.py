@@ -134,6 +134,7 @@ def _node(
 ) -> Node:
     opcode, magic = op.get("opcode", str).removeprefix("TILE_"), op.get("opmagic", int)
     tile = op.object("tile")
+    cube = tile.ints("cube", [])[:14:2]  # Each of its 7 extents is followed by a 0.
     node = Node(
         opcode,
         inputs,
@@ -144,7 +145,7 @@ def _node(
         file=op.get("file", str, ""),
         line=op.get("line", int, 0),
         vec=tile.ints("vec", []),
-        cube=tile.ints("cube", [])[:14:2],  # Each extent is followed by a 0.
+        cube=cube if len(cube) == 7 else (),
     )
     _drop_scratch(node)
     attr = op.get("attr", list, [])

@@ -74,7 +74,7 @@ class Dump:
         }
 
     def _beside(self, name: str, what: str) -> Dump:
-        if not (path := self.path.parent / name).is_file():
+        if not os.path.isfile(path := self.path.parent / name):
             raise AscendError(f"{what} must lie beside it, in '{name}'", str(self.path))
         return Dump(read_text(path), str(path))
 

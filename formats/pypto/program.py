@@ -78,7 +78,7 @@ class _Reader:
                 source = (dump := dump.root()).only_function()
             name, function = function.name, decode(dump, source)
             function.name = name
-        elif root is not None:  # The code for a static graph ignores valid shapes, right or wrong.
+        elif root is not None:  # A static graph has whole tiles, whatever InferDynShape says.
             for each in (
                 *function.tensors(),
                 *(n.placement for n in function.nodes if n.placement),

@@ -13,6 +13,7 @@ from ...dialects.ascend.functions import body_of, callee_name, functions_in, inp
 from ...dialects.ascend.sizes import Shape, Size, apply, symbol, symbols_in
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile.base import TileOp
+from ...dialects.tile.extents import or_unknown
 from ...numerics.dtypes import I64, DType
 from ...numerics.element import Element
 from ...numerics.errors import AscendError
@@ -102,6 +103,7 @@ class _SymbolicBackend(OutlineBackend):
             results = super().evaluate(op, operands)
         except AscendError:  # An op that cannot run may still be part of a graph to transform.
             results = tuple(self._declared(op, each) for each in op.results)
+        results = tuple(x and Outline(or_unknown(x.shape, _UNKNOWN), x.dtype) for x in results)
         for value, result in zip(op.results, results, strict=True):
             if result and self.found.setdefault(value, result.shape) != result.shape:
                 self.found[value] = (_UNKNOWN,)  # It differs from call to call.

@@ -16,7 +16,7 @@ from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
 
 from ...dialects.ascend.sizes import Shape
 from ...dialects.ascend.types import dtype_in, static_shape
-from ...dialects.tile.extents import clamp
+from ...dialects.tile.extents import clamp, minus
 from ...dialects.tile.views import (
     AssembleOp,
     ContractOp,
@@ -43,8 +43,7 @@ class BlockPattern(RewritePattern):
 
     def found_by(self, x: SSAValue, offsets: Shape, room: Sequence[int | None]) -> Shape:
         """The valid extents of a view of `x` that has no `valid` of its own."""
-        left = (extent - offset for extent, offset in zip(self.held[x], offsets, strict=True))
-        return tuple(map(clamp, left, room))
+        return tuple(map(clamp, minus(self.held[x], offsets), room))
 
     def view_like(
         self, result: SSAValue, x: SSAValue, offsets: Shape, like: Reading | None = None

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import operator
 from dataclasses import dataclass
 from typing import Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
+from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
 
 from ...dialects.ascend.sizes import apply
 from ...dialects.ascend.types import static_shape
+from ...dialects.tile.extents import plus
 from ...dialects.tile.views import Reading, Writing
 from ..base import AscendPass, replace, rewrite
 from .blocks import BlockPattern, held_in, is_assemble, is_view, remove_unused
@@ -27,8 +28,8 @@ class MergeViews(AscendPass):
         remove_unused(op)
         held = held_in(op)
         rewrite(op, MergeViewOfView(held))
-        rewrite(op, MergeAssembleOfAssembles(held), reverse=True)
-        remove_unused(op)
+        # Backwards, so that the inner assembles are gone before their own turn comes.
+        rewrite(op, RemoveUnusedOperations(), MergeAssembleOfAssembles(held), reverse=True)
 
 
 class MergeViewOfView(BlockPattern):
@@ -43,7 +44,7 @@ class MergeViewOfView(BlockPattern):
             return
         if inner.valid is not None and op.valid is not None and not self._stays_inside(op):
             return
-        offsets = tuple(map(operator.add, inner.offsets, op.offsets))
+        offsets = plus(inner.offsets, op.offsets)
         replace(rewriter, op, self.view_like(op.result, inner.x, offsets, like=op))
 
     def _stays_inside(self, op: Reading) -> bool:
@@ -66,8 +67,7 @@ class MergeAssembleOfAssembles(BlockPattern):
         while pending:
             x, offsets = pending.pop()
             if pieces := x.has_one_use() and self.pieces_of(x):
-                moved = ((p.x, tuple(map(operator.add, offsets, p.offsets))) for p in pieces[::-1])
-                pending += moved
+                pending += [(each.x, plus(offsets, each.offsets)) for each in reversed(pieces)]
             elif x is not op.x:
                 chain: dict[str, Any] = {"into": into} if into else {"valid": op.valid}
                 at = offsets if any(offsets) else None

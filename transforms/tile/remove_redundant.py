@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from dataclasses import dataclass
 from typing import cast
 
@@ -12,6 +11,7 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 
 from ...dialects.ascend.sizes import product
+from ...dialects.tile.extents import minus
 from ...dialects.tile.layout import ExpandOp
 from ...dialects.tile.views import Reading, RegisterCopyOp, ReshapeOp, Writing, is_continued
 from ..base import AscendPass, replace, rewrite
@@ -98,7 +98,7 @@ class FoldRoundTrip(BlockPattern):
         if not all(is_view(each) and not each.transposes and not each.memory for each in views):
             return
         origins = {
-            (view.x, tuple(map(operator.sub, view.offsets, piece.offsets)))
+            (view.x, minus(view.offsets, piece.offsets))
             for view, piece in zip(views, pieces, strict=True)
         }
         x, offsets = origins.pop()

@@ -134,6 +134,15 @@ def test_a_transpose_with_a_move_folded_in():
     assert values(g, X[:8].reshape(2, 4)) == [[[0, 2, 3], [0, 6, 7]]]
 
 
+def test_padding_and_block_broadcasts_leave_a_column_a_column():
+    g = Graph()
+    x = g.input("x", [2, 3])
+    column = g.op("ROWMAX_SINGLE", [x], g.tensor([2, 8], memory=UB, validshape=[2, 1]), _AXIS=1)
+    block = g.op("BRCB", [column], g.tensor([2, 8], memory=UB, valid=[2, 8]))
+    g.op("SUB", [x, block], g.output("y", [2, 3]), brcb_idx=2)
+    assert values(g, [[1, 2, 4], [7, 3, 5]]) == [[[-3, -2, 0], [0, -4, -2]]]
+
+
 def test_an_output_that_shares_its_memory_with_another_shape():
     g = Graph()
     x = g.input("x", [4])
