@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
 
@@ -12,7 +13,7 @@ from xdsl.dialects.builtin import AnyFloat, FileLineColLoc, LocationAttr, Module
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.parser import AttrParser, Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
-from xdsl.utils.mlir_lexer import MLIRTokenKind
+from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
 from ..dialects import new_context
 from ..dialects.ascend.places import location
@@ -92,6 +93,15 @@ class _LocatingParser(Parser):
                 self.parse_integer()
         self._depth -= 1
         return found
+
+    def parse_optional_str_literal(self) -> str | None:
+        """`mlir-opt` escapes a Chinese name byte by byte, which xDSL takes for binary data."""
+        if (token := self._current_token).kind is MLIRTokenKind.BYTES_LIT:
+            with suppress(UnicodeDecodeError):
+                text = StringLiteral.from_span(token.span).bytes_contents.decode()
+                self._consume_token()
+                return text
+        return super().parse_optional_str_literal()
 
     class _TensorLiteralElement(Parser._TensorLiteralElement):  # pyright: ignore[reportPrivateUsage]
         def to_type(self, parser: AttrParser, type: Any) -> Any:

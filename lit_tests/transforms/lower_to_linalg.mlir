@@ -31,7 +31,7 @@ func.func @quantise(%x: tensor<?xf16>) -> tensor<?x!ascend.hif8> {
 
 ascir.graph @wide(%a: f64) {
   %x = ascir.load %a : [4]
-  // expected-error @+1 {{'ascir.exp' (y) has no lowering}}
+  // expected-error @+1 {{'ascir.exp' (y) has no lowering: it needs 'exp' on [f64]}}
   %y = ascir.exp %x
   %out = ascir.store %y
   ascir.output %out

@@ -6,20 +6,22 @@ import re
 import pytest
 from support import pypto
 from support.inductor import CASE_NAMES, Case
-from support.mlir import pipe
+from support.mlir import Library, pipe
 from support.optional import sample_names, tool
 
 from ascend_xdsl.dialects import new_context
 from ascend_xdsl.formats import loads
 from ascend_xdsl.formats.hfusion import HFusionTarget
+from ascend_xdsl.formats.mlir import parse
 from ascend_xdsl.numerics.errors import AscendError
 
 TO_HIVM = ["--hfusion-normalize-ops", "--convert-hfusion-to-hivm"]
 NOT_WRITTEN = ("cumsum", "full_arange", "gather", "scatter", "topk")
 
 
-def exported(module):
-    HFusionTarget().emit(new_context(), module, text := io.StringIO())
+def exported(module, bindings=None):
+    bind = " ".join(f"{name}={value}" for name, value in (bindings or {}).items())
+    HFusionTarget(bind).emit(new_context(), module, text := io.StringIO())
     return text.getvalue()
 
 
@@ -40,6 +42,27 @@ def test_inductor_case(name):
 @pytest.mark.parametrize("name", [n for n in sample_names("pypto") if n not in NOT_WRITTEN])
 def test_pypto_case(name):
     assert_lowers(pypto.Case(name).load("before_autocast"))
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    """bishengir says what each op computes, as a `linalg.generic`, and MLIR 22 compiles that."""
+    text = "// -----\n".join(
+        exported(case.load(), case.bindings) for case in map(Case.named, CASE_NAMES)
+    )
+    text = pipe(
+        [tool("bishengir-opt"), "--split-input-file", "--linalg-generalize-named-ops"], text
+    )
+    chunks = re.sub(r", hacc\.[^}]*", "", text).split("// -----")
+    modules = dict(zip(CASE_NAMES, map(parse, chunks), strict=True))
+    return Library(modules, tmp_path_factory.mktemp("hfusion"))
+
+
+# A generic has no rounding mode, so the case that rounds to whole numbers is left to the next test.
+@pytest.mark.parametrize("name", [name for name in CASE_NAMES if name != "quant_i8"])
+def test_values(compiled, name):
+    case = Case.named(name)
+    case.check(compiled.run(name, case.inputs, case.bindings))
 
 
 def cast(source, clauses):

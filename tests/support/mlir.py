@@ -8,7 +8,9 @@ import numpy as np
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from ascend_xdsl.dialects.ascend.functions import entry_point, functions_in
+from ascend_xdsl.dialects.ascend.sizes import span
 from ascend_xdsl.numerics.dtypes import as_dtype
+from ascend_xdsl.numerics.layout import read
 from ascend_xdsl.transforms.pipelines import apply_pipeline
 from support.optional import tool
 
@@ -18,7 +20,7 @@ TO_LLVM = [
     "--convert-linalg-to-loops",
     "--expand-strided-metadata",
     "--lower-affine",
-    "--arith-expand",
+    "--convert-arith-to-llvm",
     "--convert-scf-to-cf",
     "--convert-math-to-llvm",
     "--convert-math-to-libm",
@@ -85,9 +87,12 @@ class Library:
             _, address, offset, *layout = (next(fields) for _ in range(3 + 2 * rank))
             hidden = note and note.data.get("ascend.dtype")
             dtype = as_dtype(hidden.data if hidden else str(type_.element_type)).numpy
-            length = int(np.prod(layout[:rank])) * dtype.itemsize
-            data = ctypes.string_at(address + offset * dtype.itemsize, length)
-            results.append(np.frombuffer(data, dtype).reshape(layout[:rank]))
+            shape, strides = tuple(layout[:rank]), tuple(layout[rank:])
+            length = span(shape, strides, offset) * dtype.itemsize
+            flat = np.frombuffer(ctypes.string_at(address, length), f"V{dtype.itemsize}")
+            results.append(
+                read(flat, offset=offset, shape=shape, strides=strides).copy().view(dtype)
+            )
         return results
 
 

@@ -190,10 +190,11 @@ class HFusionLowering(FunctionLowering):
         x, (shape, dtype) = operands[0], result
         found = None
         if function is layout.read:
-            where = options["offset"], shape, options["strides"]
-            found = read_range(self, x, *where) or self._read_block(x, *where)
+            offset, strides = options["offset"], options["strides"]
+            found = read_range(self, x, offset, shape, strides)
+            found = found or self._read_block(x, offset, shape, strides)
         elif function is layout.write:
-            found = write_range(self, *operands, options["offset"], options["strides"])
+            found = write_range(self, x, operands[1], options["offset"], options["strides"])
         elif function is reductions.reduce:
             axes = [axis for axis in options["axes"] if self.shape(x)[axis] != 1]
             found = self.reshape(self.reduced(x, options["combiner"], axes), shape) if axes else x

@@ -16,6 +16,7 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import all_dialects
+from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.functions import ENTRY_KEY, callee_name, entry_point, functions_in
 from ...dialects.ascend.places import OpError
 from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
@@ -31,7 +32,7 @@ from .builder import PARALLEL, Groups, Indexing, indexing_map, tensor_type
 from .function import FunctionLowering, Helpers
 from .loops import Code, Index, ordered_reduction
 from .scalars import EXACT_OPS, MATH_OPS, NotTraceable
-from .tracing import is_evident, lowered_type, trace
+from .tracing import function_stem, is_evident, lowered_type, trace
 from .views import read_range, write_range
 
 _INLINED_OPS = 6
@@ -112,7 +113,12 @@ class LinalgLowering(FunctionLowering):
 
     def _trace(self, element: Element) -> func.FuncOp:
         if element not in self._traces:
-            self._traces[element] = trace(element, MATH_OPS if self._options.math else EXACT_OPS)
+            try:
+                traced = trace(element, MATH_OPS if self._options.math else EXACT_OPS)
+            except NotTraceable:
+                name, dtypes = function_stem(element.function), format_list(element.sources)
+                raise NotTraceable(f"'{name}' on {dtypes}, which only numpy computes") from None
+            self._traces[element] = traced
         return self._traces[element]
 
     def symbol_of(self, element: Element) -> str:

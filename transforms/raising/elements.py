@@ -15,7 +15,7 @@ from ...dialects.ascir import Ascir, cast, memory
 from ...dialects.ascir.types import tensor, tensor_of
 from ...numerics.architectures import Architecture
 from ...numerics.cast_rules import ascir_default, is_exact, saturation_matters
-from ...numerics.dtypes import BOOL, U8, DType, as_dtype
+from ...numerics.dtypes import BOOL, F32, F64, U8, DType, as_dtype
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from ...numerics.rounding import decode
@@ -82,6 +82,8 @@ class Elements:
         if isinstance(x.constant, int) and to.is_integer and not saturate:
             least, greatest = to.integer_range
             return self.constant((x.constant - least) % (greatest - least + 1) + least, to)
+        if x.constant is not None and (x.dtype, to) == (F64, F32) and mode is Mode.RINT:
+            return self.constant(x.constant, to)
         usual_mode, usual_saturate = ascir_default(x.dtype, to, self.arch)
         rounds = not is_exact(x.dtype, to) and to is not BOOL and (x.dtype.is_float or to.is_float)
         clamps = saturation_matters(x.dtype, to)

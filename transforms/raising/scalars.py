@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.ascend.algebra import provably_equal
 from ...dialects.ascend.functions import body_of, callee_name
-from ...dialects.ascend.places import blaming
+from ...dialects.ascend.places import OpError, blaming, source_line
 from ...dialects.ascend.sizes import Shape, Size, apply, substitute, symbol, symbols_in, total
 from ...dialects.ascend.types import dtype_in
 from ...numerics.architectures import Architecture
@@ -149,7 +149,12 @@ class ScalarRaiser:
         block = body_of(function)
         self.known.update(zip(block.args, operands, strict=True))
         self._depth += 1
-        self.run(block)
+        try:
+            self.run(block)
+        except OpError as error:
+            if source_line(error.op):
+                raise
+            raise AscendError(f"calls @{callee_name(op)}, in which {error.cause}") from None
         self._depth -= 1
         return self.yielded(block)
 

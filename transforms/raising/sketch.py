@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from xdsl.builder import Builder
@@ -137,7 +138,7 @@ class Sketch:
                 needed.update(node.operands)
         nodes = [node for node in self._nodes if node in needed]
         groups = self._groups({loop.root for node in nodes for loop in node.extents})
-        axes = {loop: number for number, loop in enumerate(sum(groups, []))}  # noqa: RUF017
+        axes = {loop: number for number, loop in enumerate(chain(*groups))}
         group_of = {loop: group for group in groups for loop in group}
 
         builder = Builder(InsertPoint.at_end(self.block))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects import arith, func, scf, tensor
 from xdsl.dialects.builtin import IndexType, TensorType
@@ -13,6 +13,7 @@ from xdsl.dialects.linalg.abstract_ops import ElementwiseOperation
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 
+from ...dialects.ascend.functions import returned
 from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
 from ...dialects.ascend.types import dtype_in
 from ...numerics.errors import AscendError
@@ -111,20 +112,19 @@ class TensorRaiser(ScalarRaiser):
 
     def _strided_write(self, op: Any) -> Written | None:
         """A nest of loops that copies each element of a tensor to a linear address."""
-        into, shape, inner = self[op.operands[-1]], [], op
+        inner, carried, shape = op, op.operands[-1], []
+        into = self[carried]
         while isinstance(inner, scf.ForOp):
+            if [*inner.iter_args] != [carried] or (self[inner.lb], self[inner.step]) != (0, 1):
+                return None
             block = inner.body.block
-            if len(inner.iter_args) != 1 or (self[inner.lb], self[inner.step]) != (0, 1):
-                return None
-            if shape and inner.iter_args[0] is not inner.parent.args[1]:  # pyright: ignore[reportOptionalMemberAccess]
-                return None
             self.known[block.args[0]] = position(len(shape))
             shape.append(self[inner.ub])
             for each in block.ops:
                 if each.results and isinstance(each.results[0].type, IndexType):
                     self.known[each.results[0]] = super().raised(each)[0]
-            inner = block.last_op.operands[0].owner  # pyright: ignore[reportOptionalMemberAccess]
-        if not isinstance(inner, tensor.InsertOp) or inner.dest is not inner.parent.args[1]:  # pyright: ignore[reportOptionalMemberAccess]
+            inner, carried = returned(inner)[0].owner, block.args[1]
+        if not isinstance(inner, tensor.InsertOp) or inner.dest is not carried:
             return None
         source = inner.scalar.owner
         if not isinstance(source, tensor.ExtractOp) or source.tensor not in self.known:
@@ -229,7 +229,7 @@ class TensorRaiser(ScalarRaiser):
 
     def _accumulate(self, block: Block, reduced: Loops) -> Node:
         total: SSAValue = block.args[-1]
-        step = block.last_op.operands[0].owner  # pyright: ignore[reportOptionalMemberAccess]
+        step = returned(cast(Operation, block.parent_op()))[0].owner
         if not (
             isinstance(step, Operation)
             and step.name in _COMBINERS
@@ -244,7 +244,7 @@ class TensorRaiser(ScalarRaiser):
             term, start = self.elements.signed([term, start], "u" if "ui" in step.name else "i")
         combiner = _COMBINERS[step.name]
         result = self._reduce(term, combiner, reduced, *self.loops)
-        if start.constant == identity(combiner, term.dtype.computed_in.storage):
+        if repr(start.constant) == repr(identity(combiner, term.dtype.computed_in.storage)):
             return result
         return self.elements.raised(step, [start, result])
 

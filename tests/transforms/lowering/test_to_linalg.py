@@ -97,12 +97,41 @@ func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }"""
 
+BATCHES = """
+ascir.graph @batches(%a: f32, %b: f32) {
+  %x = ascir.load %a : [n, 2, 3]
+  %y = ascir.load %b : [n, 4, 3]
+  %z = ascir.batch_mat_mul %x, %y adj_x2
+  %out = ascir.store %z
+  ascir.output %out
+}"""
+SIZES = {  # At a = -7 and b = 3.
+    "a floordiv b": -3,
+    "a ceildiv b": -2,
+    "a mod b": 2,
+    "rem(a, b) + 10 * truncdiv(a, b)": -21,
+    "floor(a / 2 + b / 4)": -3,
+    "(a / 2) * (b + 1)": -14,
+    "pow(a, 2) - abs(a)": 42,
+    "or(lt(b, a), not(b)) + 2 * and(a, le(a, b))": 2,
+}
+
+
+def size_graph(size):
+    return loads(f"""ascir.graph @g() {{
+      %n = ascir.index_expr {size} : i64
+      %out = ascir.store %n
+      ascir.output %out
+    }}""")
+
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     modules = {
         "sums": lowered(loads(SUMS)),
         "plain sums": lowered(loads(SUMS), 'reassociate=true bind="l=2 m=3"'),
+        "batches": lowered(loads(BATCHES)),
+        **{size: lowered(size_graph(size)) for size in SIZES},
         "exp": lowered(loads(EXP), "math=true"),
     }
     return Library(modules, tmp_path_factory.mktemp("small"))
@@ -118,6 +147,16 @@ def test_plain_reductions(small):
     x = np.arange(24, dtype="f4").reshape(2, 3, 4)
     expected = [x.sum(2), x.sum((0, 2)), x.prod(1)]
     assert_same_bits(small.run("plain sums", [x], {"n": 4}), expected)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_size_expressions(small, size):
+    assert small.run(size, [], {"a": -7, "b": 3})[0].item() == SIZES[size]
+
+
+def test_batched_products(small):
+    x, y = np.arange(30, dtype="f4").reshape(5, 2, 3), np.arange(60, dtype="f4").reshape(5, 4, 3)
+    assert_same_bits(small.run("batches", [x, y], {"n": 5}), [x @ y.swapaxes(1, 2)])
 
 
 def test_math_ops(small):
