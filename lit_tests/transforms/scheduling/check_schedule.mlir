@@ -49,7 +49,7 @@ ascir.graph @longer(%x: f32) axes [z0 = 6, z1 = 10] {
 // -----
 
 ascir.graph @maybe_longer(%x: f32) axes [z0 = s0, z1 = 10] {
-  // CHECK: :[[# @LINE + 1]]:{{.*}} has the extent 7 on z0, of which its loops reach s0
+  // expected-error @+1 {{has the extent 7 on z0, of which its loops reach s0}}
   %load = ascir.load %x schedule [z0 | z1] vector [z1: 1] : [7, 10]
   ascir.output
 }
