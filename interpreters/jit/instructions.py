@@ -26,7 +26,7 @@ _BINARY = {
     "divui": "udiv",
 }
 _INTRINSICS = {
-    **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "roundeven", "copysign")},
+    **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "roundeven")},
     "absf": "fabs",
     "maximumf": "maximum",
     "minimumf": "minimum",
@@ -73,6 +73,8 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
             return code.select(*x)
         case "negf":
             return code.let(type_, f"fneg {x[0]}")
+        case "copysign":
+            return _copysign(code, *x)
         case "absi":
             return code.intrinsic("abs", x[0], Value(Type("i1"), "false"))
         case "cmpi":
@@ -92,6 +94,17 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
             # Out of range the result is poison, which the function may compute but never uses.
             return code.let(type_, f"freeze {code.convert(name, x[0], type_.element)}")
     return code.convert(_CONVERSIONS[name], x[0], type_.element)
+
+
+def _copysign(code: Function, x: Value, y: Value) -> Value:
+    """On the bits: from its intrinsic LLVM may derive an f64 to f16 call that no library has."""
+    bits = 32 if x.type.element == "float" else 64
+    magnitude, sign = (code.convert("bitcast", each, f"i{bits}") for each in (x, y))
+    least = -(1 << (bits - 1))
+    joined = code.binary(
+        "or", code.binary("and", magnitude, ~least), code.binary("and", sign, least)
+    )
+    return code.convert("bitcast", joined, x.type.element)
 
 
 def _element(op: Operation) -> str:

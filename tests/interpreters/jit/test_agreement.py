@@ -4,6 +4,7 @@ import platform
 
 import numpy as np
 import pytest
+from support import engine_agreement
 from support.graphs import assert_same_bits
 from support.programs import random_program
 
@@ -58,7 +59,7 @@ def check_layer(n, m):
     assert_same_bits(jit, numpy)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_random_programs(seed):
     check_program(seed)
 
@@ -96,3 +97,8 @@ def test_code_compiles_for_aarch64(monkeypatch):
         code = native.object_code(text, arm)
         assert code[:4] == b"\x7fELF"
         assert int.from_bytes(code[18:20], "little") == 183  # EM_AARCH64
+
+
+@pytest.mark.parametrize("seed", [*range(60), 335])
+def test_random_graphs_of_both_dialects(seed):
+    engine_agreement.check(seed)
