@@ -74,8 +74,11 @@ class _Drawing:
     def inside(self, parent: Operation, indent: str) -> Iterator[str]:
         for block in (block for region in parent.regions for block in region.blocks):
             for argument in block.args:
-                lines = [argument.name_hint or f"argument {argument.index}", _type_text(argument)]
-                yield indent + self._node(argument, lines, _dtype(argument), "shape=ellipse")
+                lines = [
+                    argument.name_hint or f"argument {argument.index}",
+                    value_type_text(argument),
+                ]
+                yield indent + self._node(argument, lines, dtype_of(argument), "shape=ellipse")
             for op in block.ops:
                 if not op.regions:
                     yield indent + self._op(op)
@@ -114,17 +117,17 @@ class _Drawing:
             if not is_exact(source, target):
                 style.append(f'color="{_LOSSY}", penwidth=2')
             lines.append(f"{source} → {target}{_rounding(op, source, target)}")
-        elif clauses := _clauses(op):
+        elif clauses := clauses_of(op):
             lines.append(clauses)
         if op in self._marked:
             style.append(f'color="{_MARKED}", penwidth=5, class=marked')
-        lines += map(_type_text, op.results)
-        return self._node(op, lines, _dtype(op.results[0]) if op.results else None, *style)
+        lines += map(value_type_text, op.results)
+        return self._node(op, lines, dtype_of(op.results[0]) if op.results else None, *style)
 
     def _node(
         self, key: Operation | SSAValue, lines: list[str], dtype: DType | None, *style: str
     ) -> str:
-        attributes = [f"label={_quoted(lines)}", f'fillcolor="{_colour(dtype)}"', *style]
+        attributes = [f"label={_quoted(lines)}", f'fillcolor="{colour_of(dtype)}"', *style]
         return f"{self._id(key)} [{', '.join(attributes)}];"
 
     def _id(self, key: Operation | SSAValue) -> str:
@@ -133,12 +136,12 @@ class _Drawing:
 
 def _rounding(op: CastLike | operators.CastOp, source: DType, target: DType) -> str:
     if not isinstance(op, CastLike) or is_exact(source, target):
-        return f" {_clauses(op)}".rstrip()
+        return f" {clauses_of(op)}".rstrip()
     mode, saturate = op.rounding()
     return f", {mode}{', saturating' * saturate}"
 
 
-def _clauses(op: Operation) -> str:
+def clauses_of(op: Operation) -> str:
     printer = Printer(text := StringIO())
     if isinstance(op, AscendOp):
         for name, clause in op.clauses().items():
@@ -147,15 +150,15 @@ def _clauses(op: Operation) -> str:
     return text.getvalue().strip()
 
 
-def _dtype(value: SSAValue) -> DType | None:
+def dtype_of(value: SSAValue) -> DType | None:
     try:
         return dtype_in(value)
     except VerifyException:
         return None
 
 
-def _type_text(value: SSAValue) -> str:
-    if (dtype := _dtype(value)) is None:
+def value_type_text(value: SSAValue) -> str:
+    if (dtype := dtype_of(value)) is None:
         return str(value.type)
     if isinstance(value.type, TensorType):
         return f"{dtype}{format_list(static_shape(value))}"
@@ -164,7 +167,7 @@ def _type_text(value: SSAValue) -> str:
     return dtype.name
 
 
-def _colour(dtype: DType | None) -> str:
+def colour_of(dtype: DType | None) -> str:
     if dtype is None:
         return "#ffffff"
     if dtype.is_integer:

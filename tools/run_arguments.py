@@ -54,7 +54,7 @@ def _bound_value(text: str) -> int | range | np.ndarray | None:
 
 
 def assign(
-    option: str, arguments: Sequence[str], parameters: Sequence[Parameter]
+    option: str, arguments: Sequence[str], parameters: Sequence[Parameter], *, complete: bool = True
 ) -> dict[int, str]:
     """Which argument goes with which parameter: by `NAME=`, and the others in order.
 
@@ -87,7 +87,7 @@ def assign(
         surplus += not served
         assigned |= dict.fromkeys(served, text)
         left = [position for position in left if position not in served]
-    if surplus or (left and (unnamed or option == "--input")):
+    if surplus or (left and (unnamed or (complete and option == "--input"))):
         listed = ", ".join(map(str, parameters)) or "none"
         problem = f"{surplus} too many" if surplus else f"nothing for '{names[left[0]]}'"
         raise AscendError(f"{option} gives {problem}; the graph has {listed}")
@@ -98,8 +98,8 @@ def gather_inputs(
     kernel: Kernel, loop: Loop, sources: dict[int, str], seed: int
 ) -> list[np.ndarray]:
     """Read the inputs that `sources` gives. One number fills a tensor; the others are random."""
-    given = [_read(each, sources.get(n, RANDOM)) for n, each in enumerate(kernel.inputs)]
-    whole = [None if x is None or _is_fill(sources[n]) else x for n, x in enumerate(given)]
+    given = [read_input(each, sources.get(n, RANDOM)) for n, each in enumerate(kernel.inputs)]
+    whole = [None if x is None or is_fill(sources[n]) else x for n, x in enumerate(given)]
     if all(x is not None for x in whole):
         return [x for x in whole if x is not None]
     needs = find_needs(kernel, loop, whole).inputs
@@ -126,16 +126,16 @@ def blame_short_input(job: Run, sources: dict[int, str]) -> None:
             raise AscendError(f"{cause}, but the graph reads {needed}", place)
 
 
-def _is_fill(text: str) -> bool:
+def is_fill(text: str) -> bool:
     return is_literal(text) and "[" not in text
 
 
-def _read(parameter: Parameter, text: str) -> np.ndarray | None:
+def read_input(parameter: Parameter, text: str) -> np.ndarray | None:
     if text == RANDOM:
         return None
     if is_literal(text):
         array = parse_literal(text, parameter.dtype)
-        return array if _is_fill(text) else parameter.accept(array)
+        return array if is_fill(text) else parameter.accept(array)
     shape = None if parameter.shape is None else [-1 if n is None else n for n in parameter.shape]
     if shape and shape.count(-1) > 1:
         if file_format(text) == "raw":

@@ -1,0 +1,1 @@
+"""Which step of a compilation changed the values, and whether it was entitled to."""

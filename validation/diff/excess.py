@@ -1,0 +1,191 @@
+"""The oracle for `excess-precision`: the graph from before the step, with roundings left out.
+
+An op is done in f32, and may take such an op's result before it is rounded. Inputs, constants and
+the graph's own narrowing casts always keep their rounding. Only the choice of ops and operands is
+taken from the graph after the step, never a value.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ...dialects.ascend.attributes import ARCHITECTURE_KEY, architecture_of
+from ...dialects.ascend.base import AscendOp
+from ...dialects.ascend.families import CastLike
+from ...dialects.ascend.types import dtype_in, with_dtype
+from ...dialects.ascir.elementwise import LeakyReluOp
+from ...dialects.ascir.types import BufferType
+from ...dialects.tile import cast, matmul, views
+from ...numerics.cast_rules import saturation_matters
+from ...numerics.dtypes import BF16, F16, F32, I32, DType
+from ...numerics.errors import AscendError
+from ..values import values_of
+from .graphs import Graph, Plain, real
+
+_NARROW = (F16, BF16)
+_NEVER_LISTED = (CastLike, views.Placed, views.Identity, views.ReshapeOp, matmul.Matmul)
+_MOST_CHOICES = 4
+"""An op with more unrounded operands than this takes all of them or none."""
+
+
+def value_bits(x: np.ndarray) -> np.ndarray:
+    """Flat codes that are equal where values are, whatever the dtype."""
+    values = values_of(real(x)).astype(np.float64).reshape(-1)
+    return np.where(np.isnan(values), np.nan, values).view(np.uint64)
+
+
+def fingerprint(x: np.ndarray) -> int:
+    """Of a tensor's values in their order, whatever its dtype and shape."""
+    return hash(value_bits(x).tobytes())
+
+
+class _Unrounded(Plain):
+    def __init__(self) -> None:
+        super().__init__()
+        self._unrounded: dict[SSAValue, np.ndarray] = {}
+
+    def _in_f32(
+        self,
+        op: Operation,
+        operands: Sequence[Any],
+        taken: Sequence[SSAValue],
+        lacks: Sequence[DType],
+    ) -> tuple[Any, ...]:
+        """`op`'s results if `lacks` are f32, and the operands in `taken` are not rounded."""
+        wide = [
+            self._unrounded[value] if value in taken else self.cast(x, F32) if narrow else x
+            for value, x in zip(op.operands, operands, strict=True)
+            for narrow in [dtype_in(value) in lacks]
+        ]
+        return super().compute(self._twin(op, lacks), tuple(wide))
+
+    def _twin(self, op: Operation, lacks: Sequence[DType]) -> Any:
+        def widened(types: Sequence[Attribute]) -> list[Attribute]:
+            return [with_dtype(each, F32) if dtype_in(each) in lacks else each for each in types]
+
+        twin: Any = op.create(
+            operands=Block(arg_types=widened(op.operand_types)).args,
+            result_types=op.result_types if isinstance(op, CastLike) else widened(op.result_types),
+            properties=dict(op.properties),
+            attributes={ARCHITECTURE_KEY: StringAttr(architecture_of(op).name)},
+        )
+        if isinstance(op, LeakyReluOp):
+            slope = self.constant(op.negative_slope, dtype_in(op.y))
+            twin.negative_slope = self.cast(slope, F32).item()
+        return twin
+
+    def _rounded(self, op: Operation, results: Sequence[Any]) -> tuple[Any, ...]:
+        for value, x in zip(op.results, results, strict=True):
+            if self.dtype(x) is not dtype_in(value):
+                self._unrounded[value] = x
+        return tuple(map(self.cast, results, map(dtype_in, op.results)))
+
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        results = super().evaluate(op, operands)
+        if self.observer and any(value in self._unrounded for value in op.results):
+            self.observer(op, tuple(self._unrounded[x] for x in op.results if x in self._unrounded))
+        return results
+
+
+def _uses(graph: Graph) -> set[tuple[str, DType]]:
+    ops = (op for op in graph.ops if isinstance(op, AscendOp))
+    return {(op.name, dtype_in(each)) for op in ops for each in (*op.operands, *op.results)}
+
+
+class Listed(_Unrounded):
+    """AutoCast's rule: a listed op reads every listed op's result unrounded.
+
+    The list depends on the chip and the release, which dumps do not record. It is read off the
+    graph after the step: the opcodes that no longer touch a dtype.
+    """
+
+    def __init__(self, after: Graph) -> None:
+        super().__init__()
+        if "uses" not in after.memo:
+            casts = {(op.source, op.target) for op in after.ops if isinstance(op, CastLike)}
+            after.memo["uses"] = _uses(after), casts
+        self._left, self._casts = after.memo["uses"]
+
+    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        if isinstance(op, cast.CastOp) and (op.source, op.target) == (I32, F16):
+            if (I32, F16) not in self._casts:  # The chip goes through f32, where a mode counts.
+                return self._in_f32(op, operands, (), [I32])
+        elif isinstance(op, AscendOp) and not isinstance(op, _NEVER_LISTED):
+            own = {dtype_in(each) for each in (*op.operands, *op.results)}
+            if lacks := [x for x in _NARROW if x in own and (op.name, x) not in self._left]:
+                taken = [x for x in op.operands if x in self._unrounded and dtype_in(x) in lacks]
+                return self._rounded(op, self._in_f32(op, operands, taken, lacks))
+        return super().compute(op, operands)
+
+
+class Guided(_Unrounded):
+    """Any set of kept roundings: each op takes the choice whose result the later graph also has.
+
+    An op whose result is nowhere in that graph was fused with others, and so rounds nothing.
+    `eager` says whether the first op of such a group also takes its operands unrounded.
+    """
+
+    def __init__(self, known: set[int], eager: bool) -> None:
+        super().__init__()
+        self._known, self._eager = known, eager
+        self._fused: set[SSAValue] = set()
+
+    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        if not _can_widen(op):
+            return super().compute(op, operands)
+        offered = list(dict.fromkeys(x for x in op.operands if x in self._unrounded))
+        try:
+            tried = {taken: self._try(op, operands, taken) for taken in _subsets(offered)}
+        except AscendError:  # It is defined on bits, and has no counterpart in f32.
+            return super().compute(op, operands)
+        for results in tried.values():
+            if self._are_known(results):
+                return self._rounded(op, results)
+        if self._are_known(plain := super().compute(op, operands)) and not self._eager:
+            self._rounded(op, tried[()])
+            return plain
+        for results in tried.values():
+            if self._are_known(list(map(self.cast, results, map(dtype_in, op.results)))):
+                return self._rounded(op, results)
+        self._fused.update(op.results)
+        taken = tuple(x for x in offered if self._eager or x in self._fused)
+        return self._rounded(op, tried.get(taken, tried[()]))
+
+    def _are_known(self, results: Sequence[Any]) -> bool:
+        return all(fingerprint(each) in self._known for each in results)
+
+    def _try(
+        self, op: Any, operands: tuple[Any, ...], taken: Sequence[SSAValue]
+    ) -> tuple[Any, ...]:
+        if not isinstance(op, CastLike):
+            return self._in_f32(op, operands, taken, _NARROW)
+        results = super().compute(op, operands)
+        if not taken or results[0].size != operands[0].size:
+            return results
+        x = self._unrounded[taken[0]].reshape(results[0].shape)
+        if op.is_copy():
+            return (x,)
+        mode, saturate = op.rounding()
+        saturate |= op.target.is_integer and not saturation_matters(op.source, op.target)
+        return (self.cast(x, op.target, mode, saturate),)
+
+
+def _can_widen(op: Operation) -> bool:
+    if not isinstance(op, AscendOp) or hasattr(op, "into") or "callee" in op.properties:
+        return False
+    if any(isinstance(each, BufferType) for each in (*op.operand_types, *op.result_types)):
+        return False
+    return bool(op.results) and any(dtype_in(each) in _NARROW for each in op.operands)
+
+
+def _subsets(values: Sequence[SSAValue]) -> Iterator[tuple[SSAValue, ...]]:
+    """The largest first."""
+    sizes = range(len(values), -1, -1) if len(values) <= _MOST_CHOICES else (len(values), 0)
+    for size in sizes:
+        yield from itertools.combinations(values, size)

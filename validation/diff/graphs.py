@@ -1,0 +1,175 @@
+"""The two graphs of a step, and running them on the same input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects.ascend.sizes import Bindings
+from ...interpreters import prepare
+from ...interpreters.numpy_backend import NumpyBackend, encodings
+from ...numerics.cast_rules import part_of
+from ...numerics.dtypes import DType, dtype_of
+from ...numerics.errors import AscendError
+from ..differences import differing
+
+Observer = Callable[[Operation, tuple[np.ndarray, ...]], None]
+
+
+class Plain(NumpyBackend):
+    """Runs a graph as it stands, and shows each op's results to `observer`."""
+
+    observer: Observer | None = None
+
+    def __init__(self) -> None:
+        super().__init__({})
+
+    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        results = self.compute(op, operands)
+        if self.observer:
+            self.observer(op, results)
+        return results
+
+    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        return super().evaluate(op, operands)
+
+    def matmul(self, a: Any, b: Any, accumulator: DType) -> Any:
+        # BLAS picks its order of summation by the operands' strides, which no graph promises.
+        return super().matmul(self.copy(a), self.copy(b), accumulator)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One input to try. Trials with the same `key` hold the same values."""
+
+    label: str
+    inputs: dict[str, np.ndarray]
+    bindings: Bindings
+    key: Hashable = None
+
+
+class Graph:
+    def __init__(self, module: ModuleOp, function: str | None = None) -> None:
+        self.module = module
+        self.kernel = prepare(module, engine="numpy", function=function)
+        self.function = self.kernel.function
+        self.memo: dict[Hashable, Any] = {}
+        """What one step found out about this graph, for the next step, which starts from it."""
+
+    @cached_property
+    def ops(self) -> list[Operation]:
+        others = (op for op in self.module.ops if op is not self.function)
+        calls = any("callee" in op.properties for op in self.function.walk())
+        return [op for each in (*(others if calls else ()), self.function) for op in each.walk()]
+
+    @cached_property
+    def structure(self) -> list[Any]:
+        """Equal for two graphs that differ in nothing but names and places."""
+        numbers: dict[SSAValue, int] = {}
+        rows: list[Any] = [self.module.attributes]
+        for op in self.ops:
+            arguments = [x for region in op.regions for block in region.blocks for x in block.args]
+            defined = (*op.results, *arguments)
+            operands = [numbers.get(each) for each in op.operands]
+            rows.append(
+                (op.name, operands, op.properties, op.attributes, [x.type for x in defined])
+            )
+            for each in defined:
+                numbers[each] = len(numbers)
+        return rows
+
+
+@dataclass(frozen=True)
+class Side:
+    """A graph, with its inputs and outputs under the names that the step's first graph uses."""
+
+    graph: Graph
+    input_names: tuple[str, ...]
+    output_order: tuple[int, ...]
+
+    def run(self, trial: Trial, backend: Plain | None = None) -> list[np.ndarray]:
+        if backend is not None or trial.key is None:
+            outputs = self._invoke(trial, backend or Plain())
+        elif (outputs := self.graph.memo.get(key := (trial.key, self.input_names))) is None:
+            outputs = self.graph.memo[key] = self._invoke(trial, Plain())
+        return [outputs[position] for position in self.output_order]
+
+    def _invoke(self, trial: Trial, backend: Plain) -> list[np.ndarray]:
+        arrays = [trial.inputs[name] for name in self.input_names]
+        pairs = list(zip(self.graph.kernel.inputs, arrays, strict=True))
+        backend.bindings = {**{each.name: x for each, x in pairs}, **trial.bindings}
+        with np.errstate(all="ignore"):
+            return backend.invoke(self.graph.function, [each.accept(x) for each, x in pairs])
+
+
+class Incomparable(AscendError):
+    """Nothing can be said about the step."""
+
+
+@dataclass
+class Pair:
+    before: Side
+    after: Side
+    output_names: list[str] = field(default_factory=list[str])
+
+    @staticmethod
+    def of(before: Graph, after: Graph) -> Pair:
+        """Inputs and outputs go together by name where the names allow it, else by position."""
+        old, new = (tuple(x.name for x in each.kernel.inputs) for each in (before, after))
+        if len(set(old)) < len(old):
+            old = tuple(f"{name}#{position}" for position, name in enumerate(old))
+        if not set(new) <= set(old) or len(set(new)) < len(new):
+            if len(new) != len(old):
+                raise Incomparable(f"the inputs were {_listed(old)}, and are now {_listed(new)}")
+            new = old
+        was, now = ([x.name for x in each.kernel.outputs] for each in (before, after))
+        if len(was) != len(now):
+            raise Incomparable(f"the outputs were {_listed(was)}, and are now {_listed(now)}")
+        in_place = tuple(range(len(was)))
+        by_name = set(was) == set(now) and len(set(was)) == len(was)
+        order = tuple(map(now.index, was)) if by_name else in_place
+        inputs = dict(zip(old, before.kernel.inputs, strict=True))
+        for one, other in zip(map(inputs.__getitem__, new), after.kernel.inputs, strict=True):
+            if one.dtype is not other.dtype:
+                raise Incomparable(f"the input {one} has become {other}")
+        return Pair(Side(before, old, in_place), Side(after, new, order), was)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"({', '.join(names)})"
+
+
+def real(x: np.ndarray) -> np.ndarray:
+    """A complex array as a real one with a last axis of 2."""
+    part = part_of(dtype_of(x))
+    return x if part is dtype_of(x) else Plain().copy(x)[..., None].view(part.carrier)
+
+
+def aligned(*arrays: np.ndarray) -> list[np.ndarray]:
+    """One output of several runs, in one shape. What a run has not written is zero."""
+    b, parts = Plain(), list(map(real, arrays))
+    if len({each.size for each in parts}) == 1:
+        return [b.reshape(each, parts[0].shape) for each in parts]
+    if len({each.ndim for each in parts}) > 1:
+        parts = [b.reshape(each, (each.size,)) for each in parts]
+    shape = tuple(map(max, *(each.shape for each in parts)))
+    return [b.fit(each, shape) for each in parts]
+
+
+def mismatch(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.asarray(differing(*aligned(one, other)))
+
+
+def agree(ones: Sequence[np.ndarray], others: Sequence[np.ndarray]) -> bool:
+    def same(one: np.ndarray, other: np.ndarray) -> bool:
+        if one.dtype == other.dtype and encodings(one).tobytes() == encodings(other).tobytes():
+            return True
+        return not mismatch(one, other).any()
+
+    return all(map(same, ones, others))

@@ -1,0 +1,265 @@
+"""Shrinking a difference to a small lit test."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from ...dialects.ascend.functions import (
+    ENTRY_KEY,
+    body_of,
+    callee_name,
+    function_name,
+    input_names,
+    output_names,
+    set_names,
+)
+from ...dialects.ascend.places import node_name
+from ...dialects.ascir.memory import WorkspaceOp
+from ...formats import loads
+from ...numerics.errors import AscendError
+from ..printing import format_elements, format_tensor
+from .evidence import nonzero_places
+from .graphs import Graph
+from .judge import Finding, judge_graphs
+from .report import Result, details
+from .steps import applied
+from .trials import Given
+
+_OP_BUDGET = 30_000
+"""Each attempt costs the ops of the graphs that it tries, so large graphs get fewer attempts."""
+_EXTENTS = re.compile(r"(?<=tensor<)[\dx?]+(?=x[a-z!])|\[[^\[\]\"]*\]")
+_NUMBER = re.compile(r"(?<![\w.])\d+(?![\d.])|(?<=[\d?]x)\d+")
+_FAILURES = (AscendError, VerifyException)
+
+Graphs = Sequence[Graph]
+Edit = Callable[[Operation], None]
+"""Changes a function in place."""
+
+
+@dataclass
+class _Reducer:
+    """It holds the graph before the step and, unless the pass can be run again, the one after."""
+
+    result: Result
+    given: Given
+    graphs: Graphs
+    budget: int = _OP_BUDGET
+
+    def run(self) -> Finding:
+        self.finding = self.result.finding
+        while self.budget > 0 and sum(map(self.accepts, self._attempts())):
+            pass
+        return self.finding
+
+    def _attempts(self) -> Iterator[Callable[[], Graphs]]:
+        """Each is made from the graphs as they are by then."""
+        for name in (outputs := output_names(self.graphs[0].function)) * (len(outputs) > 1):
+            yield partial(self.edited, partial(_keep_output, name))
+        values = [{name for name, _ in _named_values(each.function)} for each in self.graphs]
+        for name, _ in _named_values(self.graphs[0].function):
+            if name in values[-1]:
+                yield partial(self.edited, partial(_end_at, name))
+        yield partial(self.edited, lambda _: None)
+        for name in dict.fromkeys(map(node_name, reversed(self.graphs[0].ops))):
+            namesakes = [_named(each.function, name) for each in self.graphs]
+            first = namesakes[0]
+            if first and all(
+                x and (x.name, x.properties) == (first.name, first.properties) for x in namesakes
+            ):
+                for position in range(len(first.operands)):
+                    yield partial(self.edited, partial(_bypass, name, position))
+        extents = [_extents(str(each.module)) for each in self.graphs]
+        if extents[0] == extents[-1]:  # Tiles, which only one graph has, would no longer fit.
+            for old in sorted(extents[0], reverse=True):
+                yield from (
+                    partial(self.resized, old, new) for new in (1, 2, old // 2) if new < old
+                )
+
+    def accepts(self, make: Callable[[], Graphs]) -> bool:
+        if self.budget <= 0:
+            return False
+        self.budget -= sum(len(each.ops) for each in self.graphs)
+        step = self.result.step
+        try:
+            graphs = make()
+            if [each.structure for each in graphs] == [each.structure for each in self.graphs]:
+                return False
+            before, after = graphs[0], graphs[-1]
+            if step.rewrite:
+                after = Graph(applied(step.rewrite, before.module), function_name(before.function))
+        except _FAILURES:
+            return False
+        self.budget -= 8 * len(after.ops)
+        try:
+            finding = judge_graphs(before, after, step.licence, self.given)
+        except _FAILURES:  # The user's inputs no longer fit.
+            return False
+        if finding.verdict is not self.result.finding.verdict or finding.witness is None:
+            return False
+        self.graphs, self.finding = graphs, finding
+        return True
+
+    def edited(self, edit: Edit) -> Graphs:
+        copies = [Graph(each.module.clone(), function_name(each.function)) for each in self.graphs]
+        functions = [each.function for each in copies]
+        for function in functions:
+            edit(function)
+            _drop_dead_ops(function)
+        _drop_unused_inputs(functions)
+        return [_read(str(each.module), each) for each in copies]
+
+    def resized(self, old: int, new: int) -> Graphs:
+        def in_list(found: re.Match[str]) -> str:
+            return _NUMBER.sub(lambda x: str(new) if int(x[0]) == old else x[0], found[0])
+
+        return [_read(_EXTENTS.sub(in_list, str(each.module)), each) for each in self.graphs]
+
+
+def _read(text: str, like: Graph) -> Graph:
+    return Graph(loads(text), function_name(like.function))
+
+
+def _extents(text: str) -> set[int]:
+    return {int(each) for found in _EXTENTS.findall(text) for each in _NUMBER.findall(found)}
+
+
+def _named(function: Operation, name: str | None) -> Operation | None:
+    return next((op for op in body_of(function).ops if op.results and node_name(op) == name), None)
+
+
+def _set_outputs(function: Operation, values: Sequence[SSAValue], names: Sequence[str]) -> None:
+    inputs = input_names(function)
+    if terminator := body_of(function).last_op:
+        terminator.operands = values
+    if isinstance(function, func.FuncOp):
+        function.update_function_type()
+    set_names(function, inputs, names)
+
+
+def _keep_output(name: str, function: Operation) -> None:
+    names, terminator = output_names(function), body_of(function).last_op
+    if terminator and name in names:
+        _set_outputs(function, [terminator.operands[names.index(name)]], [name])
+
+
+def _named_values(function: Operation) -> list[tuple[str, SSAValue]]:
+    """Those that could be returned. An AscIR graph can return only what it has stored."""
+    ops = body_of(function).ops if isinstance(function, func.FuncOp) else ()
+    return [(x.name_hint, x) for op in ops for x in op.results if x.name_hint]
+
+
+def _end_at(name: str, function: Operation) -> None:
+    if (value := dict(_named_values(function)).get(name)) is None:
+        raise AscendError("the value is gone")
+    _set_outputs(function, [value], ["out"])
+
+
+def _bypass(name: str | None, position: int, function: Operation) -> None:
+    op = _named(function, name)
+    if (
+        op is None
+        or position >= len(op.operands)
+        or op.operands[position].type != op.results[0].type
+    ):
+        raise AscendError("the operand cannot stand for the result")
+    outputs = output_names(function)
+    op.results[0].replace_all_uses_with(op.operands[position])
+    set_names(function, input_names(function), outputs)
+
+
+def _drop_dead_ops(function: Operation) -> None:
+    block = body_of(function)
+    for op in list(reversed(block.ops))[1:]:
+        if not isinstance(op, WorkspaceOp) and not any(each.first_use for each in op.results):
+            block.erase_op(op)
+
+
+def _drop_unused_inputs(functions: Sequence[Operation]) -> None:
+    named = [list(zip(input_names(x), body_of(x).args, strict=True)) for x in functions]
+    if len({tuple(name for name, _ in each) for each in named}) > 1:
+        return
+    used = {name for each in named for name, value in each if value.first_use}
+    for function, pairs in zip(functions, named, strict=True):
+        outputs = output_names(function)
+        for value in (value for name, value in pairs if name not in used):
+            body_of(function).erase_arg(value)
+        if isinstance(function, func.FuncOp):
+            function.update_function_type()
+        set_names(function, [name for name, _ in pairs if name in used], outputs)
+
+
+def reduced_test(result: Result, given: Given) -> str:
+    """A lit test that shows `result`'s difference, and passes for as long as that is there."""
+    step, pair = result.step, result.finding.pair
+    assert pair is not None
+    graphs = [pair.before.graph, pair.after.graph][: 1 if step.rewrite else 2]
+    # Names must outlive printing, so the graphs are read back from their own text at the start.
+    reducer = _Reducer(result, given, [_read(str(each.module), each) for each in graphs])
+    finding = reducer.run()
+    if finding is result.finding:
+        reducer.graphs = graphs
+    small = Result.of(step, finding)
+    assert small.evidence is not None and finding.pair is not None
+    trial, row = small.evidence.trial, small.to_json()
+    lines = [f"{step.name}: {row['verdict']}: {row['reason']}"]
+    lines += [f"  {label:<11}{text}" for label, text in details(row)[1:] if "first" not in label]
+    lines = [ascii(line)[1:-1].replace("RUN:", "RUN :") for line in lines]
+    lines += ["To guard against the change, check the second run with the prefix BEFORE.", ""]
+    checks: list[str] = []
+    for prefix, side in (("BEFORE", finding.pair.before), ("AFTER", finding.pair.after)):
+        words = [x for name in side.input_names for x in ("--input", _literal(trial.inputs[name]))]
+        words += [
+            x
+            for name, value in trial.bindings.items()
+            for x in ("--bind", f"{name}={np.asarray(value).tolist()}")
+        ]
+        if step.rewrite is None:
+            source = f"ascend-run %s --function {prefix.lower()}"
+        else:
+            words += ["--function", function_name(side.graph.function)] * (
+                len(side.graph.module.ops) > 1
+            )
+            piped = f"ascend-opt %s -p {shlex.quote(str(step.rewrite.spec()))} | ascend-run -"
+            source = "ascend-run %s" if prefix == "BEFORE" else piped
+        options = shlex.join([*words, "--bits", "--whole"]).replace("%", "%%")
+        lines.append(f"RUN: {source} {options} | filecheck %s --check-prefix={prefix}")
+        output = side.run(trial)[small.evidence.output]
+        rows = format_tensor("", output, bits=True, whole=True).splitlines()[1:]
+        checks += [f"// {prefix}{'-NEXT' * bool(n)}: {each.strip()}" for n, each in enumerate(rows)]
+    module = reducer.graphs[0].module if step.rewrite else _joined(reducer.graphs)
+    comments = [f"// {line}".rstrip() for line in lines]
+    return "\n".join([*comments, "", str(module), "", *checks, ""])
+
+
+def _literal(x: np.ndarray) -> str:
+    if not nonzero_places(x).size:
+        return "0"
+    codes = ["0" if not each.strip("0x") else each for each in format_elements(x, bits=True)]
+    return str(np.array(codes).reshape(x.shape or (1,)).tolist()).replace("'", "")
+
+
+def _joined(graphs: Graphs) -> ModuleOp:
+    """One module with @before and @after, and what they call."""
+    functions: list[Operation] = []
+    for graph, name in zip(graphs, ("before", "after"), strict=True):
+        copy = Graph(graph.module.clone(), function_name(graph.function))
+        for op in [op for op in copy.ops if op.parent_op() is copy.module]:
+            own = name if op is copy.function else f"{name}_{function_name(op)}"
+            op.properties["sym_name"] = StringAttr(own)
+            op.detach()
+            functions.append(op)
+        for op in copy.ops:
+            if (callee := callee_name(op)) is not None:
+                op.properties["callee"] = SymbolRefAttr(f"{name}_{callee}")
+    attributes = {k: v for k, v in graphs[0].module.attributes.items() if k != ENTRY_KEY}
+    return ModuleOp(functions, attributes)
