@@ -14,8 +14,8 @@ import timeit
 import numpy as np
 
 from ascend_xdsl.interpreters import cast
-from ascend_xdsl.numerics.cast_pairs import AICPU_PAIRS, OPERATOR_PAIRS
-from ascend_xdsl.numerics.cast_rules import is_exact, modes_for, saturation_matters
+from ascend_xdsl.numerics.casts.pairs import AICPU_PAIRS, OPERATOR_PAIRS
+from ascend_xdsl.numerics.casts.rules import is_exact, modes_for, saturation_matters
 from ascend_xdsl.numerics.dtypes import DTYPES, as_dtype
 from ascend_xdsl.validation.differences import differing
 

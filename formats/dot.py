@@ -23,7 +23,7 @@ from ..dialects.ascend.functions import callee_name, function_name
 from ..dialects.ascend.places import node_name
 from ..dialects.ascend.types import dtype_in, static_shape
 from ..dialects.ascir import types as ascir_types
-from ..numerics.cast_rules import is_exact
+from ..numerics.casts.rules import is_exact
 from ..numerics.dtypes import DType
 
 # Wide floats are cool and narrow ones warm. Integers are green, and bool is grey.

@@ -13,12 +13,12 @@ from ..numerics.adds import adds_element
 from ..numerics.adds_tiling import check_adds_dtype
 from ..numerics.architectures import Architecture, as_architecture
 from ..numerics.arrays import present
-from ..numerics.cast_pairs import Cast, checked_cast
-from ..numerics.cast_units import cast_by_parts, cast_element, for_each_part
+from ..numerics.casts.pairs import Cast, checked_cast
+from ..numerics.casts.steps import unsigned
+from ..numerics.casts.units import cast_by_parts, cast_element, for_each_part
 from ..numerics.dtypes import BOOL, F32, F64, DType, as_dtype, dtype_of
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.modes import Mode, Unit
-from ..numerics.rounding_steps import unsigned
 from .element_runner import ElementRunner
 from .jit.allocation import allocator
 from .kernel import EngineName

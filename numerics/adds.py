@@ -1,7 +1,7 @@
 """The maths of the Adds operator."""
 
-from .cast_rules import c_like_mode
-from .casts import convert
+from .casts.convert import convert
+from .casts.rules import c_like_mode
 from .dtypes import F32, I16, DType
 from .element import Element, Values, on_encodings
 from .modes import Mode

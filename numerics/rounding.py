@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .cast_rules import default_mode, largest
+from .casts.float_formats import FORMATS, FloatFormat
+from .casts.hifloat8 import hif8_ties_away, hif8_to_bf16
+from .casts.integers import float_to_clamped, integer_to_float, wrap
+from .casts.rules import default_mode, largest
+from .casts.steps import bits_of, round_to_format
 from .dtypes import BF16, BOOL, E8M0, F16, F32, F64, HIF8, I4, DType
 from .element import Values
-from .float_formats import FORMATS, FloatFormat
-from .hifloat8 import hif8_ties_away, hif8_to_bf16
-from .integer_casts import float_to_clamped, integer_to_float, wrap
 from .modes import Mode
-from .rounding_steps import bits_of, round_to_format
 
 _F32_QUIET_BIT = 1 << 22
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..formats.tensors import type_text
-from ..numerics.cast_rules import largest, part_of
+from ..numerics.casts.rules import largest, part_of
 from ..numerics.dtypes import DType
 from ..numerics.errors import AscendError
 from .comparison import Comparison, Element, Errors

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..formats.tensors.stored import StoredTensor, runs_of
-from ..numerics.cast_rules import part_of
+from ..numerics.casts.rules import part_of
 from ..numerics.dtypes import DType, dtype_of
 from .values import ulp_distance, values_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..numerics.cast_rules import part_of
+from ..numerics.casts.rules import part_of
 from ..numerics.limits import TENSOR_BYTES
 from ..numerics.rounding import encode
 from .needs import Need

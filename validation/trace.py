@@ -17,7 +17,7 @@ from ..dialects.ascend.sizes import Shape
 from ..formats.tensors import type_text
 from ..interpreters.numpy_backend import NumpyBackend
 from ..numerics import layout
-from ..numerics.cast_rules import largest, part_of
+from ..numerics.casts.rules import largest, part_of
 from ..numerics.dtypes import DType, dtype_of
 from ..numerics.element import Element
 from ..numerics.modes import Mode

@@ -12,8 +12,8 @@ from ..dialects.ascend.sizes import Shape
 from ..dialects.ascend.types import dtype_in
 from ..dialects.ascir.memory import WorkspaceOp
 from ..interpreters.numpy_backend import NumpyBackend
-from ..numerics.cast_rules import largest
-from ..numerics.casts import round_to_whole
+from ..numerics.casts.convert import round_to_whole
+from ..numerics.casts.rules import largest
 from ..numerics.dtypes import E8M0, F64, DType, dtype_of
 from ..numerics.element import Element
 from ..numerics.modes import Mode

@@ -10,7 +10,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.traits import HasCanonicalizationPatternsTrait
 from xdsl.utils.exceptions import VerifyException
 
-from ...numerics.cast_rules import check_mode, is_exact
+from ...numerics.casts.rules import check_mode, is_exact
 from ...numerics.dtypes import DType, Kind
 from ...numerics.modes import Mode
 from .base import AscendOp

@@ -12,7 +12,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.adds_tiling import DTYPE_IDS, AddsTiling, Split, tiling_key
-from ...numerics.cast_pairs import Cast, checked_cast
+from ...numerics.casts.pairs import Cast, checked_cast
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode, Unit
 from .attributes import format_list

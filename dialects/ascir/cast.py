@@ -7,7 +7,7 @@ from typing import ClassVar
 from xdsl.irdl import irdl_op_definition, operand_def
 from xdsl.utils.exceptions import VerifyException
 
-from ...numerics.cast_rules import ascir_default
+from ...numerics.casts.rules import ascir_default
 from ...numerics.dtypes import I32, DType
 from ...numerics.modes import Mode
 from ..ascend.attributes import architecture_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl.dialects.builtin import TensorType
 from xdsl.irdl import irdl_op_definition, operand_def
 
-from ...numerics.cast_rules import tile_mode
+from ...numerics.casts.rules import tile_mode
 from ...numerics.dtypes import F32
 from ...numerics.modes import Mode
 from ..ascend.clauses import Choice, Flag

@@ -12,7 +12,7 @@ from ...dialects.ascend.sizes import Expr, Shape, dense_strides
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.types import TensorType
 from ...numerics.architectures import ARCHITECTURES, Architecture
-from ...numerics.cast_rules import ascir_default, default_mode, is_exact
+from ...numerics.casts.rules import ascir_default, default_mode, is_exact
 from ...numerics.dtypes import F32, DType
 from ...numerics.errors import AscendError, unknown_name
 from .records import Graph, Node, Tensor

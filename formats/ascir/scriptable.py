@@ -26,7 +26,7 @@ from ...dialects.ascir.memory import (
 )
 from ...dialects.ascir.types import tensor_of
 from ...numerics.architectures import DEFAULT_ARCHITECTURE
-from ...numerics.cast_rules import ascir_default, default_mode, is_exact, saturation_matters
+from ...numerics.casts.rules import ascir_default, default_mode, is_exact, saturation_matters
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from .clauses import DERIVED, joined_dim

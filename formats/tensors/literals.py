@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from ...numerics.cast_rules import part_of
+from ...numerics.casts.rules import part_of
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from ...numerics.rounding import encode

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import Float32Type, Float64Type
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from ...numerics import half
+from ...numerics.casts import half
 from ...numerics.dtypes import F32, U16
 from ...numerics.element import Element
 from ...transforms.lowering.tracing import cached_trace

@@ -9,7 +9,7 @@ from support.graphs import ENGINES, run
 from support.optional import sample
 
 from ascend_xdsl.interpreters import cast
-from ascend_xdsl.numerics.cast_pairs import AICPU_PAIRS, OPERATOR_PAIRS
+from ascend_xdsl.numerics.casts.pairs import AICPU_PAIRS, OPERATOR_PAIRS
 from ascend_xdsl.numerics.errors import AscendError
 
 SIX = [22, 32, -78, -28, 77, 0]

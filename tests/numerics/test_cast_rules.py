@@ -3,7 +3,7 @@
 import pytest
 
 from ascend_xdsl.numerics.architectures import as_architecture
-from ascend_xdsl.numerics.cast_rules import ascir_default, tile_mode
+from ascend_xdsl.numerics.casts.rules import ascir_default, tile_mode
 from ascend_xdsl.numerics.dtypes import DTYPES
 from ascend_xdsl.numerics.modes import Mode
 

@@ -8,8 +8,8 @@ import pytest
 from support import cast_oracle as oracle
 from support.optional import module
 
-from ascend_xdsl.numerics.cast_rules import is_exact, modes_for, saturation_matters
-from ascend_xdsl.numerics.casts import convert
+from ascend_xdsl.numerics.casts.convert import convert
+from ascend_xdsl.numerics.casts.rules import is_exact, modes_for, saturation_matters
 from ascend_xdsl.numerics.dtypes import DTYPES, F16, F32, HIF8
 from ascend_xdsl.numerics.modes import Mode
 from ascend_xdsl.numerics.rounding import decode, encode

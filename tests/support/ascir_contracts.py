@@ -21,7 +21,7 @@ from ascend_xdsl.dialects.ascir.graph import CallOp
 from ascend_xdsl.dialects.ascir.types import TensorType
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
 from ascend_xdsl.numerics.arrays import present
-from ascend_xdsl.numerics.cast_rules import saturation_matters
+from ascend_xdsl.numerics.casts.rules import saturation_matters
 from ascend_xdsl.numerics.dtypes import BF16, F16, F32
 from ascend_xdsl.transforms.ascir.optimize import Optimize
 from ascend_xdsl.transforms.base import Contract

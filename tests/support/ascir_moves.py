@@ -13,7 +13,7 @@ from ascend_xdsl.dialects.ascir.special import PolynomialOp
 from ascend_xdsl.dialects.ascir.transcendental import ExpOp
 from ascend_xdsl.dialects.ascir.types import tensor
 from ascend_xdsl.numerics.architectures import ARCHITECTURES
-from ascend_xdsl.numerics.cast_rules import modes_for
+from ascend_xdsl.numerics.casts.rules import modes_for
 from ascend_xdsl.numerics.dtypes import BF16, F16, F32, I8, I32, I64
 from support.ascir_builder import Builder
 

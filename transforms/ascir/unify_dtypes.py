@@ -16,7 +16,7 @@ from ...dialects.ascir.dtype_support import support
 from ...dialects.ascir.elementwise import ReluOp, SignOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.logic import Predicate
-from ...numerics.cast_rules import is_exact
+from ...numerics.casts.rules import is_exact
 from ..base import Contract, rewrite
 from .graph_pass import GraphPass, Names, erase_unused, same_layout
 from .widening import Widener, chip_casts

@@ -13,7 +13,7 @@ from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.types import dtype_in, with_dtype
 from ...dialects.ascir.cast import CastOp
 from ...dialects.ascir.dtype_support import support
-from ...numerics.cast_rules import saturation_matters
+from ...numerics.casts.rules import saturation_matters
 from ...numerics.dtypes import DType
 from .graph_pass import Names, erase_unused, producer
 

@@ -15,8 +15,8 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.ascend.sizes import Shape, Size, product, span
 from ...dialects.ascend.types import dtype_in
 from ...numerics import layout, maths, reductions
-from ...numerics.cast_rules import default_mode, is_exact, saturation_matters
-from ...numerics.casts import convert, round_to_whole
+from ...numerics.casts.convert import convert, round_to_whole
+from ...numerics.casts.rules import default_mode, is_exact, saturation_matters
 from ...numerics.dtypes import BF16, BOOL, F16, F32, DType, as_dtype
 from ...numerics.element import Element
 from ...numerics.maths import exponential

@@ -14,7 +14,7 @@ from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir import Ascir, cast, memory
 from ...dialects.ascir.types import tensor, tensor_of
 from ...numerics.architectures import Architecture
-from ...numerics.cast_rules import ascir_default, is_exact, saturation_matters
+from ...numerics.casts.rules import ascir_default, is_exact, saturation_matters
 from ...numerics.dtypes import BOOL, F32, F64, U8, DType, as_dtype
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode

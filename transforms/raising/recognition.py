@@ -18,8 +18,8 @@ from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.logic import MaskedFillOp, Predicate, SelectLike
 from ...dialects.ascir.pointwise import Pointwise
-from ...numerics.cast_rules import default_mode, modes_for
-from ...numerics.casts import convert
+from ...numerics.casts.convert import convert
+from ...numerics.casts.rules import default_mode, modes_for
 from ...numerics.dtypes import BOOL, DTYPES, U8, DType
 from ...numerics.element import Element
 from ...numerics.modes import Mode

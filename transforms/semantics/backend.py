@@ -17,7 +17,7 @@ from ...dialects.ascend.functions import callee_name, functions_in
 from ...dialects.ascend.places import OpError, blame
 from ...dialects.ascend.sizes import Bindings, Shape, Size, apply, evaluate, product
 from ...numerics import layout, reductions
-from ...numerics.casts import convert
+from ...numerics.casts.convert import convert
 from ...numerics.dtypes import BOOL, I64, U8, DType
 from ...numerics.element import Element
 from ...numerics.errors import AscendError

@@ -130,6 +130,6 @@ def remove_unused(module: ModuleOp) -> None:
 
 
 def held_in(module: ModuleOp) -> dict[SSAValue, Shape]:
-    from ..semantics.shapes import valid_shapes
+    from ..semantics.tile.shapes import valid_shapes
 
     return valid_shapes(module)

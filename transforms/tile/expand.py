@@ -40,7 +40,7 @@ class Expand(AscendPass):
             raise AscendError(error.cause, self.name) from None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        from ..semantics.shapes import valid_shapes
+        from ..semantics.tile.shapes import valid_shapes
 
         tiler = Tiler(valid_shapes(op))
         rewrite(op, ComputeTiles(self, tiler))

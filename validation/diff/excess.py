@@ -22,7 +22,7 @@ from ...dialects.ascend.types import dtype_in, with_dtype
 from ...dialects.ascir.elementwise import LeakyReluOp
 from ...dialects.ascir.types import BufferType
 from ...dialects.tile import cast, matmul, views
-from ...numerics.cast_rules import saturation_matters
+from ...numerics.casts.rules import saturation_matters
 from ...numerics.dtypes import BF16, F16, F32, I32, DType
 from ...numerics.errors import AscendError
 from ..values import values_of

@@ -15,7 +15,7 @@ from ...numerics.dtypes import BOOL, U8, U32, DType, dtype_of
 from ...numerics.element import Element, Values, on_encodings
 from ...numerics.errors import AscendError
 from ...numerics.rounding import decode
-from ...transforms.semantics.shapes import Outline, OutlineBackend
+from ...transforms.semantics.outline import Outline, OutlineBackend
 from .graphs import Pair, Plain, Side, Trial
 
 MOST_BITS = 32

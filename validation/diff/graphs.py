@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.ascend.sizes import Bindings
 from ...interpreters import prepare
 from ...interpreters.numpy_backend import NumpyBackend, encodings
-from ...numerics.cast_rules import part_of
+from ...numerics.casts.rules import part_of
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.errors import AscendError
 from ..differences import differing

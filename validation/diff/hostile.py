@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import RandomState
 
-from ...numerics.cast_rules import part_of
+from ...numerics.casts.rules import part_of
 from ...numerics.dtypes import BOOL, DType
 from ...numerics.rounding import encode
 from ..inputs import random_input

@@ -20,8 +20,8 @@ from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.types import dtype_in
 from ...dialects.tile import matmul, reduce
 from ...numerics import maths
+from ...numerics.casts.float_formats import FORMATS
 from ...numerics.dtypes import F32, DType
-from ...numerics.float_formats import FORMATS
 from ...transforms.semantics.meaning import element_function
 from ..values import nearest, values_of
 from .graphs import Plain

@@ -1,0 +1,145 @@
+"""Facts about casts that need no arrays: exactness, modes, and each project's defaults."""
+
+from functools import cache
+
+from ..architectures import Architecture
+from ..dtypes import (
+    BF16,
+    BOOL,
+    COMPLEX32,
+    COMPLEX64,
+    COMPLEX128,
+    E1M2,
+    E2M1,
+    E8M0,
+    F16,
+    F32,
+    F64,
+    HIF8,
+    I4,
+    I8,
+    I16,
+    I32,
+    I64,
+    U32,
+    DType,
+)
+from ..errors import AscendError
+from ..modes import Mode
+from .float_formats import FORMATS
+
+ROUNDINGS = (Mode.RINT, Mode.FLOOR, Mode.CEIL, Mode.ROUND, Mode.TRUNC)
+_WITHOUT_FLAG = (BOOL, F32, F64, E8M0, E2M1, E1M2)
+"""Targets that never saturate (the first three) or always do."""
+_PARTS = {COMPLEX32: F16, COMPLEX64: F32, COMPLEX128: F64}
+
+
+def part_of(dtype: DType) -> DType:
+    """The type of a complex dtype's two parts. A real dtype is its own."""
+    return _PARTS.get(dtype, dtype)
+
+
+def largest(dtype: DType) -> float:
+    """The largest finite value of a real dtype."""
+    if dtype in FORMATS:
+        return FORMATS[dtype].largest
+    return {HIF8: 2.0**15, E8M0: 2.0**127}.get(dtype) or dtype.integer_range[1]
+
+
+@cache
+def is_exact(src: DType, dst: DType) -> bool:
+    """Whether `dst` has every value of `src`, so that there and back is a copy."""
+    if src is dst:
+        return True
+    if dst.kind == "complex":
+        return is_exact(part_of(src), part_of(dst))
+    if src.kind == "complex" or dst is E8M0:
+        return False
+    if dst is HIF8:
+        return src in (BOOL, I4)
+    if not dst.is_float:
+        (least, greatest), (low, high) = src.integer_range, dst.integer_range
+        return not src.is_float and low <= least and greatest <= high
+    target = FORMATS[dst]
+    if not src.is_float:
+        least, greatest = src.integer_range
+        reach = max(-least, greatest)
+        return reach <= min(target.largest, 2 << target.mantissa_bits)
+    if src not in FORMATS:
+        return dst in (BF16, F32, F64) or (src is HIF8 and dst is F16)
+    source = FORMATS[src]
+    return (
+        source.mantissa_bits <= target.mantissa_bits
+        and target.smallest <= source.smallest
+        and source.largest <= target.largest
+    )
+
+
+@cache
+def saturation_matters(src: DType, dst: DType) -> bool:
+    """Whether the saturation flag changes the result for some input, in some mode."""
+    src, dst = part_of(src), part_of(dst)
+    if is_exact(src, dst) or dst in _WITHOUT_FLAG or (src, dst) in ((F16, BF16), (I16, U32)):
+        return False
+    if not src.is_float:
+        return not _holds(dst, *src.integer_range)
+    if dst.is_float and src not in (E2M1, E1M2):
+        return True
+    # Into an integer, infinities clamp and NaN gives 0 either way.
+    return not _holds(dst, 0 if src is E8M0 else -largest(src), largest(src))
+
+
+def _holds(dtype: DType, least: float, greatest: float) -> bool:
+    low, high = (-largest(dtype), largest(dtype)) if dtype.is_float else dtype.integer_range
+    return low <= least and greatest <= high
+
+
+def default_mode(dst: DType) -> Mode:
+    """What `Mode.NONE` stands for: ties to even, unless the format has another way."""
+    return {HIF8: Mode.ROUND, E8M0: Mode.TRUNC}.get(dst, Mode.RINT)
+
+
+@cache
+def modes_for(src: DType, dst: DType) -> tuple[Mode, ...]:
+    """The modes that `convert` takes for a pair. A pair that never rounds ignores them."""
+    if dst in (HIF8, E8M0) and not is_exact(src, dst):
+        hybrid = (Mode.HYBRID,) if dst is HIF8 and src in (F32, F16) else ()
+        return (Mode.NONE, default_mode(dst), *hybrid)
+    odd = (Mode.ODD,) if part_of(dst) in FORMATS else ()
+    return (Mode.NONE, *ROUNDINGS, *odd)
+
+
+def check_mode(src: DType, dst: DType, mode: Mode) -> None:
+    if mode not in (modes := modes_for(src, dst)):
+        raise AscendError(
+            f"a cast from {src} to {dst} has no mode '{mode}'; choose from {', '.join(modes)}"
+        )
+
+
+def c_like_mode(src: DType, dst: DType) -> Mode:
+    """The mode of all but the bare instruction: floats truncate to integers, as they do in C."""
+    return Mode.TRUNC if src.is_float and dst.is_integer else default_mode(dst)
+
+
+def ascir_default(src: DType, dst: DType, arch: Architecture) -> tuple[Mode, bool]:
+    """The mode and saturation of the kernel that AscIR's compiler writes for a Cast on its own."""
+    mode = c_like_mode(src, dst)
+    if arch.generation == 1:
+        # These kernels leave the control bits alone, so integers clamp. A change of sign is a copy.
+        mode = Mode.RINT if (src, dst) in ((BF16, I32), (F16, I4)) else mode
+        saturate = dst.is_integer and not (src.is_integer and src.bits <= dst.bits)
+    else:
+        mode = Mode.TRUNC if (src, dst) in ((I32, F32), (I32, F16), (I64, F32)) else mode
+        saturate = (src, dst) == (I16, I8) or (src.is_float and dst is I64)
+    return mode, saturate and saturation_matters(src, dst)
+
+
+def tile_mode(src: DType, dst: DType, requested: Mode) -> Mode:
+    """The mode that PyPTO uses: none, or one that the pair lacks, silently means its default."""
+    if requested is Mode.ODD:
+        is_offered = src is F32 and dst is F16
+    elif (src, dst) in ((I32, F16), (BF16, E2M1), (BF16, E1M2)):
+        is_offered = False
+    else:
+        is_offered = requested in ROUNDINGS and requested in modes_for(src, dst)
+    return requested if is_offered else c_like_mode(src, dst)

@@ -1,0 +1,44 @@
+"""What AscIR's casts and elementwise ops compute."""
+
+from ....dialects.ascend.families import CastLike, Elementwise
+from ....dialects.ascir import elementwise, memory
+from ....dialects.ascir.pointwise import Pointwise
+from ....dialects.ascir.types import tensor_of
+from ....numerics import maths
+from ....numerics.dtypes import F32, I32
+from ....numerics.errors import AscendError
+from ...ascir.scalars import before_broadcasts
+from ..backend import Backend, Tensor
+from ..meaning import map_elements, meaning
+from .layout import aligned, expanded
+
+
+def aligned_operands(op: Pointwise, b: Backend, operands: tuple[Tensor, ...]) -> list[Tensor]:
+    result = tensor_of(op.results[0])
+    return [aligned(b, x, tensor_of(v), result) for x, v in zip(operands, op.operands, strict=True)]
+
+
+@meaning.register
+def _pointwise(op: Pointwise, b: Backend, *operands: Tensor) -> Tensor:
+    values = aligned_operands(op, b, operands)
+    if isinstance(op, CastLike):
+        result = b.cast(values[0], op.target, *op.rounding())
+    elif isinstance(op, Elementwise):
+        result = map_elements(op, b, *values)
+    else:
+        raise AscendError("cannot be run: it has no element function")
+    return b.broadcast(result, b.sizes(tensor_of(op.y).shape))
+
+
+@meaning.register
+def _pow(op: elementwise.PowOp, b: Backend, x: Tensor, y: Tensor) -> Tensor:
+    exponent = before_broadcasts(op.x2).owner
+    plain = isinstance(exponent, memory.ScalarOp) and maths.PLAIN_POWERS.get(exponent.value)
+    if not plain or b.dtype(x).computed_in is not F32:
+        return meaning.dispatch(Pointwise)(op, b, x, y)
+    return expanded(b, b.map(plain, [x], b.dtype(x)), tensor_of(op.x1), tensor_of(op.y))
+
+
+@meaning.register
+def _frexp(op: elementwise.FrexpOp, b: Backend, x: Tensor) -> tuple[Tensor, Tensor]:
+    return b.map(maths.frexp_mantissa, [x], b.dtype(x)), b.map(maths.frexp_exponent, [x], I32)
