@@ -6,6 +6,7 @@ from importlib import import_module
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect, Operation
 from xdsl.utils.exceptions import VerifyException
 
@@ -28,6 +29,7 @@ def new_context() -> Context:
 
 def verify(root: Operation) -> None:
     """`root.verify()`, with the place and the cause of a failure in an op of any dialect."""
+    from .ascend.functions import check_expansion, check_order
     from .ascend.places import blame
 
     for op in root.walk(region_first=True):
@@ -35,3 +37,7 @@ def verify(root: Operation) -> None:
             op.verify(verify_nested_ops=False)
         except VerifyException as error:
             raise blame(op, error) from None
+        if op.regions:
+            check_order(op)
+    if isinstance(root, ModuleOp):
+        check_expansion(root)

@@ -21,6 +21,8 @@ from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import NESTING, OPS
 
 _ALIAS = re.compile(r"^(#[\w$.]+) *= *loc\(", re.MULTILINE)
+_DEFINITION = re.compile(r'%[\w$.:-]+ *= *["a-z]')
+_CODE = re.compile(r"^[ \t]*(?!//)\S", re.MULTILINE)
 
 
 class _LocatingParser(Parser):
@@ -128,8 +130,10 @@ def parse(
     implicit_module: bool = True,
 ) -> ModuleOp:
     """The module in `text`, not yet verified."""
-    if not re.sub("//.*", "", text).strip():
+    if not _CODE.search(text):
         return ModuleOp([])
+    if text.count("=") > OPS.value:  # Parsing up to the limit would take minutes.
+        OPS.check(sum(1 for _ in _DEFINITION.finditer(text)), "the file", name)
     parser = _LocatingParser.__new__(_LocatingParser)
     try:
         parser.__init__(context or new_context(), text, name, first_line)

@@ -20,14 +20,14 @@ class Faults(AscendError):
         self.faults = faults
 
 
-def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
+def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
     """The message for a misspelt name: the nearest known one, or all of them if they are few."""
     from difflib import get_close_matches
 
     choices = list(known)
     by_lower = {choice.lower(): choice for choice in choices}
     message = f"unknown {what} '{name}'"
-    if close := get_close_matches(name.lower(), by_lower, n=1):
+    if close := get_close_matches(str(name).lower(), by_lower, n=1):
         return f"{message}; did you mean '{by_lower[close[0]]}'?"
     if 0 < len(choices) <= 24:
         return f"{message}; choose from {', '.join(choices)}"

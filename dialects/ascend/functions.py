@@ -10,17 +10,18 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.traits import CallableOpInterface
 
 from ...numerics.errors import AscendError, unknown_name
+from ...numerics.limits import OPS
 from .places import OpError, place_of
 
 ENTRY_KEY, INPUTS_KEY, OUTPUTS_KEY = "ascend.entry", "ascend.inputs", "ascend.outputs"
 
 
 def functions_in(module: ModuleOp) -> dict[str, Operation]:
-    return {
-        function_name(op): op
-        for op in module.ops
-        if op.has_trait(CallableOpInterface, value_if_unregistered=False) and op.regions[0].blocks
-    }
+    return {function_name(op): op for op in module.ops if _is_function(op) and op.regions[0].blocks}
+
+
+def _is_function(op: Operation) -> bool:
+    return op.has_trait(CallableOpInterface, value_if_unregistered=False)
 
 
 def function_name(function: Operation) -> str:
@@ -50,6 +51,39 @@ def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
         cause = f"there are several functions; choose one with --function: {', '.join(roots)}"
         raise AscendError(cause, place_of(module))
     return functions[roots[0]]
+
+
+def check_order(owner: Operation) -> None:
+    """Refuse a use before its definition, and so any cycle. xDSL's verifier lets both pass."""
+    if not _is_function(owner) and owner.dialect_name() != "ascir":
+        return
+    for block in (block for region in owner.regions for block in region.blocks):
+        ahead = set(block.ops)
+        for op in block.ops:
+            if not ahead.isdisjoint([operand.owner for operand in op.operands]):
+                raise OpError(op, "uses a value before it is defined")
+            ahead.remove(op)
+
+
+def check_expansion(module: ModuleOp) -> None:
+    """Refuse a function that has too many ops once its calls are followed: they can be 2^depth."""
+    functions = functions_in(module)
+    if len(functions) < 2:
+        return
+    # Each op by the function that it calls, which is `None` for most.
+    bodies = {name: Counter(map(callee_name, each.walk())) for name, each in functions.items()}
+    sizes: dict[str | None, int] = {}
+    pending = [(name, False) for name in bodies]
+    while pending:
+        name, knows_callees = pending.pop()
+        if knows_callees:
+            sizes[name] = sum(n * (1 + sizes.get(each, 0)) for each, n in bodies[name].items())
+            if bodies[name].keys() != {None}:
+                OPS.check(sizes[name], f"@{name} with its calls", place_of(functions[name]))
+        elif name not in sizes:
+            sizes[name] = 0  # Recursion is refused when it is run.
+            pending.append((name, True))
+            pending += [(each, False) for each in bodies[name] if each and each in bodies]
 
 
 def body_of(function: Operation) -> Block:
@@ -122,3 +156,8 @@ def _forks(value: SSAValue) -> bool:
     """Whether two outputs, or an output and a further write, come from `value`."""
     users = [use.operation for use in value.uses]
     return sum(op.next_op is None or getattr(op, "into", None) is value for op in users) > 1
+
+
+def is_continued(value: SSAValue) -> bool:
+    """Whether a further write goes into `value`."""
+    return any(getattr(use.operation, "into", None) is value for use in value.uses)

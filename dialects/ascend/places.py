@@ -42,7 +42,7 @@ def blaming(op: Operation) -> Iterator[None]:
 def blame(op: Operation, error: Exception) -> Exception:
     if isinstance(error, OpError) or not isinstance(error, AscendError | VerifyException):
         return error
-    cause = str(error)
+    cause = str(error).replace("\n", " ")
     return OpError(op, cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause)
 
 

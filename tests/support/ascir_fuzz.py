@@ -20,7 +20,7 @@ Sum Scalar ScalarData IndexExpr Frexp MatMul Conv2D VectorFunc AscBackend NetOut
 """.split()  # noqa: SIM905
 
 
-def damaged(text, rng):
+def damaged(text, rng, words=_WORDS):
     for _ in range(rng.choice((1, 1, 2, 4))):
         lines, tokens = text.split("\n"), list(_TOKEN.finditer(text))
         if not tokens:
@@ -34,7 +34,7 @@ def damaged(text, rng):
         else:
             old = rng.choice(tokens)
             alike = [each[0] for each in tokens if each[0][0].isalpha() == old[0][0].isalpha()]
-            new = rng.choice(_WORDS if kind < 0.65 else alike)
+            new = rng.choice(words if kind < 0.65 else alike)
             new = f'"{new}"' if old[0][0] == '"' and new[0] != '"' else new
             text = text[: old.start()] + new + text[old.end() :]
     return text

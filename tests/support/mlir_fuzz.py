@@ -1,0 +1,183 @@
+"""Damages `.mlir` text at random: `python -m support.mlir_fuzz SECONDS [FIRST_SEED]`
+
+What still verifies is printed and read back, run on both engines, and given to passes.
+"""
+
+import contextlib
+import io
+import os
+import random
+import re
+import signal
+import sys
+import time
+import traceback
+from collections import Counter
+from functools import cache
+from itertools import count
+
+from xdsl.printer import Printer
+
+from ascend_xdsl.dialects import new_context, verify
+from ascend_xdsl.formats import loads
+from ascend_xdsl.interpreters import prepare
+from ascend_xdsl.numerics.errors import AscendError
+from ascend_xdsl.transforms import PASSES
+from ascend_xdsl.transforms.pipelines import parse_passes
+from ascend_xdsl.validation.inputs import random_input
+from ascend_xdsl.validation.needs import find_needs
+from support import random_ascir, random_tile
+from support.ascir_fuzz import damaged
+from support.graphs import assert_same_bits
+from support.optional import ROOT
+
+SMALL_LIMITS = {
+    "ASCEND_XDSL_MAX_TENSOR_BYTES": str(1 << 22),
+    "ASCEND_XDSL_MAX_OPS": "3000",
+    "ASCEND_XDSL_MAX_TILE_STEPS": "20000",
+}
+"""Below the real limits a damaged graph may rightly take minutes."""
+
+_NUMBERS = (0, 0, 1, 1, 2, 3, 5, 33, -1, -2, -7, 2**31, 2**40, 2**63 - 1, -(2**63), 2**64, 10**90)
+_DTYPES = "f16 bf16 f32 f64 i1 i4 i8 ui8 i32 i64 ui64 f8E5M2 !ascend.hif8 complex<f32> index"
+_WORDS = r"""2.5 1.0e999 nan -inf true unit ? * [] [[]] [0,0] "" "名" "\FF" s0 (1/0) (1/2) 2**2**2**40
+pow(s0,200) pow(2,pow(2,40)) min() dim(x,9) element(x,0) (s0*s0) (s0/3) (-s0) { } ( ) [ ] < > , : = @f %x
+^bb1 tensor<f32> tensor<0xf32> tensor<*xf32> tensor<?xf32> array<i64> array<i32:1> #ascend.sizes<[]>
+into to valid loc(unknown)""".split()  # noqa: SIM905
+_OPTIONS = {
+    "ascir-tile-split": "axis=z0 size=2",
+    "ascir-block-split": "axis=z0 size=2",
+    "ascir-merge-loops": "axes=z0,z1",
+    "ascir-reorder-loops": "axes=z1,z0",
+    "ascir-vectorize": "axes=z1",
+    "tile-expand": "vec=4,8 cube=16,16,16,16,16,16",
+    "tile-compile": "vec=4,8 cube=16,16,16,16,16,16",
+}
+_ALIKE = [  # Swaps that mostly still parse, and so reach the verifiers and the engines.
+    re.compile(r"%\w+"),
+    re.compile(r"\b(?:ascir|tile)\.[a-z_0-9]+\b(?!<)"),
+    re.compile(r"\[[^][\n]*\]"),
+    re.compile(r"!?[\w.]*(?:tensor|buffer)<[^<>\n]*>"),
+]
+
+
+@cache
+def _lit_texts():
+    paths = sorted(ROOT.glob("lit_tests/**/*.mlir"))
+    chunks = (chunk for path in paths for chunk in path.read_text().split("// -----"))
+    return [re.sub(r"(?m)^\s*//.*\n", "", chunk) for chunk in chunks]
+
+
+def _printed(module, generic):
+    stream = io.StringIO()
+    Printer(stream, print_generic_format=generic).print_op(module)
+    return stream.getvalue()
+
+
+def _original(rng):
+    """A text, and its bindings."""
+    kind, seed, generic = rng.random(), rng.randrange(10**6), rng.random() < 0.3
+    if kind < 0.5:
+        text = rng.choice(_lit_texts())
+        with contextlib.suppress(AscendError):
+            text = _printed(loads(text), True) if generic else text
+        return text, {}
+    if kind < 0.75:
+        graph = random_ascir.random_graph(seed, steps=2)
+    else:
+        graph = random_tile.random_graph(seed, size=3)
+    return _printed(graph.module, generic), dict(graph.bindings)
+
+
+def _swapped(text, pattern, choices, rng):
+    if not (found := list(re.finditer(pattern, text))):
+        return text
+    old, new = rng.choice(found), rng.choice(choices or [each[0] for each in found])
+    return f"{text[: old.start()]}{new}{text[old.end() :]}"
+
+
+def case(seed):
+    rng = random.Random(seed)
+    text, bindings = _original(rng)
+    for _ in range(rng.choice((1, 1, 1, 2))):
+        kind = rng.random()
+        if kind < 0.2:
+            text = damaged(text, rng, _WORDS)
+        elif kind < 0.55:
+            text = _swapped(text, r"(?<![\w%.])-?\d+(?![\d.])", _NUMBERS, rng)
+        elif kind < 0.65:
+            dtype = rng.choice(re.findall(r"(?:bf|f|ui|i)\d+\b", text) or ["f32"])
+            text = text.replace(dtype, rng.choice(_DTYPES.split()))
+        elif kind < 0.72:
+            text = _swapped(text, r", [^][,\n]+(?=\])|(?<=\[)[^][\n]+(?=\])", ("", ", 1, 1"), rng)
+        else:
+            text = _swapped(text, rng.choice(_ALIKE), None, rng)
+    for name in re.findall(r"\b(?:k?s\d|[a-z]|\w+_size)\b", text):
+        bindings.setdefault(name, rng.choice(_NUMBERS) if rng.random() < 0.1 else 4)
+    return text, bindings, rng
+
+
+def _outputs(module, engine, bindings):
+    with contextlib.suppress(AscendError):
+        kernel = prepare(module, engine=engine, bindings=bindings)
+        needs = find_needs(kernel).inputs
+        return kernel(*(random_input(need, 0, n) for n, need in enumerate(needs)))
+
+
+def _apply(name, module):
+    (each,) = parse_passes(f"{name}{{{_OPTIONS.get(name, '')}}}")
+    with contextlib.redirect_stderr(io.StringIO()):
+        try:
+            each.apply(new_context(), module)
+        except AscendError:
+            return
+    try:
+        verify(module)
+    except AscendError as error:
+        raise AssertionError(f"{name} broke the graph: {error}") from None
+
+
+def try_one(seed, jit_share=0.3):
+    """How far the damaged text gets. Anything but an `AscendError` on the way raises."""
+    text, bindings, rng = case(seed)
+    try:
+        module = loads(text, name="file")
+    except AscendError as error:
+        assert error.place and "\n" not in str(error), str(error)
+        return "refused"
+    for generic in (False, True):
+        assert str(loads(_printed(module, generic))) == str(module), "reread"
+    outputs = _outputs(module, "numpy", bindings)
+    if rng.random() < jit_share:
+        compiled = _outputs(module, "jit", bindings)
+        assert (outputs is None) == (compiled is None), "one engine refuses"
+        if outputs and not re.search("mat_?mul|conv|mul_b|mulacc", text):
+            assert_same_bits(compiled, outputs)
+    dialect = "ascir" if "ascir." in text else "tile"
+    for name in rng.sample([each for each in PASSES if each.startswith((dialect, "ascend"))], 4):
+        _apply(name, module.clone())
+    return "verified" if outputs is None else "ran"
+
+
+def _too_slow(*_):
+    raise TimeoutError
+
+
+if __name__ == "__main__":
+    os.environ.update(SMALL_LIMITS)
+    signal.signal(signal.SIGALRM, _too_slow)
+    end, outcomes = time.monotonic() + float(sys.argv[1]), Counter()
+    for seed in count(int(sys.argv[2]) if sys.argv[2:] else 0):
+        signal.alarm(10)
+        try:
+            outcomes[try_one(seed)] += 1
+        except Exception as error:
+            outcomes["failed"] += 1
+            frames = traceback.extract_tb(error.__traceback__)
+            last = [each for each in frames if each.filename.startswith(str(ROOT))][-1]
+            place = f"{os.path.relpath(last.filename, ROOT)}:{last.lineno}"
+            print(f"seed {seed}: {place}: {error!r}"[:300], flush=True)
+        if time.monotonic() > end:
+            break
+    print(dict(outcomes))
+    sys.exit(outcomes["failed"] > 0)
