@@ -25,7 +25,7 @@ from ..numerics.errors import AscendError
 from ..validation.compare import compare
 from ..validation.comparison import Comparison
 from ..validation.weights import FileComparison
-from .command import SUCCESS, exit_with
+from .command import SUCCESS, exit_with, new_parser
 
 _EXAMPLES = """examples:
   ascend-cast weights.safetensors hif8.safetensors --to hif8 --saturate --only '*.weight'
@@ -33,12 +33,11 @@ _EXAMPLES = """examples:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ascend-cast",
+    parser = new_parser(
+        program="ascend-cast",
         description="Convert a tensor file as an Ascend chip would, and report the error.\n"
         "Of a whole safetensors file it converts the float tensors, and copies the others.",
         epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("source", metavar="SOURCE", help=".bin, .npy, or .safetensors (whole, or as FILE:NAME)")

@@ -20,7 +20,7 @@ from ..validation.cast_explanation import CastExplanation, explain_cast
 from ..validation.compare import compare
 from ..validation.comparison import Comparison
 from ..validation.weights import FileComparison, compare_files
-from .command import MISMATCH, SUCCESS, exit_with
+from .command import MISMATCH, SUCCESS, exit_with, new_parser
 from .criterion_options import add_criterion_options, chosen_criterion
 
 _EXAMPLES = """examples:
@@ -33,12 +33,11 @@ exit status: 0 passed, 1 failed, 2 bad input"""
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ascend-compare",
+    parser = new_parser(
+        program="ascend-compare",
         description="Compare a tensor with a golden one, and say where the errors lie.\n"
         "Reads raw .bin, PyPTO's .data, .npy, and .safetensors (whole, or as FILE:NAME).",
         epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("actual", metavar="ACTUAL")
     parser.add_argument("golden", metavar="GOLDEN", help="it may have a wider dtype")

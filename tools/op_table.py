@@ -76,7 +76,7 @@ def _is_traceable(op: type[Elementwise]) -> bool:
     dtype = F32 if "float" in op.KINDS else I32
     parameters = inspect.signature(function).parameters.values()
     sources = tuple(dtype for each in parameters if each.kind is not each.KEYWORD_ONLY)
-    known = {"dtype": dtype, "source": dtype, "arch": DEFAULT_ARCHITECTURE, "relation": "eq"}
+    known = {"dtype": dtype, "arch": DEFAULT_ARCHITECTURE, "relation": "eq"}
     options = {p.name: known.get(p.name, 1) for p in parameters if p.kind is p.KEYWORD_ONLY}
     try:
         trace(Element(function, sources, dtype, options))

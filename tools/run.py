@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..formats import load, loads
-from ..formats.files import decode_text
+from ..formats.files import read_stream
 from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor, write_tensors
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import prepare
@@ -26,7 +26,7 @@ from ..validation.criteria import Criterion
 from ..validation.printing import format_tensor
 from ..validation.runs import Run
 from ..validation.trace import trace
-from .command import MISMATCH, SUCCESS, exit_with
+from .command import MISMATCH, SUCCESS, exit_with, reporting, stopping_at_once, new_parser
 from .criterion_options import add_criterion_options, chosen_criterion
 from .run_arguments import assign, blame_short_input, gather_inputs, parse_bindings
 
@@ -44,18 +44,17 @@ exit status: 0 success, 1 a comparison failed, 2 bad input"""
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ascend-run",
+    parser = new_parser(
+        program="ascend-run",
         description="Run a graph, and print, save, check or trace its outputs.",
         epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("file", metavar="FILE", help=".mlir, PyPTO .json, AscIR .py or .txt; - reads MLIR")
     add("-p", "--passes", default="", metavar="PIPELINE", help="passes to apply first")
     add("--arch", help="2201, 3510, ...; replaces the one in the file")
     add("--function", metavar="NAME", help="the graph to run, if there are several")
-    add("--engine", choices=ENGINES, default="auto")
+    add("--engine", default="auto", metavar="|".join(ENGINES))
     many: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
     bind_help = "a size, a list or a tensor file; BEGIN:END[:STEP] runs a loop body once per value"
     add("--bind", action="append", default=[], metavar="NAME=VALUE", help=bind_help)
@@ -90,11 +89,13 @@ def run(arguments: Sequence[str] | None = None) -> int:
     outputs = job.kernel.outputs
     saved = assign("--output", options.output, outputs)
     try:
-        results = job.outputs()
+        with stopping_at_once():
+            results = job.outputs()
     except AscendError:
         blame_short_input(job, sources)
         raise
-    comparisons = dict(_comparisons(options, criterion, job, results))
+    with stopping_at_once():
+        comparisons = dict(_comparisons(options, criterion, job, results))
     targets = [(path, outputs[n].name, results[n]) for n, path in saved.items()]
     passed = all(each.passed for each in comparisons.values())
     report = {"passed": passed, "outputs": {n: each.to_json() for n, each in comparisons.items()}}
@@ -105,7 +106,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
     if _wants_trace(options):
         keep_values = bool(options.trace_values or options.trace_file)
-        traced = trace(job, keep_values=keep_values, against_f64=options.rank_errors)
+        with stopping_at_once():
+            traced = trace(job, keep_values=keep_values, against_f64=options.rank_errors)
         report["trace"] = traced.to_json()
         if options.trace_file:
             targets += [(options.trace_file, *each) for each in traced.values.items()]
@@ -150,12 +152,11 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     """The run, and what the user gave for each input."""
     bindings, loop = parse_bindings(options.bind)
     if options.file == "-":
-        module = loads(
-            decode_text(sys.stdin.buffer.read(), "stdin"), name="stdin", arch=options.arch
-        )
+        module = loads(read_stream(sys.stdin.buffer, "stdin"), name="stdin", arch=options.arch)
     else:
         module = load(options.file, arch=options.arch)
-    module = apply_pipeline(module, options.passes)
+    with reporting("the pipeline", options.file):
+        module = apply_pipeline(module, options.passes)
     kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
     sources = assign("--input", options.input, kernel.inputs) if options.input else {}
     return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -20,6 +21,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.ascend.places import name_op, source_line
+from ..numerics.dtypes import DType
 from ..numerics.errors import AscendError, Faults
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -73,11 +75,16 @@ def insert(
     at: InsertPoint | None = None,
 ) -> _Op:
     """Insert `op`, before the matched op unless `at` says where, on the source line of `like`."""
+    rewriter.insert(placed_like(op, like, name), at)
+    return op
+
+
+def placed_like(op: _Op, like: Operation, name: str | None = None) -> _Op:
+    """`op`, on the source line of `like`, and with the node name `name` if there is one."""
     if name:
         name_op(op, name, like)
     elif source := source_line(like):
         op.location = source
-    rewriter.insert(op, at)
     return op
 
 
@@ -93,3 +100,20 @@ def replace(
         if isinstance(op.location, UnknownLoc):
             op.location = old.location if op is ops[-1] else source_line(old) or op.location
     rewriter.replace(old, ops, results)
+
+
+def held_as(number: int | float, dtype: DType) -> int | float:
+    """The value that a constant has once it is converted to `dtype`."""
+    from ..numerics.rounding import decode, encode_number
+
+    return decode(encode_number(number, dtype), dtype).item()
+
+
+def parse_bind(text: str) -> dict[str, int]:
+    """The sizes in a pass's option `bind="s0=4 s1=8"`."""
+    bindings = {}
+    for pair in text.replace(",", " ").split():
+        if not (match := re.fullmatch(r"(.+)=(-?\d{1,18})", pair)):
+            raise AscendError(f"bind takes NAME=INTEGER pairs, not '{pair}'")
+        bindings[match[1]] = int(match[2])
+    return bindings

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
+from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings, Shape, Size, evaluate, span
 from ..dialects.tile.index import PagedGather
 from ..interpreters import Kernel
 from ..interpreters.signature import Parameter
-from ..numerics.dtypes import I64, DType
-from ..numerics.element import Element
-from ..transforms.semantics.backend import Backend, ResultType
+from ..numerics.dtypes import DType
+from ..transforms.semantics.bounds import check_shape
+from ..transforms.semantics.outline import Outline, OutlineBackend
 
 _ENDLESS = 1 << 62
 """The length of an input buffer, while we find out how much of it is used."""
@@ -56,8 +57,11 @@ def find_needs(
     """
     pairs = list(zip(kernel.inputs, given or [None] * len(kernel.inputs), strict=True))
     needs = Needs([Need(each.dtype, _shape(each, x, unknown_extent)) for each, x in pairs])
+    for each, need in zip(kernel.inputs, needs.inputs, strict=True):
+        with blaming(kernel.function):
+            check_shape(need.shape, each.dtype, f"the input '{each.name}' of")
     arguments = [
-        _Outline((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))
+        Outline((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))
         for n, (each, need) in enumerate(zip(kernel.inputs, needs.inputs, strict=True))
     ]
     by_name = {
@@ -80,27 +84,12 @@ def _shape(parameter: Parameter, given: np.ndarray | None, unknown: int) -> tupl
     return tuple(unknown if extent is None else extent for extent in parameter.shape)
 
 
-@dataclass(frozen=True)
-class _Outline:
-    """A tensor without its values."""
-
-    shape: Shape
-    dtype: DType
-    origins: frozenset[int] = frozenset()
-    """The inputs from which its values come, by way of integers only."""
-
-
-def _derived(operands: Sequence[_Outline], shape: Shape, dtype: DType) -> _Outline:
-    integers = [each.origins for each in operands if each.dtype.is_integer]
-    return _Outline(shape, dtype, frozenset[int]().union(*integers))
-
-
-class _Probe(Backend):
+class _Probe(OutlineBackend):
     def __init__(self, bindings: Bindings, needs: Sequence[Need]) -> None:
         super().__init__(bindings)
         self._needs = needs
 
-    def extents(self, x: _Outline) -> tuple[int, ...]:
+    def extents(self, x: Outline) -> tuple[int, ...]:
         if x.shape == (_ENDLESS,):
             return self._needs[min(x.origins)].shape
         return tuple(evaluate(extent, {}) for extent in x.shape)
@@ -110,83 +99,36 @@ class _Probe(Backend):
             self._limit(operands[2], self.extents(operands[0])[0] // op.block_size)
         return super().evaluate(op, operands)
 
-    def read(self, buffer: _Outline, offset: Size, shape: Shape, strides: Shape) -> _Outline:
+    def read(self, buffer: Outline, offset: Size, shape: Shape, strides: Shape) -> Outline:
         self._reach(buffer, span(shape, strides, offset))
         return super().read(buffer, offset, shape, strides)
 
-    def write(self, buffer: _Outline, x: _Outline, offset: Size, strides: Shape) -> _Outline:
+    def write(self, buffer: Outline, x: Outline, offset: Size, strides: Shape) -> Outline:
         self._reach(buffer, span(x.shape, strides, offset))
         written = super().write(buffer, x, offset, strides)
         return buffer if buffer.shape == (_ENDLESS,) else written
 
-    def _reach(self, buffer: _Outline, length: Size) -> None:
+    def _reach(self, buffer: Outline, length: Size) -> None:
         if buffer.shape == (_ENDLESS,):
             need = self._needs[min(buffer.origins)]
             need.shape = max(need.shape, (evaluate(length, {}),))
 
-    def gather(self, x: _Outline, indices: _Outline, axis: int) -> _Outline:
+    def gather(self, x: Outline, indices: Outline, axis: int) -> Outline:
         self._limit(indices, self.extents(x)[axis])
         return replace(super().gather(x, indices, axis), origins=x.origins)
 
     def scatter(
         self,
-        x: _Outline,
-        indices: _Outline,
-        updates: _Outline,
+        x: Outline,
+        indices: Outline,
+        updates: Outline,
         axis: int,
         combiner: str | None = None,
-    ) -> _Outline:
+    ) -> Outline:
         self._limit(indices, self.extents(x)[axis])
         return super().scatter(x, indices, updates, axis, combiner)
 
-    def _limit(self, indices: _Outline, extent: int) -> None:
+    def _limit(self, indices: Outline, extent: int) -> None:
         for need in (self._needs[origin] for origin in indices.origins):
             if extent:  # an empty tile has no indices either
                 need.index_limit = min(extent, need.index_limit or extent)
-
-    def shape(self, x: _Outline) -> Shape:
-        return x.shape
-
-    def dtype(self, x: _Outline) -> DType:
-        return x.dtype
-
-    def copy(self, x: _Outline) -> _Outline:
-        return x
-
-    def _constant(self, encoding: np.ndarray, dtype: DType) -> _Outline:
-        return _Outline((), dtype)
-
-    def _zeros(self, shape: Shape, dtype: DType) -> _Outline:
-        return _Outline(shape, dtype)
-
-    def _iota(self, count: Size) -> _Outline:
-        return _Outline((count,), I64)
-
-    def _map(self, element: Element, operands: Sequence[_Outline], shape: Shape) -> _Outline:
-        return _derived(operands, shape, element.result)
-
-    def _broadcast(self, x: _Outline, shape: Shape) -> _Outline:
-        return replace(x, shape=shape)
-
-    _reshape = _broadcast
-
-    def _transpose(self, x: _Outline, permutation: tuple[int, ...]) -> _Outline:
-        return replace(x, shape=tuple(x.shape[axis] for axis in permutation))
-
-    def _slice(self, x: _Outline, offsets: Shape, shape: Shape) -> _Outline:
-        return replace(x, shape=shape)
-
-    def _insert(self, into: _Outline, x: _Outline, offsets: Shape) -> _Outline:
-        return replace(into, origins=into.origins | x.origins)
-
-    def _concat(self, pieces: Sequence[_Outline], axis: int, shape: Shape) -> _Outline:
-        return _derived(pieces, shape, pieces[0].dtype)
-
-    def _call(
-        self,
-        function: Callable[..., Any],
-        operands: Sequence[_Outline],
-        result: ResultType,
-        options: Mapping[str, Any],
-    ) -> _Outline:
-        return _derived(operands, *result)

@@ -10,14 +10,14 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.ascend.families import CastLike
-from ..dialects.ascend.functions import callee_name
+from ..dialects.ascend.functions import callee_name, is_continued
 from ..dialects.ascend.operators import CastOp
 from ..dialects.ascend.places import node_name, place_of
 from ..dialects.ascend.sizes import Shape
 from ..formats.tensors import type_text
 from ..interpreters.numpy_backend import NumpyBackend
 from ..numerics import layout
-from ..numerics.casts.rules import largest, part_of
+from ..numerics.casts.rules import part_of, value_range
 from ..numerics.dtypes import DType, dtype_of
 from ..numerics.element import Element
 from ..numerics.modes import Mode
@@ -60,8 +60,7 @@ def trace(run: Run, *, keep_values: bool = False, against_f64: bool = False) -> 
 
 def _is_traced(op: Operation) -> bool:
     """A call only passes values on, and a tensor that is still being filled is not yet a value."""
-    users = ((value, use.operation) for value in op.results for use in value.uses)
-    return not callee_name(op) and not any(getattr(user, "into", None) is v for v, user in users)
+    return not callee_name(op) and not any(map(is_continued, op.results))
 
 
 def _sample(array: np.ndarray) -> np.ndarray:
@@ -147,7 +146,7 @@ class _Tracer(NumpyBackend):
     ) -> None:
         row, dtype = self.intermediates[value], dtype_of(array)
         actual, exact = _numbers(array), _numbers(wide)
-        least, greatest = _limits(part_of(dtype))
+        least, greatest = value_range(part_of(dtype))
         beyond = (exact < least) | (exact > greatest)
         # An infinity that was handed to the op is not of its making.
         if beyond.any() and any(np.isinf(_numbers(each)).any() for each in operands):
@@ -191,7 +190,3 @@ class _Unclamped(WideBackend):
 
     def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
         return super().cast(x, to, mode, saturate and not to.is_float)
-
-
-def _limits(dtype: DType) -> tuple[float, float]:
-    return (-largest(dtype), largest(dtype)) if dtype.is_float else dtype.integer_range

@@ -28,6 +28,8 @@ def nearest(array: np.ndarray, dtype: DType) -> np.ndarray:
 
 def ulp_at(values: np.ndarray, dtype: DType) -> np.ndarray:
     """For f64 `values`, the gap between the two values of `dtype` that enclose each."""
+    if not dtype.is_float:
+        return np.ones_like(values)
     return _binades(dtype)[0].take(_exponent_field(values))
 
 

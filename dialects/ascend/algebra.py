@@ -8,7 +8,7 @@ from typing import Any
 from zlib import crc32
 
 from ...numerics.errors import AscendError
-from .sizes import Expr, Size, apply, evaluate, symbol
+from .sizes import Expr, Shape, Size, apply, dense_strides, evaluate, symbol
 
 _MAX_TERMS = 512
 
@@ -120,3 +120,8 @@ def remainder(size: Size, modulus: int) -> int | None:
     if size.op == "*" and "/" not in repr(size) and remainder(size.args[0], modulus) == 0:
         return 0
     return None
+
+
+def is_dense(shape: Shape, strides: Shape) -> bool:
+    pairs = zip(shape, strides, dense_strides(shape), strict=True)
+    return all(n == 1 or provably_equal(stride, dense) for n, stride, dense in pairs)

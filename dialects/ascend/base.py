@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from functools import cache
 from types import ModuleType
@@ -101,10 +101,7 @@ class AscendOp(IRDLOperation):
     def _check_operand_count(self) -> None:
         definitions = [each for _, each in self.get_irdl_definition().operands]
         least = sum(not isinstance(each, VariadicDef) for each in definitions)
-        unbounded = any(
-            isinstance(each, VariadicDef) and not isinstance(each, OptionalDef)
-            for each in definitions
-        )
+        unbounded = is_unbounded(self.get_irdl_definition().operands)
         count = len(self.operands)
         if count < least or (count > len(definitions) and not unbounded):
             expected = f"{least} or more" if unbounded else str(least)
@@ -228,6 +225,13 @@ class AscendOp(IRDLOperation):
 
     def print_results(self, printer: Printer) -> None:
         printer.print_list(self.result_types, printer.print_attribute)
+
+
+def is_unbounded(declared: Iterable[tuple[str, object]]) -> bool:
+    """Whether an IRDL definition's operands, or its results, may be any number."""
+    return any(
+        isinstance(each, VariadicDef) and not isinstance(each, OptionalDef) for _, each in declared
+    )
 
 
 def parse_optional_value(parser: Parser) -> SSAValue | None:

@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from ...numerics.errors import AscendError
 
 Bindings: TypeAlias = Mapping[str, Any]
 """A value for each symbol: an integer, or the array that `dim` and `element` look into."""
 
+_T = TypeVar("_T")
 _MAX_BITS = 256
 INFIX = ("/", "floordiv", "ceildiv", "mod")
 
@@ -195,6 +196,12 @@ def dense_strides(shape: Iterable[Size]) -> Shape:
         strides.append(0 if extent == 1 else step)
         step *= extent
     return tuple(reversed(strides))
+
+
+def swap_last_two(items: Iterable[_T], when: bool = True) -> tuple[_T, ...]:
+    """The extents or the axes of a matrix, or of a batch of them, transposed."""
+    listed = tuple(items)
+    return (*listed[:-2], *listed[:-3:-1]) if when else listed
 
 
 def span(shape: Shape, strides: Shape, offset: Size = 0) -> Size:

@@ -122,3 +122,8 @@ def parse_dtype(parser: AttrParser) -> DType:
         return as_dtype(name)
     except AscendError as error:
         parser.raise_error(error.cause, start, start + len(name))
+
+
+def check_indices(indices: SSAValue) -> None:
+    if not dtype_in(indices).is_integer:
+        raise VerifyException(f"needs integer indices, found {dtype_in(indices)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -108,8 +108,3 @@ def check_broadcasts(operand: TensorType, result: TensorType) -> None:
 def check_dims(dims: Sequence[int], rank: int) -> None:
     if len(set(dims)) != len(dims) or not all(0 <= dim < rank for dim in dims):
         raise VerifyException(f"names dimensions {format_list(dims)} of a tensor of rank {rank}")
-
-
-def check_indices(indices: SSAValue) -> None:
-    if not dtype_in(indices).is_integer:
-        raise VerifyException(f"needs integer indices, found {dtype_in(indices)}")

@@ -17,7 +17,7 @@ from xdsl.utils.exceptions import VerifyException
 from ..ascend.algebra import provably_differ
 from ..ascend.attributes import format_list
 from ..ascend.clauses import Flag, Int
-from ..ascend.sizes import Shape
+from ..ascend.sizes import Shape, swap_last_two
 from ..ascend.types import dtype_in
 from .base import AscirOp
 from .types import TensorType, tensor, tensor_of
@@ -62,10 +62,7 @@ class ProductOp(CubeOp):
 
     def result_shape(self) -> Shape:
         shapes = [tensor_of(each).shape for each in self.operands[:2]]
-        left, right = (
-            (*shape[:-2], *shape[-2:][::-1]) if swap else shape
-            for shape, swap in zip(shapes, self.transposes, strict=True)
-        )
+        left, right = map(swap_last_two, shapes, self.transposes)
         batch = _broadcast(left[:-2], right[:-2])
         if min(map(len, shapes)) < 2 or batch is None or provably_differ(left[-1], right[-2]):
             raise VerifyException(f"cannot multiply {format_list(left)} by {format_list(right)}")

@@ -16,7 +16,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..ascend.attributes import format_list
 from ..ascend.clauses import Flag, Int
-from .base import AscirOp, check_indices
+from ..ascend.types import check_indices
+from .base import AscirOp
 from .types import TensorType, tensor, tensor_of
 
 

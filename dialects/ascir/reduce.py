@@ -12,7 +12,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.dtypes import I64
 from ..ascend.clauses import Ints
-from .base import AscirOp, check_broadcasts, check_dims, check_indices
+from ..ascend.types import check_indices
+from .base import AscirOp, check_broadcasts, check_dims
 from .reduce_params import ReduceParamsClause
 from .types import TensorType, tensor_of
 

@@ -116,3 +116,9 @@ class OnAxis(PureOp):
         rank = len(static_shape(self.operands[0]))
         check_axis(self.axis + rank if -rank <= self.axis < 0 else self.axis, rank)
         return self.axis % rank
+
+
+def check_keeps_dtype(op: TileOp) -> None:
+    source, target = dtype_in(op.operands[0]), dtype_in(op.results[0])
+    if source is not target:
+        raise VerifyException(f"cannot turn {source} into {target}")

@@ -16,7 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...numerics.dtypes import I64
 from ..ascend.attributes import format_list
 from ..ascend.clauses import Choice, Flag, Int, Number
-from ..ascend.types import dtype_in, static_shape, tensor_type
+from ..ascend.types import check_indices, dtype_in, static_shape, tensor_type
 from .base import OnAxis, PureOp, StaticShape, check_rank, check_shape_of, resized
 from .layout import divided
 
@@ -28,8 +28,7 @@ class ScatterMode(StrEnum):
 
 
 def _index_shape(indices: SSAValue) -> StaticShape:
-    if not dtype_in(indices).is_integer:
-        raise VerifyException(f"needs integer indices, found {dtype_in(indices)}")
+    check_indices(indices)
     return static_shape(indices)
 
 

@@ -17,6 +17,7 @@ from .base import (
     OnAxis,
     PureOp,
     check_axis,
+    check_keeps_dtype,
     check_shape_of,
     resized,
     shapes_agree,
@@ -43,8 +44,7 @@ class Layout(PureOp):
 
     def verify_(self) -> None:
         super().verify_()
-        if (source := dtype_in(self.x)) is not (target := dtype_in(self.result)):
-            raise VerifyException(f"cannot turn {source} into {target}")
+        check_keeps_dtype(self)
 
 
 class Broadcast(Layout):

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, result_def, traits_def
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
@@ -18,7 +18,7 @@ from ..ascend.base import FreshResult
 from ..ascend.clauses import Choice, Flag, Sizes
 from ..ascend.sizes import Shape
 from ..ascend.types import dtype_in, static_shape
-from .base import PureOp, TileOp, check_rank
+from .base import PureOp, TileOp, check_keeps_dtype, check_rank
 
 
 class Memory(StrEnum):
@@ -128,7 +128,7 @@ class Writing(Placed):
         if self.into and self.into.type != self.result.type:
             raise VerifyException(f"writes into {self.into.type}, but gives {self.result.type}")
         if not self.CONVERTS:
-            _check_same_dtype(self)
+            check_keeps_dtype(self)
 
 
 @irdl_op_definition
@@ -167,7 +167,7 @@ class Identity(PureOp):
 
     def verify_(self) -> None:
         super().verify_()
-        _check_same_dtype(self)
+        check_keeps_dtype(self)
 
 
 @irdl_op_definition
@@ -186,19 +186,8 @@ class ReshapeOp(TileOp):
 
     def verify_(self) -> None:
         super().verify_()
-        _check_same_dtype(self)
+        check_keeps_dtype(self)
         shapes = static_shape(self.x), static_shape(self.result)
         counts = {math.prod(n for n in shape if n is not None) for shape in shapes}
         if len(counts) > 1 and None not in shapes[0] + shapes[1] and self.valid is None:
             raise VerifyException(f"cannot reshape {' to '.join(map(format_list, shapes))}")
-
-
-def is_continued(value: SSAValue) -> bool:
-    """Whether a further write goes into `value`."""
-    return any(getattr(use.operation, "into", None) is value for use in value.uses)
-
-
-def _check_same_dtype(op: TileOp) -> None:
-    source, target = dtype_in(op.operands[0]), dtype_in(op.results[0])
-    if source is not target:
-        raise VerifyException(f"cannot turn {source} into {target}")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.ascend.attributes import set_architecture
+from ...dialects.ascend.names import Names
 from ...dialects.ascir.graph import GraphOp
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
 from ...numerics.limits import NESTING, OPS
@@ -20,7 +21,6 @@ from .records import (
     Graph,
     Node,
     NodeError,
-    UniqueNames,
     at_line,
     in_dependency_order,
 )
@@ -42,10 +42,10 @@ def build(
     OPS.check(len(nodes), "the file")
     architecture = architecture or implied_architecture(nodes, dtypes_are_legal)
     built: dict[Graph, GraphOp] = {}
-    names = UniqueNames()
+    names = Names()
     for graph, each in ordered.items():
         builder = GraphBuilder(graph, file, architecture or DEFAULT_ARCHITECTURE, built)
-        built[graph] = builder.build(names.like(graph.name or "graph"), each)
+        built[graph] = builder.build(names.fresh(graph.name or "graph"), each)
     module = ModuleOp(list(built.values()))
     if architecture is not None:
         set_architecture(module, architecture)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-from xdsl.irdl import OptionalDef, VariadicDef
-
+from ...dialects.ascend.base import is_unbounded
 from ...dialects.ascir import Ascir
 from ...dialects.ascir.base import AscirOp
 from ...numerics.errors import AscendError, unknown_name
@@ -52,14 +51,8 @@ def ports(op_type: str) -> Ports:
     def names(declared: list[tuple[str, object]], single: str) -> tuple[str, ...]:
         return (single,) if len(declared) == 1 else tuple(name for name, _ in declared)
 
-    def is_variadic(declared: list[tuple[str, object]]) -> bool:
-        return any(
-            isinstance(each, VariadicDef) and not isinstance(each, OptionalDef)
-            for _, each in declared
-        )
-
     operands: list[tuple[str, object]] = [*definition.operands]
     results: list[tuple[str, object]] = [*definition.results]
     return Ports(
-        names(operands, "x"), names(results, "y"), is_variadic(operands), is_variadic(results)
+        names(operands, "x"), names(results, "y"), is_unbounded(operands), is_unbounded(results)
     )

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...dialects.ascend import clauses as kinds
-from ...dialects.ascend.algebra import provably_equal
+from ...dialects.ascend.algebra import is_dense, provably_equal
 from ...dialects.ascend.attributes import format_list
-from ...dialects.ascend.sizes import Expr, Shape, dense_strides
+from ...dialects.ascend.sizes import Expr, Shape
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.types import TensorType
 from ...numerics.architectures import ARCHITECTURES, Architecture
@@ -92,13 +92,9 @@ def cast_clauses(
 
 def access_clauses(tensor: Tensor, shape: Shape) -> dict[str, Any]:
     """The strides of a load or a store unless they are dense, and an offset set on the view."""
-    dense = dense_strides(shape)
-    is_dense = not tensor.strides or all(
-        extent == 1 or provably_equal(stride, expected)
-        for extent, stride, expected in zip(shape, tensor.strides, dense, strict=True)
-    )
+    is_plain = not tensor.strides or is_dense(shape, tensor.strides)
     offset = {} if tensor.offset is None else {"offset": tensor.offset}
-    return {**offset, "strides": None if is_dense else tensor.strides}
+    return {**offset, "strides": None if is_plain else tensor.strides}
 
 
 def joined_dim(pieces: Sequence[TensorType], whole: TensorType) -> int:

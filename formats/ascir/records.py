@@ -13,6 +13,7 @@ from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.schedule import Placement, Scratch
 from ...numerics.dtypes import DType, as_dtype
 from ...numerics.errors import AscendError
+from ..ordering import needs_first
 
 INPUT_TYPES = ("Data", "ScalarData")
 OUTPUT_TYPES = ("Output", "NetOutput")
@@ -164,40 +165,17 @@ def in_dependency_order(graph: Graph) -> Iterator[Node]:
         if node.type == "Workspace" and node.sources:
             filled_by.setdefault(node.name, []).append(node)
 
+    members = set(graph.nodes)
+
     def producers(node: Node) -> Iterator[Node]:
         if node.type == "Workspace" and not node.sources:
-            return iter(filled_by.get(node.name, ()))
-        return (each.node for each in node.sources)
+            yield from filled_by.get(node.name, ())
+        for source in node.sources:
+            if source.node not in members:
+                raise NodeError(node, f"reads {source.node}, which is not in its graph")
+            yield source.node
 
-    members = set(graph.nodes)
-    done: dict[Node, bool] = {}
-    for root in graph.nodes:
-        stack = [] if root in done else [(root, producers(root))]
-        done.setdefault(root, False)
-        while stack:
-            node, pending = stack[-1]
-            producer = next(pending, None)
-            if producer is None:
-                done[node] = True
-                stack.pop()
-                yield node
-            elif producer not in members:
-                raise NodeError(node, f"reads {producer}, which is not in its graph")
-            elif producer not in done:
-                done[producer] = False
-                stack.append((producer, producers(producer)))
-            elif not done[producer]:
-                raise NodeError(node, f"is part of a cycle, through {producer}")
+    def cycle_error(node: Node, producer: Node) -> NodeError:
+        return NodeError(node, f"is part of a cycle, through {producer}")
 
-
-class UniqueNames:
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._uses = dict.fromkeys(taken, 1)
-
-    def like(self, wanted: str) -> str:
-        name = wanted
-        while name in self._uses:
-            name = f"{wanted}_{self._uses[wanted]}"
-            self._uses[wanted] += 1
-        self._uses[name] = 1
-        return name
+    return needs_first(graph.nodes, producers, cycle_error)

@@ -15,6 +15,7 @@ from xdsl.utils.target import Target
 
 from ...dialects.ascend.attributes import ARCHITECTURE_KEY, architecture_of
 from ...dialects.ascend.functions import input_names, output_names, returned
+from ...dialects.ascend.names import Names
 from ...dialects.ascend.places import OpError, blaming
 from ...dialects.ascend.sizes import Expr, Shape, Size, dense_strides
 from ...dialects.ascend.types import dtype_in
@@ -27,7 +28,6 @@ from ...numerics.dtypes import BF16, E2M1, E8M0, F64
 from ...numerics.errors import AscendError
 from .catalogue import ports
 from .expressions import python_text
-from .records import UniqueNames
 from .scriptable import attributes_of, check_scriptable, needs_platform
 
 _HEAD = """from autofuse.pyautofuse import ascir
@@ -58,8 +58,8 @@ def write_script(module: ModuleOp) -> str:
         parts += [
             f"ascir.utils.set_platform({chip.name!r}, {chip.vector_cores}, {chip.ub_bytes})\n"
         ]
-    names = UniqueNames(_RESERVED)
-    variables = {graph: names.like(_identifier(graph.sym_name.data)) for graph in graphs}
+    names = Names(_RESERVED)
+    variables = {graph: names.fresh(_identifier(graph.sym_name.data)) for graph in graphs}
     for graph in sorted(graphs, key=lambda each: bool(callees[each])):
         if graph in wrapped and callees[graph]:
             raise OpError(graph, "cannot be written to a script: fused graphs do not nest")
@@ -83,10 +83,10 @@ def _list(items: Iterable[str]) -> str:
 
 class _GraphWriter:
     def __init__(
-        self, graph: GraphOp, graphs: dict[GraphOp, str], variables: UniqueNames, is_fused: bool
+        self, graph: GraphOp, graphs: dict[GraphOp, str], variables: Names, is_fused: bool
     ) -> None:
         self._graph, self._graphs, self._is_fused = graph, graphs, is_fused
-        self._variables, self._node_names = variables, UniqueNames()
+        self._variables, self._node_names = variables, Names()
         self._self = graphs[graph]
         self._lines: list[str] = []
         self._sizes: dict[str, tuple[int, str]] = {}
@@ -101,7 +101,7 @@ class _GraphWriter:
 
     def text(self) -> str:
         for name, size in self._axis_list():
-            self._axes.append(variable := self._variables.like(_identifier(name)))
+            self._axes.append(variable := self._variables.fresh(_identifier(name)))
             self._lines.append(
                 f"{variable} = {self._self}.create_axis({name!r}, {self._size(size)})"
             )
@@ -140,7 +140,7 @@ class _GraphWriter:
     def _symbol(self, name: str) -> tuple[int, str]:
         """Its position among the graph's sizes, and its variable."""
         if name not in self._sizes:
-            self._sizes[name] = len(self._sizes), self._variables.like(_identifier(name))
+            self._sizes[name] = len(self._sizes), self._variables.fresh(_identifier(name))
         return self._sizes[name]
 
     def _size(self, size: Size) -> str:
@@ -148,8 +148,8 @@ class _GraphWriter:
 
     def _node(self, op_type: str, name: str, *arguments: str) -> str:
         # Workspaces of one name are one buffer. All other names must differ.
-        name = name if op_type == "Workspace" else self._node_names.like(name)
-        variable = self._variables.like(_identifier(name))
+        name = name if op_type == "Workspace" else self._node_names.fresh(name)
+        variable = self._variables.fresh(_identifier(name))
         listed = ", ".join((repr(name), *arguments, self._self))
         self._lines.append(f"{variable} = ascir.ops.{op_type}({listed})")
         return variable
@@ -246,7 +246,7 @@ class _GraphWriter:
     def _make_readable(self, buffer: SSAValue) -> None:
         """Upstream loads from a buffer node, never straight from a Store."""
         if buffer not in self._stores:
-            readable = self._workspace(self._variables.like("workspace"), buffer, buffer)
+            readable = self._workspace(self._variables.fresh("workspace"), buffer, buffer)
             self._stores[buffer], self._tensors[buffer] = self._tensors[buffer], readable
 
     def _finish_buffer(self, value: SSAValue) -> None:

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.ascend.functions import set_names
 from ...dialects.ascend.places import OpError, location, name_value
-from ...dialects.ascend.sizes import Shape, apply, symbol
+from ...dialects.ascend.sizes import Shape, apply, swap_last_two, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.tile import create, index, layout, matmul, opaque
 from ...dialects.tile.extents import clamp, or_unknown
@@ -147,7 +147,7 @@ class _Builder:
         offsets = source.relative(placement.offsets) if placement else (0,) * len(source.shape)
         left = [n - offset for n, offset in zip(self.held[source], offsets, strict=False)]
         if clauses.get("transpose") or getattr(node.kind, "TRANSPOSED", False):
-            left[-2:] = left[:-3:-1]
+            left = swap_last_two(left)
         implied = or_unknown(_within(tuple(left), target), symbol(f"extent of {node.name}"))
         valid = (placement and placement.valid) or target.valid
         if valid is None or _within(valid, target) == implied:

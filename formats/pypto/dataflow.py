@@ -12,9 +12,12 @@ from ...dialects.tile.opaque import Opaque
 from ...dialects.tile.views import Placed, Writing
 from ...numerics.dtypes import F16, F32, I32, U64
 from ...numerics.errors import AscendError
+from ..ordering import needs_first
 from .clauses import WRITE_OUT_KEYS, lost_size
 from .records import Function, Node, Placement, Tensor
 
+_Needed = Node | tuple[Tensor, bool]
+"""A node, or all the writers of a tensor, with or without the atomic ones."""
 UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
 """The ops whose tiles each update one operand in place, and so share their result."""
 
@@ -123,7 +126,7 @@ def in_order(function: Function) -> list[Node]:
     """The nodes as they are stored, but each after all that write what it reads."""
     writers = function.writers()
 
-    def needs(item: Node | tuple[Tensor, bool]) -> Iterator[Node | tuple[Tensor, bool]]:
+    def needs(item: _Needed) -> Iterator[_Needed]:
         if isinstance(item, Node):
             yield from ((each, True) for each in item.inputs if each not in item.outputs)
             if _is_atomic(item):
@@ -132,25 +135,14 @@ def in_order(function: Function) -> list[Node]:
             tensor, with_atomic = item
             yield from (n for n in writers.get(tensor, ()) if with_atomic or not _is_atomic(n))
 
-    ordered: list[Node] = []
-    is_done: dict[Node | tuple[Tensor, bool], bool] = {}
-    for start in function.nodes:
-        stack = [] if start in is_done else [(start, needs(start))]
-        is_done.setdefault(start, False)
-        while stack:
-            item, rest = stack[-1]
-            if (needed := next(rest, None)) is None:
-                is_done[stack.pop()[0]] = True
-                ordered += [item] if isinstance(item, Node) else []
-            elif needed not in is_done:
-                is_done[needed] = False
-                stack.append((needed, needs(needed)))  # pyright: ignore[reportArgumentType]
-            elif not is_done[needed]:
-                node = needed if isinstance(needed, Node) else item
-                assert isinstance(node, Node)
-                cause = f"the ops form a cycle: {node.opcode} {node.name} needs its own result"
-                raise AscendError(cause, node.place or function.place)
-    return ordered
+    def cycle_error(item: _Needed, needed: _Needed) -> AscendError:
+        node = needed if isinstance(needed, Node) else item
+        assert isinstance(node, Node)
+        cause = f"the ops form a cycle: {node.opcode} {node.name} needs its own result"
+        return AscendError(cause, node.place or function.place)
+
+    ordered = needs_first(function.nodes, needs, cycle_error)
+    return [each for each in ordered if isinstance(each, Node)]
 
 
 def _is_atomic(node: Node) -> bool:

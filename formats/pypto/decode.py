@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from xdsl.irdl import OptionalDef, VariadicDef
-
+from ...dialects.ascend.base import is_unbounded
 from ...dialects.ascend.sizes import Shape, Size
 from ...dialects.tile.lowered import MoveIn
 from ...dialects.tile.views import Memory, Placed, Reading, Writing
@@ -170,11 +169,10 @@ def _drop_scratch(node: Node) -> None:
         (node.inputs, definition.operands),
         (node.outputs, definition.results),
     ):
-        kinds = [each for _, each in declared]
-        is_open = any(isinstance(k, VariadicDef) and not isinstance(k, OptionalDef) for k in kinds)
+        is_open = is_unbounded(declared)
         # A move out of the matrix unit may have the product's scale as a further operand.
         if not is_open and not (tensors is node.inputs and issubclass(node.kind, Reading)):
-            del tensors[len(kinds) :]
+            del tensors[len(declared) :]
 
 
 def _next(items: Iterator[Any]) -> Any:

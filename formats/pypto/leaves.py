@@ -7,7 +7,16 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate, takewhile
 
-from ...dialects.ascend.sizes import Expr, Shape, Size, apply, product, substitute, symbols_in
+from ...dialects.ascend.sizes import (
+    Expr,
+    Shape,
+    Size,
+    apply,
+    product,
+    substitute,
+    swap_last_two,
+    symbols_in,
+)
 from ...dialects.tile.extents import clamp
 from ...dialects.tile.pointwise import Pointwise
 from ...dialects.tile.views import Placed, Reading, Writing
@@ -127,7 +136,7 @@ def _present(node: Node, placement: Placement) -> Shape | None:
     offsets = node.inputs[0].relative(placement.offsets)
     left = [extent - offset for extent, offset in zip(held, offsets, strict=False)]
     if node.kind.TRANSPOSED or node.attributes.get("op_attr_l1_to_l0_transpose"):
-        left[-2:] = left[:-3:-1]
+        left = swap_last_two(left)
     return tuple(map(clamp, left, node.outputs[0].shape))
 
 

@@ -46,6 +46,11 @@ def largest(dtype: DType) -> float:
     return {HIF8: 2.0**15, E8M0: 2.0**127}.get(dtype) or dtype.integer_range[1]
 
 
+def value_range(dtype: DType) -> tuple[float, float]:
+    """The bounds of a real dtype's finite values. Those of a float are taken as symmetric."""
+    return (-largest(dtype), largest(dtype)) if dtype.is_float else dtype.integer_range
+
+
 @cache
 def is_exact(src: DType, dst: DType) -> bool:
     """Whether `dst` has every value of `src`, so that there and back is a copy."""
@@ -90,7 +95,7 @@ def saturation_matters(src: DType, dst: DType) -> bool:
 
 
 def _holds(dtype: DType, least: float, greatest: float) -> bool:
-    low, high = (-largest(dtype), largest(dtype)) if dtype.is_float else dtype.integer_range
+    low, high = value_range(dtype)
     return low <= least and greatest <= high
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from xdsl.pattern_rewriter import PatternRewriter
 
+from ...dialects.ascend.names import Names
 from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.memory import LoadOp, ScalarDataOp
 from ...dialects.ascir.types import TensorType, tensor_of
 from ..base import replace
-from .graph_pass import GraphPass, Names
+from .graph_pass import GraphPass
 from .layouts import REDUCES, Dim, is_rigid, lay_out_all, unchanged, views_of
 
 

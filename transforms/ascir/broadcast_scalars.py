@@ -14,7 +14,7 @@ from ...dialects.ascir.memory import StoreOp
 from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.types import TensorType, tensor_of
 from ..base import rewrite
-from .graph_pass import GraphPass, Names, producer
+from .graph_pass import GraphPass, NodeNames, producer
 from .scalars import is_scalar
 
 
@@ -25,7 +25,7 @@ class BroadcastScalars(GraphPass):
     name = "ascir-broadcast-scalars"
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        rewrite(graph, _BroadcastOperands(Names.of_nodes(graph)))
+        rewrite(graph, _BroadcastOperands(NodeNames(graph)))
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class BroadcastStoredScalars(GraphPass):
     name = "ascir-broadcast-stored-scalars"
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        rewrite(graph, _BroadcastStored(Names.of_nodes(graph)))
+        rewrite(graph, _BroadcastStored(NodeNames(graph)))
 
 
 def _feed(store: StoreOp, whole: SSAValue) -> None:
@@ -46,7 +46,7 @@ def _feed(store: StoreOp, whole: SSAValue) -> None:
 
 @dataclass
 class _BroadcastOperands(RewritePattern):
-    names: Names
+    names: NodeNames
     made: dict[tuple[SSAValue, TensorType], SSAValue] = field(default_factory=dict, init=False)
 
     @op_type_rewrite_pattern
@@ -72,7 +72,7 @@ class _BroadcastOperands(RewritePattern):
 
 @dataclass
 class _BroadcastStored(RewritePattern):
-    names: Names
+    names: NodeNames
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: StoreOp, rewriter: PatternRewriter) -> None:

@@ -17,7 +17,7 @@ from ...dialects.ascir.memory import Access, LoadLike, ScalarOp, StoreOp
 from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.types import TensorType, tensor_of
 from ..base import rewrite
-from .graph_pass import GraphPass, Names, erase_unused, is_outermost, producer, variant
+from .graph_pass import GraphPass, NodeNames, erase_unused, is_outermost, producer, variant
 from .layouts import set_address, set_stored_view
 
 _MAX_CLONED_OPS = 64
@@ -37,7 +37,7 @@ class ConcatToStores(GraphPass):
 
     def rewrite_graph(self, graph: GraphOp) -> None:
         # Last first: once a concat is gone, one that fed it is followed by stores.
-        rewrite(graph, _StorePieces(self.any_dim, Names.of_nodes(graph)), reverse=True)
+        rewrite(graph, _StorePieces(self.any_dim, NodeNames(graph)), reverse=True)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class _Cut:
 @dataclass
 class _StorePieces(RewritePattern):
     any_dim: bool
-    names: Names
+    names: NodeNames
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ConcatOp, rewriter: PatternRewriter) -> None:

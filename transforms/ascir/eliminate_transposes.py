@@ -16,7 +16,7 @@ from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import TransposeOp
 from ...dialects.ascir.reduce import ReduceOp, SoftmaxOp
 from ...dialects.ascir.types import TensorType, tensor_of
-from .graph_pass import GraphPass, Names, erase_unused, producer, variant
+from .graph_pass import GraphPass, NodeNames, erase_unused, producer, variant
 from .layouts import (
     REDUCES,
     Dim,
@@ -44,7 +44,7 @@ class EliminateTransposes(GraphPass):
         if not transposes:
             return
         rewriter = PatternRewriter(graph)
-        copies = _Copies(Names.of_nodes(graph), rewriter)
+        copies = _Copies(NodeNames(graph), rewriter)
         wanted = _wanted_orders(ops)
         for op in ops:
             for order in wanted[op]:
@@ -116,7 +116,7 @@ def _sorted_by(order: _Order) -> Layout:
 class _Copies:
     """The values of a graph in other orders of their axes."""
 
-    def __init__(self, names: Names, rewriter: PatternRewriter) -> None:
+    def __init__(self, names: NodeNames, rewriter: PatternRewriter) -> None:
         self._names, self._rewriter = names, rewriter
         self._values: dict[tuple[SSAValue, _Order], SSAValue] = {}
         self._first: dict[Operation, Operation] = {}

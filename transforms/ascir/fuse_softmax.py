@@ -18,7 +18,7 @@ from ...dialects.ascir.transcendental import ExpOp
 from ...dialects.ascir.types import tensor_of
 from ...numerics.dtypes import BF16, F16, F32
 from ..base import Contract, rewrite
-from .graph_pass import GraphPass, Names, erase_unused, same_layout
+from .graph_pass import GraphPass, NodeNames, erase_unused, same_layout
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class FuseSoftmax(GraphPass):
 
     def rewrite_graph(self, graph: GraphOp) -> None:
         if support("Softmax", architecture_of(graph)):
-            rewrite(graph, _FuseSoftmax(Names.of_nodes(graph)))
+            rewrite(graph, _FuseSoftmax(NodeNames(graph)))
 
 
 @dataclass
 class _FuseSoftmax(RewritePattern):
-    names: Names
+    names: NodeNames
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: TrueDivOp, rewriter: PatternRewriter) -> None:

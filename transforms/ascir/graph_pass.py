@@ -16,6 +16,7 @@ from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from ...dialects.ascend.algebra import provably_equal
 from ...dialects.ascend.functions import callee_name, input_names, output_names, set_names
+from ...dialects.ascend.names import Names
 from ...dialects.ascend.places import OpError, node_name
 from ...dialects.ascend.sizes import Shape
 from ...dialects.ascir.graph import GraphOp
@@ -86,23 +87,11 @@ class GraphPass(AscendPass):
         raise NotImplementedError
 
 
-class Names:
-    """Hands out names that are not yet taken: `name`, then `name_1`, `name_2`."""
+class NodeNames(Names):
+    """The names of a graph's nodes. A new op is named after the one that it comes from."""
 
-    def __init__(self, taken: Iterable[str | None]) -> None:
-        self._suffixes = dict.fromkeys(taken, 0)
-
-    @classmethod
-    def of_nodes(cls, graph: GraphOp) -> Names:
-        return cls(map(node_name, graph.body.ops))
-
-    def fresh(self, wanted: str) -> str:
-        name = wanted
-        while name in self._suffixes:
-            self._suffixes[wanted] += 1
-            name = f"{wanted}_{self._suffixes[wanted]}"
-        self._suffixes[name] = 0
-        return name
+    def __init__(self, graph: GraphOp) -> None:
+        super().__init__(map(node_name, graph.body.ops))
 
     def after(self, op: Operation, pattern: str) -> str | None:
         """`pattern` with `op`'s node name for its `{}`, or `None` if `op` has no name."""

@@ -17,9 +17,8 @@ from ...dialects.ascir.memory import ScalarOp
 from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.reduce import ArgReduceOp, ReduceOp, SoftmaxOp
 from ...numerics.dtypes import BF16, F16, F32
-from ..base import Contract, rewrite
-from .graph_pass import GraphPass, Names, same_layout
-from .scalars import held_as
+from ..base import Contract, held_as, rewrite
+from .graph_pass import GraphPass, NodeNames, same_layout
 from .widening import Widener, change_source, chip_casts
 
 _WIDER = {F16: F32, BF16: F32}
@@ -45,7 +44,7 @@ class ImprovePrecision(GraphPass):
             return
         if not any(isinstance(op, _COMPUTING) for op in ops):
             return
-        widener = Widener(Names.of_nodes(graph))
+        widener = Widener(NodeNames(graph))
         rewrite(graph, _WidenOp(widener, self.allow_lossy))
         widener.erase_unused_narrowings(PatternRewriter(graph))
 

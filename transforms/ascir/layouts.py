@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
-from ...dialects.ascend.algebra import provably_equal
-from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
+from ...dialects.ascend.algebra import is_dense
+from ...dialects.ascend.sizes import Shape, Size, product
 from ...dialects.ascir.elementwise import FrexpOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp, ConcatOp, SplitOp, TransposeOp
@@ -132,11 +132,6 @@ def set_stored_view(op: StoreOp, view: TensorType, x: TensorType | None = None) 
     is_own = view != (x or op.x.type)
     op.shape = view.shape if is_own else None
     op.axes = view.axes if is_own and view.axes != tuple(range(view.rank)) else None
-
-
-def is_dense(shape: Shape, strides: Shape) -> bool:
-    pairs = zip(shape, strides, dense_strides(shape), strict=True)
-    return all(n == 1 or provably_equal(stride, dense) for n, stride, dense in pairs)
 
 
 def _lay_out_access(op: Access, layout: Layout) -> None:

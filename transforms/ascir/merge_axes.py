@@ -9,12 +9,13 @@ from itertools import combinations, pairwise
 from xdsl.ir import Operation
 
 from ...dialects.ascend.algebra import provably_equal
+from ...dialects.ascend.names import Names
 from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.memory import Access, LoadLike
 from ...dialects.ascir.reduce import SoftmaxOp
 from ...dialects.ascir.types import TensorType, tensor_of
-from .graph_pass import GraphPass, Names, is_outermost, same_sizes
+from .graph_pass import GraphPass, is_outermost, same_sizes
 from .layouts import (
     JOINS,
     REDUCES,

@@ -12,13 +12,15 @@ from dataclasses import dataclass
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ...dialects.ascend.algebra import is_dense
 from ...dialects.ascend.functions import callee_name, returned
+from ...dialects.ascend.names import Names
 from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.graph import CallOp, GraphOp, OutputOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import Access, LoadLike, StoreOp, WorkspaceOp
-from .graph_pass import GraphPass, Names, count_calls, is_unused
-from .layouts import is_dense, lay_out_all
+from .graph_pass import GraphPass, count_calls, is_unused
+from .layouts import lay_out_all
 from .shared_loops import can_move, matching_runs, moved_onto
 
 

@@ -7,7 +7,6 @@ from xdsl.ir import SSAValue
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import IndexExprOp, ScalarDataOp, ScalarOp
-from ...numerics.dtypes import DType
 
 
 def is_scalar(value: SSAValue) -> bool:
@@ -28,10 +27,3 @@ def broadcast_sources(graph: GraphOp) -> dict[SSAValue, SSAValue]:
         if isinstance(op, BroadcastOp):
             sources[op.y] = sources.get(op.x, op.x)
     return sources
-
-
-def held_as(number: int | float, dtype: DType) -> int | float:
-    """The value that a constant has once it is converted to `dtype`."""
-    from ...numerics.rounding import decode, encode_number
-
-    return decode(encode_number(number, dtype), dtype).item()

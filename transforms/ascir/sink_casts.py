@@ -18,7 +18,7 @@ from ...dialects.ascir.layout import ConcatOp
 from ...dialects.ascir.memory import LoadLike
 from ...dialects.ascir.types import tensor_of
 from ..base import rewrite
-from .graph_pass import GraphPass, Names, producer, same_layout, sole_user, variant
+from .graph_pass import GraphPass, NodeNames, producer, same_layout, sole_user, variant
 
 _WORD_BYTES = 4
 _MAX_GATHERED_ROW_BYTES = 128
@@ -40,7 +40,7 @@ class SinkCasts(GraphPass):
         default = "transpose" if architecture_of(graph).generation == 1 else "gather"
         gathers = (self.concat_alg or default) == "gather"
         scattered = _fed_by_scattered_loads(graph) if gathers else set[Operation]()
-        rewrite(graph, _SinkCast(gathers, self.allow_lossy, scattered, Names.of_nodes(graph)))
+        rewrite(graph, _SinkCast(gathers, self.allow_lossy, scattered, NodeNames(graph)))
 
 
 @dataclass
@@ -48,7 +48,7 @@ class _SinkCast(RewritePattern):
     gathers: bool
     allow_lossy: bool
     scattered: set[Operation]
-    names: Names
+    names: NodeNames
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ConcatOp, rewriter: PatternRewriter) -> None:

@@ -12,7 +12,7 @@ from ...dialects.ascir.layout import SplitOp
 from ...dialects.ascir.memory import LoadLike
 from ...dialects.ascir.types import tensor_of
 from ..base import rewrite
-from .graph_pass import GraphPass, Names, erase_unused, is_outermost, variant
+from .graph_pass import GraphPass, NodeNames, erase_unused, is_outermost, variant
 from .layouts import set_address
 
 
@@ -24,13 +24,13 @@ class SplitToLoads(GraphPass):
     """Also take splits along an inner dimension, which give strided loads."""
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        rewrite(graph, _LoadPieces(self.any_dim, Names.of_nodes(graph)))
+        rewrite(graph, _LoadPieces(self.any_dim, NodeNames(graph)))
 
 
 @dataclass
 class _LoadPieces(RewritePattern):
     any_dim: bool
-    names: Names
+    names: NodeNames
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: SplitOp, rewriter: PatternRewriter) -> None:

@@ -14,9 +14,9 @@ from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import ScalarOp
 from ...dialects.ascir.types import tensor
 from ...numerics.dtypes import F64, DType
-from ..base import rewrite
-from .graph_pass import GraphPass, Names, erase_unused, producer
-from .scalars import broadcast_sources, held_as
+from ..base import held_as, rewrite
+from .graph_pass import GraphPass, NodeNames, erase_unused, producer
+from .scalars import broadcast_sources
 
 _WHOLE_EXPONENTS = (0, 1, 2, 3, 4)
 _FLOAT_EXPONENTS = (*_WHOLE_EXPONENTS, 0.5, -0.5, -1, -2)
@@ -30,16 +30,14 @@ class SubstitutePow(GraphPass):
     """Also take the float exponents 3, 4, -2, 0.5 and -0.5, whose forms round differently."""
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        rewrite(
-            graph, _SubstitutePow(self.allow_lossy, broadcast_sources(graph), Names.of_nodes(graph))
-        )
+        rewrite(graph, _SubstitutePow(self.allow_lossy, broadcast_sources(graph), NodeNames(graph)))
 
 
 @dataclass
 class _SubstitutePow(RewritePattern):
     allow_lossy: bool
     sources: dict[SSAValue, SSAValue]
-    names: Names
+    names: NodeNames
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: PowOp, rewriter: PatternRewriter) -> None:

@@ -18,7 +18,7 @@ from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.logic import Predicate
 from ...numerics.casts.rules import is_exact
 from ..base import Contract, rewrite
-from .graph_pass import GraphPass, Names, erase_unused, same_layout
+from .graph_pass import GraphPass, NodeNames, erase_unused, same_layout
 from .widening import Widener, chip_casts
 
 _EXACT_THROUGH_FLOATS = (ReluOp, SignOp)
@@ -43,7 +43,7 @@ class UnifyDtypes(GraphPass):
     def rewrite_graph(self, graph: GraphOp) -> None:
         # Copies go first, so that they do not stand between two widened ops.
         rewrite(graph, _SimplifyCast())
-        widener = Widener(Names.of_nodes(graph), self.keep_rounding)
+        widener = Widener(NodeNames(graph), self.keep_rounding)
         rewrite(graph, _WidenOp(widener, self.allow_lossy))
         widener.erase_unused_narrowings(PatternRewriter(graph))
         rewrite(graph, _SimplifyCast())

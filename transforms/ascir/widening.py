@@ -15,7 +15,7 @@ from ...dialects.ascir.cast import CastOp
 from ...dialects.ascir.dtype_support import support
 from ...numerics.casts.rules import saturation_matters
 from ...numerics.dtypes import DType
-from .graph_pass import Names, erase_unused, producer
+from .graph_pass import NodeNames, erase_unused, producer
 
 
 def chip_casts(place: Operation, source: DType, target: DType) -> bool:
@@ -40,7 +40,7 @@ def change_source(cast: CastOp, value: SSAValue) -> None:
 class Widener:
     """Widens the ops of one graph, which must be given to it in order."""
 
-    names: Names
+    names: NodeNames
     keep_rounding: bool = False
     """If false, a widened op takes the float result of another as it is, unrounded."""
     _widened: dict[tuple[SSAValue, DType], SSAValue] = field(default_factory=dict, init=False)

@@ -73,7 +73,7 @@ def _guesses(function: func.FuncOp, elements: Elements) -> Iterator[tuple[Elemen
     for *sources, result in product(*([d for d in named if lowered_type(d) == t] for t in types)):
         if name.startswith("convert_") and len(sources) == 1:
             yield from _casts(elements, sources[0], result, "saturate" in words, words)
-        context = {"dtype": result, "source": sources[0], "arch": elements.arch}
+        context = {"dtype": result, "arch": elements.arch}
         for kind in OPS.values():
             if not (issubclass(kind, Elementwise) and issubclass(kind, Pointwise)):
                 continue

@@ -23,12 +23,12 @@ from .buffers import buffer_use
 from .layouts import VectorAxis, aligned_strides, ids_behind, vector_axes
 from .nest import Loop, loop_nest, shared_length, walk
 from .nodes import (
-    extents_of,
     layout_of,
     reads_global_memory,
     reduced_axes,
     schedule_of,
     tensors_among,
+    varying_extents,
     whole_axes,
     written_views,
 )
@@ -163,7 +163,7 @@ class _Checker:
                     yield f"runs through {parent} twice, once as part of {axis.name}"
                 is_window = not halves and len(axis.parents) == 1
                 reach[parent] = axis.size if is_window else self.table[parent].size
-        for id_, extent in extents_of(view).items():
+        for id_, extent in varying_extents(view).items():
             name = self.table.axes[id_].name
             if name not in reach:
                 yield f"neither loops over nor vectorises all of {name}"
@@ -190,7 +190,7 @@ class _Checker:
                 yield f"vectorises {name}, along which it has no single stride in memory"
 
     def _steps(self, op: ReduceOp, schedule: Schedule) -> Iterator[str]:
-        reduced, kept = reduced_axes(op), extents_of(tensor_of(op.y)).keys()
+        reduced, kept = reduced_axes(op), varying_extents(tensor_of(op.y)).keys()
         for name in schedule.loops:
             along = ids_behind(self.table, name)
             if not along & reduced:
@@ -241,7 +241,7 @@ class _Checker:
                 continue
             name, own = node_name(source) or source.name, self.places[source]
             shared = shared_length(own, self.places[op])
-            varying = extents_of(tensor_of(value)).keys()
+            varying = varying_extents(tensor_of(value)).keys()
             for loop in own if reads_global_memory(op) else own[shared:]:
                 if not ids_behind(self.table, loop.axis).isdisjoint(varying):
                     yield f"takes {name}, but only its last tile outlives the loop over {loop.axis}"

@@ -64,7 +64,7 @@ def is_elementwise(op: Operation) -> bool:
     return isinstance(op, _POSITIONWISE) and not isinstance(op, reduce.ReduceOp)
 
 
-def extents_of(view: TensorType) -> dict[int, Size]:
+def varying_extents(view: TensorType) -> dict[int, Size]:
     """By axis, in the order of the dimensions, but for those of extent 1."""
     return {axis: n for axis, n in zip(view.axes, view.shape, strict=True) if n != 1}
 

@@ -12,7 +12,7 @@ from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.graph import CallOp, GraphOp
 from ...dialects.ascir.memory import LoadLike, WorkspaceOp
 from ...dialects.ascir.reduce import ReduceOp
-from .nodes import extents_of, reads_global_memory, tensors_among, tiled_views
+from .nodes import reads_global_memory, tensors_among, tiled_views, varying_extents
 
 
 class Phase(IntEnum):
@@ -55,7 +55,7 @@ def predecessors(ops: Iterable[Operation]) -> dict[Operation, list[Operation]]:
 
 
 def varies_along(op: Operation, axes: AbstractSet[int]) -> bool:
-    return any(not axes.isdisjoint(extents_of(view)) for view in tiled_views(op))
+    return any(not axes.isdisjoint(varying_extents(view)) for view in tiled_views(op))
 
 
 def phases(ops: Sequence[Operation], axes: AbstractSet[int]) -> dict[Operation, Phase]:

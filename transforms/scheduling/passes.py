@@ -19,7 +19,7 @@ from ...dialects.ascir.opaque import VectorFuncOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...numerics.errors import AscendError, unknown_name
 from ..ascir.graph_pass import producer
-from ..base import AscendPass, Contract, report
+from ..base import AscendPass, Contract, parse_bind, report
 from .auto import auto_schedule, target_of
 from .buffers import buffer_use
 from .check import problems, schedule_problems
@@ -59,13 +59,11 @@ def _remark(lines: Iterable[str]) -> None:
 
 
 def _bindings(items: Sequence[str]) -> dict[str, int]:
-    pairs = [item.rpartition("=") for item in items]
-    for item, (name, _, value) in zip(items, pairs, strict=True):
-        if not name or not value.isdecimal() or not int(value):
-            raise AscendError(
-                f'cannot bind "{item}": write "NAME=VALUE", with a value of 1 or more'
-            )
-    return {name: int(value) for name, _, value in pairs}
+    sizes = parse_bind(" ".join(items))
+    for name, value in sizes.items():
+        if value < 1:
+            raise AscendError(f"{name} must be bound to 1 or more, not {value}")
+    return sizes
 
 
 @dataclass(frozen=True)

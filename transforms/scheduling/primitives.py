@@ -16,6 +16,7 @@ from dataclasses import replace
 from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
+from ...dialects.ascend.names import Names
 from ...dialects.ascend.places import OpError, blaming
 from ...dialects.ascend.sizes import Size, apply, dense_strides, product, symbol
 from ...dialects.ascir.axes import Axis, AxisKind, AxisTable
@@ -27,7 +28,6 @@ from ...dialects.ascir.reduce_params import Pattern
 from ...dialects.ascir.schedule import Layout, Schedule
 from ...dialects.ascir.types import TensorType, tensor_of
 from ...numerics.errors import AscendError
-from ..ascir.graph_pass import Names
 from .layouts import aligned_strides, dims_along, ids_behind, vector_axes
 from .nodes import axes_in, layout_of, reduced_axes, schedule_of, written_views
 from .ordering import Phase, phases, reorder_body, tiled_ops
@@ -39,7 +39,7 @@ class AxisMaker:
 
     def __init__(self, graph: GraphOp) -> None:
         axes = graph.axes or _implied_axes(graph)
-        self._names = Names(())
+        self._names = Names()
         self.table = AxisTable(replace(axis, name=self._names.fresh(axis.name)) for axis in axes)
 
     def _derive(self, name: str, size: Size, kind: AxisKind, *parents: str) -> str:

@@ -8,15 +8,17 @@ from typing import TypeAlias, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.places import name_op, node_name, source_line
+from ...dialects.ascend.names import Names
+from ...dialects.ascend.places import node_name
 from ...dialects.ascend.sizes import Size, dense_strides
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import ConcatOp, PadOp, SplitOp, TransposeOp
 from ...dialects.ascir.memory import LoadLike, LoadOp, StoreOp, WorkspaceOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.types import tensor_of
-from ..ascir.graph_pass import Names, producer, variant
-from .nodes import SOURCES, extents_of, reads_global_memory, tensors_among, whole_axes
+from ..ascir.graph_pass import NodeNames, producer, variant
+from ..base import placed_like
+from .nodes import SOURCES, reads_global_memory, tensors_among, varying_extents, whole_axes
 from .ordering import predecessors, tiled_ops
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -87,16 +89,13 @@ class Cutter:
 
     def __init__(self, graph: GraphOp) -> None:
         self._graph, self._block = graph, graph.body.block
-        self._names = Names.of_nodes(graph)
+        self._names = NodeNames(graph)
         self._labels = Names(op.label for op in graph.body.ops if isinstance(op, WorkspaceOp))
 
     def _insert(self, op: _Op, like: Operation, suffix: str, before: Operation | None) -> _Op:
         assert before is not None
-        if name := self._names.after(like, "{}_" + suffix):
-            name_op(op, name, like)
-        elif source := source_line(like):
-            op.location = source
-        self._block.insert_op_before(op, before)
+        name = self._names.after(like, "{}_" + suffix)
+        self._block.insert_op_before(placed_like(op, like, name), before)
         return op
 
     def _workspace(self, store: StoreOp, like: Operation) -> WorkspaceOp:
@@ -195,7 +194,7 @@ class Cutter:
         """`op` and the copies it needs: the instruction takes aligned rows, kept axes together."""
         x = tensor_of(op.x)
         if not regroup:
-            if not isinstance(op.x.owner, ReduceOp) or len(extents_of(x)) < 2:
+            if not isinstance(op.x.owner, ReduceOp) or len(varying_extents(x)) < 2:
                 return [op]
             op.operands[0] = (pad := self._insert(PadOp(op.x), op, "pad", op)).y
             return [pad, op]

@@ -20,7 +20,7 @@ from ...dialects.ascir.types import TensorType, tensor_of
 from .buffers import allocate, largest
 from .layouts import aligned_strides, block_elements, tile_bytes
 from .nest import Item, Loop
-from .nodes import extents_of, reduced_axes, tensors_among, tiled_views, whole_axes
+from .nodes import reduced_axes, tensors_among, tiled_views, varying_extents, whole_axes
 from .ordering import Phase, phases, varies_along
 
 _ROW = 16
@@ -58,12 +58,12 @@ class Nest:
         self.ops = ops
         self.reduces = [op for op in ops if isinstance(op, ReduceOp)]
         views = list(dict.fromkeys(view for op in ops for view in tiled_views(op)))
-        widest = max(views, key=lambda view: len(extents_of(view))).axes
+        widest = max(views, key=lambda view: len(varying_extents(view))).axes
         others = sorted({axis for view in views for axis in view.axes} - set(widest))
         self.extents: dict[int, Size] = dict.fromkeys([*others, *widest], 1)
         self.whole = {axis for op in ops for axis in whole_axes(op)}
         for view in views:
-            for axis, extent in extents_of(view).items():
+            for axis, extent in varying_extents(view).items():
                 if self.extents[axis] == 1:
                     self.extents[axis] = extent
                 elif not provably_equal(self.extents[axis], extent):
@@ -76,7 +76,7 @@ class Nest:
 
     def surplus_axes(self, op: ReduceOp) -> list[int]:
         """The leading axes that keep `op`'s operand from being one kept and one reduced group."""
-        groups = groupby(extents_of(tensor_of(op.x)), reduced_axes(op).__contains__)
+        groups = groupby(varying_extents(tensor_of(op.x)), reduced_axes(op).__contains__)
         return [axis for group in [list(axes) for _, axes in groups][:-2] for axis in group]
 
     def needs_regrouping(self, op: ReduceOp) -> bool:
@@ -86,7 +86,7 @@ class Nest:
         """Reduced axes that one loop can step through, as nothing needs them after the reduces."""
         axes = next(filter(None, map(reduced_axes, self.reduces)), set()) - self.whole
         for op in self.reduces:
-            axes -= extents_of(tensor_of(op.x)).keys() - reduced_axes(op)
+            axes -= varying_extents(tensor_of(op.x)).keys() - reduced_axes(op)
         if any(axes & reduced_axes(op) not in (axes, set()) for op in self.reduces):
             return set()
         late = (op for op, phase in phases(self.ops, axes).items() if phase is Phase.AFTER)
@@ -117,7 +117,7 @@ class _Search:
         self.looped = {axis for op in nest.reduces for axis in nest.surplus_axes(op)}
         self.slots = self._slots()
         views = {view for slot in self.slots for view in slot[1]}
-        unknown = symbols_in(n for v in views for a, n in extents_of(v).items() if a in held)
+        unknown = symbols_in(n for v in views for a, n in varying_extents(v).items() if a in held)
         self.rows_vary = not unknown <= target.sizes.keys()
         self.known = {**dict.fromkeys(unknown if guess else (), 1), **target.sizes}
 
@@ -135,7 +135,7 @@ class _Search:
 
     def bytes(self, tiles: Tiles) -> Size:
         def need(view: TensorType) -> Size:
-            extents = [tiles.get(axis, extent) for axis, extent in extents_of(view).items()]
+            extents = [tiles.get(axis, extent) for axis, extent in varying_extents(view).items()]
             strides = aligned_strides(extents, view.dtype)
             return substitute(tile_bytes(extents, strides, view.dtype), self.known)
 
@@ -152,7 +152,9 @@ class _Search:
         """Start from the least tiles, and grow them from the innermost axis outwards."""
         extents = self.nest.extents
         growing = [axis for axis in self.cut if axis not in self.looped]
-        accessed = (list(extents_of(op.view)) for op in self.nest.ops if isinstance(op, Access))
+        accessed = (
+            list(varying_extents(op.view)) for op in self.nest.ops if isinstance(op, Access)
+        )
         innermost = {axes[-1] for axes in accessed if axes[1:]}
         tiles: Tiles = dict.fromkeys(self.cut, 1)
         for axis in [axis for axis in growing if axis in self.stepped][-1:]:
@@ -204,14 +206,18 @@ class _Search:
     def _as_many_rows_as_fit(self, tiles: Tiles, axis: int) -> Size:
         """An expression in the unknown length of a row, as if every tensor had the longest."""
         views = {view for _, views in self.slots for view in views}
-        in_tiles = [[a for a in extents_of(v) if a == axis or tiles.get(a) != 1] for v in views]
+        in_tiles = [
+            [a for a in varying_extents(v) if a == axis or tiles.get(a) != 1] for v in views
+        ]
         if not views or any(axes[1:] and axes[-1] == axis for axes in in_tiles):
             return tiles[axis]
         padded = {axes[-1] for axes in in_tiles if axes}
         unit = max(block_elements(view.dtype) for view in views)
         row: Size = 1
         for other in self.nest.extents.keys() - {axis}:
-            extents = (extents_of(view)[other] for view in views if other in extents_of(view))
+            extents = (
+                varying_extents(view)[other] for view in views if other in varying_extents(view)
+            )
             extent = tiles.get(other) or largest(extents) or 1
             row *= align(extent, unit) if other in padded else extent
         row = row if padded - {axis} else row * unit

@@ -25,7 +25,7 @@ from ...numerics.limits import NESTING
 from ...numerics.matmul import matmul
 from ...numerics.modes import Mode
 from ...numerics.rounding import encode_number
-from .bounds import broadcast_shape, check_block, check_shape, check_view, differ
+from .bounds import broadcast_shape, check_block, check_shape, check_view, common_block, differ
 from .meaning import function_meaning, meaning
 
 Tensor: TypeAlias = Any
@@ -205,7 +205,7 @@ class Backend(ABC):
         if (own := self.shape(x)) == shape:
             return x
         origin = (0,) * len(shape)
-        common = tuple(apply("min", *pair) for pair in zip(own, shape, strict=True))
+        common = common_block(own, shape)
         x = self.slice(x, origin, common)
         return x if common == shape else self.insert(self.zeros(shape, self.dtype(x)), x, origin)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...dialects.ascend.attributes import format_list
-from ...dialects.ascend.sizes import Shape, Size, span
+from ...dialects.ascend.sizes import Shape, Size, apply, span
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from ...numerics.limits import TENSOR_BYTES
@@ -21,7 +21,7 @@ def differ(a: Sequence[Size], b: Sequence[Size]) -> bool:
     return len(a) != len(b) or any(_below(m, n) or _below(n, m) for m, n in zip(a, b, strict=True))
 
 
-def check_shape(shape: Shape, dtype: DType) -> None:
+def check_shape(shape: Shape, dtype: DType, what: str = "the result") -> None:
     known = [extent for extent in shape if isinstance(extent, int)]
     if len(shape) > _MAX_RANK:
         raise AscendError(f"has rank {len(shape)}, over the limit of {_MAX_RANK}")
@@ -30,7 +30,7 @@ def check_shape(shape: Shape, dtype: DType) -> None:
     # An extent of 0 counts as 1: numpy refuses huge empty arrays too.
     size = math.prod(filter(None, known)) * dtype.itemsize
     if size > _SURELY_ALLOWED:
-        TENSOR_BYTES.check(size, f"has the result {dtype}{format_list(shape)}, which")
+        TENSOR_BYTES.check(size, f"has {what} {dtype}{format_list(shape)}, which")
 
 
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
@@ -71,3 +71,7 @@ def check_view(verb: str, offset: Size, shape: Shape, strides: Shape, length: Si
         raise AscendError(
             f"{verb} elements {first} to {last}, outside a buffer of {length} elements"
         )
+
+
+def common_block(*shapes: Shape) -> Shape:
+    return tuple(apply("min", *extents) for extents in zip(*shapes, strict=True))

@@ -15,6 +15,7 @@ from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.functions import body_of
 from ...dialects.ascend.places import OpError
 from ...dialects.ascend.types import dtype_in
+from ...dialects.ascir.graph import CallOp
 from ...numerics import maths
 from ...numerics.errors import AscendError
 
@@ -52,8 +53,8 @@ def function_meaning(function: Operation, b: Backend, arguments: Sequence[Tensor
     return []
 
 
-@meaning.register(func.CallOp)
-def _call(op: func.CallOp, b: Backend, *arguments: Tensor) -> tuple[Tensor, ...]:
+@meaning.register(func.CallOp | CallOp)
+def _call(op: func.CallOp | CallOp, b: Backend, *arguments: Tensor) -> tuple[Tensor, ...]:
     return tuple(b.invoke(b.callee(op), arguments))
 
 
@@ -65,13 +66,12 @@ def element_function(op_type: type[Elementwise]) -> Callable[..., Any]:
 def map_elements(op: Elementwise, b: Backend, *operands: Tensor) -> Tensor:
     """Apply `op`'s function, with each keyword-only parameter filled in by its name.
 
-    `dtype` is the result's, `source` the first operand's, `arch` the architecture, and any other
-    name is that of a clause or a property of the op.
+    `dtype` is the result's, `arch` the architecture, and any other name is that of a clause or a
+    property of the op.
     """
     function, dtype = element_function(type(op)), dtype_in(op.results[0])
     context: dict[str, Callable[[], Any]] = {
         "dtype": lambda: dtype,
-        "source": lambda: dtype_in(op.operands[0]),
         "arch": lambda: architecture_of(op),
     }
     options = {

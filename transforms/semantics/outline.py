@@ -1,7 +1,7 @@
 """A backend that computes no elements, and so finds each value's shape before the graph runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...dialects.ascend.sizes import Shape, Size
@@ -16,6 +16,13 @@ class Outline:
 
     shape: Shape
     dtype: DType
+    origins: frozenset[int] = frozenset()
+    """The inputs from which its values come, by way of integers only, if a caller marks them."""
+
+
+def _derived(operands: Sequence[Outline], shape: Shape, dtype: DType) -> Outline:
+    integers = [each.origins for each in operands if each.dtype.is_integer]
+    return Outline(shape, dtype, frozenset[int]().union(*integers))
 
 
 class OutlineBackend(Backend):
@@ -38,24 +45,24 @@ class OutlineBackend(Backend):
         return Outline((count,), I64)
 
     def _map(self, element: Element, operands: Sequence[Outline], shape: Shape) -> Outline:
-        return Outline(shape, element.result)
+        return _derived(operands, shape, element.result)
 
     def _broadcast(self, x: Outline, shape: Shape) -> Outline:
-        return Outline(shape, x.dtype)
+        return replace(x, shape=shape)
 
     _reshape = _broadcast
 
     def _transpose(self, x: Outline, permutation: tuple[int, ...]) -> Outline:
-        return Outline(tuple(x.shape[axis] for axis in permutation), x.dtype)
+        return replace(x, shape=tuple(x.shape[axis] for axis in permutation))
 
     def _slice(self, x: Outline, offsets: Shape, shape: Shape) -> Outline:
-        return Outline(shape, x.dtype)
+        return replace(x, shape=shape)
 
     def _insert(self, into: Outline, x: Outline, offsets: Shape) -> Outline:
-        return into
+        return replace(into, origins=into.origins | x.origins)
 
     def _concat(self, pieces: Sequence[Outline], axis: int, shape: Shape) -> Outline:
-        return Outline(shape, pieces[0].dtype)
+        return _derived(pieces, shape, pieces[0].dtype)
 
     def _call(self, function: Any, operands: Any, result: ResultType, options: Any) -> Outline:
-        return Outline(*result)
+        return _derived(operands, *result)

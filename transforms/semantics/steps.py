@@ -9,6 +9,7 @@ from ...numerics.dtypes import DType
 from ...numerics.element import Values, on_encodings
 from ...numerics.errors import AscendError
 from .backend import Backend, Tensor
+from .bounds import common_block
 
 
 def replaced(shape: Shape, axis: int, *extents: Size) -> Shape:
@@ -24,10 +25,6 @@ def full(b: Backend, value: int | float, dtype: DType, shape: Shape) -> Tensor:
 def positions(b: Backend, shape: Shape, axis: int) -> Tensor:
     """0, 1, ... along one axis of `shape`, and extent 1 on the others."""
     return b.reshape(b.iota(shape[axis]), replaced((1,) * len(shape), axis, shape[axis]))
-
-
-def common_block(*shapes: Shape) -> Shape:
-    return tuple(apply("min", *extents) for extents in zip(*shapes, strict=True))
 
 
 def leading(b: Backend, x: Tensor, shape: Shape) -> Tensor:

@@ -18,7 +18,7 @@ from ...dialects.tile.cast import CastOp
 from ...dialects.tile.logic import WhereOp
 from ...numerics.dtypes import F16, F32, I32, DType
 from ...numerics.modes import Mode
-from ..base import Contract, insert, rewrite
+from ..base import Contract, held_as, insert, rewrite
 from .dtype_support import ReleasePass
 
 
@@ -55,11 +55,9 @@ def _name_after(twin: SSAValue, original: SSAValue) -> None:
 
 def round_scalars(op: TileOp, dtype: DType) -> None:
     """Give the scalars of `op` the values that they have in `dtype`."""
-    from ...numerics.rounding import decode, encode_number
-
     for name, value in op.clause_values().items():
         if isinstance(op.clauses()[name], Number):
-            setattr(op, name, decode(encode_number(value, dtype), dtype).item())
+            setattr(op, name, held_as(value, dtype))
 
 
 @dataclass

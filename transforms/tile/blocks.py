@@ -14,19 +14,11 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import IsTerminator
 from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
 
-from ...dialects.ascend.sizes import Shape
+from ...dialects.ascend.functions import is_continued
+from ...dialects.ascend.sizes import Shape, swap_last_two
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile.extents import clamp, minus
-from ...dialects.tile.views import (
-    AssembleOp,
-    ContractOp,
-    Memory,
-    Reading,
-    SliceOp,
-    ViewOp,
-    Writing,
-    is_continued,
-)
+from ...dialects.tile.views import AssembleOp, ContractOp, Memory, Reading, SliceOp, ViewOp, Writing
 from ..base import rewrite
 
 _CELLS_PER_PIECE = 16
@@ -50,11 +42,11 @@ class BlockPattern(RewritePattern):
     ) -> Reading:
         """A view of `x` that has the type and the valid extents of `result`."""
         valid, flips = self.held[result], like is not None and like.transposes
-        found = self.found_by(x, offsets, _flipped(static_shape(result), flips))
+        found = self.found_by(x, offsets, swap_last_two(static_shape(result), flips))
         clauses = {
             **(like.clause_values() if like else {}),
             "at": offsets if any(offsets) else None,
-            "valid": None if _flipped(found, flips) == valid else valid,
+            "valid": None if swap_last_two(found, flips) == valid else valid,
         }
         view = (type(like) if like else ViewOp)(x, type=result.type, **clauses)
         self.held[view.result] = valid
@@ -74,10 +66,6 @@ class BlockPattern(RewritePattern):
             for each in pieces
         )
         return pieces[::-1] if fits and _cover(pieces, whole.type) else None
-
-
-def _flipped(extents: Sequence[object], flips: bool) -> tuple:
-    return (*extents[:-2], *extents[:-3:-1]) if flips else tuple(extents)
 
 
 def _cover(pieces: Sequence[Writing], whole: Attribute) -> bool:

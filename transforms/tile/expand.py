@@ -18,6 +18,7 @@ from ...numerics.dtypes import BOOL
 from ...numerics.errors import AscendError
 from ..base import AscendPass, Contract, rewrite
 from . import tilings
+from .blocks import held_in
 from .loop_nests import loop_nest
 from .tiler import Tiler, shape_of
 
@@ -40,9 +41,7 @@ class Expand(AscendPass):
             raise AscendError(error.cause, self.name) from None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        from ..semantics.tile.shapes import valid_shapes
-
-        tiler = Tiler(valid_shapes(op))
+        tiler = Tiler(held_in(op))
         rewrite(op, ComputeTiles(self, tiler))
         # Backwards, so that a value is assembled only if something still reads it whole.
         rewrite(op, AssembleTiles(tiler), reverse=True)

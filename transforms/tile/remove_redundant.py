@@ -10,10 +10,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 
+from ...dialects.ascend.functions import is_continued
 from ...dialects.ascend.sizes import product
 from ...dialects.tile.extents import minus
 from ...dialects.tile.layout import ExpandOp
-from ...dialects.tile.views import Reading, RegisterCopyOp, ReshapeOp, Writing, is_continued
+from ...dialects.tile.views import Reading, RegisterCopyOp, ReshapeOp, Writing
 from ..base import AscendPass, replace, rewrite
 from .blocks import (
     BlockPattern,

@@ -1,5 +1,5 @@
 """The meanings of `ascir`, a module for each family. Importing one registers it."""
 
-from . import calls, cube, indexing, layout, memory, pointwise, reduce
+from . import cube, indexing, layout, memory, pointwise, reduce, vector_func
 
-__all__ = ["calls", "cube", "indexing", "layout", "memory", "pointwise", "reduce"]
+__all__ = ["cube", "indexing", "layout", "memory", "pointwise", "reduce", "vector_func"]

@@ -1,6 +1,6 @@
 """What AscIR's matrix products and convolutions compute."""
 
-from ....dialects.ascend.sizes import Shape, Size
+from ....dialects.ascend.sizes import Shape, Size, swap_last_two
 from ....dialects.ascend.types import dtype_in
 from ....dialects.ascir.convolution import ConvolutionOp
 from ....dialects.ascir.cube import CubeOp, ProductOp
@@ -24,15 +24,11 @@ def _product(b: Backend, left: Tensor, right: Tensor) -> Tensor:
     return b.matmul(left, right, b.dtype(left).computed_in)
 
 
-def _swapped(b: Backend, x: Tensor) -> Tensor:
-    *batch, rows, columns = range(len(b.shape(x)))
-    return b.transpose(x, (*batch, columns, rows))
-
-
 @meaning.register
 def _mat_mul(op: ProductOp, b: Backend, *operands: Tensor) -> Tensor:
     left, right = (
-        _swapped(b, x) if swap else x for x, swap in zip(operands, op.transposes, strict=False)
+        b.transpose(x, swap_last_two(range(len(b.shape(x))), swap))
+        for x, swap in zip(operands, op.transposes, strict=False)
     )
     return _finished(op, b, _product(b, left, right), operands[2] if op.added else None)
 

@@ -15,12 +15,6 @@ from .valid import conformed, with_valid_shape
 
 
 @meaning.register
-def _scalar_first(op: scalar.ScalarFirstOp, b: Backend, x: Tensor) -> Tensor:
-    first = b.constant(op.scalar, b.dtype(x).computed_in)
-    return with_valid_shape(op, b, map_elements(op, b, first, x))
-
-
-@meaning.register
 def _pows(op: scalar.PowsOp, b: Backend, x: Tensor) -> Tensor:
     plain = maths.PLAIN_POWERS.get(op.scalar)
     if plain is None or op.reverse or b.dtype(x).computed_in is not F32:

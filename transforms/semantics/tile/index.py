@@ -10,13 +10,9 @@ from ....numerics import maths
 from ....numerics.dtypes import BOOL, I64
 from ....numerics.element import Values
 from ..backend import Backend, Tensor
+from ..bounds import common_block
 from ..meaning import meaning
-from ..steps import (
-    common_block,
-    lane,
-    leading,
-    replaced,
-)
+from ..steps import lane, leading, replaced
 from .valid import with_valid_shape
 
 _COMBINERS = {index.ScatterMode.ADD: "sum", index.ScatterMode.MULTIPLY: "prod"}

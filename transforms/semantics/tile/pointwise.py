@@ -2,6 +2,7 @@
 
 from ....dialects.ascend.families import Elementwise
 from ....dialects.tile import cast, pointwise
+from ....dialects.tile.scalar import ScalarFirstOp
 from ....numerics.casts.convert import round_to_whole
 from ....numerics.dtypes import F32
 from ....numerics.errors import AscendError
@@ -20,7 +21,7 @@ def _pointwise(op: pointwise.Pointwise, b: Backend, *operands: Tensor) -> Tensor
 @meaning.register
 def _with_scalar(op: pointwise.ScalarOp, b: Backend, x: Tensor) -> Tensor:
     scalar = b.constant(op.scalar, b.dtype(x).computed_in)
-    operands = (scalar, x) if op.reverse else (x, scalar)
+    operands = (scalar, x) if op.reverse or isinstance(op, ScalarFirstOp) else (x, scalar)
     return with_valid_shape(op, b, map_elements(op, b, *operands))
 
 

@@ -3,15 +3,15 @@
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from ....dialects.ascend.functions import function_name, functions_in
-from ....dialects.ascend.sizes import Shape, apply, product
+from ....dialects.ascend.functions import function_name, functions_in, is_continued
+from ....dialects.ascend.sizes import Shape, product, swap_last_two
 from ....dialects.ascend.types import dtype_in, static_shape
 from ....dialects.tile import lowered, opaque, views
 from ....dialects.tile.extents import clamp
 from ....numerics import maths
 from ....numerics.errors import AscendError
 from ..backend import Backend, Tensor
-from ..bounds import check_block, differ
+from ..bounds import check_block, common_block, differ
 from ..meaning import meaning
 from .layout import pack, unpack
 from .valid import valid_shape, with_valid_shape
@@ -33,14 +33,12 @@ def _read(op: views.Reading, b: Backend, x: Tensor) -> Tensor:
     if op.reinterprets:
         room = (*room[:-1], room[-1] * b.dtype(x).itemsize // dtype.itemsize)
         x = unpack(b, pack(b, x), dtype)
-    order = list(range(len(room)))
-    if op.transposes:
-        order[-2:] = order[:-3:-1]
+    order = swap_last_two(range(len(room)), op.transposes)
     offsets, held, extents = b.sizes(op.offsets), b.shape(x), static_shape(op.result)
     present = tuple(clamp(held[i] - offsets[i], extents[j]) for i, j in enumerate(order))
     shape = present if op.valid is None else tuple(map(valid_shape(op, b).__getitem__, order))
     check_block("reads", offsets, shape, room)
-    common = tuple(apply("min", *pair) for pair in zip(shape, present, strict=True))
+    common = common_block(shape, present)
     return b.cast(b.transpose(b.fit(b.slice(x, offsets, common), shape), order), dtype)
 
 
@@ -52,7 +50,7 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
         into = b.writable(op, into)
     elif (into := b.destination(op)) is None:
         shape = valid_shape(op, b)
-        if shape == b.shape(x) and not (any(offsets) or op.atomic or views.is_continued(op.result)):
+        if shape == b.shape(x) and not (any(offsets) or op.atomic or is_continued(op.result)):
             return x
         into = b.zeros(shape, dtype)
     held = b.shape(into)

@@ -1,14 +1,9 @@
-"""What AscIR's calls of other graphs compute."""
+"""What AscIR's vector functions compute."""
 
-from ....dialects.ascir import graph, opaque
+from ....dialects.ascir import opaque
 from ....dialects.ascir.types import tensor_of
 from ..backend import Backend, Tensor
 from ..meaning import meaning
-
-
-@meaning.register
-def _call(op: graph.CallOp, b: Backend, *arguments: Tensor) -> tuple[Tensor, ...]:
-    return tuple(b.invoke(b.callee(op), arguments))
 
 
 @meaning.register
