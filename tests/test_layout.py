@@ -40,3 +40,12 @@ def test_every_package_goes_into_the_wheel():
     assert set(listed) == {
         ".".join(("ascend_xdsl", *each.relative_to(ROOT).parts)) for each in folders
     }
+
+
+def test_the_example_of_a_new_op_quotes_the_tree():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    block = page.partition("## Adding an elementwise op")[2].split("```")[1].removeprefix("text\n")
+    for quotation in block.split("\n\n"):
+        path, *lines = map(str.strip, quotation.strip().splitlines())
+        source = map(str.strip, (ROOT / path).read_text("utf-8").splitlines())
+        assert "\n".join(lines) in "\n".join(source)

@@ -57,11 +57,14 @@ def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
 
 
 def _float_fmod(x: Values, y: Values) -> Values:
-    """Long division, 28 bits of the quotient at a time, so that each step is exact in f64."""
+    """Long division, 28 bits of the quotient at a time, so that each step is exact in f64.
+
+    The first step may take more: no f32 is more than 53 bits above 2**224 times the least one.
+    """
     if x.dtype != np.float32 or y.dtype != np.float32:
         return np.fmod(x, y)
     rest, divisor = np.abs(x).astype(np.float64), np.abs(y).astype(np.float64)
-    for shift in range(252, -1, -28):
+    for shift in range(224, -1, -28):
         scaled = divisor * 2.0**shift
         rest = rest - np.floor(rest / scaled) * scaled
     return np.where(np.abs(x) < np.abs(y), x, np.copysign(rest.astype(np.float32), x))

@@ -15,6 +15,7 @@ from ascend_xdsl.numerics.modes import Mode
         ("f32", "i32", ("trunc", True), ("trunc", False)),
         ("f32", "i64", ("trunc", True), ("trunc", True)),
         ("bf16", "i32", ("rint", True), ("trunc", False)),
+        ("f16", "i4", ("rint", True), ("trunc", False)),
         ("i32", "f32", ("rint", False), ("trunc", False)),
         ("i32", "i16", ("rint", True), ("rint", False)),
         ("i16", "i8", ("rint", True), ("rint", True)),

@@ -81,6 +81,13 @@ def test_fmod_is_exact_whatever_the_quotient():
     assert spelt(maths.fmod(x, y, dtype=F32)) == spelt(np.fmod(x, y))
 
 
+def test_fmod_of_the_largest_by_the_smallest():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0x7E000000, 0x7F800000, 20_000, np.uint32).view(np.float32)
+    y = (rng.integers(1 << 24, 1 << 25, x.size) >> rng.integers(0, 25, x.size)).astype(np.uint32)
+    np.testing.assert_array_equal(maths.fmod(x, y.view("f4"), dtype=F32), np.fmod(x, y.view("f4")))
+
+
 def test_fma_rounds_once():
     # The product is a tie in f32, and the addend that breaks it is lost in f64.
     x = np.float32([1 + 2**-12] * 3)

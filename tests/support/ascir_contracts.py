@@ -3,7 +3,6 @@
 PYTHONPATH=tests python -m support.ascir_contracts 5000
 """
 
-import argparse
 import random
 from collections import Counter
 
@@ -28,6 +27,8 @@ from ascend_xdsl.transforms.base import Contract
 from ascend_xdsl.transforms.pipelines import parse_passes
 from support.graphs import assert_same_bits
 from support.random_ascir import random_graph
+
+from .sweeps import seeds_from_command_line
 
 STEPS = Optimize().passes()
 PASSES = list(dict.fromkeys(STEPS)) + parse_passes(
@@ -135,11 +136,7 @@ def check_seed(seed, alone=PASSES):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("graphs", type=int)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.graphs)
+    seeds = seeds_from_command_line(__doc__)
     changed = Counter(name for seed in seeds for name in check_seed(seed))
     print(f"No contract is broken on {len(seeds)} graphs. The graphs that each pass changed:")
     for step in PASSES:

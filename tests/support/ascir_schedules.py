@@ -3,7 +3,6 @@
 PYTHONPATH=tests python -m support.ascir_schedules 5000
 """
 
-import argparse
 import random
 from collections import Counter
 
@@ -29,6 +28,8 @@ from ascend_xdsl.transforms.scheduling.reduce_params import node_params
 from ascend_xdsl.transforms.scheduling.tiling import Target
 from support.graphs import assert_same_bits
 from support.random_ascir import random_graph
+
+from .sweeps import seeds_from_command_line
 
 
 class OrderFreeSums(NumpyBackend):
@@ -148,11 +149,7 @@ def check_seed(seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("graphs", type=int)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.graphs)
+    seeds = seeds_from_command_line(__doc__)
     found = Counter(name for seed in seeds for name in check_seed(seed))
     print(f"Tiled and whole runs agree on {len(seeds)} graphs. Schedules:")
     for name, count in sorted(found.items()):

@@ -12,7 +12,7 @@ from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.validation.cast_explanation import explain_cast
 from ascend_xdsl.validation.compare import compare
 from ascend_xdsl.validation.printing import format_tensor
-from ascend_xdsl.validation.values import ulp_distance
+from ascend_xdsl.validation.values import ulp_at, ulp_distance
 
 INF, NAN = np.inf, np.nan
 
@@ -61,6 +61,10 @@ def test_ulps_of_wide_floats(dtype):
     actual = np.nextafter(np.nextafter(golden, toward), toward)
     assert compare(actual, golden, ulps=1.9).outside == 4
     assert compare(actual, golden, ulps=2).passed
+
+
+def test_a_step_of_an_integer_dtype_is_one():
+    assert ulp_at(np.float64([0, -3e9]), DTYPES["i64"]).tolist() == [1, 1]
 
 
 def test_close_and_the_error_figures_agree_with_numpy():

@@ -90,3 +90,26 @@ ascir.graph @rows(%a: f32) {
 // CHECK-NEXT: %x = ascir.load %a : [3, 1]
 // CHECK-NEXT: %root = ascir.sqrt %x
 // CHECK-NEXT: %all = ascir.broadcast %root : [3, 4]
+
+// -----
+
+// The load walks the addresses of the last store, but two stores fill the buffer.
+ascir.graph @two_stores(%a: f32) {
+  %x = ascir.load %a : [4]
+  %tail = ascir.store %x offset 4
+  %both = ascir.store %x into %tail
+  ascir.output %both
+}
+ascir.graph @head(%a: f32) {
+  %x = ascir.load %a : [4]
+  %s = ascir.store %x
+  ascir.output %s
+}
+ascir.graph @chained(%a: f32) {
+  %both = ascir.call @two_stores(%a) : f32
+  %out = ascir.call @head(%both) : f32
+  ascir.output %out
+}
+// CHECK-LABEL: ascir.graph @chained(
+// CHECK-NEXT: ascir.call @two_stores
+// CHECK-NEXT: ascir.call @head

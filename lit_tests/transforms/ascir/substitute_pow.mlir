@@ -141,3 +141,17 @@ ascir.graph @inverse_square(%a: f16) {
 // LOSSY-NEXT: %x = ascir.load
 // LOSSY-NEXT: %p_mul = ascir.mul %x, %x
 // LOSSY-NEXT: %p_reciprocal = ascir.reciprocal %p_mul
+
+// -----
+
+// In f64 the power is the C library's, which need not give the bits of a product.
+ascir.graph @double(%a: f64) {
+  %x = ascir.load %a : [64]
+  %n = ascir.scalar 2 : f64
+  %p = ascir.pow %x, %n
+  %out = ascir.store %p
+  ascir.output %out
+}
+// CHECK-LABEL: @double(
+// SAFE:  ascir.pow %x, %n
+// LOSSY: ascir.mul %x, %x

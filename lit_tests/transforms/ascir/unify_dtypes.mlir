@@ -71,3 +71,15 @@ ascir.graph @casts_that_stay(%a: i8, %b: f32) {
 // CHECK-LABEL: @casts_that_stay(
 // CHECK: %short = ascir.cast %unsigned to i16
 // CHECK: ascir.clip_by_value %short, %down, %up
+
+// -----
+
+// A product in i8 wraps, but the chip's cast from i16 to i8 would clamp.
+ascir.graph @still_wraps(%a: i8) {
+  %x = ascir.load %a : [8]
+  %mul = ascir.mul %x, %x
+  %out = ascir.store %mul
+  ascir.output %out
+}
+// CHECK-LABEL: @still_wraps(
+// CHECK: ascir.cast %mul to i8 saturate false
