@@ -30,7 +30,9 @@ def load(
     from .files import read_text
 
     name = os.fspath(path)
-    return loads(read_text(path), extension_of(name), name=name, arch=arch, context=context)
+    return loads(
+        read_text(path), extension_of(name) or "mlir", name=name, arch=arch, context=context
+    )
 
 
 def loads(
@@ -66,6 +68,7 @@ def read_unverified(
     from ..numerics.architectures import as_architecture
     from .mlir import parse
 
+    extension = extension.removeprefix(".").lower()
     architecture = None if arch is None else as_architecture(arch)
     if extension == "mlir":
         module = parse(text, name, context, first_line=first_line, implicit_module=implicit_module)

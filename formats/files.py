@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from ..numerics.errors import AscendError
 from ..numerics.limits import GRAPH_BYTES
@@ -13,12 +13,17 @@ from ..numerics.limits import GRAPH_BYTES
 
 def read_text(path: str | os.PathLike[str]) -> str:
     GRAPH_BYTES.check(os.path.getsize(path), "the file", os.fspath(path))
-    return decode_text(Path(path).read_bytes(), os.fspath(path))
+    with open(path, "rb") as stream:
+        return read_stream(stream, os.fspath(path))
 
 
-def decode_text(data: bytes, name: str) -> str:
+def read_stream(stream: IO[bytes], name: str) -> str:
+    data = bytearray()
+    while block := stream.read(1 << 20):  # A pipe does not say how long it is.
+        data += block
+        GRAPH_BYTES.check(len(data), "the start of the file", name)
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise AscendError("not UTF-8 text; save the file as UTF-8", f"{name}:{line}") from None
@@ -34,6 +39,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise AscendError("its folder does not exist", os.fspath(path))
+    if not all(os.access(each, os.W_OK) for each in (target, target.parent) if each.exists()):
+        raise AscendError("it, or its folder, is read-only", os.fspath(path))
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as stream:

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.frontend import Frontend
 
 from . import read_unverified
-from .files import decode_text
+from .files import read_stream
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class GraphFrontend(Frontend):
     arch: int | str | None = None
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
-        text = decode_text(input.read(), input_name)
+        text = read_stream(input, input_name)
         return read_unverified(text, self.EXTENSION, input_name, self.arch, ctx)
 
 

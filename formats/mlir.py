@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_right
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, FileLineColLoc, LocationAttr, ModuleOp, UnknownLoc
-from xdsl.ir import Attribute, Operation, Region
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    FileLineColLoc,
+    IntegerType,
+    LocationAttr,
+    ModuleOp,
+    UnknownLoc,
+)
+from xdsl.ir import Attribute, Operation, Region, TypeAttribute
 from xdsl.parser import AttrParser, Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
 from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
-from ..dialects import new_context
+from ..dialects import all_dialects, new_context
 from ..dialects.ascend.places import location
 from ..numerics.errors import AscendError, unknown_name
-from ..numerics.limits import NESTING, OPS
+from ..numerics.limits import GRAPH_BYTES, NESTING, OPS
 
 _ALIAS = re.compile(r"^(#[\w$.]+) *= *loc\(", re.MULTILINE)
 _DEFINITION = re.compile(r'%[\w$.:-]+ *= *["a-z]')
+_REFERENCE = re.compile(r"[#!][\w$.-]+")
+_MAX_INTEGER_BITS = (1 << 24) - 1  # MLIR's own
 _CODE = re.compile(r"^[ \t]*(?!//)\S", re.MULTILINE)
 
 
@@ -34,6 +45,7 @@ class _LocatingParser(Parser):
         self._ops = self._depth = 0
         self._max_ops, self._max_depth = OPS.value, NESTING.value
         self.position = 0
+        self._alias_lengths: dict[str, int] = {}
         super().__init__(context, text, name)
 
     def line_and_column(self, position: int) -> tuple[int, int]:
@@ -69,6 +81,28 @@ class _LocatingParser(Parser):
         attribute = super().parse_optional_attribute()
         self._depth -= 1
         return attribute
+
+    def _parse_alias_def(self) -> None:
+        """Each alias may double the one before it, and is printed and compared in full."""
+        self.position = start = self.pos
+        super()._parse_alias_def()
+        name, *used = _REFERENCE.findall(self.lexer.input.content, start, self.pos)
+        length = self.pos - start + sum(self._alias_lengths.get(each, 0) for each in used)
+        GRAPH_BYTES.check(length, f"{name}, written out,")
+        self._alias_lengths[name] = length
+
+    def _parse_dense_literal_type(self) -> Any:
+        """xDSL stores every element of a splat."""
+        type_ = super()._parse_dense_literal_type()
+        size = math.prod(type_.get_shape()) * type_.get_element_type().compile_time_size
+        GRAPH_BYTES.check(size, "the constant")
+        return type_
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        type_ = super()._parse_optional_integer_or_float_type()
+        if isinstance(type_, IntegerType) and type_.bitwidth > _MAX_INTEGER_BITS:
+            raise AscendError(f"an integer type has at most {_MAX_INTEGER_BITS} bits")
+        return type_
 
     @cached_property
     def _location_aliases(self) -> dict[str, LocationAttr | int | None]:
@@ -117,7 +151,8 @@ class _LocatingParser(Parser):
         try:
             return super()._get_op_by_name(name)
         except ParseError:
-            known = (op.name for op in self.ctx.loaded_ops)
+            ours = (op for load in all_dialects().values() for op in load().operations)
+            known = dict.fromkeys(op.name for op in (*self.ctx.loaded_ops, *ours))
             raise AscendError(unknown_name("op", name, known), self.place(self.position)) from None
 
 
@@ -133,7 +168,8 @@ def parse(
     if not _CODE.search(text):
         return ModuleOp([])
     if text.count("=") > OPS.value:  # Parsing up to the limit would take minutes.
-        OPS.check(sum(1 for _ in _DEFINITION.finditer(text)), "the file", name)
+        first = islice(_DEFINITION.finditer(text), OPS.value + 1)
+        OPS.check(sum(1 for _ in first), "the start of the file", name)
     parser = _LocatingParser.__new__(_LocatingParser)
     try:
         parser.__init__(context or new_context(), text, name, first_line)

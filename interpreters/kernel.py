@@ -15,7 +15,7 @@ from xdsl.interpreter import Interpreter, InterpreterFunctions
 from ..dialects.ascend.functions import body_of, entry_point, input_names, output_names, returned
 from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
-from ..numerics.arrays import present
+from ..numerics.arrays import as_array, present
 from ..numerics.errors import AscendError, unknown_name
 from .choice import Choice
 from .jit.allocation import allocator
@@ -42,6 +42,10 @@ class Kernel:
         functions: Sequence[InterpreterFunctions],
         listeners: Sequence[Interpreter.Listener],
     ) -> None:
+        if not isinstance(module, ModuleOp):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise AscendError(
+                f"expected a module, as from load(path), not a {type(module).__name__}"
+            )
         if engine not in ENGINES:
             raise AscendError(unknown_name("engine", engine, ENGINES))
         self.module = module
@@ -198,7 +202,7 @@ def prepare(
 def _checked(bindings: Mapping[str, Any]) -> Bindings:
     def value(name: str, given: Any) -> Any:
         if isinstance(given, list | tuple) or getattr(given, "ndim", 0):
-            return np.asarray(given)
+            return as_array(given, f"'{name}'")
         try:
             return operator.index(given)
         except TypeError:

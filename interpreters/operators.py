@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from enum import StrEnum
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -12,16 +13,18 @@ from ..dialects.ascend.attributes import format_list
 from ..numerics.adds import adds_element
 from ..numerics.adds_tiling import check_adds_dtype
 from ..numerics.architectures import Architecture, as_architecture
-from ..numerics.arrays import present
+from ..numerics.arrays import as_array, present
 from ..numerics.casts.pairs import Cast, checked_cast
 from ..numerics.casts.steps import unsigned
 from ..numerics.casts.units import cast_by_parts, cast_element, for_each_part
 from ..numerics.dtypes import BOOL, F32, F64, DType, as_dtype, dtype_of
 from ..numerics.errors import AscendError, unknown_name
+from ..numerics.limits import SURELY_ALLOWED_BYTES, TENSOR_BYTES
 from ..numerics.modes import Mode, Unit
 from .element_runner import ElementRunner
 from .jit.allocation import allocator
 from .kernel import EngineName
+from .signature import check_apart
 
 _Enum = TypeVar("_Enum", bound=StrEnum)
 _runner = cache(ElementRunner)
@@ -46,7 +49,10 @@ def cast(
     that chip lacks. `src` reads unsigned integers as encodings. `out` may be strided, or be `x`.
     """
     encodings, source = _encodings(x, src)
-    checked, runner = _prepared_cast(source, dtype, unit, mode, saturate, arch)
+    try:
+        checked, runner = _prepared_cast(source, dtype, unit, mode, saturate, arch)
+    except TypeError:  # The cache cannot hash a list, say. The checks name the argument.
+        checked, runner = _prepared_cast.__wrapped__(source, dtype, unit, mode, saturate, arch)
     result, target = _destination(out, encodings.shape, checked.dst)
     if "complex" in (source.kind, checked.dst.kind):
         cast_by_parts(target, encodings, checked, partial(runner.run, engine))
@@ -81,7 +87,7 @@ def adds(
 def _prepared_cast(
     src: DType, dst: Any, unit: str, mode: str, saturate: bool | None, arch: Any
 ) -> tuple[Cast, ElementRunner]:
-    if saturate not in (None, False, True):
+    if np.ndim(saturate) or saturate not in (None, False, True):
         raise AscendError(f"saturate must be True, False or None, not {saturate!r}")
     checked = checked_cast(
         src,
@@ -120,10 +126,7 @@ def _scalar(value: Any) -> np.ndarray:
 
 def _encodings(x: Any, src: Any) -> tuple[np.ndarray, DType]:
     """`x` as a plain array of `DType.storage` in its own byte order, and what it holds."""
-    try:
-        array = np.frombuffer(x, np.uint8) if isinstance(x, bytes) else np.asarray(x)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise AscendError(f"cannot read the input as an array: {error}") from None
+    array = np.frombuffer(x, np.uint8) if isinstance(x, bytes) else as_array(x, "the input")
     if src is None:
         return _as_storage(array, dtype := dtype_of(array)), dtype
     dtype = as_dtype(src)
@@ -149,6 +152,8 @@ def _check_codes(codes: np.ndarray, dtype: DType) -> None:
 def _destination(out: Any, shape: tuple[int, ...], dtype: DType) -> tuple[np.ndarray, np.ndarray]:
     """The result as the caller gets it, and as encodings."""
     if out is None:
+        if (size := math.prod(shape) * dtype.itemsize) > SURELY_ALLOWED_BYTES:
+            TENSOR_BYTES.check(size, "the result")
         encodings = allocator(shape, dtype.storage)()
         return present(encodings.view(dtype.numpy)), encodings
     if not isinstance(out, np.ndarray) or not out.flags.writeable:
@@ -159,6 +164,8 @@ def _destination(out: Any, shape: tuple[int, ...], dtype: DType) -> tuple[np.nda
         raise AscendError(
             f"out must have the shape {format_list(shape)}, not {format_list(out.shape)}"
         )
+    if not out.flags.forc:
+        check_apart([out])
     return out, _as_storage(np.asarray(out), dtype)
 
 

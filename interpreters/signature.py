@@ -13,6 +13,7 @@ from xdsl.ir import SSAValue
 
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.types import dtype_in, static_shape
+from ..numerics.arrays import as_array
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
 from ..numerics.errors import AscendError
 from ..numerics.layout import is_one_to_one
@@ -37,11 +38,14 @@ class Parameter:
 
     def accept(self, given: Any) -> np.ndarray:
         """`given` as an array of our dtype and shape, without a copy if it is an array."""
+        array = as_array(given, f"{self.role} '{self.name}'")
         if isinstance(given, list | tuple | int | float):
+            if array.dtype.kind in "OSU" or (
+                np.iscomplexobj(array) and self.dtype.kind != "complex"
+            ):
+                raise AscendError(f"{self.role} '{self.name}' must hold numbers of {self.dtype}")
             with np.errstate(all="ignore"):
-                numbers = np.asarray(given)
-                given = encode(numbers.reshape(-1), self.dtype).reshape(numbers.shape)
-        array = np.asarray(given)
+                array = encode(array.reshape(-1), self.dtype).reshape(array.shape)
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
         found = dtype_of(array)

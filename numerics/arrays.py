@@ -110,3 +110,10 @@ def present(array: np.ndarray) -> np.ndarray:
     dtype = dtype_of(array)
     viewed = np.asarray(array).view(dtype.numpy) if dtype.library != "numpy" else array
     return viewed.view(SealedArray) if dtype.library == "en_dtypes" else viewed
+
+
+def as_array(given: Any, what: str) -> np.ndarray:
+    try:
+        return np.asarray(given)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise AscendError(f"cannot read {what} as an array: {error}") from None

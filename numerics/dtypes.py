@@ -129,12 +129,16 @@ def as_dtype(spec: Any) -> DType:
     """The element type that `spec` means: ours, a numpy dtype, or a name such as `DT_FP16`."""
     if isinstance(spec, DType):
         return spec
+    if spec is None:  # numpy would say f64.
+        raise AscendError("None is not a dtype")
     if not isinstance(spec, str):
         import numpy as np
 
         try:
             return _from_numpy(np.dtype(spec))
-        except TypeError:
+        except AscendError:
+            raise
+        except (TypeError, ValueError):
             raise AscendError(f"{spec!r} is not a dtype") from None
     name = spec.lower().removeprefix("dt_").removesuffix("_t")
     if name not in _BY_SPELLING:

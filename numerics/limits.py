@@ -37,3 +37,6 @@ GRAPH_BYTES = Limit("ASCEND_XDSL_MAX_GRAPH_BYTES", 1 << 29, "bytes")
 TENSOR_BYTES = Limit("ASCEND_XDSL_MAX_TENSOR_BYTES", 1 << 34, "bytes")
 SIZE_LENGTH = Limit("ASCEND_XDSL_MAX_SIZE_LENGTH", 10_000, "characters")
 SCRIPT_STEPS = Limit("ASCEND_XDSL_MAX_SCRIPT_STEPS", 200_000, "steps more than it has characters")
+
+SURELY_ALLOWED_BYTES = 1 << 12
+"""A tensor this small is not worth a look at the environment."""

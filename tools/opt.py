@@ -3,34 +3,30 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import inspect
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
-from xdsl.utils.exceptions import DiagnosticException, ParseError, ShrinkException
+from xdsl.utils.exceptions import ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects import verify
 from ..dialects.ascend.attributes import set_architecture
 from ..formats import READERS, extension_of, read_unverified
-from ..formats.files import decode_text, read_text, replacing
+from ..formats.files import read_stream, read_text, replacing
 from ..numerics.errors import AscendError, Faults
 from ..transforms.pipelines import configured, parse_passes, parse_specs
-from .command import MISMATCH, SUCCESS, exit_with, report
+from .command import MISMATCH, SUCCESS, exit_with, report, reporting
 from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
-_ALLOCATIONS_PER_COLLECTION = 200_000
-"""Classes and IR stay alive, so Python's default of 700 spends its time finding no garbage."""
 _EXAMPLES = """examples:
   ascend-opt before_autocast.json -p tile-auto-cast,dce
   ascend-opt asc_graph.py -p 'ascend-lower-to-linalg{math=true}' -o kernel.mlir
@@ -114,7 +110,7 @@ class AscendOptMain(xDSLOptMain):
             context=self.ctx,
             implicit_module=not (self.args.no_implicit_module or options.get("no_implicit_module")),
         )
-        text = decode_text(sys.stdin.buffer.read(), name) if is_piped else read_text(name)
+        text = read_stream(sys.stdin.buffer, name) if is_piped else read_text(name)
         first_line = 1
         for chunk in text.split(_SEPARATOR) if self.args.split_input_file else [text]:
             yield _Chunk(partial(read, chunk, first_line=first_line), chunk, first_line)
@@ -169,21 +165,8 @@ class AscendOptMain(xDSLOptMain):
             print(f"Pass {module_pass.name} took {time.perf_counter() - start} seconds")
         self._verify(module)
 
-    @contextmanager
-    def _reporting(self, step: str) -> Iterator[None]:
-        """Any failure of `step` as one line. xDSL's passes and targets refuse in many ways."""
-        try:
-            yield
-        except (AscendError, ShrinkException, OSError, MemoryError):
-            raise
-        except Exception as error:
-            if os.environ.get("ASCEND_TRACEBACK"):
-                raise
-            text = error.msg if isinstance(error, ParseError) else str(error)
-            cause = text.strip().partition("\n")[0]
-            if not isinstance(error, DiagnosticException | ParseError):
-                cause = f"{type(error).__name__}: {cause}" if cause else type(error).__name__
-            raise AscendError(f"{step} failed: {cause}", self.get_input_name()) from None
+    def _reporting(self, step: str) -> AbstractContextManager[None]:
+        return reporting(step, self.get_input_name())
 
 
 def _checked(what: str, available: Mapping[str, Any], text: str) -> str:
@@ -200,5 +183,4 @@ def _checked(what: str, available: Mapping[str, Any], text: str) -> str:
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     exit_with(lambda: AscendOptMain("Read, transform and print Ascend graphs.", args).status())

@@ -26,9 +26,9 @@ from ..validation.criteria import Criterion
 from ..validation.printing import format_tensor
 from ..validation.runs import Run
 from ..validation.trace import trace
-from .command import MISMATCH, SUCCESS, exit_with, reporting, stopping_at_once, new_parser
+from .command import MISMATCH, SUCCESS, exit_with, new_parser, reporting, stopping_at_once
 from .criterion_options import add_criterion_options, chosen_criterion
-from .run_arguments import assign, blame_short_input, gather_inputs, parse_bindings
+from .run_arguments import assign, blame_short_input, gather_inputs, parse_bindings, unused_bindings
 
 _EPILOG = """Give --input, --output, --expect and --check once per tensor, in the graph's order
 or as NAME=FILE. A file is raw .bin, .npy or .safetensors, and one .safetensors can hold them all.
@@ -158,6 +158,8 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     with reporting("the pipeline", options.file):
         module = apply_pipeline(module, options.passes)
     kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
+    for note in unused_bindings(kernel, [*bindings, *loop.ranges]):
+        print(f"note: {note}", file=sys.stderr)
     sources = assign("--input", options.input, kernel.inputs) if options.input else {}
     return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..dialects.ascend.functions import function_name
 from ..formats.tensors import (
     SafetensorsFile,
     file_format,
@@ -21,6 +22,8 @@ from ..interpreters.signature import Parameter
 from ..numerics.dtypes import BOOL, F64, I64, U8
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import TENSOR_BYTES
+from ..validation.diff.graphs import Graph
+from ..validation.diff.symbols import Symbols
 from ..validation.inputs import random_input
 from ..validation.needs import find_needs
 from ..validation.runs import Loop, Run
@@ -41,6 +44,15 @@ def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Loop]:
             raise AscendError(f"--bind takes {forms}, not '{argument}'")
     ranges = {name: value for name, value in values.items() if isinstance(value, range)}
     return {name: value for name, value in values.items() if name not in ranges}, Loop(ranges)
+
+
+def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
+    """A note for each name that the graph lacks. It is no error: a pass may remove a size."""
+    if not names:
+        return []
+    symbols = Symbols.of(Graph(kernel.module, function_name(kernel.function)))
+    known = sorted({*symbols.plain, *symbols.ranks, *symbols.lost})
+    return [f"--bind ignores the {unknown_name('size', x, known)}" for x in names if x not in known]
 
 
 def _bound_value(text: str) -> int | range | np.ndarray | None:

@@ -44,6 +44,8 @@ def configured(spec: ArgSpec, available: Mapping[str, Any], what: str) -> Any:
     for option in spec.parameters:
         if option.replace("_", "-") not in options:
             raise AscendError(unknown_name("option", option, options), spec.name)
+        if any(isinstance(each, int) and abs(each) >> 63 for each in spec.parameters[option]):
+            raise AscendError(f"'{option}' does not fit in 64 bits", spec.name)
     try:
         return kind.from_spec(spec)
     except ValueError as error:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..formats.tensors import type_text
+from ..formats.tensors import StoredTensor, type_text
+from ..numerics.arrays import as_array
 from ..numerics.casts.rules import largest, part_of
 from ..numerics.dtypes import DType
 from ..numerics.errors import AscendError
@@ -34,6 +35,8 @@ def compare(
     not; if their shapes do, they are compared in row-major order. The three-way criteria need a
     `benchmark`: another implementation's result.
     """
+    actual, golden = _tensor(actual, "actual"), _tensor(golden, "golden")
+    benchmark = None if benchmark is None else _tensor(benchmark, "benchmark")
     if not isinstance(criterion, Criterion):
         criterion = make_criterion(criterion, ulps=ulps, rtol=rtol, atol=atol)
     if criterion.needs_benchmark != (benchmark is not None):
@@ -82,6 +85,11 @@ def compare(
         worst=survey.element(survey.worst),
         notes=notes + survey.notes(),
     )
+
+
+def _tensor(given: Tensor, role: str) -> Tensor:
+    """Lists and other libraries' tensors too."""
+    return given if isinstance(given, StoredTensor) else as_array(given, f"the {role} tensor")
 
 
 def check_comparable(actual: Tensor, other: Tensor, role: str) -> None:

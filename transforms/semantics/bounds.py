@@ -7,10 +7,9 @@ from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.sizes import Shape, Size, apply, span
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
-from ...numerics.limits import TENSOR_BYTES
+from ...numerics.limits import SURELY_ALLOWED_BYTES, TENSOR_BYTES
 
 _MAX_RANK = 32
-_SURELY_ALLOWED = 1 << 12
 
 
 def _below(a: Size, b: Size) -> bool:
@@ -29,7 +28,7 @@ def check_shape(shape: Shape, dtype: DType, what: str = "the result") -> None:
         raise AscendError(f"has a negative extent in the shape {format_list(shape)}")
     # An extent of 0 counts as 1: numpy refuses huge empty arrays too.
     size = math.prod(filter(None, known)) * dtype.itemsize
-    if size > _SURELY_ALLOWED:
+    if size > SURELY_ALLOWED_BYTES:
         TENSOR_BYTES.check(size, f"has {what} {dtype}{format_list(shape)}, which")
 
 
