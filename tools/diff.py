@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from ..numerics.errors import AscendError
-from .command import BAD_INPUT, MISMATCH, SUCCESS, exit_with
+from .command import BAD_INPUT, MISMATCH, SUCCESS, exit_with, new_parser
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,12 +36,8 @@ examples:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ascend-diff",
-        description="Find the pass that changed a graph's values, and say if it was entitled to.",
-        epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    purpose = "Find the pass that changed a graph's values, and say if it was entitled to."
+    parser = new_parser("ascend-diff", purpose, _EPILOG)
     add = parser.add_argument
     add("source", help="a graph, or a folder of dumps")
     add("other", nargs="?", help="a second graph, to compare with the first")

@@ -71,16 +71,13 @@ def gather_evidence(pair: Pair, trial: Trial, licence: Licence) -> Evidence:
     values = aligned(shown.expected[output], shown.actual[output], oracle.expected[output])
     before, after, allowed = (each[(*index, ...)] for each in values)
     is_third = not oracle.is_order_free and bool(mismatch(allowed, before))
-    old, new = (
-        _Values(pair.before, trial, reading.before),
-        _Values(pair.after, trial, reading.after),
-    )
+    old, new = _Values(pair.before, small, oracle.before), _Values(pair.after, small, oracle.after)
     whole = aligned(plain.expected[output], plain.actual[output])
     return Evidence(
         *(output, index, small, before, after, allowed if is_third else None),
         *(trial, (whole[0], whole[1])),
-        first_op=new.first_unlike(old, output, reading.is_order_free) or new.writer(output),
-        first_lost=old.first_unlike(new, output, reading.is_order_free),
+        first_op=new.first_unlike(old, output, oracle.is_order_free) or new.writer(output),
+        first_lost=old.first_unlike(new, output, oracle.is_order_free),
     )
 
 

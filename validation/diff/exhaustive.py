@@ -26,7 +26,7 @@ class NotElementwise(AscendError):
     """The graphs are not a function of few enough bits."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Term(Outline):
     """A tensor whose every element is formula `index` of the inputs' elements at its place."""
 
@@ -46,7 +46,7 @@ class _Formulas(OutlineBackend):
     def _recorded(self, what: Any, operands: Sequence[Any], shape: Shape, dtype: DType) -> _Term:
         self.steps.append((what, [each.index for each in operands]))
         index = len(self.dtypes) + len(self.steps) - 1
-        return _Term(shape, dtype, index, any(each.varies for each in operands))
+        return _Term(shape, dtype, index=index, varies=any(each.varies for each in operands))
 
     def _constant(self, encoding: Any, dtype: DType) -> _Term:
         return self._recorded(encoding.reshape(1), (), (), dtype)
@@ -79,7 +79,7 @@ class _Formulas(OutlineBackend):
 
     def outputs(self, side: Side, trial: Trial) -> list[_Term]:
         terms = {
-            name: _Term(x.shape, dtype_of(x), index)
+            name: _Term(x.shape, dtype_of(x), index=index)
             for index, (name, x) in enumerate(trial.inputs.items())
         }
         self.bindings = {**trial.inputs, **trial.bindings}

@@ -80,6 +80,10 @@ def hostile_input(need: Need, family: str, seed: int, position: int) -> np.ndarr
     """Values of one of `FAMILIES`. Indices stay in range."""
     dtype, part = need.dtype, part_of(need.dtype)
     usual = random_input(need, seed, position)
+    if need.index_limit is not None and need.size <= need.index_limit <= dtype.integer_range[1]:
+        # Which of two writes to one row wins is not defined, so indices differ where they can.
+        rows = RandomState([seed, position]).permutation(need.index_limit)[: need.size]
+        return rows.astype(usual.dtype).reshape(need.shape)
     if family == NORMAL or need.index_limit is not None or dtype is BOOL:
         return usual
     rng, count = RandomState([seed, position, 1]), need.size * (dtype.bits // part.bits)

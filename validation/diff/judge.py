@@ -13,6 +13,7 @@ from .exhaustive import NotElementwise, search_all
 from .graphs import Graph, Incomparable, Pair, Trial
 from .steps import Step
 from .trials import Given, trials
+from .unspecified import unspecified
 
 _OUR_LIMITS = ("cannot be run", "is not bound", "has lost its", "ASCEND_XDSL_MAX")
 """In an error's text, these say that we cannot run a graph, and not that it is faulty."""
@@ -85,56 +86,65 @@ def _retyped_output(pair: Pair) -> str | None:
         pair.before.graph.kernel.outputs, pair.after.output_order, strict=True
     ):
         new = now[position]
-        is_resized = None not in (old.shape, new.shape) and _count(old.shape) != _count(new.shape)
+        is_resized = None not in (old.shape, new.shape) and _extents(old.shape) != _extents(
+            new.shape
+        )
         if old.dtype is not new.dtype or is_resized:
             return f"the output {old} has become {new}"
     return None
 
 
-def _count(shape: Sequence[int | None] | None) -> list[int | None]:
+def _extents(shape: Sequence[int | None] | None) -> list[int | None]:
     return [extent for extent in shape or () if extent != 1]
 
 
 def judge_trials(pair: Pair, licence: Licence, inputs: Iterable[Trial]) -> Finding:
-    tried, explained = 0, 0
-    witness: Trial | None = None
-    refusal: AscendError | None = None
+    tried = 0
+    explained: list[Trial] = []
+    overflowing: list[Trial] = []
     agreeing: list[Trial] = []
+    refusals: list[AscendError] = []
+    excuses: list[str] = []
     for trial in inputs:
         try:
             pair.before.run(trial)
         except AscendError as error:  # These values are not for this graph.
-            refusal = refusal or error
+            refusals.append(error)
             continue
         tried += 1
         try:
-            if as_written(pair, trial).agrees:
-                agreeing = agreeing or [trial]
-                continue
+            reading = as_written(pair, trial)
         except AscendError as error:
             if any(each in str(error) for each in _OUR_LIMITS):
                 raise
             return Finding(Verdict.WRONG, f"its result fails{_where(trial)}: {error}", tried)
-        if not licence.contracts:
-            return Finding(Verdict.WRONG, "values change, and it must be exact", tried, trial, pair)
-        witness = witness or trial
-        if (reading := under_contract(pair, trial, licence)) is None:
-            continue
-        if not reading.agrees:
-            reason = f"values change in a way that {licence} does not explain"
-            return Finding(Verdict.WRONG, reason, tried, trial, pair)
-        explained += 1
+        if reading.agrees:
+            agreeing = agreeing or [trial]
+        elif licence.contracts and (reading := under_contract(pair, trial, licence)) is None:
+            overflowing.append(trial)
+        elif reading and reading.agrees:
+            explained.append(trial)
+        elif excuse := unspecified(pair.before, trial):
+            excuses.append(excuse)
+        else:
+            fault = f" in a way that {licence} does not explain"
+            fault = fault if licence.contracts else ", and it must be exact"
+            return Finding(Verdict.WRONG, f"values change{fault}", tried, trial, pair)
     if not tried:
-        raise refusal or Incomparable("there is no input to try")
-    if witness is None:
-        return Finding(Verdict.IDENTICAL, f"the same bits on {_inputs(tried)}", tried)
-    if not explained:
-        readings = (under_contract(pair, trial, licence) for trial in agreeing)
-        if not any(each and each.agrees for each in readings):
-            raise Incomparable("values change, and sums or products overflow on every input tried")
-    return Finding(
-        Verdict.BY_DESIGN, f"{licence} explains it on {_inputs(tried)}", tried, witness, pair
-    )
+        raise refusals[0]
+    if len(excuses) * 2 > tried:
+        raise Incomparable(f"values change, but {excuses[0]}, which has no defined result")
+    tried -= len(excuses)
+    extent = f"{tried} input{'s' * (tried != 1)}"
+    extent += f"; {len(excuses)} left out, as {excuses[0]}" if excuses else ""
+    if not explained and not overflowing:
+        return Finding(Verdict.IDENTICAL, f"the same bits on {extent}", tried)
+    readings = (under_contract(pair, trial, licence) for trial in agreeing)
+    if not explained and not any(each and each.agrees for each in readings):
+        raise Incomparable("values change, and sums or products overflow on every input tried")
+    extent += f", but for {len(overflowing)} on which sums overflow" if overflowing else ""
+    witness = (explained or overflowing)[0]
+    return Finding(Verdict.BY_DESIGN, f"{licence} explains it on {extent}", tried, witness, pair)
 
 
 def _exhausted(pair: Pair, licence: Licence, sample: Trial, sampled: Finding) -> Finding:
@@ -152,10 +162,6 @@ def _exhausted(pair: Pair, licence: Licence, sample: Trial, sampled: Finding) ->
     finding = sampled if sampled.witness else finding
     finding.reason += "; not exhaustive, as only equality can be proved"
     return finding
-
-
-def _inputs(count: int) -> str:
-    return f"{count} input{'s' * (count != 1)}"
 
 
 def _where(trial: Trial) -> str:

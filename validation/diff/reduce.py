@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from xdsl.dialects import func
@@ -53,13 +54,24 @@ class _Reducer:
     result: Result
     given: Given
     graphs: Graphs
+    finding: Finding
     budget: int = _OP_BUDGET
 
     def run(self) -> Finding:
-        self.finding = self.result.finding
-        while self.budget > 0 and sum(map(self.accepts, self._attempts())):
+        while sum(map(self.accepts, takewhile(lambda _: self.budget > 0, self._attempts()))):
             pass
+        self._shrink_sizes()
         return self.finding
+
+    def _shrink_sizes(self) -> None:
+        witness = self.finding.witness
+        sizes = {k: v for k, v in witness.bindings.items() if isinstance(v, int)} if witness else {}
+        for name in sizes:
+            for value in (each for each in (1, 2) if each < sizes[name]):
+                bindings = {**self.given.bindings, **sizes, name: value}
+                if self._still_differs(self.graphs, replace(self.given, bindings=bindings)):
+                    sizes[name] = value
+                    break
 
     def _attempts(self) -> Iterator[Callable[[], Graphs]]:
         """Each is made from the graphs as they are by then."""
@@ -86,23 +98,22 @@ class _Reducer:
                 )
 
     def accepts(self, make: Callable[[], Graphs]) -> bool:
-        if self.budget <= 0:
-            return False
         self.budget -= sum(len(each.ops) for each in self.graphs)
-        step = self.result.step
         try:
             graphs = make()
-            if [each.structure for each in graphs] == [each.structure for each in self.graphs]:
-                return False
-            before, after = graphs[0], graphs[-1]
-            if step.rewrite:
-                after = Graph(applied(step.rewrite, before.module), function_name(before.function))
         except _FAILURES:
             return False
-        self.budget -= 8 * len(after.ops)
+        is_new = [each.structure for each in graphs] != [each.structure for each in self.graphs]
+        return is_new and self._still_differs(graphs, self.given)
+
+    def _still_differs(self, graphs: Graphs, given: Given) -> bool:
+        step, before, after = self.result.step, graphs[0], graphs[-1]
+        self.budget -= 4 * len(after.ops)
         try:
-            finding = judge_graphs(before, after, step.licence, self.given)
-        except _FAILURES:  # The user's inputs no longer fit.
+            if step.rewrite:
+                after = Graph(applied(step.rewrite, before.module), function_name(before.function))
+            finding = judge_graphs(before, after, step.licence, given)
+        except _FAILURES:
             return False
         if finding.verdict is not self.result.finding.verdict or finding.witness is None:
             return False
@@ -204,7 +215,9 @@ def reduced_test(result: Result, given: Given) -> str:
     assert pair is not None
     graphs = [pair.before.graph, pair.after.graph][: 1 if step.rewrite else 2]
     # Names must outlive printing, so the graphs are read back from their own text at the start.
-    reducer = _Reducer(result, given, [_read(str(each.module), each) for each in graphs])
+    reducer = _Reducer(
+        result, given, [_read(str(each.module), each) for each in graphs], result.finding
+    )
     finding = reducer.run()
     if finding is result.finding:
         reducer.graphs = graphs

@@ -1,0 +1,201 @@
+"""The oracles accept what a contract allows, and nothing else."""
+
+import os
+
+import pytest
+from support import random_ascir, random_tile
+from support.dump_mutations import as_run, blamed, mutate
+from support.optional import sample, sample_names
+
+from ascend_xdsl.formats import loads
+from ascend_xdsl.formats.pypto import dump_steps
+from ascend_xdsl.transforms.base import Contract
+from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
+from ascend_xdsl.validation.diff.contracts import Licence
+from ascend_xdsl.validation.diff.graphs import Graph
+from ascend_xdsl.validation.diff.judge import judge, judge_graphs
+from ascend_xdsl.validation.diff.report import Result
+from ascend_xdsl.validation.diff.steps import folder_steps, pipeline_steps
+from ascend_xdsl.validation.diff.trials import Given
+
+EXACT, EXCESS = Licence(), Licence.of(Contract.EXCESS_PRECISION)
+ORDER = Licence.of(Contract.REASSOCIATES, chains=True)
+SEEDS = range(*map(int, os.environ.get("DIFF_SEEDS", "0:6").split(":")))
+
+
+def tile(body, dtype="f16", shape="4x8", result=None):
+    """A function of %a and %b that returns %r. Ops are parted by semicolons."""
+    given = f"tensor<{shape}x{dtype}>"
+    result = f"tensor<{result}>" if result else given
+    ops = "\n".join(each.replace("= ", "= tile.") for each in body.split(";"))
+    head = f"func.func @f(%a: {given}, %b: {given}) -> {result}"
+    return f"{head} {{\n{ops}\nfunc.return %r : {result}\n}}"
+
+
+def finding(before, after, licence=EXACT, **options):
+    return judge_graphs(Graph(loads(before)), Graph(loads(after)), licence, Given(), **options)
+
+
+WIDENED = "%x = cast %a to f32; %y = cast %b to f32; %s = add %x, %y"
+
+
+@pytest.mark.parametrize(
+    ("rest", "verdict"),
+    [
+        ("%t = mul %s, %x; %r = cast %t to f16", "by-design"),
+        ("%h = cast %s to f16; %r = mul %h, %a", "identical"),
+        ("%t = mul %s, %y; %r = cast %t to f16", "wrong"),
+        ("%t = mul %s, %x; %r = cast %t to f16 mode round", "wrong"),
+        (
+            "%h = cast %s to bf16; %w = cast %h to f32; %t = mul %w, %x; %r = cast %t to f16",
+            "wrong",
+        ),
+    ],
+)
+def test_excess_precision(rest, verdict):
+    before = tile("%s = add %a, %b; %r = mul %s, %a")
+    assert finding(before, tile(f"{WIDENED}; {rest}"), EXCESS).verdict == verdict
+
+
+def test_a_cast_of_the_graphs_own_may_not_go():
+    before = tile(
+        "%s = add %a, %b; %h = cast %s to f16; %w = cast %h to f32; %r = mul %w, %b", "f32"
+    )
+    after = tile("%s = add %a, %b; %r = mul %s, %b", "f32")
+    assert finding(before, after, EXCESS).verdict == "wrong"
+
+
+def test_no_rounding_may_be_left_out_where_auto_cast_keeps_it():
+    before = tile("%s = add %a, %b; %v = view %s : tensor<4x8xf16>; %r = sub %v, %a")
+    after = tile(f"{WIDENED}; %t = sub %s, %x; %r = cast %t to f16")
+    auto_cast = Licence.of(Contract.EXCESS_PRECISION, is_auto_cast=True)
+    assert finding(before, after, auto_cast).verdict == "wrong"
+    assert finding(before, after, EXCESS).verdict == "by-design"
+
+
+HALVES = "%l = view %m : tensor<4x32xf32>; %h = view %m at [0, 32] : tensor<4x32xf32>"
+SPLIT_SUM = f"%m = mul %a, %b; {HALVES}; %p = pairsum %l, %h;"
+SPLIT_SUM += "%s = rowsum_single %p axis 1; %r = adds %s, 1.0"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("", "", "by-design"),
+        ("pairsum", "pairmax", "wrong"),
+        ("[0, 32]", "[0, 31]", "wrong"),
+        ("1.0", "1.0000002", "wrong"),
+        ("%m = mul %a, %b", "%k = mul %a, %b; %m = muls %k, 1.0000001", "wrong"),
+        (
+            "%p = pairsum %l, %h",
+            "%q = pairsum %l, %h; %n = cast %q to f16; %p = cast %n to f32",
+            "wrong",
+        ),
+    ],
+)
+def test_reassociation(old, new, verdict):
+    whole = "%m = mul %a, %b; %s = rowsum_single %m axis 1; %r = adds %s, 1.0"
+    texts = (tile(each, "f32", "4x64", "4x1xf32") for each in (whole, SPLIT_SUM.replace(old, new)))
+    assert finding(*texts, ORDER).verdict == verdict
+
+
+@pytest.mark.parametrize("op", ["add", "mul"])
+def test_elementwise_chains_may_be_regrouped(op):
+    left = tile(f"%s = {op} %a, %b; %r = {op} %s, %b", "f32")
+    right = tile(f"%s = {op} %b, %b; %r = {op} %a, %s", "f32")
+    assert finding(left, right).verdict == "wrong"
+    assert finding(left, right, ORDER).verdict == "by-design"
+    assert finding(left, right.replace("%b, %b", "%a, %b"), ORDER).verdict == "wrong"
+
+
+def test_signed_zeros_count():
+    assert finding(tile("%r = adds %a, 0.0"), tile("%r = muls %a, 1.0")).verdict == "wrong"
+
+
+def test_a_fault_in_the_last_iteration_is_found():
+    loop = "%v = view %a at [8 * i, 0] {}: tensor<8x8xf16>;"
+    loop += "%r = assemble %v at [8 * i, 0] : tensor<21x8xf16>"
+    texts = [
+        tile(loop.format(each), shape="21x8") for each in ("", "valid [8 - 4 * (i floordiv 2), 8] ")
+    ]
+    found = finding(*texts)
+    assert (found.verdict, found.witness.bindings) == ("wrong", {"i": 2})
+
+
+def test_the_order_of_two_writes_to_a_row_is_open():
+    def puts(first, second):
+        return loads(f"""func.func @f(%x: tensor<4xf32>, %u: tensor<1xf32>, %v: tensor<1xf32>,
+          %i: tensor<1xi32>) -> tensor<4xf32> {{
+          %y = tile.index_put %x, {first}, %i
+          %r = tile.index_put %y, {second}, %i
+          func.return %r : tensor<4xf32>
+        }}""")
+
+    found = judge_graphs(Graph(puts("%u", "%v")), Graph(puts("%v", "%u")), EXACT, Given())
+    assert found.verdict == "unchecked"
+    assert "a row is written twice" in found.reason
+
+
+def cast_chain(body, dtype="f32"):
+    ops = "\n".join(each.replace("= ", "= ascir.") for each in body.split(";"))
+    head = f"ascir.graph @g(%a: {dtype})"
+    return f"{head} {{\n%x = ascir.load %a : [8]\n{ops}\n%o = ascir.store %r\nascir.output %o\n}}"
+
+
+def test_exhaustive_proves_an_f32_cast_chain():
+    thrice = cast_chain("%h = cast %x to f16; %w = cast %h to f32; %r = cast %w to f16")
+    found = finding(thrice, cast_chain("%r = cast %x to f16"), exhaustive=True)
+    assert (found.verdict, found.is_proof, found.tried) == ("identical", True, 2**32)
+
+
+def test_exhaustive_finds_the_one_input_that_differs():
+    needle = "%k = scalar {} : i32[8]; %r = eq %x, %k"
+    texts = [cast_chain(needle.format(each), "i32") for each in (123456789, 987654321)]
+    assert finding(*texts).verdict == "identical"
+    found = finding(*texts, exhaustive=True)
+    assert (found.verdict, found.witness.inputs["a"][0]) == ("wrong", 123456789)
+
+
+def test_exhaustive_says_when_it_does_not_apply():
+    texts = [tile(f"%r = add {each}", "f32") for each in ("%a, %b", "%b, %a")]
+    found = finding(*texts, exhaustive=True)
+    assert (found.verdict, found.is_proof) == ("identical", False)
+    assert "not exhaustive" in found.reason
+
+
+def test_lossy_options_are_wrong():
+    module = loads(cast_chain("%h = cast %x to f16; %w = cast %h to f32; %r = mul %w, %x"))
+    after = apply_pipeline(module.clone(), "ascir-improve-precision{allow-lossy=true}")
+    assert finding(str(module), str(after), EXCESS).verdict == "wrong"
+
+
+def assert_no_alarm(steps, given=None):
+    for step in steps:
+        found = judge(step, given)
+        assert found.verdict in ("identical", "by-design"), Result.of(step, found).to_json()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_our_ascir_passes_raise_no_alarm(seed):
+    module = random_ascir.random_graph(seed).module
+    assert_no_alarm(pipeline_steps(module, parse_passes("ascir-optimize")))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_our_tile_passes_raise_no_alarm(seed):
+    graph = random_tile.random_graph(seed, size=6)
+    passes = parse_passes("tile-auto-cast,tile-expand{vec=4,8 cube=16,16,16,16,16,16}")
+    assert_no_alarm(pipeline_steps(graph.module, passes), Given(graph.bindings))
+
+
+@pytest.mark.parametrize("name", sample_names("pypto"))
+def test_no_sample_is_called_wrong(name, tmp_path):
+    assert_no_alarm(folder_steps(as_run(sample(f"pypto/{name}"), tmp_path), None, None))
+
+
+def test_seeded_faults_are_blamed_on_their_step(tmp_path):
+    names = ["bf16_chain", "f16_chain", "cast_round_trips", "rmsnorm", "softmax", "loop_rows"]
+    runs = [dump_steps(as_run(sample(f"pypto/{name}"), tmp_path / name)) for name in names]
+    for seed in range(25):
+        kind, name = mutate(seed, runs, tmp_path / "mutated")
+        assert blamed(tmp_path / "mutated") == [name], (seed, kind)
