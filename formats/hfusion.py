@@ -10,8 +10,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.printer import Printer
 from xdsl.utils.target import Target
 
+from ..transforms.base import parse_bind
 from ..transforms.lowering.to_hfusion import HFusionLowering
-from ..transforms.lowering.to_linalg import lower_functions, parse_bind
+from ..transforms.lowering.to_linalg import lower_functions
 
 
 @dataclass(frozen=True)

@@ -40,3 +40,6 @@ SCRIPT_STEPS = Limit("ASCEND_XDSL_MAX_SCRIPT_STEPS", 200_000, "steps more than i
 
 SURELY_ALLOWED_BYTES = 1 << 12
 """A tensor this small is not worth a look at the environment."""
+
+MAX_RANK = 32
+"""Fixed: numpy cannot broadcast more dimensions."""

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any
+from types import NoneType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -46,10 +47,27 @@ def configured(spec: ArgSpec, available: Mapping[str, Any], what: str) -> Any:
             raise AscendError(unknown_name("option", option, options), spec.name)
         if any(isinstance(each, int) and abs(each) >> 63 for each in spec.parameters[option]):
             raise AscendError(f"'{option}' does not fit in 64 bits", spec.name)
+        choices = _choices(kind, option.replace("-", "_"))
+        for value in spec.parameters[option] if choices else ():
+            if str(value) not in choices:
+                raise AscendError(unknown_name(option, str(value), choices), spec.name)
     try:
         return kind.from_spec(spec)
     except ValueError as error:
         raise AscendError(str(error).replace("typing.", ""), str(spec)) from None
+
+
+def _choices(kind: type, option: str) -> list[str]:
+    """The words that an option takes, if its type is a `Literal` of them, or that or `None`."""
+    hint = get_type_hints(kind)[option]
+    kinds = (
+        [each for each in get_args(hint) if each is not NoneType]
+        if get_origin(hint) is Union
+        else [hint]
+    )
+    if any(get_origin(each) is not Literal for each in kinds):
+        return []
+    return [str(word) for each in kinds for word in get_args(each)]
 
 
 def apply_pipeline(module: ModuleOp, pipeline: str, context: Context | None = None) -> ModuleOp:

@@ -40,6 +40,11 @@ class ReduceOp(AscirOp):
 
     def verify_(self) -> None:
         self.check_result_is_inferred()
+        if self.params and self.params.reuse_source and not self.x.has_one_use():
+            raise VerifyException(
+                "has 'reuse', and would overwrite an operand that has other users; "
+                "run ascir-reduce-params after the passes that share values"
+            )
 
 
 @irdl_op_definition

@@ -1,7 +1,7 @@
 """Between our views, which stay on unsplit axes, and those of upstream's scheduled graphs.
 
 Upstream rewrites a view at each split: `(n, stride)` becomes `(n / t, stride * t), (t, stride)`,
-where `n / t` is an exact fraction. `fold_views` undoes that, and `unfold_view` does it.
+where `n / t` is an exact fraction. `fold_views` undoes that.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...numerics.errors import AscendError
 from ..ascend.algebra import provably_equal, simplify
-from ..ascend.sizes import Expr, Size, apply, product
+from ..ascend.sizes import Expr, Size, apply
 from .axes import Axis, AxisTable
 
 
@@ -109,38 +109,6 @@ def _times(factors: Sequence[Size]) -> Size:
 
 def _over(size: Size, divisor: Size) -> Size:
     return 0 if size == 0 else _times([apply("/", size, divisor)])
-
-
-def unfold_view(
-    table: AxisTable, view: Sequence[Dim], order: Iterable[str], vectorised: Iterable[str]
-) -> list[Dim]:
-    """`view` as upstream writes it for a node with these schedule axes and vectorised axes.
-
-    As upstream does, it leaves unmerged the axes that are only looped over or are not contiguous.
-    """
-    dims = list(view)
-    in_buffer = {axis.name for axis in table.lineage(vectorised)}
-    for axis in table.lineage([*order, *in_buffer]):
-        positions = {dim.axis: position for position, dim in enumerate(dims)}
-        if not axis.parents or not all(name in positions for name in axis.parents):
-            continue
-        members = [dims[positions[name]] for name in axis.parents]
-        position = positions[axis.parents[-1]]
-        if halves := table.halves(axis.name):
-            (_, n, stride), (outer, inner) = members[0], halves
-            dims[position : position + 1] = (
-                [Dim(outer.name, 1, 0), Dim(inner.name, 1, stride)]
-                if n == 1
-                else [
-                    Dim(outer.name, apply("/", n, inner.size), stride * inner.size),
-                    Dim(inner.name, inner.size, stride),
-                ]
-            )
-        elif (axis.name in in_buffer or len(members) == 1) and is_contiguous(members):
-            stride = next((dim.stride for dim in reversed(members) if dim.repeat != 1), 0)
-            dims[position] = Dim(axis.name, product(dim.repeat for dim in members), stride)
-            dims = [dim for dim in dims if dim.axis not in axis.parents]
-    return dims
 
 
 def is_contiguous(dims: Iterable[Dim]) -> bool:

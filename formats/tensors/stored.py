@@ -9,10 +9,9 @@ import numpy as np
 
 from ...numerics.dtypes import BOOL, DType, dtype_of
 from ...numerics.errors import AscendError
-from ...numerics.limits import TENSOR_BYTES
+from ...numerics.limits import MAX_RANK, TENSOR_BYTES
 
 Shape = tuple[int, ...]
-MAX_RANK = 32
 _WRITE_BLOCK = 1 << 22
 
 

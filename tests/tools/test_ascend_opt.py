@@ -84,6 +84,8 @@ def test_parsing_diagnostics_forgive_only_parse_errors(run_on):
         ("-t 'ascend-hfusion{bnd=1}'", 2, "did you mean 'bind'"),
         ("-t 'mlir{'", 2, "argument -t/--target"),
         ("-t ''", 2, "give one target"),
+        ("-p 'ascir-sink-casts{concat-alg=gahter}'", 2, "did you mean 'gather'"),
+        ("-p 'arith-add-fastmath{flags=nnan,ninf}'", 0, ""),
         ("-f pyto", 2, "did you mean 'pypto'"),
         ("--colour", 2, "unrecognized arguments"),
         ("-t llvm", 2, "error: the target 'llvm' failed"),

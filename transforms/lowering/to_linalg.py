@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,9 +22,8 @@ from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
 from ...numerics import layout, reductions
 from ...numerics.dtypes import DType
 from ...numerics.element import Element
-from ...numerics.errors import AscendError
 from ...numerics.matmul import matmul
-from ..base import AscendPass, Contract
+from ..base import AscendPass, Contract, parse_bind
 from ..semantics import has_meaning
 from ..semantics.backend import ResultType
 from .builder import PARALLEL, Groups, Indexing, indexing_map, tensor_type
@@ -65,15 +63,6 @@ class LowerToLinalg(AscendPass):
         )
         called = {callee_name(each) for each in op.walk()}
         op.body.block.add_ops(each for each in helpers.functions if each.sym_name.data in called)
-
-
-def parse_bind(text: str) -> dict[str, int]:
-    bindings = {}
-    for pair in text.replace(",", " ").split():
-        if not (match := re.fullmatch(r"(.+)=(-?\d{1,18})", pair)):
-            raise AscendError(f"bind takes NAME=INTEGER pairs, not '{pair}'")
-        bindings[match[1]] = int(match[2])
-    return bindings
 
 
 def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp]) -> None:

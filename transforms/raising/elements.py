@@ -40,7 +40,7 @@ _ON_MASKS = ("andi", "ori", "xori", "select", "extui", "uitofp")
 _OPPOSITES = _pairs("ult=ge ule=gt ugt=le uge=lt")
 
 
-def held_as(type_: Attribute) -> DType:
+def raised_dtype(type_: Attribute) -> DType:
     return U8 if (dtype := dtype_in(type_)) is BOOL else dtype
 
 
@@ -116,7 +116,7 @@ class Elements:
         name = op.name.partition(".")[2] if op.dialect_name() in ("arith", "math") else ""
         if name not in _ON_MASKS and any(dtype_in(each) is BOOL for each in op.operands):
             raise AscendError("has no AscIR form on i1")
-        x, target = operands[0] if operands else None, held_as(op.results[0].type)
+        x, target = operands[0] if operands else None, raised_dtype(op.results[0].type)
         if name in _PLAIN:
             return self.apply(_PLAIN[name], *self.alike(operands))
         for table, prefix in ((_SIGNED, "i"), (_UNSIGNED, "u")):

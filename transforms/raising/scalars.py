@@ -22,7 +22,7 @@ from ...numerics.dtypes import BOOL, U8
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING
 from ..lowering.indices import INDEX_OPS
-from .elements import Elements, held_as
+from .elements import Elements, raised_dtype
 from .recognition import Raiser, element_op_in
 from .sketch import Node
 from .values import InMemory, Loops, Values, within
@@ -94,7 +94,7 @@ class ScalarRaiser:
             case tensor.ExtractOp():
                 return [self._extract(*operands)]
             case arith.IndexCastOp() if not any(n[0] == "#" for n in symbols_in(operands)):
-                return [self.elements.size(operands[0], held_as(op.result.type))]
+                return [self.elements.size(operands[0], raised_dtype(op.result.type))]
         if not all(isinstance(each, Node) for each in operands):
             raise AscendError("has no AscIR form")
         return [self.elements.raised(op, operands)]
@@ -111,7 +111,7 @@ class ScalarRaiser:
         else:
             raise AscendError("has its elements in a resource; pass it as an argument")
         number = int(bool(number)) if dtype_in(op.result) is BOOL else number
-        return self.elements.constant(number, held_as(op.result.type))
+        return self.elements.constant(number, raised_dtype(op.result.type))
 
     def _size(self, op: Any, operands: Sequence[Any]) -> Size:
         match op:

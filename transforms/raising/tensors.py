@@ -18,7 +18,7 @@ from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
 from ...dialects.ascend.types import dtype_in
 from ...numerics.errors import AscendError
 from ...numerics.reductions import identity
-from .elements import OPS, held_as
+from .elements import OPS, raised_dtype
 from .recognition import reduction_in
 from .scalars import ScalarRaiser, as_strides, position
 from .sketch import Node, Site
@@ -57,7 +57,7 @@ class TensorRaiser(ScalarRaiser):
             case arith.ConstantOp():
                 return repeated(self.constant(op), type_.get_shape())
             case tensor.EmptyOp():
-                zero = self.elements.constant(0, held_as(type_))
+                zero = self.elements.constant(0, raised_dtype(type_))
                 return repeated(zero, self.mixed(type_.get_shape(), op.dynamic_sizes))
             case tensor.FromElementsOp() if isinstance(type_.element_type, IndexType):
                 return tuple(operands)
@@ -148,7 +148,11 @@ class TensorRaiser(ScalarRaiser):
         every = range(len(out.shape))
         match op:
             case linalg.FillOp():
-                node = self.elements.cast(x, held_as(op.results[0].type)) if x.dtype.is_float else x
+                node = (
+                    self.elements.cast(x, raised_dtype(op.results[0].type))
+                    if x.dtype.is_float
+                    else x
+                )
                 return repeated(node, out.shape)
             case linalg.TransposeOp() | linalg.BroadcastOp():
                 if isinstance(op, linalg.TransposeOp):

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from xdsl.ir import SSAValue
 
+from ...dialects.ascend.algebra import is_dense
 from ...dialects.ascend.sizes import Shape, Size, dense_strides, product, total
 from ...dialects.ascir import cube, layout, memory
 from ...dialects.ascir.types import tensor
@@ -57,10 +58,6 @@ def _without_ones(shape: Shape, items: Sequence[Any]) -> list[Any]:
     return [item for extent, item in zip(shape, items, strict=True) if extent != 1]
 
 
-def _is_dense(shape: Shape, strides: Shape) -> bool:
-    return _without_ones(shape, strides) == _without_ones(shape, dense_strides(shape))
-
-
 def repeated(node: Node, shape: Shape) -> Computed:
     return Computed(shape, node, [None] * len(shape))
 
@@ -71,8 +68,7 @@ def extents_of(loops: Loops, shape: Shape) -> dict[Loop, Size]:
 
 def _placement(site: Site, offset: Size, steps: Mapping[Loop, Size]) -> dict[str, Any]:
     strides = tuple(site.listed(steps, 0))
-    is_dense = _is_dense(site.type().shape, strides)
-    return {"offset": offset, "strides": None if is_dense else strides}
+    return {"offset": offset, "strides": None if is_dense(site.type().shape, strides) else strides}
 
 
 class Values(Sketch):
@@ -147,7 +143,7 @@ class Values(Sketch):
         return self._buffers[x]
 
     def _store(self, x: Value, into: Node | None, offset: Size, strides: Shape) -> Node:
-        if isinstance(x, Reshaped) and _is_dense(x.shape, strides):
+        if isinstance(x, Reshaped) and is_dense(x.shape, strides):
             x, strides = x.source, dense_strides(x.source.shape)
         loops = self.loops_over(x.shape)
         node, steps = self.on_loops(x, loops), extents_of(loops, strides)
@@ -162,7 +158,7 @@ class Values(Sketch):
 
     def reshape(self, x: Value, shape: Shape) -> Value:
         x = x.source if isinstance(x, Reshaped) else x
-        if isinstance(x, InMemory) and _is_dense(x.shape, x.strides):
+        if isinstance(x, InMemory) and is_dense(x.shape, x.strides):
             return replace(x, shape=shape, strides=dense_strides(shape))
         if isinstance(x, Written):
             return Reshaped(shape, x)
@@ -216,7 +212,7 @@ class Values(Sketch):
                     buffer,
                     type=tensor(view.node.dtype, view.shape, axes(*last)),
                     offset=view.offset,
-                    strides=None if _is_dense(view.shape, view.strides) else view.strides,
+                    strides=None if is_dense(view.shape, view.strides) else view.strides,
                 )
                 for buffer, view, last in zip(buffers, views, ((m, k), (k, n)), strict=True)
             )
@@ -239,7 +235,7 @@ def _cover(writes: Sequence[Written], length: Size) -> bool:
     ends = {
         each.offset: each.offset + product(each.piece.shape)
         for each in writes
-        if _is_dense(each.piece.shape, each.strides)
+        if is_dense(each.piece.shape, each.strides)
     }
     reached: Size = 0
     while reached in ends:

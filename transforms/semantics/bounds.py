@@ -1,4 +1,4 @@
-"""Checks on shapes and views. A size that is still symbolic passes."""
+"""Checks on shapes, dtypes and views. A size that is still symbolic passes."""
 
 import math
 from collections.abc import Sequence
@@ -7,9 +7,7 @@ from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.sizes import Shape, Size, apply, span
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
-from ...numerics.limits import SURELY_ALLOWED_BYTES, TENSOR_BYTES
-
-_MAX_RANK = 32
+from ...numerics.limits import MAX_RANK, SURELY_ALLOWED_BYTES, TENSOR_BYTES
 
 
 def _below(a: Size, b: Size) -> bool:
@@ -22,14 +20,29 @@ def differ(a: Sequence[Size], b: Sequence[Size]) -> bool:
 
 def check_shape(shape: Shape, dtype: DType, what: str = "the result") -> None:
     known = [extent for extent in shape if isinstance(extent, int)]
-    if len(shape) > _MAX_RANK:
-        raise AscendError(f"has rank {len(shape)}, over the limit of {_MAX_RANK}")
+    if len(shape) > MAX_RANK:
+        raise AscendError(f"has rank {len(shape)}, over the limit of {MAX_RANK}")
     if known and min(known) < 0:
         raise AscendError(f"has a negative extent in the shape {format_list(shape)}")
     # An extent of 0 counts as 1: numpy refuses huge empty arrays too.
     size = math.prod(filter(None, known)) * dtype.itemsize
     if size > SURELY_ALLOWED_BYTES:
         TENSOR_BYTES.check(size, f"has {what} {dtype}{format_list(shape)}, which")
+
+
+def check_alike(first: DType, *others: DType) -> None:
+    """Moves copy encodings, so they cannot mix dtypes."""
+    for other in others:
+        if other is not first:
+            raise AscendError(f"cannot put {first} and {other} elements into one tensor")
+
+
+def check_real(*dtypes: DType) -> None:
+    for dtype in dtypes:
+        if dtype.kind == "complex":
+            raise AscendError(
+                f"cannot compute in {dtype}, which is only moved, or cast by 'ascend.cast'"
+            )
 
 
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape:

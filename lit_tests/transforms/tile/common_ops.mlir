@@ -30,6 +30,18 @@ func.func @outputs(%x: tensor<2xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
   func.return %a, %b : tensor<4xf32>, tensor<4xf32>
 }
 
+// Each output starts from its caller's array, so what is computed from the two differs.
+// CHECK-LABEL: @read_outputs
+// CHECK: %y = tile.add %c, %d
+func.func @read_outputs(%x: tensor<2xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) {
+  %a = tile.assemble %x : tensor<4xf32>
+  %b = tile.assemble %x : tensor<4xf32>
+  %c = tile.exp %a
+  %d = tile.exp %b
+  %y = tile.add %c, %d
+  func.return %a, %b, %y : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
+}
+
 // VIEWS-LABEL: @shared
 // VIEWS-NEXT: %v = tile.view %x : tensor<2xf32>
 // VIEWS-NEXT: %l1 = tile.view %x memory l1

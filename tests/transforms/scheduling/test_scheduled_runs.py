@@ -51,7 +51,6 @@ def test_tiles_with_tails_give_the_whole_result(engine):
         ("times 3 of [3]", "times 2 of [2]", _columns(0, 8), X),
         ("size 2 of [2]", "size 1 of [1]", np.where(EVEN_ROWS, SUMS, _columns(0, 4)), X),
         ("dims [2, 8]", "dims [4, 4]", np.where(EVEN_ROWS, SUMS, -0.0), X),
-        ("dims [2, 8]", "dims [2, 8], reuse", SUMS, 0 * X),
         ("tile_outer(z1)", "tile_outer(z1) size 2", _columns(0, 8), X * (np.arange(10) < 8)),
         ("block_outer(z0T)", "block_outer(z0T) size 1", SUMS * (X[:, :1] < 41), X * (X < 41)),
         ("[z0t: 8, z1t: 1]", "[z0t: 0, z1t: 1]", np.where(EVEN_ROWS, SUMS[PAIRS], -0.0), X[PAIRS]),
@@ -186,3 +185,8 @@ def test_both_engines_give_the_same_bits_in_tiles():
 def test_random_graphs(first):
     found = set().union(*map(check_seed, range(first, first + 50)))
     assert {"with loops", "with a spill", "arbitrary, legal", "arbitrary, illegal"} <= found
+
+
+def test_a_reduce_may_not_overwrite_an_operand_that_has_other_users():
+    with pytest.raises(AscendError, match="would overwrite an operand that has other users"):
+        run(ROW_SUMS.replace("dims [2, 8]", "dims [2, 8], reuse"), X)

@@ -10,7 +10,7 @@ from support.graphs import assert_same_bits, run
 from ascend_xdsl.dialects.ascend.sizes import align, apply, symbol
 from ascend_xdsl.dialects.ascir.axes import AxisTable
 from ascend_xdsl.dialects.ascir.reduce_params import MergeMode, Pattern, ReduceParams
-from ascend_xdsl.dialects.ascir.split_views import Dim, fold_views, unfold_view
+from ascend_xdsl.dialects.ascir.split_views import Dim, fold_views
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.transforms.pipelines import apply_pipeline
@@ -119,16 +119,15 @@ WHOLE = [Dim("z0", S0, 60), Dim("z1", 6, 10), Dim("z2", 10, 1)]
 
 
 @pytest.mark.parametrize(
-    ("ours", "order", "upstreams"),
+    ("ours", "upstreams"),
     [
-        (WHOLE, "z0T z0t", [Dim("z0T", apply("/", S0, T), 60 * T), Dim("z0t", T, 60), *WHOLE[1:]]),
-        (WHOLE, "mT mt", [WHOLE[0], Dim("mT", apply("/", 15, 2), 8), Dim("mt", 8, 1)]),
-        ([Dim("z0", 1, 0)], "z0T z0t", [Dim("z0T", 1, 0), Dim("z0t", 1, 0)]),
+        (WHOLE, [Dim("z0T", apply("/", S0, T), 60 * T), Dim("z0t", T, 60), *WHOLE[1:]]),
+        (WHOLE, [WHOLE[0], Dim("mT", apply("/", 15, 2), 8), Dim("mt", 8, 1)]),
+        ([Dim("z0", 1, 0)], [Dim("z0T", 1, 0), Dim("z0t", 1, 0)]),
     ],
 )
-def test_views_unfold_to_upstreams_and_fold_back(ours, order, upstreams):
+def test_upstreams_views_fold_onto_unsplit_axes(ours, upstreams):
     table = AxisTable(graph_of(AXES).axes)
-    assert unfold_view(table, ours, order.split(), order.split()[1:]) == upstreams
     assert fold_views(table, [upstreams, WHOLE]) == [ours, WHOLE]
 
 
@@ -137,8 +136,3 @@ def test_a_merged_axis_stays_if_every_view_is_on_it():
     assert fold_views(table, [view]) == [view]
     with pytest.raises(AscendError, match="cannot be shared out among z1, z2"):
         fold_views(table, [view, WHOLE])
-
-
-def test_a_view_with_gaps_is_not_merged():
-    table, view = AxisTable(graph_of(AXES).axes), [Dim("z1", 6, 16), Dim("z2", 10, 1)]
-    assert unfold_view(table, view, ["m"], ["m"]) == view

@@ -225,7 +225,8 @@ class _Run:
         else:
             operands = [self._operand(node, window, each) for each in op.operands]
             if isinstance(op, ReduceOp):
-                results = [self._reduce(node, op, operands[0])]
+                index = self._indices[node.loop_axis] if node.loop_axis else 0
+                results = [node.reduce.step(operands[0], index)]
             else:
                 results = self._ops.apply(op, operands, lambda v: self._box(node, window, v).shape)
         for value, x, box, strides in zip(
@@ -277,10 +278,3 @@ class _Run:
         x = b.broadcast(aligned(b, x, tensor_of(op.x), op.view), box.shape)
         x = self._as_laid_out(x, node.buffer_strides[0])
         self._whole[home] = b.write(self._whole[home], x, self._address(node, box), node.strides)
-
-    def _reduce(self, node: _Node, op: ReduceOp, x: Tensor) -> Tensor:
-        result = node.reduce.step(x, self._indices[node.loop_axis] if node.loop_axis else 0)
-        if op.params and op.params.reuse_source and not op.x.has_one_use():
-            spoilt = self.b.zeros(self.b.shape(x), self.b.dtype(x))
-            self._tiles[op.x] = self._tiles[op.x]._replace(value=spoilt)
-        return result
