@@ -29,8 +29,9 @@ def new_context() -> Context:
 
 def verify(root: Operation) -> None:
     """`root.verify()`, with the place and the cause of a failure in an op of any dialect."""
+    from .ascend.attributes import architecture_of
     from .ascend.functions import check_expansion, check_order
-    from .ascend.places import blame
+    from .ascend.places import blame, blaming
 
     for op in root.walk(region_first=True):
         try:
@@ -41,3 +42,5 @@ def verify(root: Operation) -> None:
             check_order(op)
     if isinstance(root, ModuleOp):
         check_expansion(root)
+        with blaming(root):
+            architecture_of(root)

@@ -131,7 +131,13 @@ class Kernel:
             results = self._reference.run(arrays, targets, sizes)
             self._choice.record(arrays, sizes, time.perf_counter() - start)
             return results
-        results = self._jit.run(arrays, targets, sizes)
+        from ..transforms.lowering.scalars import NotTraceable
+
+        try:
+            results = self._jit.run(arrays, targets, sizes)
+        except NotTraceable:  # Complex numbers. Planning has written nothing.
+            self.engine = "numpy"
+            return self._reference.run(arrays, targets, sizes)
         pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
         if warm_key and not self._jit.tensors_read and all(_is_as_given(*each) for each in pairs):
             self._remember(warm_key, self._jit.planned(arrays, targets, sizes))

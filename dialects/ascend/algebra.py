@@ -57,7 +57,11 @@ def _simplify(size: Expr) -> Size:
         return size
     import sympy
 
-    return _from_sympy(sympy.expand(_to_sympy(size)))
+    try:
+        expanded = sympy.expand(_to_sympy(size))
+    except (ZeroDivisionError, ValueError):  # `x mod 0`, or `min` of `x / 0`
+        raise AscendError(f"division by zero in the size {size}") from None
+    return _from_sympy(expanded)
 
 
 def _expanded_terms(size: Size) -> int:

@@ -5,6 +5,7 @@ import tracemalloc
 import ml_dtypes
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 from support.graphs import ENGINES
 
 from ascend_xdsl.interpreters import cast
@@ -89,6 +90,10 @@ def test_extra_memory_is_bounded(engine):
     [
         (X, {"dtype": "hif9"}, "did you mean 'hif8'"),
         (X, {"mode": "flor"}, "did you mean 'floor'"),
+        (X, {"dtype": ["f16"]}, r"\['f16'\] is not a dtype"),
+        (X, {"dtype": None}, "None is not a dtype"),
+        (X, {"out": as_strided(np.empty(900, np.float16), X.shape, (0, 2))}, "overlaps itself"),
+        (np.broadcast_to(np.float32(0), (1 << 21, 1 << 21)), {}, "needs 8796093022208 bytes"),
         (X, {"unit": "gpu"}, "unknown unit 'gpu'"),
         (X, {"saturate": "off"}, "saturate must be True, False or None"),
         (X, {"src": "hif8"}, "reads unsigned integers of 8 bits, not float32"),

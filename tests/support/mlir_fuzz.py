@@ -12,6 +12,7 @@ import signal
 import sys
 import time
 import traceback
+import warnings
 from collections import Counter
 from functools import cache
 from itertools import count
@@ -21,11 +22,12 @@ from xdsl.printer import Printer
 from ascend_xdsl.dialects import new_context, verify
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare
+from ascend_xdsl.numerics.dtypes import dtype_of
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.transforms import PASSES
 from ascend_xdsl.transforms.pipelines import parse_passes
-from ascend_xdsl.validation.inputs import random_input
-from ascend_xdsl.validation.needs import find_needs
+from ascend_xdsl.validation.runs.inputs import random_input
+from ascend_xdsl.validation.runs.needs import find_needs
 from support import random_ascir, random_tile
 from support.ascir_fuzz import damaged
 from support.graphs import assert_same_bits
@@ -39,9 +41,11 @@ SMALL_LIMITS = {
 """Below the real limits a damaged graph may rightly take minutes."""
 
 _NUMBERS = (0, 0, 1, 1, 2, 3, 5, 33, -1, -2, -7, 2**31, 2**40, 2**63 - 1, -(2**63), 2**64, 10**90)
+_DTYPE = r"(?:bf|f|ui|u|i)(?:8|16|32|64)\b"
 _DTYPES = "f16 bf16 f32 f64 i1 i4 i8 ui8 i32 i64 ui64 f8E5M2 !ascend.hif8 complex<f32> index"
-_WORDS = r"""2.5 1.0e999 nan -inf true unit ? * [] [[]] [0,0] "" "名" "\FF" s0 (1/0) (1/2) 2**2**2**40
-pow(s0,200) pow(2,pow(2,40)) min() dim(x,9) element(x,0) (s0*s0) (s0/3) (-s0) { } ( ) [ ] < > , : = @f %x
+_WORDS = r"""2.5 1.0e999 nan -inf true unit ? * [] [[]] [0,0] "" "名" "\FF" s0 (1/0) (1/2)
+2**2**2**40 pow(s0,200) pow(2,pow(2,40)) min() dim(x,9) element(x,0) (s0*s0) (s0/3) (-s0)
+{ } ( ) [ ] < > , : = @f %x
 ^bb1 tensor<f32> tensor<0xf32> tensor<*xf32> tensor<?xf32> array<i64> array<i32:1> #ascend.sizes<[]>
 into to valid loc(unknown)""".split()  # noqa: SIM905
 _OPTIONS = {
@@ -74,6 +78,15 @@ def _printed(module, generic):
     return stream.getvalue()
 
 
+def _content(module):
+    """The same whether a clause that has its default is written or not."""
+
+    def clauses(op):
+        return [getattr(op, name) for name in op.clauses()] if hasattr(op, "clauses") else []
+
+    return [(op.name, op.result_types, op.attributes, repr(clauses(op))) for op in module.walk()]
+
+
 def _original(rng):
     """A text, and its bindings."""
     kind, seed, generic = rng.random(), rng.randrange(10**6), rng.random() < 0.3
@@ -103,10 +116,12 @@ def case(seed):
         kind = rng.random()
         if kind < 0.2:
             text = damaged(text, rng, _WORDS)
-        elif kind < 0.55:
+        elif kind < 0.5:
             text = _swapped(text, r"(?<![\w%.])-?\d+(?![\d.])", _NUMBERS, rng)
-        elif kind < 0.65:
-            dtype = rng.choice(re.findall(r"(?:bf|f|ui|i)\d+\b", text) or ["f32"])
+        elif kind < 0.6:
+            text = _swapped(text, _DTYPE, _DTYPES.split(), rng)
+        elif kind < 0.67:
+            dtype = rng.choice(re.findall(_DTYPE, text) or ["f32"])
             text = text.replace(dtype, rng.choice(_DTYPES.split()))
         elif kind < 0.72:
             text = _swapped(text, r", [^][,\n]+(?=\])|(?<=\[)[^][\n]+(?=\])", ("", ", 1, 1"), rng)
@@ -121,7 +136,9 @@ def _outputs(module, engine, bindings):
     with contextlib.suppress(AscendError):
         kernel = prepare(module, engine=engine, bindings=bindings)
         needs = find_needs(kernel).inputs
-        return kernel(*(random_input(need, 0, n) for n, need in enumerate(needs)))
+        outputs = kernel(*(random_input(need, 0, n) for n, need in enumerate(needs)))
+        assert list(map(dtype_of, outputs)) == [each.dtype for each in kernel.outputs], "dtypes"
+        return outputs
 
 
 def _apply(name, module):
@@ -146,7 +163,7 @@ def try_one(seed, jit_share=0.3):
         assert error.place and "\n" not in str(error), str(error)
         return "refused"
     for generic in (False, True):
-        assert str(loads(_printed(module, generic))) == str(module), "reread"
+        assert _content(loads(_printed(module, generic))) == _content(module), "reread"
     outputs = _outputs(module, "numpy", bindings)
     if rng.random() < jit_share:
         compiled = _outputs(module, "jit", bindings)
@@ -163,21 +180,27 @@ def _too_slow(*_):
     raise TimeoutError
 
 
-if __name__ == "__main__":
+def sweep(attempt, seconds, first_seed=0):
     os.environ.update(SMALL_LIMITS)
-    signal.signal(signal.SIGALRM, _too_slow)
-    end, outcomes = time.monotonic() + float(sys.argv[1]), Counter()
-    for seed in count(int(sys.argv[2]) if sys.argv[2:] else 0):
-        signal.alarm(10)
+    warnings.simplefilter("error", RuntimeWarning)
+    signal.signal(signal.SIGPROF, _too_slow)
+    end, outcomes = time.monotonic() + seconds, Counter()
+    for seed in count(first_seed):
+        signal.setitimer(signal.ITIMER_PROF, 10)
         try:
-            outcomes[try_one(seed)] += 1
+            outcomes[attempt(seed)] += 1
         except Exception as error:
             outcomes["failed"] += 1
             frames = traceback.extract_tb(error.__traceback__)
-            last = [each for each in frames if each.filename.startswith(str(ROOT))][-1]
+            ours = [each for each in frames if each.filename.startswith(str(ROOT))]
+            last = ours[-1 - isinstance(error, TimeoutError)]
             place = f"{os.path.relpath(last.filename, ROOT)}:{last.lineno}"
             print(f"seed {seed}: {place}: {error!r}"[:300], flush=True)
         if time.monotonic() > end:
             break
     print(dict(outcomes))
     sys.exit(outcomes["failed"] > 0)
+
+
+if __name__ == "__main__":
+    sweep(try_one, *map(int, sys.argv[1:]))

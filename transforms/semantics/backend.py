@@ -25,7 +25,16 @@ from ...numerics.limits import NESTING
 from ...numerics.matmul import matmul
 from ...numerics.modes import Mode
 from ...numerics.rounding import encode_number
-from .bounds import broadcast_shape, check_block, check_shape, check_view, common_block, differ
+from .bounds import (
+    broadcast_shape,
+    check_alike,
+    check_block,
+    check_real,
+    check_shape,
+    check_view,
+    common_block,
+    differ,
+)
 from .meaning import function_meaning, meaning
 
 Tensor: TypeAlias = Any
@@ -155,6 +164,8 @@ class Backend(ABC):
         shape = broadcast_shape([self.shape(each) for each in operands])
         check_shape(shape, to)
         element = Element(function, tuple(map(self.dtype, operands)), to, options)
+        if function is convert or not hasattr(function, "on_encodings"):
+            check_real(to, *element.sources)
         return self._map(element, operands, shape)
 
     def cast(self, x: Tensor, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Tensor:
@@ -164,6 +175,7 @@ class Backend(ABC):
 
     def widen(self, x: Tensor) -> Tensor:
         """`x` in the type that it is computed in, which is one of numpy's own."""
+        check_real(self.dtype(x))
         return self.cast(x, self.dtype(x).computed_in)
 
     # Layout
@@ -198,6 +210,7 @@ class Backend(ABC):
     def insert(self, into: Tensor, x: Tensor, offsets: Shape) -> Tensor:
         """`into` with `x` written over it. `into` may change, so it must be `writable`."""
         check_block("writes", offsets, self.shape(x), self.shape(into))
+        check_alike(self.dtype(into), self.dtype(x))
         return into if 0 in self.shape(x) else self._insert(into, x, offsets)
 
     def fit(self, x: Tensor, shape: Shape) -> Tensor:
@@ -215,6 +228,7 @@ class Backend(ABC):
         shape, *others = [(*each[:axis], extent, *each[axis + 1 :]) for each in shapes]
         if any(differ(each, shape) for each in others):
             raise AscendError(f"cannot join {' and '.join(map(format_list, shapes))}")
+        check_alike(*map(self.dtype, pieces))
         check_shape(shape, self.dtype(pieces[0]))
         return self._concat(pieces, axis, shape) if others else pieces[0]
 
@@ -233,6 +247,7 @@ class Backend(ABC):
     def write(self, buffer: Tensor, x: Tensor, offset: Size, strides: Shape) -> Tensor:
         """`buffer`, which must be `writable`, with a strided view of it filled with `x`."""
         shape, dtype = self.shape(buffer), self.dtype(buffer)
+        check_alike(dtype, self.dtype(x))
         flat = (product(shape),)
         check_view("writes", offset, self.shape(x), strides, flat[0])
         if 0 in self.shape(x):

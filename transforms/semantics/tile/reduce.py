@@ -5,6 +5,7 @@ from ....dialects.tile import reduce
 from ....numerics import maths
 from ....numerics.dtypes import BOOL, F32
 from ....numerics.element import Values
+from ....numerics.maths.steps import as_float
 from ....numerics.reductions import COMBINE
 from ..backend import Backend, Tensor
 from ..meaning import meaning
@@ -76,7 +77,7 @@ def _pair_arg(op: reduce.PairArg, b: Backend, *operands: Tensor) -> tuple[Tensor
 
 
 def _exp_below(x: Values, maximum: Values) -> Values:
-    return maths.exp(x - maximum)
+    return maths.exp(as_float(x) - maximum)
 
 
 @meaning.register
