@@ -17,7 +17,7 @@ from ascend_xdsl.interpreters import cast
 from ascend_xdsl.numerics.casts.pairs import AICPU_PAIRS, OPERATOR_PAIRS
 from ascend_xdsl.numerics.casts.rules import is_exact, modes_for, saturation_matters
 from ascend_xdsl.numerics.dtypes import DTYPES, as_dtype
-from ascend_xdsl.validation.differences import differing
+from ascend_xdsl.validation.compare.differences import differing
 
 SIZE = 1 << 16
 REALS = [each for each in DTYPES.values() if each.kind != "complex"]

@@ -23,8 +23,8 @@ from ..interpreters import cast
 from ..numerics.dtypes import as_dtype
 from ..numerics.errors import AscendError
 from ..validation.compare import compare
-from ..validation.comparison import Comparison
-from ..validation.weights import FileComparison
+from ..validation.compare.comparison import Comparison
+from ..validation.compare.weights import FileComparison
 from .command import SUCCESS, exit_with, new_parser
 
 _EXAMPLES = """examples:

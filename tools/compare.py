@@ -16,10 +16,10 @@ from ..formats.tensors import (
 )
 from ..numerics.dtypes import DType, as_dtype
 from ..numerics.errors import AscendError
-from ..validation.cast_explanation import CastExplanation, explain_cast
 from ..validation.compare import compare
-from ..validation.comparison import Comparison
-from ..validation.weights import FileComparison, compare_files
+from ..validation.compare.cast_explanation import CastExplanation, explain_cast
+from ..validation.compare.comparison import Comparison
+from ..validation.compare.weights import FileComparison, compare_files
 from .command import MISMATCH, SUCCESS, exit_with, new_parser
 from .criterion_options import add_criterion_options, chosen_criterion
 

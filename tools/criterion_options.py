@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..validation.criteria import Criterion
-from ..validation.standards import CRITERIA, make_criterion
+from ..validation.compare.criteria import Criterion
+from ..validation.compare.standards import CRITERIA, make_criterion
 
 
 def add_criterion_options(parser: argparse.ArgumentParser) -> None:

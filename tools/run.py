@@ -21,11 +21,11 @@ from ..numerics.dtypes import DType, as_dtype
 from ..numerics.errors import AscendError
 from ..transforms.pipelines import apply_pipeline
 from ..validation.compare import check_comparable, compare
-from ..validation.comparison import Comparison
-from ..validation.criteria import Criterion
+from ..validation.compare.comparison import Comparison
+from ..validation.compare.criteria import Criterion
 from ..validation.printing import format_tensor
 from ..validation.runs import Run
-from ..validation.trace import trace
+from ..validation.runs.trace import trace
 from .command import MISMATCH, SUCCESS, exit_with, new_parser, reporting, stopping_at_once
 from .criterion_options import add_criterion_options, chosen_criterion
 from .run_arguments import assign, blame_short_input, gather_inputs, parse_bindings, unused_bindings

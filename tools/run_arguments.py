@@ -24,9 +24,9 @@ from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import TENSOR_BYTES
 from ..validation.diff.graphs import Graph
 from ..validation.diff.symbols import Symbols
-from ..validation.inputs import random_input
-from ..validation.needs import find_needs
 from ..validation.runs import Loop, Run
+from ..validation.runs.inputs import random_input
+from ..validation.runs.needs import find_needs
 
 RANDOM = "random"
 

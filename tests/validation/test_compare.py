@@ -9,8 +9,8 @@ from support import cast_oracle as oracle
 from ascend_xdsl.formats.tensors import open_tensor
 from ascend_xdsl.numerics.dtypes import DTYPES
 from ascend_xdsl.numerics.errors import AscendError
-from ascend_xdsl.validation.cast_explanation import explain_cast
 from ascend_xdsl.validation.compare import compare
+from ascend_xdsl.validation.compare.cast_explanation import explain_cast
 from ascend_xdsl.validation.printing import format_tensor
 from ascend_xdsl.validation.values import ulp_at, ulp_distance
 

@@ -8,10 +8,10 @@ from support.inductor import CASE_NAMES, Case
 from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.numerics.dtypes import as_dtype, dtype_of
 from ascend_xdsl.validation.compare import compare
-from ascend_xdsl.validation.inputs import random_input
-from ascend_xdsl.validation.needs import find_needs
 from ascend_xdsl.validation.runs import Run
-from ascend_xdsl.validation.trace import trace
+from ascend_xdsl.validation.runs.inputs import random_input
+from ascend_xdsl.validation.runs.needs import find_needs
+from ascend_xdsl.validation.runs.trace import trace
 
 
 @pytest.mark.parametrize("name", CASE_NAMES)

@@ -17,7 +17,7 @@ from ...interpreters.numpy_backend import NumpyBackend, encodings
 from ...numerics.casts.rules import part_of
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.errors import AscendError
-from ..differences import differing
+from ..compare.differences import differing
 
 Observer = Callable[[Operation, tuple[np.ndarray, ...]], None]
 

@@ -8,8 +8,8 @@ from numpy.random import RandomState
 from ...numerics.casts.rules import part_of
 from ...numerics.dtypes import BOOL, DType
 from ...numerics.rounding import encode
-from ..inputs import random_input
-from ..needs import Need
+from ..runs.inputs import random_input
+from ..runs.needs import Need
 
 # Where f16, bf16, f32, the 8-bit floats and the integers end, and the ties just there.
 _EDGES = np.array(

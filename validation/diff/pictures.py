@@ -11,7 +11,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from ...dialects.ascend.families import CastLike
 from ...dialects.ascend.places import node_name
 from ...formats.dot import clauses_of, colour_of, dtype_of, value_type_text
-from ..differences import Differences
+from ..compare.differences import Differences
 from .graphs import Plain, mismatch
 
 _Node = Operation | BlockArgument

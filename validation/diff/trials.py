@@ -14,8 +14,8 @@ from ...dialects.ascend.sizes import Bindings, symbols_in
 from ...dialects.tile.views import Placed, Reading
 from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.errors import AscendError
-from ..needs import Need, find_needs
 from ..runs import Loop
+from ..runs.needs import Need, find_needs
 from .graphs import Graph, Pair, Plain, Trial
 from .hostile import FAMILIES, hostile_input
 from .symbols import Symbols, last_iteration

@@ -10,8 +10,8 @@ from support.pypto import Case
 from ascend_xdsl.dialects.tile.views import Placed
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare
-from ascend_xdsl.validation.inputs import random_input
-from ascend_xdsl.validation.needs import find_needs
+from ascend_xdsl.validation.runs.inputs import random_input
+from ascend_xdsl.validation.runs.needs import find_needs
 
 NAMES = sample_names("pypto")
 UPSTREAM_CASES = (ROOT / "lit_tests/transforms/tile/auto_cast.mlir").read_text().split("// -----")

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from ..dialects.ascend import operators
-from ..dialects.ascend.sizes import Shape
-from ..dialects.ascend.types import dtype_in
-from ..dialects.ascir.memory import WorkspaceOp
-from ..interpreters.numpy_backend import NumpyBackend
-from ..numerics.casts.convert import round_to_whole
-from ..numerics.casts.rules import largest
-from ..numerics.dtypes import E8M0, F64, DType, dtype_of
-from ..numerics.element import Element
-from ..numerics.modes import Mode
-from ..transforms.semantics.backend import ResultType
-from .values import nearest, values_of
+from ...dialects.ascend import operators
+from ...dialects.ascend.sizes import Shape
+from ...dialects.ascend.types import dtype_in
+from ...dialects.ascir.memory import WorkspaceOp
+from ...interpreters.numpy_backend import NumpyBackend
+from ...numerics.casts.convert import round_to_whole
+from ...numerics.casts.rules import largest
+from ...numerics.dtypes import E8M0, F64, DType, dtype_of
+from ...numerics.element import Element
+from ...numerics.modes import Mode
+from ...transforms.semantics.backend import ResultType
+from ..values import nearest, values_of
 
 
 def widened(array: np.ndarray) -> np.ndarray:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..numerics.casts.rules import part_of
-from ..numerics.limits import TENSOR_BYTES
-from ..numerics.rounding import encode
+from ...numerics.casts.rules import part_of
+from ...numerics.limits import TENSOR_BYTES
+from ...numerics.rounding import encode
 from .needs import Need
 
 _INTEGER_REACH = 100

@@ -7,10 +7,10 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from ..numerics.dtypes import DType, dtype_of
-from ..numerics.errors import AscendError
+from ...numerics.dtypes import DType, dtype_of
+from ...numerics.errors import AscendError
+from ..values import nearest
 from .differences import Differences, differing
-from .values import nearest
 
 Row = TypeVar("Row")
 

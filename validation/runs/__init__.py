@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..dialects.ascend.functions import first_writers
-from ..dialects.ascend.sizes import Bindings
-from ..interpreters import Kernel
-from ..interpreters.numpy_backend import NumpyBackend
-from ..numerics.errors import AscendError
-from ..numerics.limits import OPS
+from ...dialects.ascend.functions import first_writers
+from ...dialects.ascend.sizes import Bindings
+from ...interpreters import Kernel
+from ...interpreters.numpy_backend import NumpyBackend
+from ...numerics.errors import AscendError
+from ...numerics.limits import OPS
 from .needs import find_needs
 from .wide import WideBackend, widened
 

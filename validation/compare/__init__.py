@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..formats.tensors import StoredTensor, type_text
-from ..numerics.arrays import as_array
-from ..numerics.casts.rules import largest, part_of
-from ..numerics.dtypes import DType
-from ..numerics.errors import AscendError
+from ...formats.tensors import StoredTensor, type_text
+from ...numerics.arrays import as_array
+from ...numerics.casts.rules import largest, part_of
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError
+from ..printing import format_elements
+from ..values import values_of
 from .comparison import Comparison, Element, Errors
 from .criteria import Bits, Criterion, Evidence, Tally
 from .differences import Differences, Tensor, blocks, element_type, same_bytes
-from .printing import format_elements
 from .regions import Region
 from .standards import make_criterion
-from .values import values_of
 
 
 def compare(

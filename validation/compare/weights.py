@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..formats.tensors import SafetensorsFile
-from ..numerics.dtypes import DType
-from ..numerics.errors import AscendError
-from .compare import compare
+from ...formats.tensors import SafetensorsFile
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError
+from ..printing import format_table
+from . import compare
 from .comparison import Comparison, figure
 from .criteria import Criterion
-from .printing import format_table
 
 _DETAILED = 3
 

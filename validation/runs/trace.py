@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects.ascend.families import CastLike
-from ..dialects.ascend.functions import callee_name, is_continued
-from ..dialects.ascend.operators import CastOp
-from ..dialects.ascend.places import node_name, place_of
-from ..dialects.ascend.sizes import Shape
-from ..formats.tensors import type_text
-from ..interpreters.numpy_backend import NumpyBackend
-from ..numerics import layout
-from ..numerics.casts.rules import part_of, value_range
-from ..numerics.dtypes import DType, dtype_of
-from ..numerics.element import Element
-from ..numerics.modes import Mode
-from ..transforms.semantics.backend import ResultType
-from .runs import Run
+from ...dialects.ascend.families import CastLike
+from ...dialects.ascend.functions import callee_name, is_continued
+from ...dialects.ascend.operators import CastOp
+from ...dialects.ascend.places import node_name, place_of
+from ...dialects.ascend.sizes import Shape
+from ...formats.tensors import type_text
+from ...interpreters.numpy_backend import NumpyBackend
+from ...numerics import layout
+from ...numerics.casts.rules import part_of, value_range
+from ...numerics.dtypes import DType, dtype_of
+from ...numerics.element import Element
+from ...numerics.modes import Mode
+from ...transforms.semantics.backend import ResultType
+from ..values import values_of
+from . import Run
 from .trace_report import Intermediate, Trace
-from .values import values_of
 from .wide import WideBackend, widened
 
 SAMPLE = 1 << 14

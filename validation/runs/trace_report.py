@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .comparison import figure, json_safe
-from .printing import format_table
+from ..compare.comparison import figure, json_safe
+from ..printing import format_table
 
 _RANKED = 10
 

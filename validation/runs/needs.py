@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from ..dialects.ascend.places import blaming
-from ..dialects.ascend.sizes import Bindings, Shape, Size, evaluate, span
-from ..dialects.tile.index import PagedGather
-from ..interpreters import Kernel
-from ..interpreters.signature import Parameter
-from ..numerics.dtypes import DType
-from ..transforms.semantics.bounds import check_shape
-from ..transforms.semantics.outline import Outline, OutlineBackend
+from ...dialects.ascend.places import blaming
+from ...dialects.ascend.sizes import Bindings, Shape, Size, evaluate, span
+from ...dialects.tile.index import IndexOutcastOp, PagedGather
+from ...interpreters import Kernel
+from ...interpreters.signature import Parameter
+from ...numerics.dtypes import DType
+from ...transforms.semantics.bounds import check_shape
+from ...transforms.semantics.outline import Outline, OutlineBackend
 
 _ENDLESS = 1 << 62
 """The length of an input buffer, while we find out how much of it is used."""
@@ -97,6 +97,10 @@ class _Probe(OutlineBackend):
     def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         if isinstance(op, PagedGather):  # its table counts whole pages of rows
             self._limit(operands[2], self.extents(operands[0])[0] // op.block_size)
+        elif isinstance(op, IndexOutcastOp):  # its meaning also looks up positions among them
+            updates, indices, cache = operands
+            self._limit(indices, math.prod(self.extents(cache)[: len(cache.shape) // 2]))
+            operands = updates, replace(indices, origins=frozenset()), cache
         return super().evaluate(op, operands)
 
     def read(self, buffer: Outline, offset: Size, shape: Shape, strides: Shape) -> Outline:

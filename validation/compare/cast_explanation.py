@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.casts.convert import convert, round_to_whole
-from ..numerics.casts.pairs import AICPU_PAIRS, OPERATOR_PAIRS, checked_cast
-from ..numerics.casts.rules import is_exact, modes_for, part_of, saturation_matters
-from ..numerics.casts.units import cast_element
-from ..numerics.dtypes import BF16, F16, F32, DType
-from ..numerics.modes import Mode, Unit
-from .compare import check_comparable
+from ...numerics.casts.convert import convert, round_to_whole
+from ...numerics.casts.pairs import AICPU_PAIRS, OPERATOR_PAIRS, checked_cast
+from ...numerics.casts.rules import is_exact, modes_for, part_of, saturation_matters
+from ...numerics.casts.units import cast_element
+from ...numerics.dtypes import BF16, F16, F32, DType
+from ...numerics.modes import Mode, Unit
+from ..printing import format_elements
+from . import check_comparable
 from .differences import Tensor, blocks, differing, element_type
-from .printing import format_elements
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..numerics.dtypes import BF16, E4M3FN, E5M2, F16, F32, HIF8
-from ..numerics.errors import AscendError, unknown_name
+from ...numerics.dtypes import BF16, E4M3FN, E5M2, F16, F32, HIF8
+from ...numerics.errors import AscendError, unknown_name
+from ..values import ulp_at
 from .criteria import Bits, Check, Close, Criterion, Evidence, NoCriterion, Tally, Ulps
 from .differences import Differences
-from .values import ulp_at
 
 
 class Cann(Criterion):

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..formats.tensors.stored import StoredTensor, runs_of
-from ..numerics.casts.rules import part_of
-from ..numerics.dtypes import DType, dtype_of
-from .values import ulp_distance, values_of
+from ...formats.tensors.stored import StoredTensor, runs_of
+from ...numerics.casts.rules import part_of
+from ...numerics.dtypes import DType, dtype_of
+from ..values import ulp_distance, values_of
 
 Tensor = np.ndarray | StoredTensor
 BLOCK = 1 << 14
