@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -168,6 +169,7 @@ def constant(value: np.ndarray, shape: Ints) -> Node:
     return Node(shape, value.dtype, memory=Memory(Buffer(constant=value), layout))
 
 
+@lru_cache(maxsize=4096)
 def cost_of(function: FuncOp) -> int:
     return sum(op.name not in _FREE for op in function.body.block.ops)
 

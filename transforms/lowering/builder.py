@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -207,6 +208,7 @@ class TensorBuilder(Backend):
         return self.emit(tensor.ConcatOp(pieces, axis, tensor_type(shape, dtype)), shape, dtype)
 
 
+@lru_cache(maxsize=4096)
 def tensor_type(shape: Shape, dtype: DType) -> TensorType:
     return TensorType(lowered_type(dtype), _static(shape))
 
