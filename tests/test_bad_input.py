@@ -19,6 +19,7 @@ from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.numerics import limits
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.tools import opt, run
+from ascend_xdsl.tools.command import exit_with
 from ascend_xdsl.validation.compare import compare
 
 DOUBLE = """// 每个元素加倍
@@ -47,6 +48,7 @@ CALL_TREE = function("").replace("@f", "@f0") + "".join(
     function(f"func.call @f{n}() : () -> ()\n" * 2).replace("@f(", f"@f{n + 1}(") for n in range(60)
 )
 ALIAS_TREE = "#a0 = [1]\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}]\n" for n in range(60))
+AXIS_TREE = "".join(f", m{n + 1} = merged(m{n}, m{n})" for n in range(60))
 CYCLE = function('%x = "tile.abs"(%x) : (tensor<1xf32>) -> tensor<1xf32>')
 SHUFFLE = function("%a, %b = tile.interleave %x, %y", "%x: tensor<2xf32>, %y: tensor<2xi32>")
 
@@ -74,6 +76,7 @@ def test_random_sizes_agree_with_exact_arithmetic():
     [
         (CALL_TREE, "", "@f18 with its calls needs 1572860 ops"),
         (ALIAS_TREE, "", "written out, needs"),
+        (f"ascir.graph @g() axes [m0 = s{AXIS_TREE}] {{}}", "", "the axis 'm12' needs 16381 char"),
         (CYCLE, "", "2:1: error: 'tile.abs' (x) uses a value before it is defined"),
         (function("%a = arith.constant dense<1.0> : tensor<999999999999xf32>"), "", "constant n"),
         (function("%a = arith.constant 1 : i99999999999"), "", "at most 16777215 bits"),
@@ -158,6 +161,17 @@ def test_python_arguments_of_the_wrong_kind():
         with pytest.raises(AscendError, match=message):
             call()
     assert compare([2.0], np.array([2.0])).passed
+
+
+def test_running_out_of_stack_or_memory_is_one_line():
+    def endless():
+        return endless()
+
+    assert invoke(lambda _: exit_with(endless), "") == (
+        2,
+        "error: the input is nested too deeply\n",
+    )
+    assert invoke(lambda _: exit_with(lambda: np.ones(2**58)), "") == (2, "error: out of memory\n")
 
 
 def test_an_interrupted_write_leaves_the_file_as_it_was(folder):

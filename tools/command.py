@@ -36,6 +36,8 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
         status = report(error.strerror or str(error), error.filename)
     except MemoryError:
         status = report("out of memory", None)
+    except RecursionError:
+        status = report("the input is nested too deeply", None)
     except KeyboardInterrupt:
         status = INTERRUPTED
     sys.exit(status)

@@ -10,7 +10,8 @@ from zlib import crc32
 from ...numerics.errors import AscendError
 from .sizes import Expr, Shape, Size, apply, dense_strides, evaluate, symbol
 
-_MAX_TERMS = 512
+_MAX_TERMS, _MAX_FUNCTIONS = 512, 16
+"""sympy can take minutes over a size with more of either, so such a size is left alone."""
 
 
 def equal(a: Size, b: Size) -> bool | None:
@@ -53,7 +54,7 @@ def _varies(size: Expr) -> bool:
 
 @lru_cache(maxsize=4096)
 def _simplify(size: Expr) -> Size:
-    if _expanded_terms(size) > _MAX_TERMS:
+    if _expanded_terms(size) > _MAX_TERMS or _functions(size) > _MAX_FUNCTIONS:
         return size
     import sympy
 
@@ -68,6 +69,14 @@ def _expanded_terms(size: Size) -> int:
     """A bound on the terms that multiplying out makes: a product of n sums has 2^n."""
     counts = [_expanded_terms(arg) for arg in size.args] if isinstance(size, Expr) else []
     return sum(counts) if isinstance(size, Expr) and size.op == "+" else math.prod(counts)
+
+
+def _functions(size: Size) -> int:
+    """How many times it takes a minimum, a remainder and so on, each of two arguments."""
+    if isinstance(size, int):
+        return 0
+    own = 0 if size.op in ("symbol", "+", "*") else max(len(size.args) - 1, 1)
+    return own + sum(map(_functions, size.args))
 
 
 def _to_sympy(size: Size) -> Any:

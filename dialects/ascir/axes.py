@@ -16,6 +16,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.errors import AscendError, unknown_name
+from ...numerics.limits import SIZE_LENGTH
 from ..ascend.attributes import parse_size
 from ..ascend.sizes import Size, apply, product, symbol
 
@@ -156,6 +157,7 @@ def parse_axes(parser: AttrParser) -> tuple[Axis, ...]:
             if not sized:
                 if (size := table.implied_size(axis)) is None:
                     raise AscendError(f"the axis '{axis.name}' needs a size, or a sized inner half")
+                SIZE_LENGTH.check(len(str(size)), f"the size of the axis '{axis.name}'")
                 table.axes[position] = replace(axis, size=size)
     except AscendError as error:
         parser.raise_error(error.cause, start)

@@ -88,6 +88,11 @@ def test_bad_sizes_are_refused(text, message):
         size(text)
 
 
+def test_a_size_that_would_take_sympy_minutes_is_left_alone():
+    terms = [f"t{n} mod 3" for n in range(40)]
+    assert equal(*(size(f"max({', '.join(each)})") for each in (terms, terms[::-1]))) is None
+
+
 def test_a_fraction_is_no_size():
     assert evaluate(size("a / 2 * 4"), VALUES) == 14
     with pytest.raises(AscendError, match="7 / 2, which is not a whole number"):
