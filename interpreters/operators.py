@@ -85,7 +85,7 @@ def adds(
 
 @cache
 def _prepared_cast(
-    src: DType, dst: Any, unit: str, mode: str, saturate: bool | None, arch: Any
+    src: DType, dst: Any, unit: str, mode: str, saturate: Any, arch: Any
 ) -> tuple[Cast, ElementRunner]:
     if np.ndim(saturate) or saturate not in (None, False, True):
         raise AscendError(f"saturate must be True, False or None, not {saturate!r}")

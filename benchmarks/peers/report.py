@@ -19,7 +19,8 @@ def ratio(row, call):
 def line(row):
     ours = row["times"]["ours"]
     calls = (
-        f"{call} {ours[call] * 1e6:9.1f} us {ratio(row, call):6.2f}x {fastest_peer(row, call)[1]:<13}"
+        f"{call} {ours[call] * 1e6:9.1f} us {ratio(row, call):6.2f}x "
+        f"{fastest_peer(row, call)[1]:<13}"
         for call in CALLS
     )
     shape = "x".join(map(str, row["shape"]))
@@ -116,7 +117,7 @@ def chart(rows):
             marks.append(f'<g fill="{colours[power]}" opacity="0.8">{"".join(dots)}</g>')
     for index, (power, colour) in enumerate(colours.items()):
         marks.append(
-            f'<text x="{left + 130 * index}" y="20" fill="{colour}">&#9679; 2^{power} elements</text>'
+            f'<text x="{left + 130 * index}" y="20" fill="{colour}">&#9679; n = 2^{power}</text>'
         )
     caption = "speed-up on the fastest peer of each case"
     marks.append(f'<text x="{x(8)}" y="{bottom + 36}" text-anchor="middle">{caption}</text>')

@@ -1,4 +1,4 @@
-"""The cases as AscIR graphs, written as Inductor writes them: f32 inside, one rounding at the end."""
+"""The cases as AscIR graphs, in Inductor's manner: f32 inside, one rounding at the end."""
 
 import numpy as np
 from cases import EPSILON, SCALAR

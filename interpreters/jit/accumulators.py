@@ -66,9 +66,8 @@ class RowAccumulator(_Accumulator):
         code = self.code
         value = code.load(self._vector, self._lanes)
         while (half := value.type.width // 2) > 1:
-            value = self.combine(
-                *(code.shuffle(value, value, range(i, i + half)) for i in (0, half))
-            )
+            low, high = (code.shuffle(value, value, range(i, i + half)) for i in (0, half))
+            value = self.combine(low, high)
         low, high = (
             code.let(Type(self.element), f"extractelement {value}, i64 {i}") for i in (0, 1)
         )

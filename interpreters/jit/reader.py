@@ -176,8 +176,8 @@ def _zeros(shape: Ints, dtype: nodes.NumpyType) -> Node:
 
 def _constant_value(scalar: SSAValue, dtype: nodes.NumpyType) -> np.ndarray:
     op: Any = scalar.owner
-    number = (op.input.owner if isinstance(op, arith.BitcastOp) else op).value.value.data
-    return np.array(number).astype(dtype)
+    constant: Any = op.input.owner if isinstance(op, arith.BitcastOp) else op
+    return np.array(constant.value.value.data).astype(dtype)
 
 
 def _block(room: Ints, offsets: Sequence[Any], shape: Ints) -> Layout:

@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def thread_count() -> int:
 
 def runtime_text(target: Target) -> str:
     pause = "call void @llvm.x86.sse2.pause()" if target.is_x86 else ""
-    return files(__package__).joinpath("threads.ll").read_text().replace("PAUSE", pause)
+    return Path(__file__).with_name("threads.ll").read_text().replace("PAUSE", pause)
 
 
 class _Pool:
@@ -56,8 +56,8 @@ class _Pool:
                 return
             api, words = ctypes.pythonapi, self._words
             words[_THREADS] = thread_count()
-            words[_ACQUIRE] = ctypes.cast(api.PyThread_acquire_lock, ctypes.c_void_p).value
-            words[_RELEASE] = ctypes.cast(api.PyThread_release_lock, ctypes.c_void_p).value
+            words[_ACQUIRE] = ctypes.cast(api.PyThread_acquire_lock, ctypes.c_void_p).value or 0
+            words[_RELEASE] = ctypes.cast(api.PyThread_release_lock, ctypes.c_void_p).value or 0
             new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", api))
             serve = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(self._library["serve"])
             for worker in range(1, thread_count()):
