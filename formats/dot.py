@@ -175,12 +175,16 @@ def colour_of(dtype: DType | None) -> str:
     return _FLOAT_COLOURS.get(dtype.name, "#e0e0e0")
 
 
+def printable(text: str) -> str:
+    """Names come from the input, and must not steer a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def _quoted(lines: list[str]) -> str:
     """Graphviz reads backslashes and HTML entities even within quotes."""
 
     def escaped(line: str) -> str:
         line = line if len(line) <= _LINE else f"{line[: _LINE - 1]}…"
-        line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
-        return line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        return printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
 
     return '"' + "\\n".join(map(escaped, lines)) + '"'

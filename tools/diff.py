@@ -10,7 +10,15 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from ..numerics.errors import AscendError
-from .command import BAD_INPUT, MISMATCH, SUCCESS, exit_with, new_parser
+from .command import (
+    BAD_INPUT,
+    MISMATCH,
+    SUCCESS,
+    exit_with,
+    new_parser,
+    reporting,
+    stopping_at_once,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -92,14 +100,19 @@ def _diff(options: argparse.Namespace) -> int:
     from ..validation.diff.report import Result, to_json, to_text
 
     _check_targets(options)
-    steps, given = _steps(options), _given(options)
+    unused = list[list[str]]()
+    steps, given = _steps(options), _given(options, unused)
+    total = f" of {len(steps)}" if isinstance(steps, list) else ""
     results: list[Result] = []
     try:
-        for number, step in enumerate(steps, 1):
-            _progress(f"step {number}{f' of {len(steps)}' if isinstance(steps, list) else ''}")
-            results.append(Result.of(step, judge(step, given, exhaustive=options.exhaustive)))
+        with stopping_at_once(), reporting("a step", options.source):
+            for number, step in enumerate(steps, 1):
+                _progress(f"step {number}{total}")
+                results.append(Result.of(step, judge(step, given, exhaustive=options.exhaustive)))
     finally:
         _progress("")
+    for note in unused[0] if unused and all(unused) else ():
+        print(f"note: {note}", file=sys.stderr)
     report = to_json(results)
     print(json.dumps(report, indent=2) if options.json else to_text(report))
     _write_files(options, results, given)
@@ -149,21 +162,24 @@ def _steps(options: argparse.Namespace) -> Iterable[Step]:
     return pipeline_steps(load(options.source, arch=options.arch), passes, options.function)
 
 
-def _given(options: argparse.Namespace) -> Given:
+def _given(options: argparse.Namespace, unused: list[list[str]]) -> Given:
+    """For each graph that is checked, `unused` gets notes on the bindings that it ignores."""
     from ..validation.diff.trials import Given
-    from .run_arguments import assign, parse_bindings, read_input
+    from .run_arguments import assign, parse_bindings, read_input, unused_bindings
 
+    bindings, loop = parse_bindings(options.bind)
     known: dict[tuple[object, ...], dict[int, np.ndarray]] = {}
 
     def inputs(graph: Graph) -> dict[int, np.ndarray]:
         parameters = graph.kernel.inputs
         if (key := tuple(parameters)) not in known:
+            unused.append(unused_bindings(graph.kernel, [*bindings, *loop.ranges]))
             sources = assign("--input", options.input, parameters, complete=False)
             arrays = {n: read_input(parameters[n], text) for n, text in sources.items()}
             known[key] = {n: x for n, x in arrays.items() if x is not None}
         return known[key]
 
-    return Given(*parse_bindings(options.bind), inputs, options.seed)
+    return Given(bindings, loop, inputs, options.seed)
 
 
 def _write_files(options: argparse.Namespace, results: list[Result], given: Given) -> None:

@@ -3,7 +3,7 @@
 PYTHONPATH=tests python -m support.dump_mutations 300 FOLDER...
 
 Each folder is a run's dumps. A fault counts only if the dump still loads and runs, and the plain
-interpreter gives other bits for it than for the unchanged dump, on inputs made here.
+interpreter gives other bits for it than for both of the step's own dumps, on inputs made here.
 """
 
 import argparse
@@ -161,7 +161,8 @@ def mutate(seed, runs, folder):
             shutil.copytree(each.after.parent, folder / each.after.parent.name, dirs_exist_ok=True)
         mutated = folder / step.after.parent.name / step.after.name
         mutated.write_text(json.dumps(dump))
-        if _changes_values(step.after, mutated):
+        # Putting back the one rounding that AutoCast has dropped is no fault.
+        if _changes_values(step.after, mutated) and _changes_values(step.before, mutated):
             return kind.__name__, step.name
 
 

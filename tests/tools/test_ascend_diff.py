@@ -190,6 +190,16 @@ def test_bad_input(tmp_path, line, cause):
     assert cause in text
 
 
+def test_a_misspelt_size_is_noted(tmp_path):
+    text = invoke(main, f"{round_trip(tmp_path / 'g.mlir')} {LOSSY} --bind m=3")[1]
+    assert "note: --bind ignores the unknown size 'm'" in text
+
+
+def test_a_graph_that_cannot_be_run_is_unchecked():
+    line = f"{CHAIN}/before_autocast.json -p ascend-lower-to-linalg"
+    assert verdicts(line) == (2, [("ascend-lower-to-linalg", "unchecked")])
+
+
 def test_the_demo():
     done = subprocess.run(
         ["sh", "examples/demo.sh"], cwd=ROOT, env=ENVIRONMENT, capture_output=True, text=True

@@ -72,7 +72,7 @@ def _readings(pair: Pair, trial: Trial, licence: Licence) -> Iterator[Reading | 
         return
     for chains in (False, True)[: 1 + licence.chains]:
         # The graph from before the step sets the grid, so that a later one cannot coarsen it.
-        grid = Grid()
+        grid, expected = Grid(), list[np.ndarray]()
         for _ in range(_GRID_ATTEMPTS):
             expected = pair.before.run(trial, _order_free(Plain, grid, chains))
             if grid.needed <= grid.step or math.isinf(grid.needed):

@@ -13,6 +13,7 @@ from ...dialects.ascend.places import node_name
 from ...dialects.tile import views
 from ...interpreters.numpy_backend import encodings
 from ...numerics.errors import AscendError
+from ..values import values_of
 from .contracts import Licence, Maker, Reading, as_written, under_contract
 from .excess import fingerprint, value_bits
 from .graphs import Pair, Side, Trial, aligned, mismatch
@@ -50,12 +51,14 @@ def gather_evidence(pair: Pair, trial: Trial, licence: Licence) -> Evidence:
     plain = as_written(pair, trial)
     reading = read(trial) or plain
     output, index = _clearest(reading, plain)
+    were_zeros = _are_zeros(plain, output, index)  # A real error must not dwindle to a sign.
 
     def persists(each: Trial) -> bool:
         try:
-            return _differs_at(as_written(pair, each), output, index) and (
-                not licence.contracts or _differs_at(read(each), output, index)
-            )
+            now = as_written(pair, each)
+            if not _differs_at(now, output, index) or _are_zeros(now, output, index) > were_zeros:
+                return False
+            return not licence.contracts or _differs_at(read(each), output, index)
         except AscendError:
             return False
 
@@ -86,6 +89,11 @@ def _differs_at(reading: Reading | None, output: int, index: tuple[int, ...]) ->
         return False
     mask = mismatch(reading.expected[output], reading.actual[output])
     return all(i < n for i, n in zip(index, mask.shape, strict=True)) and bool(mask[index])
+
+
+def _are_zeros(reading: Reading, output: int, index: tuple[int, ...]) -> bool:
+    results = aligned(reading.expected[output], reading.actual[output])
+    return not any(values_of(each[(*index, ...)]) for each in results)
 
 
 def _clearest(reading: Reading, plain: Reading) -> tuple[int, tuple[int, ...]]:
@@ -178,10 +186,8 @@ class _Values:
                 if namesake and namesake.properties.get("at") != op.properties.get("at"):
                     return op
             elif not known.issuperset(self.prints[op]):
-                if (
-                    namesake in other.prints
-                    and other.prints[namesake][0][0] == self.prints[op][0][0]
-                ):
+                counterpart = other.prints.get(namesake) if namesake else None
+                if counterpart and counterpart[0][0] == self.prints[op][0][0]:
                     return op
                 places = np.searchsorted(other.all, self.elements[op]).clip(max=other.all.size - 1)
                 if (other.all[places] == self.elements[op]).all():

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ...dialects.ascend.sizes import Shape, Size, dense_strides
+from ...dialects.ascend.algebra import is_dense
+from ...dialects.ascend.sizes import Shape, Size
 from ...interpreters.element_runner import ElementRunner
 from ...numerics.dtypes import BOOL, U8, U32, DType, dtype_of
 from ...numerics.element import Element, Values, on_encodings
@@ -67,8 +68,7 @@ class _Formulas(OutlineBackend):
     _reshape = _broadcast
 
     def read(self, buffer: Any, offset: Size, shape: Shape, strides: Shape) -> _Term:
-        dense = zip(shape, strides, dense_strides(shape), strict=True)
-        if offset or any(extent != 1 and own != usual for extent, own, usual in dense):
+        if offset or not is_dense(shape, strides):
             self._refuse()
         return self._broadcast(buffer, shape)
 

@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.sizes import Bindings
 from ...interpreters import prepare
 from ...interpreters.numpy_backend import NumpyBackend, encodings
@@ -77,9 +78,9 @@ class Graph:
             arguments = [x for region in op.regions for block in region.blocks for x in block.args]
             defined = (*op.results, *arguments)
             operands = [numbers.get(each) for each in op.operands]
-            rows.append(
-                (op.name, operands, op.properties, op.attributes, [x.type for x in defined])
-            )
+            # xDSL's own float attributes take 0.0 for -0.0, so those are compared as text.
+            properties = op.properties if isinstance(op, AscendOp) else repr(op.properties)
+            rows.append((op.name, operands, properties, op.attributes, [x.type for x in defined]))
             for each in defined:
                 numbers[each] = len(numbers)
         return rows

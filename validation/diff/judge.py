@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ...dialects.ascend.places import OpError
+from ...dialects.tile.opaque import CallOp, Opaque
 from ...numerics.errors import AscendError
+from ...transforms.semantics import has_meaning
 from .contracts import Licence, as_written, under_contract
 from .exhaustive import NotElementwise, search_all
 from .graphs import Graph, Incomparable, Pair, Trial
 from .steps import Step
 from .trials import Given, trials
 from .unspecified import unspecified
-
-_OUR_LIMITS = ("cannot be run", "is not bound", "has lost its", "ASCEND_XDSL_MAX")
-"""In an error's text, these say that we cannot run a graph, and not that it is faulty."""
 
 
 class Verdict(StrEnum):
@@ -115,7 +114,7 @@ def judge_trials(pair: Pair, licence: Licence, inputs: Iterable[Trial]) -> Findi
         try:
             reading = as_written(pair, trial)
         except AscendError as error:
-            if any(each in str(error) for each in _OUR_LIMITS):
+            if not _is_the_graphs_fault(error):
                 raise
             return Finding(Verdict.WRONG, f"its result fails{_where(trial)}: {error}", tried)
         if reading.agrees:
@@ -145,6 +144,13 @@ def judge_trials(pair: Pair, licence: Licence, inputs: Iterable[Trial]) -> Findi
     extent += f", but for {len(overflowing)} on which sums overflow" if overflowing else ""
     witness = (explained or overflowing)[0]
     return Finding(Verdict.BY_DESIGN, f"{licence} explains it on {extent}", tried, witness, pair)
+
+
+def _is_the_graphs_fault(error: AscendError) -> bool:
+    """And not that of an op which has no meaning here."""
+    if not isinstance(error, OpError):
+        return False
+    return has_meaning(type(error.op)) and not isinstance(error.op, Opaque | CallOp)
 
 
 def _exhausted(pair: Pair, licence: Licence, sample: Trial, sampled: Finding) -> Finding:

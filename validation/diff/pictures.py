@@ -112,7 +112,7 @@ def _cut(line: str) -> str:
 
 
 def histogram(before: np.ndarray, after: np.ndarray) -> str:
-    found = Differences.find(*(Plain().copy(each).reshape(-1) for each in (after, before)))
+    found = Differences.find(Plain().copy(after).reshape(-1), Plain().copy(before).reshape(-1))
     with np.errstate(all="ignore"):
         bins = np.searchsorted([limit for _, limit in _BINS], found.ulps)
     counts = np.bincount(bins, minlength=len(_BINS) + 1)

@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.places import node_name, place_of
+from ...formats.dot import printable
 from ...numerics.dtypes import dtype_of
 from ..printing import format_elements, format_table
 from .contracts import Licence
@@ -132,18 +133,13 @@ def summary(report: Json) -> str:
 def to_text(report: Json) -> str:
     steps = report["steps"]
     table = format_table(
-        [[x["verdict"], _printable(x["pass"]), _printable(x["reason"])] for x in steps]
+        [[x["verdict"], printable(x["pass"]), printable(x["reason"])] for x in steps]
     )
     lines: list[str] = []
     function = None
     for row, line in zip(steps, table.split("\n"), strict=True):
         if row.get("function") != function:
-            lines.append(f"function {_printable(function := row['function'])}")
+            lines.append(f"function {printable(function := row['function'])}")
         lines.append(line)
-        lines += [f"    {label:<11}{_printable(text)}" for label, text in details(row)]
+        lines += [f"    {label:<11}{printable(text)}" for label, text in details(row)]
     return "\n".join([*lines, summary(report)])
-
-
-def _printable(text: str) -> str:
-    """Names come from the input, and must not steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -122,6 +122,14 @@ def test_a_fault_in_the_last_iteration_is_found():
     assert (found.verdict, found.witness.bindings) == ("wrong", {"i": 2})
 
 
+def test_a_result_that_reaches_outside_a_tensor_is_wrong():
+    loop = "%v = view %a at [8 * i, 0] : tensor<8x8xf16>; %r = assemble %v at [{}, 0]"
+    loop += " : tensor<16x8xf16>"
+    found = finding(*(tile(loop.format(x), shape="16x8") for x in ("8 * i", "9 * i")))
+    assert found.verdict == "wrong"
+    assert "fails at i=1" in found.reason
+
+
 def test_the_order_of_two_writes_to_a_row_is_open():
     def puts(first, second):
         return loads(f"""func.func @f(%x: tensor<4xf32>, %u: tensor<1xf32>, %v: tensor<1xf32>,
