@@ -21,7 +21,8 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 def exit_with(command: Callable[[], int]) -> NoReturn:
     """Run `command` and exit with its status, turning bad input into one line on stderr."""
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    atexit.register(gc.freeze)  # The system takes memory back faster than a last collection.
+    if os.path.basename(sys.argv[0]).startswith("ascend-"):  # The process is ours alone.
+        atexit.register(gc.freeze)  # The system takes memory back faster than a last collection.
     try:
         status = command()
         sys.stdout.flush()

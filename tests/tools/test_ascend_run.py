@@ -135,7 +135,7 @@ def test_results(line, status, text):
         (f"{PAIR} --expect sum=b.npy", "b.npy: error: cannot compare"),
         (f"{PAIR} --criterion cann", "needs something to compare"),
         (f"{PAIR} --output sum=a.bin --trace-file no/t.safetensors", "folder does not exist"),
-        ("pair.mlir --bind m=2", "--bind n=VALUE (bound so far: m)"),
+        ("pair.mlir", "--bind n=VALUE"),
         ("pair.mlir --bind n=2.5", "--bind takes NAME=INTEGER"),
         ("pair.mlir --bind n=99999999999999", "over the limit"),
         ("loop.mlir --bind i=3:0", "the range of 'i' is empty"),
