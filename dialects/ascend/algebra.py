@@ -130,7 +130,7 @@ def remainder(size: Size, modulus: int) -> int | None:
     if size.op == "+":
         parts = [remainder(term, modulus) for term in size.args]
         return None if None in parts else sum(filter(None, parts)) % modulus
-    if size.op == "*" and "/" not in repr(size) and remainder(size.args[0], modulus) == 0:
+    if size.op == "*" and is_whole(size) and remainder(size.args[0], modulus) == 0:
         return 0
     return None
 

@@ -20,6 +20,7 @@ Bindings: TypeAlias = Mapping[str, Any]
 """A value for each symbol: an integer, or the array that `dim` and `element` look into."""
 
 _T = TypeVar("_T")
+NOT_BOUND = "is not bound"
 _MAX_BITS = 256
 INFIX = ("/", "floordiv", "ceildiv", "mod")
 
@@ -144,7 +145,7 @@ def apply(op: str, *args: Size) -> Size:
             return product(args)
         case "/" | "floordiv" | "ceildiv" | "truncdiv" | "mod" | "rem" if args[1] == 0:
             raise AscendError(f"division by zero in the size {Expr(op, args)}")
-        case "/" | "floordiv" | "ceildiv" | "truncdiv" if args[1] == 1 and _is_whole(first):
+        case "/" | "floordiv" | "ceildiv" | "truncdiv" if args[1] == 1 and is_whole(first):
             return first
         case "floor" | "ceil" if isinstance(first, Expr) and first.op == "/":
             return apply(f"{op}div", *first.args)
@@ -269,7 +270,7 @@ def _look_up(size: Expr, bindings: Bindings) -> int:
 def _bound(name: str, bindings: Bindings) -> Any:
     if name not in bindings:
         given = ", ".join(key for key, value in bindings.items() if isinstance(value, int))
-        cause = f"the size '{name}' is not bound; give it with --bind {name}=VALUE"
+        cause = f"the size '{name}' {NOT_BOUND}"
         raise AscendError(f"{cause} (bound so far: {given})" if given else cause)
     return bindings[name]
 
@@ -284,8 +285,8 @@ def _constant(value: Fraction | int) -> Size:
     return int(value) if value.denominator == 1 else Expr("/", (value.numerator, value.denominator))
 
 
-def _is_whole(size: Size) -> bool:
-    return isinstance(size, int) or (size.op not in ("/", "pow") and all(map(_is_whole, size.args)))
+def is_whole(size: Size) -> bool:
+    return isinstance(size, int) or (size.op not in ("/", "pow") and all(map(is_whole, size.args)))
 
 
 def _operands_of(op: str, size: Size) -> Shape:

@@ -7,7 +7,7 @@ from xdsl.context import Context
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 
-from ascend_xdsl.dialects.ascend.algebra import equal, simplify
+from ascend_xdsl.dialects.ascend.algebra import equal, remainder, simplify
 from ascend_xdsl.dialects.ascend.attributes import parse_size
 from ascend_xdsl.dialects.ascend.sizes import apply, evaluate, symbol
 from ascend_xdsl.numerics.errors import AscendError
@@ -97,3 +97,11 @@ def test_a_fraction_is_no_size():
     assert evaluate(size("a / 2 * 4"), VALUES) == 14
     with pytest.raises(AscendError, match="7 / 2, which is not a whole number"):
         evaluate(size("a / 2"), VALUES)
+
+
+def test_a_multiple_of_a_fraction_has_no_known_remainder():
+    assert [remainder(size(f"8 * {x}"), 4) for x in ("a", "(a / 8)", "pow(2, b)")] == [
+        0,
+        None,
+        None,
+    ]
