@@ -8,7 +8,7 @@ from typing import Any
 from zlib import crc32
 
 from ...numerics.errors import AscendError
-from .sizes import Expr, Shape, Size, apply, dense_strides, evaluate, symbol
+from .sizes import Expr, Shape, Size, apply, dense_strides, evaluate, is_whole, symbol
 
 _MAX_TERMS, _MAX_FUNCTIONS = 512, 16
 """sympy can take minutes over a size with more of either, so such a size is left alone."""
