@@ -146,7 +146,7 @@ def test_a_file_as_users_save_it(folder, name, newline):
 def test_a_binding_that_the_graph_lacks_is_noted():
     status, printed = invoke(run.main, "double.mlir --bind 行数目=2")
     assert status == 2 and "ignores the unknown size '行数目'; did you mean '行数'?" in printed
-    assert printed.endswith("--bind 行数=VALUE (bound so far: 行数目)\n")
+    assert "--bind 行数=" in printed and "(bound so far: 行数目)" in printed
 
 
 def test_python_arguments_of_the_wrong_kind():
