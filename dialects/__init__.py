@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Dialect, Operation
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 from xdsl.utils.exceptions import VerifyException
 
 
@@ -19,9 +20,31 @@ def all_dialects() -> dict[str, Callable[[], Dialect]]:
     return {name: partial(_load, name) for name in ("ascend", "ascir", "tile")}
 
 
+class _Context(Context):
+    """Looks for plug-ins only when it meets an unknown dialect, because the search is slow."""
+
+    def get_optional_op(self, name: str, **options: Any) -> type[Operation] | None:
+        return super().get_optional_op(self._provide(name), **options)
+
+    def get_optional_type(self, name: str) -> type[TypeAttribute] | None:
+        return super().get_optional_type(self._provide(name))
+
+    def get_optional_attr(self, name: str) -> type[Attribute] | None:
+        return super().get_optional_attr(self._provide(name))
+
+    def _provide(self, name: str) -> str:
+        dialect, dot, _ = name.partition(".")
+        if dot and dialect not in self.registered_dialect_names:
+            from xdsl.universe import Universe
+
+            if factory := Universe.get_multiverse().all_dialects.get(dialect):
+                self.register_dialect(dialect, factory)
+        return name
+
+
 def new_context() -> Context:
-    """A context that loads our dialects and xDSL's when the text asks for them."""
-    context = Context()
+    """A context that loads our dialects, xDSL's and its plug-ins' when the text asks for them."""
+    context = _Context()
     for name, factory in {**get_all_dialects(), **all_dialects()}.items():
         context.register_dialect(name, factory)
     return context

@@ -12,7 +12,14 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 
-from ..dialects.ascend.functions import body_of, entry_point, input_names, output_names, returned
+from ..dialects.ascend.functions import (
+    body_of,
+    entry_point,
+    function_name,
+    input_names,
+    output_names,
+    returned,
+)
 from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
 from ..numerics.arrays import as_array, present
@@ -61,6 +68,10 @@ class Kernel:
         self.engine = "numpy" if functions or listeners else engine
         self._reference = ReferenceEngine(module, entry, functions, listeners)
         self._warm: dict[Hashable, _WarmCall] = {}
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
+        return f"<Kernel {function_name(self.function)}({inputs}) -> ({outputs})>"
 
     @cached_property
     def _jit(self) -> JitEngine:

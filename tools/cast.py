@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import partial
@@ -21,7 +22,7 @@ from ..formats.tensors import (
 from ..formats.tensors.safetensors import Plan, write_safetensors
 from ..interpreters import cast
 from ..numerics.dtypes import as_dtype
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, unknown_name
 from ..validation.compare import compare
 from ..validation.compare.comparison import Comparison
 from ..validation.compare.weights import FileComparison
@@ -59,7 +60,15 @@ def run(arguments: Sequence[str] | None = None) -> int:
     is_whole = is_archive(options.source) and is_archive(options.result)
     report = _convert_file(options) if is_whole else _convert_tensor(options)
     print(json.dumps(report.to_json(), indent=2) if options.json else report)
+    outcomes = report.tensors.values() if isinstance(report, FileComparison) else [report]
+    if options.saturate is None and (lost := sum(map(_overflows, outcomes))):
+        advice = "the other figures leave them out, and --saturate clamps them"
+        print(f"note: values that overflowed to inf or NaN: {lost}; {advice}", file=sys.stderr)
     return SUCCESS
+
+
+def _overflows(outcome: Comparison) -> int:
+    return min(outcome.errors.out_of_range, outcome.errors.unmatched_non_finite)
 
 
 def _converted(tensor: StoredTensor, options: argparse.Namespace) -> tuple[np.ndarray, Comparison]:
@@ -95,6 +104,9 @@ def _convert_file(options: argparse.Namespace) -> FileComparison:
         result, errors[name] = _converted(tensor, options)
         return result
 
+    for pattern in options.only or ():
+        if not any(fnmatchcase(name, pattern) for name in archive.names):
+            raise AscendError(unknown_name("tensor", pattern, archive.names), archive.path)
     plans: dict[str, Plan] = {}
     chosen: list[str] = []
     for name in archive.names:

@@ -7,11 +7,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
-from ..numerics.errors import AscendError, Faults
+from ..numerics.errors import AscendError, Faults, unknown_name
 
 SUCCESS, MISMATCH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _ALLOCATIONS_PER_COLLECTION = 200_000
@@ -84,5 +85,36 @@ def report(cause: str, place: str | None) -> int:
 
 def new_parser(program: str, description: str, epilog: str) -> argparse.ArgumentParser:
     """Its help keeps the line breaks of both texts."""
-    formatter = argparse.RawDescriptionHelpFormatter
-    return argparse.ArgumentParser(program, None, description, epilog, formatter_class=formatter)
+    parser = argparse.ArgumentParser(program, description=description)
+    adopt(parser, epilog)
+    return parser
+
+
+def adopt(parser: argparse.ArgumentParser, epilog: str) -> None:
+    """Give `parser` the help and the usage errors that all our tools have."""
+    parser.epilog = epilog
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.error = partial(_usage_error, parser)
+
+
+def _usage_error(parser: argparse.ArgumentParser, message: str) -> NoReturn:
+    kind, _, words = message.partition(": ")
+    strays = [word.partition("=")[0] for word in words.split() if word.startswith("--")]
+    if kind == "unrecognized arguments" and strays:
+        flags = [each.lstrip("-") for each in parser._option_string_actions]  # pyright: ignore[reportPrivateUsage]
+        message = unknown_name("option", strays[0].lstrip("-"), [x for x in flags if len(x) > 1])
+        message = message.partition("; choose from")[0].replace(" '", " '--")
+    elif message.startswith("the following arguments are required"):
+        parser.print_usage(sys.stderr)
+    sys.exit(report(message, parser.prog))
+
+
+def one_of(what: str, choices: Sequence[str]) -> dict[str, Any]:
+    """For `add_argument`: as `choices=`, with a suggestion for a misspelt one."""
+
+    def checked(text: str) -> str:
+        if text not in choices:
+            raise argparse.ArgumentTypeError(unknown_name(what, text, choices))
+        return text
+
+    return {"type": checked, "metavar": "|".join(choices)}

@@ -16,6 +16,7 @@ from .command import (
     SUCCESS,
     exit_with,
     new_parser,
+    one_of,
     reporting,
     stopping_at_once,
 )
@@ -54,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
         "--contract",
         action="append",
         default=[],
-        choices=_CONTRACTS,
+        **one_of("contract", _CONTRACTS),
         help="what the second graph may do (default: exact); repeat it to allow both",
     )
     add("--arch", help="2201, 3510, ...; dumps do not record it")

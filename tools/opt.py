@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import inspect
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -22,8 +23,9 @@ from ..dialects.ascend.attributes import set_architecture
 from ..formats import READERS, extension_of, read_unverified
 from ..formats.files import read_stream, read_text, replacing
 from ..numerics.errors import AscendError, Faults
+from ..transforms import PASSES
 from ..transforms.pipelines import configured, parse_passes, parse_specs
-from .command import MISMATCH, SUCCESS, exit_with, report, reporting
+from .command import MISMATCH, SUCCESS, adopt, exit_with, report, reporting
 from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
@@ -46,11 +48,11 @@ class AscendOptMain(xDSLOptMain):
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
         arg_parser.add_argument("--arch", help="2201, 3510, ...; replaces the one in the file")
-        arg_parser.epilog = _EXAMPLES
-        arg_parser.formatter_class = argparse.RawDescriptionHelpFormatter
+        adopt(arg_parser, _epilog())
         actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
         actions["target"].type = partial(_checked, "target", self.available_targets)
         actions["frontend"].type = partial(_checked, "frontend", self.available_frontends)
+        actions["passes"].help = "A pipeline: the passes below, xDSL's (cse, dce...) or plug-ins'"
         actions["verify_diagnostics"].help = "Check the errors against expected-error comments"
 
     def register_all_frontends(self) -> None:
@@ -167,6 +169,11 @@ class AscendOptMain(xDSLOptMain):
 
     def _reporting(self, step: str) -> AbstractContextManager[None]:
         return reporting(step, self.get_input_name())
+
+
+def _epilog() -> str:
+    names = textwrap.wrap(", ".join(PASSES), 90, break_on_hyphens=False)
+    return "\n  ".join(["passes:", *names]) + f"\n\n{_EXAMPLES}"
 
 
 def _checked(what: str, available: Mapping[str, Any], text: str) -> str:

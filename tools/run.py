@@ -26,9 +26,16 @@ from ..validation.compare.criteria import Criterion
 from ..validation.printing import format_tensor
 from ..validation.runs import Run
 from ..validation.runs.trace import trace
-from .command import MISMATCH, SUCCESS, exit_with, new_parser, reporting, stopping_at_once
+from .command import MISMATCH, SUCCESS, exit_with, new_parser, one_of, reporting, stopping_at_once
 from .criterion_options import add_criterion_options, chosen_criterion
-from .run_arguments import assign, blame_short_input, gather_inputs, parse_bindings, unused_bindings
+from .run_arguments import (
+    assign,
+    blame_short_input,
+    gather_inputs,
+    listing_unbound,
+    parse_bindings,
+    unused_bindings,
+)
 
 _EPILOG = """Give --input, --output, --expect and --check once per tensor, in the graph's order
 or as NAME=FILE. A file is raw .bin, .npy or .safetensors, and one .safetensors can hold them all.
@@ -70,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--golden-dtype", metavar="T", help="that of raw --expect files, if it is wider")
     add("--check", **many, help="a kernel's result: judge it by the graph's output")
     reference_help = "how --check runs the graph (default: f64 for CANN's criteria and the ratios)"
-    add("--reference", choices=("graph", "f64"), help=reference_help)
+    add("--reference", **one_of("reference", ("graph", "f64")), help=reference_help)
     add_criterion_options(parser)
 
     add = parser.add_argument_group("tracing").add_argument
@@ -88,12 +95,13 @@ def run(arguments: Sequence[str] | None = None) -> int:
     job, sources = _prepare(options)
     outputs = job.kernel.outputs
     saved = assign("--output", options.output, outputs)
-    try:
-        with stopping_at_once():
-            results = job.outputs()
-    except AscendError:
-        blame_short_input(job, sources)
-        raise
+    with listing_unbound(job.kernel, job.loop):
+        try:
+            with stopping_at_once():
+                results = job.outputs()
+        except AscendError:
+            blame_short_input(job, sources)
+            raise
     with stopping_at_once():
         comparisons = dict(_comparisons(options, criterion, job, results))
     targets = [(path, outputs[n].name, results[n]) for n, path in saved.items()]
@@ -161,7 +169,8 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     for note in unused_bindings(kernel, [*bindings, *loop.ranges]):
         print(f"note: {note}", file=sys.stderr)
     sources = assign("--input", options.input, kernel.inputs) if options.input else {}
-    return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources
+    with listing_unbound(kernel, loop):
+        return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources
 
 
 def _comparisons(
@@ -180,7 +189,20 @@ def _comparisons(
         actual = _counterpart(text, outputs[n], results[n], outputs[n].dtype)
         golden = goldens[n] if outputs[n].dtype.is_float else results[n]
         benchmark = results[n] if criterion.needs_benchmark else None
-        yield outputs[n].name, compare(actual, golden, criterion, benchmark=benchmark)
+        outcome = compare(actual, golden, criterion, benchmark=benchmark)
+        if not outcome.passed and golden is not results[n] and benchmark is None:
+            outcome.notes.extend(_blame_the_graph(actual, results[n], golden, criterion))
+        yield outputs[n].name, outcome
+
+
+def _blame_the_graph(
+    actual: np.ndarray | StoredTensor, result: np.ndarray, golden: np.ndarray, criterion: Criterion
+) -> Iterator[str]:
+    """A faithful kernel fails against f64 if the graph itself loses too much in its own dtypes."""
+    if not compare(result, golden, criterion).passed:
+        yield "the graph fails too in its own dtypes; --rank-errors shows where it loses"
+        if compare(actual, result, "bits").passed:
+            yield "the file has exactly the graph's bits, so it passes under --reference graph"
 
 
 def _counterpart(

@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ..dialects.ascend.functions import function_name
+from ..dialects.ascend.sizes import NOT_BOUND
 from ..formats.tensors import (
     SafetensorsFile,
     file_format,
@@ -50,9 +52,32 @@ def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
     """A note for each name that the graph lacks. It is no error: a pass may remove a size."""
     if not names:
         return []
-    symbols = Symbols.of(Graph(kernel.module, function_name(kernel.function)))
+    symbols = _symbols(kernel)
     known = sorted({*symbols.plain, *symbols.ranks, *symbols.lost})
     return [f"--bind ignores the {unknown_name('size', x, known)}" for x in names if x not in known]
+
+
+@contextmanager
+def listing_unbound(kernel: Kernel, loop: Loop) -> Iterator[None]:
+    """A run stops at the first size without a value. Have its error name them all."""
+    try:
+        yield
+    except AscendError as error:
+        if NOT_BOUND not in error.cause:
+            raise
+        symbols = _symbols(kernel)
+        forms = dict.fromkeys(symbols.ranks, "FILE") | dict.fromkeys(symbols.lost, "[LIST]")
+        forms |= dict.fromkeys(symbols.plain, "VALUE")
+        bound = {*kernel.bindings, *loop.ranges, *(each.name for each in kernel.inputs)}
+        missing = sorted(forms.keys() - bound)
+        flags = " ".join(f"--bind {name}={forms[name]}" for name in missing) or "--bind"
+        if iterators := sorted(symbols.iterators.intersection(missing)):
+            flags += f", or run a whole loop with --bind {iterators[0]}=BEGIN:END"
+        raise AscendError(f"{error.cause}; give {flags}", error.place) from None
+
+
+def _symbols(kernel: Kernel) -> Symbols:
+    return Symbols.of(Graph(kernel.module, function_name(kernel.function)))
 
 
 def _bound_value(text: str) -> int | range | np.ndarray | None:

@@ -23,9 +23,15 @@ _VERSION = re.compile(r"(?<==)\d+(?:\.\d+){2,}(?=[ }])")
 
 
 def parse_passes(pipeline: str, available: PassTable | None = None) -> list[ModulePass]:
-    """The passes of `a,b{option=1}`, from ours and xDSL's unless `available` is given."""
-    available = available or {**get_all_passes(), **all_passes()}
-    return [configured(spec, available, "pass") for spec in parse_specs(pipeline)]
+    """The passes of `a,b{option=1}`, from `available`, or else ours, xDSL's and its plug-ins'."""
+    specs = parse_specs(pipeline)
+    if not available:
+        available = {**get_all_passes(), **all_passes()}
+        if any(spec.name not in available for spec in specs):  # Finding plug-ins is slow.
+            from xdsl.universe import Universe
+
+            available = {**Universe.get_multiverse().all_passes, **available}
+    return [configured(spec, available, "pass") for spec in specs]
 
 
 def parse_specs(text: str) -> list[ArgSpec]:

@@ -1,6 +1,7 @@
 """A project of your own on top of ascend-xdsl: an op, a pass, and an interpreter function.
 
-`python softsign.py graph.mlir -p my-fuse-softsign` is `ascend-opt` with the op and the pass.
+After `pip install -e .` in this folder, all the ascend tools and `xdsl-opt` have the op and the
+pass. Without that, `python softsign.py graph.mlir -p my-fuse-softsign` is `ascend-opt` with both.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from xdsl.interpreter import InterpreterFunctions, impl, register_impls
 from xdsl.ir import Dialect
 from xdsl.irdl import irdl_op_definition
 from xdsl.pattern_rewriter import RewritePattern, op_type_rewrite_pattern
+from xdsl.universe import Universe
 
 from ascend_xdsl.dialects.ascir.elementwise import AbsOp, AddOp, DivOp
 from ascend_xdsl.dialects.ascir.memory import ScalarOp
@@ -64,10 +66,16 @@ class ByReciprocal(InterpreterFunctions):
         return (x * np.reciprocal(np.abs(x) + 1),)
 
 
+UNIVERSE = Universe(
+    all_dialects={My.name: lambda: My}, all_passes={FuseSoftsign.name: lambda: FuseSoftsign}
+)
+
+
 class MyOpt(AscendOptMain):
     def register_all_dialects(self):
         super().register_all_dialects()
-        self.ctx.register_dialect(My.name, lambda: My)
+        if My.name not in self.ctx.registered_dialect_names:
+            self.ctx.register_dialect(My.name, lambda: My)
 
     def register_all_passes(self):
         super().register_all_passes()

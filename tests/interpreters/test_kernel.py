@@ -225,3 +225,7 @@ def test_extremes_of_zeros_infinities_and_nan(engine):
     most, least = (run(reduction(op, [1]), x, engine=engine, n=6, m=2)[0] for op in ("max", "min"))
     assert list(map(str, most.ravel())) == ["0.0", "0.0", "-0.0", "-3.0", "nan", "nan"]
     assert list(map(str, least.ravel())) == ["-0.0", "-0.0", "-0.0", "-inf", "nan", "nan"]
+
+
+def test_a_kernel_prints_as_its_signature():
+    assert repr(prepare(loads(REVERSED))) == "<Kernel g(a: f32) -> (s: f32)>"

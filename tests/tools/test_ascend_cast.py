@@ -44,9 +44,24 @@ def test_losses_of_range_are_reported(weights):
 
 @pytest.mark.parametrize(
     ("options", "text"),
-    [("--to hif8 --mode floor", "has no mode 'floor'"), ("--to f16 --only x", "no float tensor")],
+    [("--to hif8 --mode floor", "has no mode 'floor'"), ("--to f16 --only s*", "no float tensor")],
 )
 def test_a_failure_leaves_the_file_alone(weights, options, text):
     before = Path("w.safetensors").read_bytes()
     status, output = invoke(main, f"w.safetensors w.safetensors {options}")
     assert (status, text in output, Path("w.safetensors").read_bytes()) == (2, True, before)
+
+
+def test_an_overflow_is_pointed_out_unless_it_was_asked_for(weights):
+    line = "w.safetensors q.safetensors --to hif8"
+    assert "overflowed to inf or NaN: 1;" in invoke(main, line)[1]
+    for choice in ("--saturate", "--no-saturate", "--only fc.weight"):
+        assert "overflowed" not in invoke(main, f"{line} {choice}")[1]
+
+
+def test_a_pattern_that_matches_nothing_is_refused(weights):
+    line = "w.safetensors q.safetensors --to hif8 --only '*.bias' --only '*.wieght'"
+    status, text = invoke(main, line)
+    assert status == 2
+    assert "did you mean 'fc.weight'?" in text
+    assert not Path("q.safetensors").exists()

@@ -87,7 +87,7 @@ def test_parsing_diagnostics_forgive_only_parse_errors(run_on):
         ("-p 'ascir-sink-casts{concat-alg=gahter}'", 2, "did you mean 'gather'"),
         ("-p 'arith-add-fastmath{flags=nnan,ninf}'", 0, ""),
         ("-f pyto", 2, "did you mean 'pypto'"),
-        ("--colour", 2, "unrecognized arguments"),
+        ("--colour", 2, "unknown option '--colour'\n"),
         ("-t llvm", 2, "error: the target 'llvm' failed"),
         ("-t 'ascend-hfusion{bind=\"s0=3\"}'", 0, "tensor<3x64xf16>"),
         ("-f 'mlir{no_implicit_module=true}'", 2, "builtin.module operation expected"),

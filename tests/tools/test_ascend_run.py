@@ -189,3 +189,35 @@ def test_every_step_of_a_loop_is_saved():
     assert invoke(main, line) == (0, "no op adds any error\n")
     assert read_tensor("t.safetensors:w#2").tolist() == [[2, 2]]
     assert [read_tensor(f"t.safetensors:o{n}").sum() for n in ("", "#1", "#2")] == [8, 16, 20]
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("loop.mlir", "give --bind i=VALUE, or run a whole loop with --bind i=BEGIN:END\n"),
+        ("chunks.mlir", "give --bind i=VALUE --bind starts=FILE\n"),
+        ("chunks.mlir --input '[1, 2]' --bind i=0:1", "give --bind starts=FILE\n"),
+    ],
+)
+def test_all_unbound_sizes_are_named_at_once(line, advice):
+    status, text = invoke(main, line)
+    assert status == 2
+    assert text.endswith(advice)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "result", "is_graph_blamed", "is_faithful"),
+    [
+        ("2048", "[0, 4]", True, True),
+        ("2048", "[0, 9]", True, False),
+        ("1", "[0, 4]", False, False),
+    ],
+)
+def test_a_failure_against_f64_says_if_the_graph_is_the_cause(
+    inputs, result, is_graph_blamed, is_faithful
+):
+    line = f"absorb.mlir --input {inputs} --input '[0.75, 3]' --check '{result}' --criterion cann"
+    status, text = invoke(main, line)
+    assert status == 1
+    assert ("the graph fails too" in text) == is_graph_blamed
+    assert ("exactly the graph's bits" in text) == is_faithful

@@ -199,7 +199,7 @@ def test_a_tile_of_a_range_starts_at_its_window_or_must_be_bound():
         return g
 
     assert values(tile(offset=[4], raw={"rawshape": [6]})) == [[9, 11]]
-    with pytest.raises(AscendError, match="--bind range_10000_first="):
+    with pytest.raises(AscendError, match="'range_10000_first' is not bound"):
         values(tile())
 
 
@@ -214,7 +214,7 @@ def test_lost_write_offsets_come_from_the_pass_before(tmp_path):
         return path
 
     after = dump("L0C_COPY_L1", [copy(0, [0], [1], L1)] * 2, "After_019_GenerateMoveOp_f.json")
-    with pytest.raises(AscendError, match="--bind l0c_copy_l1_10000_to0="):
+    with pytest.raises(AscendError, match="'l0c_copy_l1_10000_to0' is not bound"):
         values(load(after), [1], [2])
     dump("ASSEMBLE", [view([1]), view([0])], "Before_019_GenerateMoveOp_f.json")
     assert values(load(after), [1], [2]) == [[2, 1]]
