@@ -44,7 +44,9 @@ def _around(marked: Operation) -> list[_Node]:
     queue: deque[_Node] = deque([marked])
     while queue:
         node = queue.popleft()
-        users = [use.operation for value in _values(node) for use in value.uses]
+        # An input's other users are mostly other tiles, which would crowd out this one.
+        results = node.results if isinstance(node, Operation) else ()
+        users = [use.operation for value in results for use in value.uses]
         for each in (*_sources(node), *users):
             is_dead = not any(value.first_use for value in _values(each))
             if each not in near and not is_dead and len(near) < _NODES_SHOWN:
