@@ -88,6 +88,21 @@ def test_page(page, tmp_path):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
+def anchors(path):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs").glob("*.md")), ids=lambda path: path.name)
+def test_links(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
 def test_a_failure_inside_a_pipe_is_found_and_placed(tmp_path):
     page = "<!-- not run: set-up -->\n```sh\nexit 3\n```\n\n```sh\nfalse | cat\ntrue\n```\n"
     done = run(blocks_of("page.md", page), tmp_path)
