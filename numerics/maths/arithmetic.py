@@ -38,8 +38,9 @@ def sign(x: Values) -> Values:
 
 
 def copysign(x: Values, y: Values) -> Values:
+    """A NaN `y` counts as positive, as in `signbit`."""
     if is_float(x, y):
-        return np.copysign(x, y)
+        return np.copysign(x, np.where(np.isnan(y), 0.0, y))
     return np.where(y < 0, -np.abs(x), np.abs(x))
 
 

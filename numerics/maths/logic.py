@@ -53,7 +53,8 @@ def isfinite(x: Values) -> Values:
 
 
 def signbit(x: Values) -> Values:
-    return (x.view(f"i{x.dtype.itemsize}") if is_float(x) else x) < 0
+    """A NaN counts as positive: the sign that arithmetic gives it differs between CPUs."""
+    return (x.view(f"i{x.dtype.itemsize}") < 0) & ~np.isnan(x) if is_float(x) else x < 0
 
 
 def _truth(x: Values) -> Values:

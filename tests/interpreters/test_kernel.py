@@ -229,3 +229,18 @@ def test_extremes_of_zeros_infinities_and_nan(engine):
 
 def test_a_kernel_prints_as_its_signature():
     assert repr(prepare(loads(REVERSED))) == "<Kernel g(a: f32) -> (s: f32)>"
+
+
+@on_both
+def test_the_sign_of_a_nan_is_not_seen(engine):
+    text = """
+    func.func @f(%x: tensor<3xf32>, %y: tensor<3xf32>) -> (tensor<3xi1>, tensor<3xf32>) {
+      %negative = tile.signbit %y
+      %signed = tile.copysign %x, %y
+      return %negative, %signed : tensor<3xi1>, tensor<3xf32>
+    }"""
+    negative, signed = run(
+        text, floats(-1, -2, 3), floats(-math.nan, math.nan, -0.0), engine=engine
+    )
+    assert negative.tolist() == [False, False, True]
+    assert signed.tolist() == [1, 2, -3]
