@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from ..numerics.element import CHUNK, Element
 from ..numerics.errors import AscendError, unknown_name
 from .kernel import ENGINES
 from .signature import is_addressable
+
+if TYPE_CHECKING:
+    from .jit.engine import CompiledElement
+    from .jit.plan import Plan
 
 _Loop = Callable[..., Any]
 """Takes the result, the operand and any scalars. The arrays are addressable and apart."""
@@ -29,24 +33,33 @@ class ElementRunner:
         self.element = element
         self._work = 0
 
-    def run(self, engine: str, out: np.ndarray, x: np.ndarray, *scalars: np.ndarray) -> None:
-        """Fill `out`. Both arrays hold encodings, have one shape, and may overlap."""
+    def run(self, engine: str, out: np.ndarray, x: np.ndarray, *scalars: np.ndarray) -> Plan | None:
+        """Fill `out`. Both arrays hold encodings, have one shape, and may overlap.
+
+        Returns the compiled plan, if one did it all.
+        """
         if engine not in ENGINES:
             raise AscendError(unknown_name("engine", str(engine), ENGINES))
         self._work += x.size + _CALL_COST
         if engine == "numpy" or (engine == "auto" and self._work < _WORTH_COMPILING):
             self._in_chunks(self._interpreted, CHUNK, out, x, scalars)
         elif _is_plain(x) and _is_plain(out) and not np.may_share_memory(x, out):
-            self._compiled(out, x, *scalars)
+            return self._compiled(out, x, *scalars)
         else:
             self._in_chunks(self._compiled, _COMPILED_CHUNK, out, x, scalars)
+        return None
 
     def _interpreted(self, out: np.ndarray, *operands: np.ndarray) -> None:
         with np.errstate(all="ignore"):
             out[...] = self.element(*operands)
 
+    def _compiled(self, out: np.ndarray, x: np.ndarray, *scalars: np.ndarray) -> Plan:
+        plan = self._compiler.plan(x, scalars, out)
+        plan.run(x, *scalars, out)
+        return plan
+
     @cached_property
-    def _compiled(self) -> _Loop:
+    def _compiler(self) -> CompiledElement:
         from .jit.engine import CompiledElement
 
         return CompiledElement(self.element)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import operator
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -25,16 +25,15 @@ from ..dialects.ascend.sizes import Bindings
 from ..numerics.arrays import as_array, present
 from ..numerics.errors import AscendError, unknown_name
 from .choice import Choice
-from .jit.allocation import allocator
 from .reference import ReferenceEngine
-from .signature import Parameter, check_apart, is_addressable
+from .signature import Parameter, check_apart
+from .warm import WarmCalls, is_as_given, layout_key
 
 if TYPE_CHECKING:
-    from .jit.engine import JitEngine, Planned
+    from .jit.engine import JitEngine
 
 EngineName = Literal["auto", "numpy", "jit"]
 ENGINES: tuple[str, ...] = get_args(EngineName)
-_WARM_CALLS_KEPT = 256
 
 
 class Kernel:
@@ -67,7 +66,7 @@ class Kernel:
             raise AscendError("interpreter functions and listeners need the numpy engine")
         self.engine = "numpy" if functions or listeners else engine
         self._reference = ReferenceEngine(module, entry, functions, listeners)
-        self._warm: dict[Hashable, _WarmCall] = {}
+        self._warm = WarmCalls()
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
@@ -91,15 +90,14 @@ class Kernel:
     ) -> list[np.ndarray]:
         """The outputs, in new arrays or in `out`, where what the graph does not write is kept."""
         out = [out] if isinstance(out, np.ndarray) else out
-        key = _warm_key(inputs, out, bindings)
-        if (warm := self._warm.get(key)) is not None:
-            if out is None:
-                results = [allocate() for allocate in warm.allocators]
-                warm.run(*inputs, *results)
-                return list(map(present, results)) if warm.is_sealed else results
-            if _are_free(out, inputs):
-                warm.run(*inputs, *out)
-                return list(out)
+        key = None
+        if not bindings or all(type(each) is int for each in bindings.values()):
+            sizes = tuple(bindings.items()) if bindings else None
+            key = layout_key(
+                inputs if out is None else (*inputs, *out), len(inputs), out is None, sizes
+            )
+        if (warm := self._warm.get(key)) and (results := warm(inputs, out)):
+            return results
         results = self._run(inputs, out, bindings, key)
         return [present(each) for each in results] if out is None else list(out)
 
@@ -150,53 +148,10 @@ class Kernel:
             self.engine = "numpy"
             return self._reference.run(arrays, targets, sizes)
         pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
-        if warm_key and not self._jit.tensors_read and all(_is_as_given(*each) for each in pairs):
-            self._remember(warm_key, self._jit.planned(arrays, targets, sizes))
+        if warm_key and not self._jit.tensors_read and all(is_as_given(*each) for each in pairs):
+            plan, shapes = self._jit.planned(arrays, targets, sizes)
+            self._warm.remember(warm_key, plan.run, shapes)
         return results
-
-    def _remember(self, key: Hashable, planned: Planned) -> None:
-        if len(self._warm) >= _WARM_CALLS_KEPT:
-            self._warm = {}
-        allocators = [allocator(shape, dtype.numpy) for shape, dtype in planned.results]
-        is_sealed = any(dtype.numpy.names for _, dtype in planned.results)
-        self._warm[key] = _WarmCall(planned.plan.run, allocators, is_sealed)
-
-
-class _WarmCall(NamedTuple):
-    """A compiled plan for arguments just like some that have been checked already."""
-
-    run: Callable[..., None]
-    allocators: list[Callable[[], np.ndarray]]
-    is_sealed: bool
-
-
-def _warm_key(inputs: Sequence[Any], out: Any, bindings: Mapping[str, Any] | None) -> Hashable:
-    arrays = inputs if out is None else (*inputs, *out)
-    key: list[Hashable] = [len(inputs), out is None]
-    for array in arrays:
-        if not isinstance(array, np.ndarray):
-            return None
-        key += (array.dtype, array.shape, array.strides)
-    for name, value in bindings.items() if bindings else ():
-        if type(value) is not int:
-            return None
-        key += (name, value)
-    return tuple(key)
-
-
-def _are_free(out: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> bool:
-    """Whether the outputs can be written while the inputs are read."""
-    for position, target in enumerate(out):
-        if not target.flags.writeable:
-            return False
-        for other in (*inputs, *out[:position]):
-            if np.may_share_memory(target, other):
-                return False
-    return True
-
-
-def _is_as_given(given: np.ndarray, accepted: np.ndarray) -> bool:
-    return given.ctypes.data == accepted.ctypes.data and is_addressable(accepted)
 
 
 def prepare(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable, Sequence
 from enum import StrEnum
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -25,9 +26,15 @@ from .element_runner import ElementRunner
 from .jit.allocation import allocator
 from .kernel import EngineName
 from .signature import check_apart
+from .warm import WarmCalls, is_as_given, layout_key
+
+if TYPE_CHECKING:
+    from .jit.plan import Plan
 
 _Enum = TypeVar("_Enum", bound=StrEnum)
 _runner = cache(ElementRunner)
+_warm = WarmCalls()
+_LARGEST_F32 = float(np.finfo(np.float32).max)
 
 
 def cast(
@@ -48,6 +55,10 @@ def cast(
     `mode` and of `saturate`, without which integers clamp and floats do not. `arch` refuses what
     that chip lacks. `src` reads unsigned integers as encodings. `out` may be strided, or be `x`.
     """
+    outputs = None if out is None else (out,)
+    key = layout_key((x, *(outputs or ())), dtype, mode, saturate, unit, arch, src, engine)
+    if results := _run_warm(key, (x,), outputs):
+        return results[0]
     encodings, source = _encodings(x, src)
     try:
         checked, runner = _prepared_cast(source, dtype, unit, mode, saturate, arch)
@@ -56,8 +67,9 @@ def cast(
     result, target = _destination(out, encodings.shape, checked.dst)
     if "complex" in (source.kind, checked.dst.kind):
         cast_by_parts(target, encodings, checked, partial(runner.run, engine))
-    else:
-        runner.run(engine, target, encodings)
+    elif (plan := runner.run(engine, target, encodings)) and key and source.bits >= 8:
+        # Narrower codes must be checked each time.
+        _remember(key, plan, x, encodings, checked.dst)
     return result
 
 
@@ -73,14 +85,31 @@ def adds(
 
     `x` is f16, bf16, f32, i16, i32 or i64; Python's floats count as f32. The rest is as in `cast`.
     """
+    scalar, outputs = _scalar(value), None if out is None else (out,)
+    key = layout_key((x, *(outputs or ())), "adds", src, engine)
+    if results := _run_warm(key, (x, scalar), outputs):
+        return results[0]
     encodings, dtype = _encodings(x, src)
     if dtype is F64 and type(x) in (float, list, tuple):
         encodings, dtype = cast(encodings, F32), F32
     runner = _prepared_adds(dtype)
-    scalar = _scalar(value)
     result, target = _destination(out, encodings.shape, dtype)
-    runner.run(engine, target, encodings, scalar)
+    if (plan := runner.run(engine, target, encodings, scalar)) and key:
+        _remember(key, plan, x, encodings, dtype)
     return result
+
+
+def _run_warm(key: Hashable, inputs: Sequence[Any], out: Any) -> list[np.ndarray] | None:
+    try:
+        warm = _warm.get(key)
+    except TypeError:  # An option that cannot be hashed, which the checks will name.
+        return None
+    return warm(inputs, out) if warm else None
+
+
+def _remember(key: Hashable, plan: Plan, x: np.ndarray, encodings: np.ndarray, to: DType) -> None:
+    if is_as_given(x, encodings):
+        _warm.remember(key, plan.run, [(x.shape, to)])
 
 
 @cache
@@ -115,6 +144,8 @@ def _choice(choices: type[_Enum], what: str, given: object) -> _Enum:
 
 
 def _scalar(value: Any) -> np.ndarray:
+    if type(value) is float and abs(value) <= _LARGEST_F32:
+        return np.array([value], np.float32)
     if not isinstance(value, str | bytes | complex | np.complexfloating):
         try:
             with np.errstate(over="ignore"):

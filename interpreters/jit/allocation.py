@@ -13,24 +13,25 @@ import numpy as np
 
 _RECYCLED_FROM = 1 << 17
 """Bytes. Below this, `malloc` recycles well enough."""
-_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 1 << 29, 16
+_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 1 << 28, 16
 _ALIGNMENT = 64
+_BYTE = np.dtype(np.uint8)
 
 _idle: deque[memoryview] = deque(maxlen=_MOST_IDLE_BLOCKS)
 _lent: dict[int, tuple[weakref.ref[np.ndarray], memoryview]] = {}
 
 
 def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], np.ndarray]:
-    is_large = math.prod(shape) * dtype.itemsize >= _RECYCLED_FROM
-    return partial(recycled if is_large else np.empty, shape, dtype)
+    if (size := math.prod(shape) * dtype.itemsize) < _RECYCLED_FROM:
+        return partial(np.empty, shape, dtype)
+    return partial(_recycled, shape, dtype, size)
 
 
-def recycled(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
+def _recycled(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> np.ndarray:
     """An uninitialised array. Its memory is reused only when it and all views of it are gone."""
-    size = math.prod(shape) * dtype.itemsize
     block = _take(size)
     # numpy makes every view refer to `owner`, the last array before the memoryview.
-    owner = np.frombuffer(block, np.uint8, size)
+    owner = np.frombuffer(block, _BYTE)
     reference = weakref.ref(owner, _give_back)
     _lent[id(reference)] = (reference, block)
     return np.ndarray(shape, dtype, owner)
@@ -53,8 +54,9 @@ def _take(size: int) -> memoryview:
 
 
 def _give_back(reference: weakref.ref[np.ndarray]) -> None:
-    _idle.append(_lent.pop(id(reference))[1])
-    _idle_at_most(_MOST_IDLE_BYTES)
+    _idle.append(block := _lent.pop(id(reference))[1])
+    if len(block) > _MOST_IDLE_BYTES // _MOST_IDLE_BLOCKS:
+        _idle_at_most(_MOST_IDLE_BYTES)
 
 
 def _idle_at_most(size: int) -> None:

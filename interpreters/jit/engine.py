@@ -109,20 +109,19 @@ class CompiledElement:
         self._function = cached_trace(element)
         self._plans: dict[Hashable, Plan] = {}
 
-    def __call__(self, out: np.ndarray, x: np.ndarray, *scalars: np.ndarray) -> None:
-        """`out` and `x` have one shape, are addressable, and do not overlap."""
+    def plan(self, x: np.ndarray, scalars: Sequence[np.ndarray], out: np.ndarray) -> Plan:
+        """For these arrays, in this order. `x` and `out` have one shape, and do not overlap."""
         key = (x.shape, x.strides, out.strides)
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= PLANS_KEPT:
                 self._plans = {}
-            plan = self._plans[key] = self._plan(out, x, scalars)
-        plan.run(out, x, *scalars)
+            plan = self._plans[key] = self._plan(x, scalars, out)
+        return plan
 
-    def _plan(self, out: np.ndarray, x: np.ndarray, scalars: Sequence[np.ndarray]) -> Plan:
-        memories = [_memory_of(each) for each in (out, x, *scalars)]
+    def _plan(self, x: np.ndarray, scalars: Sequence[np.ndarray], out: np.ndarray) -> Plan:
         repeated = Layout(x.shape, 0, (0,) * x.ndim)
-        memories[2:] = [each._replace(layout=repeated) for each in memories[2:]]
-        pairs = zip((x, *scalars), memories[1:], strict=True)
+        inputs = [_memory_of(x), *(Memory(Buffer(), repeated) for _ in scalars)]
+        pairs = zip((x, *scalars), inputs, strict=True)
         operands = [Node(x.shape, array.dtype, memory=memory) for array, memory in pairs]
-        result = Map(x.shape, out.dtype, self._function, operands)
-        return Plan(fuse([result], memories[:1]), [each.buffer for each in memories])
+        result, output = Map(x.shape, out.dtype, self._function, operands), _memory_of(out)
+        return Plan(fuse([result], [output]), [each.buffer for each in (*inputs, output)])

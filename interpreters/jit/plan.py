@@ -48,7 +48,6 @@ class Plan:
         self._is_shared = False
         self._pool = pool()
         self._segments = list(self._segments_of(steps))
-        self.kernel_count = sum(isinstance(step, Nest) for step in steps)
 
     def run(self, *arrays: np.ndarray) -> None:
         if self._temporaries:
