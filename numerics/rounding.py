@@ -8,7 +8,7 @@ from .casts.integers import float_to_clamped, integer_to_float, wrap
 from .casts.rules import default_mode, largest
 from .casts.steps import bits_of, round_to_format
 from .dtypes import BF16, BOOL, E8M0, F16, F32, F64, HIF8, I4, DType
-from .element import Values
+from .element import Values, recognised
 from .modes import Mode
 
 _F32_QUIET_BIT = 1 << 22
@@ -90,7 +90,7 @@ def to_float(values: Values, dtype: DType, mode: Mode, saturate: bool) -> Values
         if dtype is F32 or (dtype is F16 and values.dtype == np.float32):
             return values.astype(dtype.storage)
         if dtype is BF16 and values.dtype == np.float32:
-            return _nearest_bf16(values)
+            return nearest_bf16(values)
     if dtype is F64:
         return values.astype(np.float64)
     if dtype is E8M0:
@@ -100,7 +100,8 @@ def to_float(values: Values, dtype: DType, mode: Mode, saturate: bool) -> Values
     return round_to_format(*bits_of(values), FORMATS[dtype], mode, saturate).view(dtype.storage)
 
 
-def _nearest_bf16(values: Values) -> Values:
+@recognised
+def nearest_bf16(values: Values) -> Values:
     """The commonest rounding of all needs no sign or overflow steps: the carry does their work."""
     bits = values.view(np.uint32)
     rounded = bits + 0x7FFF + ((bits >> 16) & 1)

@@ -8,7 +8,6 @@ from ...numerics import reductions
 from ...numerics.dtypes import as_dtype
 from ...numerics.element import Element
 from ...numerics.reductions import LANES
-from ...transforms.lowering.tracing import cached_trace
 from .frame import Frame
 from .instructions import inline
 from .ir import Function, Type, Value, constant, element_of
@@ -16,6 +15,7 @@ from .lanes import Lanes
 from .native import Target
 from .nodes import NumpyType
 from .tiling import MAX_ROWS
+from .traces import cached_trace
 
 
 class _Accumulator:
@@ -35,11 +35,16 @@ class _Accumulator:
 class RowAccumulator(_Accumulator):
     """Lanes in a register for the block at hand, and a total for each row of the tile."""
 
-    def __init__(self, code: Function, target: Target, combiner: str, dtype: NumpyType) -> None:
+    def __init__(
+        self, code: Function, target: Target, combiner: str, dtype: NumpyType, is_one_block: bool
+    ) -> None:
         super().__init__(code, target, combiner, dtype)
+        self._is_one_block = is_one_block
         self._vector = Type(self.element, LANES)
         self._lanes = code.variable(self._vector)
-        self._total_dtype = np.dtype(np.float64) if dtype.kind == "f" else dtype
+        self._total_dtype = (
+            np.dtype(np.float64) if dtype.kind == "f" and not is_one_block else dtype
+        )
         self._total = Type(element_of(self._total_dtype))
         self._totals = code.variable(self._total, MAX_ROWS)
 
@@ -47,17 +52,16 @@ class RowAccumulator(_Accumulator):
         return self.code.offset(self._totals, self._total.element, row)
 
     def start_row(self, row: Value) -> None:
-        self.code.store(self.identity(self._total), self._total_of(row))
+        if not self._is_one_block:
+            self.code.store(self.identity(self._total), self._total_of(row))
 
     def start_block(self) -> None:
         self.code.store(self.identity(self._vector), self._lanes)
 
     def add(self, value: Value, lanes: Lanes) -> None:
         code = self.code
-        value, partial = (
-            lanes.filled(value, self.identity(value.type)),
-            code.load(self._vector, self._lanes),
-        )
+        value = lanes.filled(value, self.identity(value.type))
+        partial = code.load(self._vector, self._lanes)
         for start in range(0, value.type.width, LANES):
             partial = self.combine(partial, code.shuffle(value, value, range(start, start + LANES)))
         code.store(partial, self._lanes)
@@ -71,11 +75,11 @@ class RowAccumulator(_Accumulator):
         low, high = (
             code.let(Type(self.element), f"extractelement {value}, i64 {i}") for i in (0, 1)
         )
-        block, place = (
-            code.convert("fpext", self.combine(low, high), self._total.element),
-            self._total_of(row),
-        )
-        code.store(self.combine(code.load(self._total, place), block, self._total_dtype), place)
+        total = code.convert("fpext", self.combine(low, high), self._total.element)
+        place = self._total_of(row)
+        if not self._is_one_block:
+            total = self.combine(code.load(self._total, place), total, self._total_dtype)
+        code.store(total, place)
 
     def result(self, row: Value) -> Value:
         return self.code.convert(

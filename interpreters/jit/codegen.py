@@ -46,7 +46,7 @@ class _Kernel:
             for index in each.saved
         }
         self.reductions = {
-            index: RowAccumulator(code, target, term.combiner, term.dtype)
+            index: RowAccumulator(code, target, term.combiner, term.dtype, signature.has_short_rows)
             for index, term in enumerate(self.terms)
             if term.combiner
         }

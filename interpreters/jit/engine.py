@@ -13,7 +13,6 @@ from ...dialects.ascend.functions import first_writers
 from ...dialects.ascend.sizes import Bindings
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.element import Element
-from ...transforms.lowering.tracing import cached_trace
 from ..signature import check_fills, is_addressable
 from .access import Ints, Layout
 from .allocation import allocator
@@ -21,6 +20,7 @@ from .fusion import fuse
 from .nodes import Buffer, Map, Memory, Node
 from .plan import Plan
 from .reader import StaticLowering, read_nodes
+from .traces import cached_trace
 
 PLANS_KEPT = 256
 

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import Float32Type, Float64Type
+from xdsl.dialects.builtin import BFloat16Type, Float32Type, Float64Type
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ...numerics.casts import half
 from ...numerics.dtypes import F32, U16
 from ...numerics.element import Element
-from ...transforms.lowering.tracing import cached_trace
+from ...numerics.rounding import nearest_bf16
 from .ir import Function, Type, Value, constant
 from .native import Target
+from .traces import cached_trace
 
 _BINARY = {
     **{f"{name}f": f"f{name}" for name in ("add", "sub", "mul", "div")},
@@ -43,6 +44,8 @@ _CONVERSIONS = {
     "extui": "zext",
     "trunci": "trunc",
 }
+_SUBNORMAL = 0x90
+"""Of either sign, as a test of `llvm.is.fpclass`."""
 
 
 def inline(code: Function, target: Target, function: FuncOp, arguments: Sequence[Value]) -> Value:
@@ -86,6 +89,8 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
             if not target.converts_f16:
                 return inline(code, target, cached_trace(Element(half.widen, (U16,), F32)), x)
             return code.convert("fpext", code.convert("bitcast", x[0], "half"), "float")
+        case "truncf" if isinstance(op.result.type, BFloat16Type):
+            return _to_bf16(code, target, x[0])
         case "truncf" if type_.element == "i16":
             if not target.converts_f16:
                 return inline(code, target, cached_trace(Element(half.narrow, (F32,), U16)), x)
@@ -94,6 +99,35 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
             # Out of range the result is poison, which the function may compute but never uses.
             return code.let(type_, f"freeze {code.convert(name, x[0], type_.element)}")
     return code.convert(_CONVERSIONS[name], x[0], type_.element)
+
+
+def _to_bf16(code: Function, target: Target, x: Value) -> Value:
+    """The instruction flushes subnormals, so a vector that holds one takes the integer steps."""
+    in_steps = cached_trace(Element(nearest_bf16, (F32,), U16), in_steps=True)
+    width = x.type.width
+    if "avx512bf16" not in target.features or width == 1:
+        return inline(code, target, in_steps, [x])
+    flags, codes = x.type.of("i1"), x.type.of("i16")
+    tiny = code.let(flags, f"call {flags} @llvm.is.fpclass.{x.type.suffix}({x}, i32 {_SUBNORMAL})")
+    packed = code.let(Type(f"i{width}"), f"bitcast {tiny} to i{width}")
+    result = code.variable(codes)
+    for is_normal in code.branches(code.compare("eq", packed, 0)):
+        value = _converted_to_bf16(code, x) if is_normal else inline(code, target, in_steps, [x])
+        code.store(value, result)
+    return code.load(codes, result)
+
+
+def _converted_to_bf16(code: Function, x: Value) -> Value:
+    width = x.type.width
+    if width > 32:
+        halves = (range(width // 2), range(width // 2, width))
+        low, high = (_converted_to_bf16(code, code.shuffle(x, x, each)) for each in halves)
+        return code.shuffle(low, high, range(width))
+    parts = [code.shuffle(x, x, range(start, start + 16)) for start in range(0, width, 16)]
+    name, type_ = "cvtneps2bf16" if width == 16 else "cvtne2ps2bf16", x.type.of("bfloat")
+    arguments = ", ".join(map(str, reversed(parts)))
+    converted = code.let(type_, f"call {type_} @llvm.x86.avx512bf16.{name}.512({arguments})")
+    return code.convert("bitcast", converted, "i16")
 
 
 def _copysign(code: Function, x: Value, y: Value) -> Value:

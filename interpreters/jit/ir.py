@@ -131,6 +131,10 @@ class Function:
             type_, f"shufflevector {first}, {type_} poison, <{width} x i32> zeroinitializer"
         )
 
+    def prefetch(self, address: Value) -> None:
+        """Into the second cache. The address need not be valid."""
+        self.do(f"call void @llvm.prefetch.p0({address}, i32 0, i32 2, i32 1)")
+
     def copy(self, target: Value, source: Value, size: Integer) -> None:
         self.do(f"call void @llvm.memcpy.p0.p0.i64({target}, {source}, {_wide(size)}, i1 false)")
 

@@ -104,8 +104,7 @@ class Lanes:
     def prefetch(self, dtype: NumpyType, row: Value) -> None:
         start = self._at(row, Type(in_memory(dtype)))
         for line in range(0, self.width * dtype.itemsize, _CACHE_LINE):
-            address = self.code.offset(start, "i8", line)
-            self.code.do(f"call void @llvm.prefetch.p0({address}, i32 0, i32 2, i32 1)")
+            self.code.prefetch(self.code.offset(start, "i8", line))
 
     def store(self, rows: Sequence[tuple[Value, Value]], *, streams: bool) -> None:
         store_whole = self._stream if streams else self.code.store

@@ -21,7 +21,7 @@ from .nodes import Buffer, Memory, NumpyType
 from .signature import Kind, Signature
 from .staging import pattern_of, stager
 from .threads import pool, thread_count
-from .tiling import arranged, signature_of, tiling_of
+from .tiling import arranged, is_far, signature_of, tiling_of
 
 KERNELS_KEPT = 512
 _WORTH_SHARING = 1 << 17
@@ -47,6 +47,7 @@ class Plan:
         self._constant_table = struct.pack(f"{len(self._constants)}Q", *map(id, self._constants))
         self._is_shared = False
         self._pool = pool()
+        self._native = self._pool.run
         self._segments = list(self._segments_of(steps))
 
     def run(self, *arrays: np.ndarray) -> None:
@@ -57,7 +58,7 @@ class Plan:
         table = self._table(*map(id, arrays)) + self._constant_table
         for segment in self._segments:
             if type(segment) is bytes:
-                self._pool.run(segment, table)
+                self._native(segment, table)
             else:
                 _run_on_host(segment, (*arrays, *self._constants))
 
@@ -77,14 +78,15 @@ class Plan:
                 launches, work = [], 0
 
     def _launch(self, nest: Nest) -> tuple[bytes, int]:
-        signature, target, threads = signature_of(nest), host_target(), thread_count()
+        target, threads = host_target(), thread_count()
+        signature = signature_of(nest, target)
         tiling, grain = tiling_of(nest, signature, threads)
         words = [*tiling, *nest.extents]
         written = {operand for _, operand in nest.stores}
         for index, (buffer, dtype, (offset, steps)) in enumerate(nest.operands):
             stage = 0
             if signature.operands[index][1] is Kind.STAGED:
-                pattern = pattern_of(*steps[-2:], is_read=index not in written)
+                pattern = pattern_of(*steps[-2:], is_read=index not in written, is_far=is_far(nest))
                 stage = stager(dtype.itemsize, pattern, target)["stage"]
             words += [buffer.slot if buffer else 0, offset, *steps, stage]
         kernel, parameters = compiled(signature, target), np.array(words, np.int64)

@@ -19,11 +19,11 @@ from ...numerics import reductions
 from ...numerics.dtypes import I32, I64, DType, as_dtype
 from ...numerics.element import Element
 from ...transforms.lowering.builder import TensorBuilder, tensor_type
-from ...transforms.lowering.tracing import cached_trace
 from ...transforms.semantics.backend import ResultType
 from . import nodes
 from .access import Ints, Layout, row_major
 from .nodes import Memory, Node
+from .traces import cached_trace
 
 
 @irdl_op_definition

@@ -51,6 +51,8 @@ class Signature:
     stores: tuple[tuple[int, int], ...]
     column_combiner: str | None
     may_cache: bool
+    has_short_rows: bool
+    """Whether each reduced row is one block, which then needs no running total."""
     prefetches: bool = False
     streams: bool = False
     """Whether results go straight to memory, being too large for any cache to help."""

@@ -16,10 +16,12 @@ def stager(itemsize: int, pattern: str, target: Target) -> Library:
     return Library(stager_text(itemsize, pattern), target, "stage")
 
 
-def pattern_of(row_stride: int, column_stride: int, *, is_read: bool) -> str:
+def pattern_of(row_stride: int, column_stride: int, *, is_read: bool, is_far: bool) -> str:
     if is_read and column_stride == 2:
         return "alternate"
-    return "transposed" if is_read and row_stride == 1 else "any"
+    if is_read and row_stride == 1:
+        return "transposed, far" if is_far else "transposed"
+    return "any"
 
 
 def stager_text(itemsize: int, pattern: str) -> str:
@@ -65,6 +67,10 @@ def stager_text(itemsize: int, pattern: str) -> str:
             lines = [
                 code.load(vector, source(row, code.binary("add", column, i))) for i in range(_SIDE)
             ]
+            for i in range(_SIDE if pattern == "transposed, far" else 0):  # the next tile
+                code.prefetch(
+                    source(row, code.binary("add", code.binary("add", column, i), columns))
+                )
             for i, line in enumerate(_transposed(code, lines)):
                 code.store(line, target(code.binary("add", row, i), column))
         one_by_one(0, whole_rows, whole_columns)

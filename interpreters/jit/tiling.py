@@ -7,16 +7,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...numerics.reductions import BLOCK, LANES
+from .native import Target
 from .nests import Nest, Operand
 from .signature import Kind, Signature
 
-MAX_ROWS = 64
+MAX_ROWS = 128
 """In a tile. Rows are worked on together so that the latencies of short ones overlap."""
 # Sizes in elements: tiles that fit the first cache, and a row whose values fit the second.
 _REDUCED_TILE, _STAGED_TILE, _ACCUMULATED_COLUMNS, _CACHED_ROW = 4096, 8192, 512, 1 << 15
 _SCRATCH_BYTES = 1 << 18
 _PREFETCHED_BYTES, _STREAMED_BYTES = 12 << 20, 40 << 20
-_STREAMED_ROW = 1024
+_LONG_ROW, _STREAMED_ROW = 128, 1024
+_LONG_BODY = 20
 _INSTRUCTIONS_PER_BYTE = 3.5
 """Above this a kernel does not wait for memory, and streaming only costs."""
 
@@ -56,27 +58,47 @@ def _kind(operand: Operand, nest: Nest) -> Kind:
     return Kind.DENSE if steps[-1] == 1 or nest.block == 1 else Kind.STAGED
 
 
-def signature_of(nest: Nest) -> Signature:
+def is_far(nest: Nest) -> bool:
+    """Whether its operands are too large to be in the caches."""
+    return nest.footprint >= _PREFETCHED_BYTES
+
+
+def signature_of(nest: Nest, target: Target) -> Signature:
     length, footprint = nest.extents[-1], nest.footprint
-    # Two vectors at a time hide more latency, unless the second would mostly be empty.
-    is_wide = length >= 8 * LANES or -(-length // LANES) % 2 == 0 or nest.block == 1
     signature = Signature(
         len(nest.extents),
-        2 * LANES if is_wide else LANES,
+        LANES,
         tuple((each.dtype, _kind(each, nest)) for each in nest.operands),
         nest.terms,
         nest.stores,
         nest.column_combiner,
         may_cache=nest.reduces_rows and length <= _CACHED_ROW // max(1, len(nest.terms) // 16),
+        has_short_rows=nest.reduces_rows and length < _LONG_ROW and nest.block > 1,
     )
-    if footprint < _PREFETCHED_BYTES:
+    signature = replace(signature, width=_width(length, signature.cost, target))
+    if not is_far(nest):
         return signature
     waits = signature.cost * nest.volume <= _INSTRUCTIONS_PER_BYTE * footprint
+    outputs = (nest.operands[operand] for _, operand in nest.stores)
+    rows_stay_aligned = all(
+        step * each.dtype.itemsize % 16 == 0 for each in outputs for step in each.access.steps[:-1]
+    )
     return replace(
         signature,
-        prefetches=bool(nest.column_combiner) or sum(bool(p.terms) for p in signature.passes) > 1,
-        streams=waits and footprint >= _STREAMED_BYTES and length >= _STREAMED_ROW,
+        prefetches=bool(nest.column_combiner) or nest.reduces_rows,
+        streams=waits
+        and rows_stay_aligned
+        and footprint >= _STREAMED_BYTES
+        and length >= _STREAMED_ROW,
     )
+
+
+def _width(length: int, cost: int, target: Target) -> int:
+    """More vectors at a time hide the latency of a long body, unless they would be half empty."""
+    if length >= 4 * _LONG_ROW and cost >= _LONG_BODY and target.has_masks:
+        return 4 * LANES
+    fills_two = -(-length // LANES) % 2 == 0 or (length > 2 * LANES and cost >= 3 * _LONG_BODY)
+    return 2 * LANES if length >= _LONG_ROW or fills_two else LANES
 
 
 def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, int]:
@@ -85,13 +107,14 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
     staged = [each for each in nest.operands if _kind(each, nest) is Kind.STAGED]
     steps = [each.access.steps for each in staged]
     transposes = height > 1 and any(abs(each[-2]) < abs(each[-1]) for each in steps)
-    area = min(_STAGED_TILE, _SCRATCH_BYTES // max(1, sum(each.dtype.itemsize for each in staged)))
+    most = _STAGED_TILE * (2 if transposes and is_far(nest) else 1)
+    area = min(most, _SCRATCH_BYTES // max(1, sum(each.dtype.itemsize for each in staged)))
     grains: list[int | None] = [*[1] * len(outer), LANES if transposes else 1, 4 * LANES]
     lanes = 1
     if nest.reduces_rows:
         columns, grains[-1] = min(length, nest.block), None
         in_squares = transposes and length <= BLOCK and len(staged) < 3
-        rows = LANES if in_squares else _REDUCED_TILE // length
+        rows = LANES if in_squares else min(_REDUCED_TILE // length, MAX_ROWS // 2)
     elif nest.column_combiner:
         if nest.operands[-1].dtype.kind == "f":
             lanes = min(LANES, 1 << (height - 1).bit_length())

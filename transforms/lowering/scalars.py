@@ -220,7 +220,14 @@ class Scalar(np.lib.mixins.NDArrayOperatorsMixin):
         if (op := self.scalars.whole_ops.get(function.__name__)) is None:
             return function(*values)
         dtype = np.result_type(*map(_sample, values))
-        return self.scalars.emit(op(*(self.scalars.convert(x, dtype).value for x in values)), dtype)
+        result = self.scalars.emit(
+            op(*(self.scalars.convert(x, dtype).value for x in values)), dtype
+        )
+        if result.value.type == builtin.bf16:  # which element functions hold as its encoding
+            return self.scalars.emit(
+                arith.BitcastOp(result.value, builtin.i16), np.dtype(np.uint16)
+            )
+        return result
 
     def view(self, dtype: Any) -> Scalar:
         dtype = np.dtype(dtype)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 
 import numpy as np
 from xdsl.builder import Builder
@@ -73,7 +72,3 @@ def _flags(options: Mapping[str, object]) -> list[str]:
     modes = [each.value for each in options.values() if isinstance(each, Mode)]
     switches = [name for name, value in options.items() if value is True]
     return [each for each in modes if each != Mode.NONE] + switches
-
-
-cached_trace = lru_cache(maxsize=4096)(trace)
-"""The same function for equal elements. It must not be changed, or put in a module."""

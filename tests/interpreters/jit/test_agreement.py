@@ -10,7 +10,7 @@ from support.programs import random_program
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import cast, prepare
-from ascend_xdsl.interpreters.jit import codegen, native, plan, staging, threads
+from ascend_xdsl.interpreters.jit import codegen, native, plan, staging, threads, tiling
 
 is_x86 = platform.machine() in ("x86_64", "AMD64")
 OLDER_CPUS = ("x86-64", "x86-64-v3") if is_x86 else ("",)
@@ -102,3 +102,23 @@ def test_code_compiles_for_aarch64(monkeypatch):
 @pytest.mark.parametrize("seed", [*range(60), 335, 12698])
 def test_random_graphs_of_both_dialects(seed):
     engine_agreement.check(seed)
+
+
+def test_kernels_for_large_arrays_give_the_same_bits(monkeypatch):
+    monkeypatch.setattr(tiling, "_PREFETCHED_BYTES", 0)
+    monkeypatch.setattr(tiling, "_STREAMED_BYTES", 0)
+    check_layer(150, 1100)
+    x = np.random.default_rng(0).normal(size=5003).astype(np.float32)
+    for start in (0, 1):  # only a result that is aligned is streamed
+        out = np.zeros(5008, np.float16)[start : start + 5001]
+        cast(x[:5001], "f16", out=out, engine="jit")
+        assert_same_bits([out], [x[:5001].astype(np.float16)])
+
+
+@pytest.mark.parametrize("count", [16, 32, 640])
+def test_subnormals_survive_rounding_to_bf16(count):
+    bits = np.full(count, 0x3F80_8000, np.uint32)  # 1 and half a step: a tie
+    bits[[3, -1]] = 0x0001_8000, 0x8000_8001
+    codes = cast(bits.view(np.float32), "bf16", engine="jit").view(np.uint16)
+    assert codes[[3, -1]].tolist() == [0x0002, 0x8001]
+    assert (np.delete(codes, [3, -1]) == 0x3F80).all()

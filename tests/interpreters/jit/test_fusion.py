@@ -75,7 +75,7 @@ def test_nothing_but_the_outputs_is_stored(text, kernels, launches):
 
 def test_one_kernel_serves_many_sizes(launches):
     kernel = prepare(loads(graph(SOFTMAX, "%y")), engine="jit")
-    for n, m in ((5, 200), (64, 1001), (17, 4097)):
+    for n, m in ((5, 600), (64, 1001), (17, 4097)):
         (y,) = kernel(np.zeros((n, m), np.float16), bindings={"n": n, "m": m})
         assert (y == np.float32(1) / np.float32(m)).all()
     assert len(launches) == 3

@@ -1,0 +1,19 @@
+"""Element functions as the JIT traces them."""
+
+from functools import lru_cache
+
+from xdsl.dialects import arith, builtin
+from xdsl.dialects.func import FuncOp
+
+from ...numerics.element import Element
+from ...transforms.lowering.scalars import EXACT_OPS
+from ...transforms.lowering.tracing import trace
+
+# Rounding to bf16 stays one op, since some CPUs have an instruction for it.
+_WHOLE_OPS = {**EXACT_OPS, "nearest_bf16": lambda x: arith.TruncFOp(x, builtin.bf16)}
+
+
+@lru_cache(maxsize=4096)
+def cached_trace(element: Element, *, in_steps: bool = False) -> FuncOp:
+    """The same function for equal elements. It must not be changed, or put in a module."""
+    return trace(element, EXACT_OPS if in_steps else _WHOLE_OPS)
