@@ -6,10 +6,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...numerics.reductions import BLOCK
-from .access import Access
+from ...numerics.reductions import BLOCK, LANES
+from .access import Access, row_major
 from .nests import Nest, Operand, Term
 from .nodes import Buffer
+
+_SHORT_ROW, _WORTH_TWO_KERNELS = 256, 1 << 18
 
 
 def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
@@ -34,7 +36,10 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
         place = Access(first * size, (*output.access.steps[:last], size, 0))
         operands = (*moved, Operand(partials, output.dtype, place))
         part = replace(nest, extents=(*kept, count, extent), operands=operands)
-        yield part.reordered([*range(last - 1), last, last + 1, last - 1]) if by_column else part
+        if by_column:
+            yield from _down_columns(part.reordered([*range(last - 1), last, last + 1, last - 1]))
+        else:
+            yield part
 
     if blocks > 1:
         operands = (
@@ -43,6 +48,30 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
         )
         joining = Nest((size, blocks), operands, (Term(output.dtype, operand=0),), ((0, 1),))
         yield replace(_along_rows(joining, combiner), block=1)
+
+
+def _down_columns(nest: Nest) -> Iterator[Nest]:
+    """Short rows that follow each other in memory are taken `LANES` at a time, as one long row."""
+    *inputs, output = nest.operands
+    *outer, height, length = nest.extents
+    is_flat = all(each.access.steps[-2] == length * each.access.steps[-1] for each in inputs)
+    if not is_flat or height != BLOCK or length >= _SHORT_ROW or nest.volume < _WORTH_TWO_KERNELS:
+        yield nest
+        return
+    shape = (*outer, LANES, length)
+    lanes, steps = Buffer(math.prod(shape) * output.dtype.itemsize), row_major(shape)
+
+    def with_row_step(operand: Operand, step: int) -> Operand:
+        offset, (*before, _, last) = operand.access
+        return operand._replace(access=Access(offset, (*before, step, last)))
+
+    stored = Operand(lanes, output.dtype, Access(0, steps))
+    widened = (with_row_step(each, LANES * each.access.steps[-2]) for each in inputs)
+    extents = (*outer, height // LANES, LANES * length)
+    yield replace(nest, extents=extents, operands=(*widened, with_row_step(stored, 0)), lanes=1)
+    yield Nest(
+        shape, (stored, output), (Term(output.dtype, operand=0),), ((0, 1),), nest.column_combiner
+    )
 
 
 def _along_rows(nest: Nest, combiner: str) -> Nest:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
 
-from ...numerics.reductions import BLOCK
+from ...numerics.reductions import BLOCK, LANES
 from .access import Access, Ints
 from .nodes import Buffer, NumpyType
 
@@ -42,6 +42,8 @@ class Nest:
     """Pairs of a term and the operand that it is written to."""
     column_combiner: str | None = None
     """Set if the one store is of the reduction over the last loop but one."""
+    lanes: int = LANES
+    """Over how many accumulators the rows of that reduction are dealt."""
     block: int = BLOCK
     """How many elements of a row are reduced by lanes before the result joins the row's total."""
 

@@ -117,7 +117,7 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
         rows = LANES if in_squares else min(_REDUCED_TILE // length, MAX_ROWS // 2)
     elif nest.column_combiner:
         if nest.operands[-1].dtype.kind == "f":
-            lanes = min(LANES, 1 << (height - 1).bit_length())
+            lanes = min(nest.lanes, 1 << (height - 1).bit_length())
         columns = min(length, area // LANES if staged else _ACCUMULATED_COLUMNS * LANES // lanes)
         rows, grains[-2:] = area // columns, (None, max(4 * LANES, min(columns, length // threads)))
     elif staged:

@@ -57,6 +57,8 @@ def float_to_wrapped(values: Values, dtype: DType, mode: Mode, bound: float) -> 
     """
     register = _register(dtype)
     half_range = 2.0 ** (8 * register.itemsize - 1)
+    if bound >= half_range and dtype.bits <= 16:
+        return _wrapped_in_floats(values, dtype, mode)
     if bound < half_range:
         residue = _ready_to_truncate(values, mode)
     else:
@@ -68,6 +70,15 @@ def float_to_wrapped(values: Values, dtype: DType, mode: Mode, bound: float) -> 
     integers = np.where(np.isnan(values), 0, integers)
     integers = np.where(values == np.inf, greatest, integers)
     return wrap(np.where(values == -np.inf, -least, integers), dtype)
+
+
+def _wrapped_in_floats(values: Values, dtype: DType, mode: Mode) -> Values:
+    """Fewer steps for a narrow type. The residue keeps sign and fraction, so it rounds alike."""
+    least, greatest = map(values.dtype.type, dtype.integer_range)
+    residue = values - np.trunc(values * 2.0**-16) * 2.0**16
+    special = np.where(values > 0, greatest, np.where(values < 0, least, 0))
+    residue = np.where(np.isnan(residue), special, residue)
+    return wrap(_ready_to_truncate(residue, mode).astype(np.int32), dtype)
 
 
 def integer_to_float(integers: Values, dtype: DType, mode: Mode) -> Values:

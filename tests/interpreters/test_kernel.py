@@ -207,7 +207,7 @@ def reduction(op, dims):
 
 
 @on_both
-@pytest.mark.parametrize("length", [3, 21, 2048, 7001])
+@pytest.mark.parametrize("length", [3, 21, 2048, 7001, 60000])
 def test_sums_keep_the_documented_order_along_any_axis(engine, length):
     x = np.random.default_rng(length).normal(0, 100, (5, length)).astype(np.float32)
     expected = [documented_sum(row) for row in x]

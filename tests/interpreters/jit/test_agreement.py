@@ -64,7 +64,7 @@ def test_random_programs(seed):
     check_program(seed)
 
 
-@pytest.mark.parametrize("n, m", [(1, 1), (37, 5), (70, 130), (4200, 33), (9, 4099), (2, 70001)])
+@pytest.mark.parametrize("n, m", [(1, 1), (37, 5), (70, 130), (9000, 33), (9, 4099), (2, 70001)])
 def test_rows_short_and_long(n, m):
     check_layer(n, m)
 
