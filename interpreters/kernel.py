@@ -27,7 +27,7 @@ from ..numerics.errors import AscendError, unknown_name
 from .choice import Choice
 from .reference import ReferenceEngine
 from .signature import Parameter, check_apart
-from .warm import WarmCalls, is_as_given, layout_key
+from .warm import WarmCalls, is_as_given
 
 if TYPE_CHECKING:
     from .jit.engine import JitEngine
@@ -92,12 +92,9 @@ class Kernel:
         out = [out] if isinstance(out, np.ndarray) else out
         key = None
         if not bindings or all(type(each) is int for each in bindings.values()):
-            sizes = tuple(bindings.items()) if bindings else None
-            key = layout_key(
-                inputs if out is None else (*inputs, *out), len(inputs), out is None, sizes
-            )
-        if (warm := self._warm.get(key)) and (results := warm(inputs, out)):
-            return results
+            key = (len(inputs), out is None, tuple(bindings.items()) if bindings else None)
+            if results := self._warm.run(key, inputs, out):
+                return results
         results = self._run(inputs, out, bindings, key)
         return [present(each) for each in results] if out is None else list(out)
 
@@ -150,7 +147,7 @@ class Kernel:
         pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
         if warm_key and not self._jit.tensors_read and all(is_as_given(*each) for each in pairs):
             plan, shapes = self._jit.planned(arrays, targets, sizes)
-            self._warm.remember(warm_key, plan.run, shapes)
+            self._warm.remember(warm_key, inputs, out, plan, shapes)
         return results
 
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
 from enum import StrEnum
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,10 +25,7 @@ from .element_runner import ElementRunner
 from .jit.allocation import allocator
 from .kernel import EngineName
 from .signature import check_apart
-from .warm import WarmCalls, is_as_given, layout_key
-
-if TYPE_CHECKING:
-    from .jit.plan import Plan
+from .warm import WarmCalls, is_as_given
 
 _Enum = TypeVar("_Enum", bound=StrEnum)
 _runner = cache(ElementRunner)
@@ -56,8 +52,8 @@ def cast(
     that chip lacks. `src` reads unsigned integers as encodings. `out` may be strided, or be `x`.
     """
     outputs = None if out is None else (out,)
-    key = layout_key((x, *(outputs or ())), dtype, mode, saturate, unit, arch, src, engine)
-    if results := _run_warm(key, (x,), outputs):
+    key = (out is None, dtype, mode, saturate, unit, arch, src, engine)
+    if results := _warm.run(key, (x,), outputs):
         return results[0]
     encodings, source = _encodings(x, src)
     try:
@@ -67,9 +63,11 @@ def cast(
     result, target = _destination(out, encodings.shape, checked.dst)
     if "complex" in (source.kind, checked.dst.kind):
         cast_by_parts(target, encodings, checked, partial(runner.run, engine))
-    elif (plan := runner.run(engine, target, encodings)) and key and source.bits >= 8:
-        # Narrower codes must be checked each time.
-        _remember(key, plan, x, encodings, checked.dst)
+        return result
+    plan = runner.run(engine, target, encodings)
+    # Codes narrower than a byte must be checked each time.
+    if plan and source.bits >= 8 and is_as_given(x, encodings):
+        _warm.remember(key, (x,), outputs, plan, [(x.shape, checked.dst)])
     return result
 
 
@@ -86,30 +84,17 @@ def adds(
     `x` is f16, bf16, f32, i16, i32 or i64; Python's floats count as f32. The rest is as in `cast`.
     """
     scalar, outputs = _scalar(value), None if out is None else (out,)
-    key = layout_key((x, *(outputs or ())), "adds", src, engine)
-    if results := _run_warm(key, (x, scalar), outputs):
+    key = (out is None, "adds", src, engine)
+    if results := _warm.run(key, (x, scalar), outputs):
         return results[0]
     encodings, dtype = _encodings(x, src)
     if dtype is F64 and type(x) in (float, list, tuple):
         encodings, dtype = cast(encodings, F32), F32
     runner = _prepared_adds(dtype)
     result, target = _destination(out, encodings.shape, dtype)
-    if (plan := runner.run(engine, target, encodings, scalar)) and key:
-        _remember(key, plan, x, encodings, dtype)
+    if (plan := runner.run(engine, target, encodings, scalar)) and is_as_given(x, encodings):
+        _warm.remember(key, (x, scalar), outputs, plan, [(x.shape, dtype)])
     return result
-
-
-def _run_warm(key: Hashable, inputs: Sequence[Any], out: Any) -> list[np.ndarray] | None:
-    try:
-        warm = _warm.get(key)
-    except TypeError:  # An option that cannot be hashed, which the checks will name.
-        return None
-    return warm(inputs, out) if warm else None
-
-
-def _remember(key: Hashable, plan: Plan, x: np.ndarray, encodings: np.ndarray, to: DType) -> None:
-    if is_as_given(x, encodings):
-        _warm.remember(key, plan.run, [(x.shape, to)])
 
 
 @cache

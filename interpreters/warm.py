@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,41 +12,51 @@ from ..numerics.dtypes import DType
 from .jit.allocation import allocator
 from .signature import is_addressable
 
+if TYPE_CHECKING:
+    from .jit.guard import Guarded
+    from .jit.plan import Plan
+
 _CALLS_KEPT = 256
 
 
-class WarmCall(NamedTuple):
-    plan: Callable[..., None]
-    """Takes the inputs, then the outputs, and looks at their addresses alone."""
-    allocators: list[Callable[[], np.ndarray]]
+class WarmCalls:
+    """`options` is all else that a call depends on, such as whether `out` is given."""
 
-    def __call__(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[np.ndarray] | None:
-        """The outputs, or `None` if these arrays need the full checks after all."""
-        if out is None:
-            results = [allocate() for allocate in self.allocators]
-        else:
-            results = []
-            for target in out:
-                if not target.flags.writeable:
-                    return None
-                for other in (*inputs, *results):
-                    if np.may_share_memory(target, other):
-                        return None
-                results.append(target)
-        self.plan(*inputs, *results)
-        return results
+    def __init__(self) -> None:
+        self._latest: dict[Hashable, Guarded] = {}
+        self._by_layout: dict[Hashable, Guarded] = {}
 
+    def run(
+        self, options: Hashable, inputs: Sequence[Any], out: Sequence[Any] | None
+    ) -> list[np.ndarray] | None:
+        """The outputs, or `None` if these arguments need the full checks."""
+        try:
+            latest = self._latest.get(options)
+        except TypeError:  # An option that cannot be hashed, which the checks will name.
+            return None
+        if latest is None:
+            return None
+        if results := latest(inputs, out):
+            return results
+        if (other := self._by_layout.get(_layout(options, inputs, out), latest)) is latest:
+            return None
+        self._latest[options] = other
+        return other(inputs, out)
 
-class WarmCalls(dict[Hashable, WarmCall]):
     def remember(
         self,
-        key: Hashable,
-        plan: Callable[..., None],
+        options: Hashable,
+        inputs: Sequence[np.ndarray],
+        out: Sequence[np.ndarray] | None,
+        plan: Plan,
         results: Iterable[tuple[tuple[int, ...], DType]],
     ) -> None:
-        if len(self) >= _CALLS_KEPT:
-            self.clear()
-        self[key] = WarmCall(plan, [_presenting(*each) for each in results])
+        from .jit.guard import guarded
+
+        if len(self._by_layout) >= _CALLS_KEPT:
+            self._latest, self._by_layout = {}, {}
+        call = guarded(plan, inputs, out, [_presenting(*each) for each in results])
+        self._latest[options] = self._by_layout[_layout(options, inputs, out)] = call
 
 
 def _presenting(shape: tuple[int, ...], dtype: DType) -> Callable[[], np.ndarray]:
@@ -54,15 +64,12 @@ def _presenting(shape: tuple[int, ...], dtype: DType) -> Callable[[], np.ndarray
     return (lambda: allocate().view(SealedArray)) if dtype.library == "en_dtypes" else allocate
 
 
-def layout_key(arrays: Iterable[Any], *options: Any) -> Hashable:
-    """Equal for calls that differ in their data alone. `None` if an argument is not an array."""
-    for array in arrays:
-        if not isinstance(array, np.ndarray):
-            return None
-        options += (array.dtype, array.shape, array.strides)
-    return options
+def _layout(options: Hashable, inputs: Sequence[Any], out: Sequence[Any] | None) -> Hashable:
+    arrays = (each for each in (*inputs, *(out or ())) if isinstance(each, np.ndarray))
+    return options, *((each.dtype, each.shape, each.strides) for each in arrays)
 
 
-def is_as_given(given: np.ndarray, accepted: np.ndarray) -> bool:
-    """Whether the checks left the caller's memory to be used as it is."""
-    return given.ctypes.data == accepted.ctypes.data and is_addressable(accepted)
+def is_as_given(given: Any, accepted: np.ndarray) -> bool:
+    """Whether the checks left the caller's array to be used as it is."""
+    is_array = isinstance(given, np.ndarray)
+    return is_array and given.ctypes.data == accepted.ctypes.data and is_addressable(accepted)

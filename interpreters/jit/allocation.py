@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-_RECYCLED_FROM = 1 << 17
+_RECYCLED_FROM = 1 << 19
 """Bytes. Below this, `malloc` recycles well enough."""
 _MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 1 << 28, 16
 _ALIGNMENT = 64

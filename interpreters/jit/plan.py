@@ -41,26 +41,32 @@ class Plan:
 
     def __init__(self, steps: Sequence[Step], given: Sequence[Buffer]) -> None:
         self._kept: list[object] = []
-        self._constants, sizes = _assign_slots(steps, given)
-        self._temporaries = [allocator((size,), np.dtype(np.uint8)) for size in sizes]
+        self.constants, sizes = _assign_slots(steps, given)
+        self.temporaries = [allocator((size,), np.dtype(np.uint8)) for size in sizes]
         self._table = struct.Struct(f"{len(given) + len(sizes)}Q").pack
-        self._constant_table = struct.pack(f"{len(self._constants)}Q", *map(id, self._constants))
-        self._is_shared = False
+        self._constant_table = struct.pack(f"{len(self.constants)}Q", *map(id, self.constants))
+        self.is_shared = False
         self._pool = pool()
         self._native = self._pool.run
         self._segments = list(self._segments_of(steps))
 
+    @property
+    def native_program(self) -> bytes | None:
+        """The whole plan for the native `run`, unless it has to come back to Python on the way."""
+        is_native = len(self._segments) == 1 and type(self._segments[0]) is bytes
+        return self._segments[0] if is_native else None
+
     def run(self, *arrays: np.ndarray) -> None:
-        if self._temporaries:
-            arrays = (*arrays, *[allocate() for allocate in self._temporaries])
-        if self._is_shared and not self._pool.is_started:
+        if self.temporaries:
+            arrays = (*arrays, *[allocate() for allocate in self.temporaries])
+        if self.is_shared and not self._pool.is_started:
             self._pool.start()
         table = self._table(*map(id, arrays)) + self._constant_table
         for segment in self._segments:
             if type(segment) is bytes:
                 self._native(segment, table)
             else:
-                _run_on_host(segment, (*arrays, *self._constants))
+                _run_on_host(segment, (*arrays, *self.constants))
 
     def _segments_of(self, steps: Sequence[Step]) -> Iterator[Any]:
         launches: list[bytes] = []
@@ -97,7 +103,7 @@ class Plan:
         wanted = 1 if threads == 1 else wanted or work // (_WORTH_SHARING // 2) or 1
         chunk = -(-extent // (wanted * grain)) * grain
         chunks = -(-extent // chunk)
-        self._is_shared |= chunks > 1
+        self.is_shared |= chunks > 1
         return struct.pack(
             "5Q", kernel["kernel"], parameters.ctypes.data, extent, chunk, chunks
         ), work

@@ -1,4 +1,4 @@
-"""The Python side of the thread pool in `threads.ll`."""
+"""The Python side of the thread pool in `threads.ll`, and of `guard.ll`."""
 
 from __future__ import annotations
 
@@ -31,19 +31,31 @@ def thread_count() -> int:
 
 
 def runtime_text(target: Target) -> str:
-    pause = "call void @llvm.x86.sse2.pause()" if target.is_x86 else ""
-    return Path(__file__).with_name("threads.ll").read_text().replace("PAUSE", pause)
+    parts = (Path(__file__).with_name(name).read_text() for name in ("threads.ll", "guard.ll"))
+    text = "\n".join(parts)
+    for name, value in {
+        "PAUSE": "call void @llvm.x86.sse2.pause()" if target.is_x86 else "",
+        "TYPE_OFFSET": object.__basicsize__ - 8,
+        "LENGTH_OFFSET": object.__basicsize__,
+        "ITEMS_OFFSET": tuple.__basicsize__,
+    }.items():
+        text = text.replace(name, str(value))
+    return text
 
 
 class _Pool:
     def __init__(self) -> None:
         target = host_target()
-        self._library = Library(runtime_text(target), target, "run", "serve")
+        self._library = Library(runtime_text(target), target, "run", "run_guarded", "serve")
         self.run: Callable[[bytes, bytes], None] = ctypes.CFUNCTYPE(
             None, ctypes.c_char_p, ctypes.c_char_p
         )(self._library["run"])
+        self.run_guarded: Callable[[bytes, tuple[object, ...]], int] = ctypes.CFUNCTYPE(
+            ctypes.c_int, ctypes.c_char_p, ctypes.py_object
+        )(self._library["run_guarded"])
         self._words = np.zeros(_SEATS + _SEAT * thread_count(), np.int64)
         self.address = self._words.ctypes.data
+        self.thread_count_address = self.address + 8 * _THREADS
         self._starting = threading.Lock()
         self.is_started = False
         os.register_at_fork(after_in_child=self._forget_workers)

@@ -91,7 +91,7 @@ def _complex_cast(x: Values, *, cast: Cast) -> Values:
 
 
 def cast_by_parts(
-    out: np.ndarray, x: np.ndarray, cast: Cast, fill: Callable[[np.ndarray, np.ndarray], None]
+    out: np.ndarray, x: np.ndarray, cast: Cast, fill: Callable[[np.ndarray, np.ndarray], object]
 ) -> None:
     """A cast to or from complex numbers, given `fill`, which does `for_each_part(cast)`.
 

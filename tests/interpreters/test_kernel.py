@@ -244,3 +244,20 @@ def test_the_sign_of_a_nan_is_not_seen(engine):
     )
     assert negative.tolist() == [False, False, True]
     assert signed.tolist() == [1, 2, -3]
+
+
+def test_a_warm_call_notices_each_difference_in_its_arrays():
+    kernel = prepare(loads(REVERSED), engine="jit", bindings={"n": 4})
+    memory, out = np.arange(8, dtype=np.float32), np.empty(4, np.float32)
+    for _ in range(3):
+        for x in (memory[:4], memory[::2], memory[::-2], memory.reshape(2, 4), [0, 1, 2, 9]):
+            expected = np.ravel(x)[3::-1].tolist()
+            assert kernel(memory[:4], out=[out])[0].tolist() == [3, 2, 1, 0]
+            assert kernel(x, out=[out])[0].tolist() == kernel(x)[0].tolist() == expected
+    for wrong in ([memory[:4].view(np.int32)], [memory[:3]], [memory[:4]] * 2, [None], []):
+        kernel(memory[:4])
+        with pytest.raises(AscendError):
+            kernel(*wrong)
+    kernel(memory[:4], out=[out])
+    kernel(memory[:4], out=[memory[2:6]])
+    assert memory.tolist() == [0, 1, 3, 2, 1, 0, 6, 7]
