@@ -1,6 +1,9 @@
 """How the time to read, clean up and run a PyPTO dump grows with its op count.
 
 The graph is a tiled `y = x + x`: a view of a view, an add and an assemble for each row of 1,024.
+Growth is the time per op over that at 1,000 ops: 1 is linear.
+
+python benchmarks/dump_scaling.py [OPS]
 """
 
 import sys
@@ -52,8 +55,10 @@ def seconds(ops):
 
 
 if __name__ == "__main__":
+    most = int(sys.argv[1]) if sys.argv[1:] else 10_000
     seconds(100)
-    small, large = seconds(1_000), seconds(10_000)
-    print(f"{'CPU seconds':28}{'1,000 ops':>11}{'10,000 ops':>12}{'ratio':>7}")
+    small, large = seconds(1_000), seconds(most)
+    print(f"{'CPU seconds':28}{'1,000 ops':>11}{f'{most:,} ops':>13}{'growth':>8}")
     for name, time_small in small.items():
-        print(f"{name:28}{time_small:11.3f}{large[name]:12.3f}{large[name] / time_small:7.1f}")
+        growth = (large[name] / most) / (time_small / 1_000)
+        print(f"{name:28}{time_small:11.3f}{large[name]:13.3f}{growth:8.2f}")
