@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..numerics.errors import AscendError
+from ..numerics.float_mode import default_float_mode
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -51,6 +52,7 @@ def loads(
     return module
 
 
+@default_float_mode()
 def read_unverified(
     text: str,
     extension: str,

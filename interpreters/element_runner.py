@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..numerics.element import CHUNK, Element
 from ..numerics.errors import AscendError, unknown_name
+from .jit.native import NoNativeCode
 from .kernel import ENGINES
 from .signature import is_addressable
 
@@ -31,7 +33,7 @@ class ElementRunner:
 
     def __init__(self, element: Element) -> None:
         self.element = element
-        self._work = 0
+        self._work: float = 0
 
     def run(self, engine: str, out: np.ndarray, x: np.ndarray, *scalars: np.ndarray) -> Plan | None:
         """Fill `out`. Both arrays hold encodings, have one shape, and may overlap.
@@ -41,12 +43,17 @@ class ElementRunner:
         if engine not in ENGINES:
             raise AscendError(unknown_name("engine", str(engine), ENGINES))
         self._work += x.size + _CALL_COST
-        if engine == "numpy" or (engine == "auto" and self._work < _WORTH_COMPILING):
-            self._in_chunks(self._interpreted, CHUNK, out, x, scalars)
-        elif _is_plain(x) and _is_plain(out) and not np.may_share_memory(x, out):
-            return self._compiled(out, x, *scalars)
-        else:
-            self._in_chunks(self._compiled, _COMPILED_CHUNK, out, x, scalars)
+        if engine == "jit" or (engine == "auto" and self._work >= _WORTH_COMPILING):
+            try:
+                if _is_plain(x) and _is_plain(out) and not np.may_share_memory(x, out):
+                    return self._compiled(out, x, *scalars)
+                self._in_chunks(self._compiled, _COMPILED_CHUNK, out, x, scalars)
+                return None
+            except NoNativeCode:  # The first compilation fails, so nothing has been written.
+                if engine == "jit":
+                    raise
+                self._work = -math.inf
+        self._in_chunks(self._interpreted, CHUNK, out, x, scalars)
         return None
 
     def _interpreted(self, out: np.ndarray, *operands: np.ndarray) -> None:

@@ -32,6 +32,7 @@ from ..dialects.ascend.places import OpError, blame
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascir.graph import GraphOp
 from ..numerics.errors import AscendError
+from ..numerics.float_mode import default_float_mode
 from ..transforms.semantics import Backend
 from .numpy_backend import NumpyBackend
 
@@ -76,6 +77,7 @@ class _Functions(InterpreterFunctions):
         return backend
 
 
+@default_float_mode()
 def _run_op(
     functions: _Functions, interpreter: Interpreter, op: Operation, operands: PythonValues
 ) -> PythonValues:

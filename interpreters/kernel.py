@@ -24,7 +24,10 @@ from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
 from ..numerics.arrays import as_array, present
 from ..numerics.errors import AscendError, unknown_name
+from ..numerics.float_mode import default_float_mode, flushes_subnormals
 from .choice import Choice
+from .jit.native import NoNativeCode
+from .pickling import PickledModule
 from .reference import ReferenceEngine
 from .signature import Parameter, check_apart
 from .warm import WarmCalls, is_as_given
@@ -67,6 +70,11 @@ class Kernel:
         self.engine = "numpy" if functions or listeners else engine
         self._reference = ReferenceEngine(module, entry, functions, listeners)
         self._warm = WarmCalls()
+        self._settings = engine, self.bindings, function, functions, listeners
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Compiled code stays behind, and the copy compiles its own."""
+        return Kernel, (PickledModule(self.module), *self._settings)
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
@@ -85,11 +93,14 @@ class Kernel:
     def __call__(
         self,
         *inputs: Any,
-        out: Sequence[np.ndarray] | np.ndarray | None = None,
+        out: Any = None,
         bindings: Mapping[str, Any] | None = None,
     ) -> list[np.ndarray]:
         """The outputs, in new arrays or in `out`, where what the graph does not write is kept."""
-        out = [out] if isinstance(out, np.ndarray) else out
+        if flushes_subnormals():
+            with default_float_mode():
+                return self(*inputs, out=out, bindings=bindings)
+        out = [out] if hasattr(out, "dtype") else out
         key = None
         if not bindings or all(type(each) is int for each in bindings.values()):
             key = (len(inputs), out is None, tuple(bindings.items()) if bindings else None)
@@ -98,13 +109,14 @@ class Kernel:
         results = self._run(inputs, out, bindings, key)
         return [present(each) for each in results] if out is None else list(out)
 
+    @default_float_mode()
     def run(
         self,
         inputs: Sequence[Any],
         out: Sequence[np.ndarray] | None = None,
         bindings: Mapping[str, Any] | None = None,
     ) -> list[np.ndarray]:
-        """A call whose results are `DType.carrier` arrays, so that it never imports ml_dtypes."""
+        """A call whose results are `DType.sealed` arrays, so that it never imports ml_dtypes."""
         return self._run(inputs, out, bindings, None)
 
     def _run(
@@ -141,7 +153,9 @@ class Kernel:
 
         try:
             results = self._jit.run(arrays, targets, sizes)
-        except NotTraceable:  # Complex numbers. Planning has written nothing.
+        except (NotTraceable, NoNativeCode) as error:  # Planning has written nothing.
+            if isinstance(error, NoNativeCode) and self.engine == "jit":
+                raise
             self.engine = "numpy"
             return self._reference.run(arrays, targets, sizes)
         pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)

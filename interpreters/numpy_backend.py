@@ -22,7 +22,7 @@ def _ints(shape: Shape) -> tuple[int, ...]:
 
 
 class NumpyBackend(Backend):
-    """Its tensors are arrays of `DType.carrier`."""
+    """Its tensors are arrays of `DType.sealed`."""
 
     def shape(self, x: np.ndarray) -> Shape:
         return x.shape
@@ -34,17 +34,17 @@ class NumpyBackend(Backend):
         return encodings(x).copy().view(x.dtype)
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> np.ndarray:
-        return encoding.view(dtype.carrier)
+        return encoding.view(dtype.sealed)
 
     def _zeros(self, shape: Shape, dtype: DType) -> np.ndarray:
-        return np.zeros(_ints(shape), dtype.storage).view(dtype.carrier)
+        return np.zeros(_ints(shape), dtype.storage).view(dtype.sealed)
 
     def _iota(self, count: Size) -> np.ndarray:
         return np.arange(cast(int, count), dtype=np.int64)
 
     def _map(self, element: Element, operands: Sequence[np.ndarray], shape: Shape) -> np.ndarray:
         result = element.over_arrays(*map(encodings, operands))
-        return result.view(element.result.carrier)
+        return result.view(element.result.sealed)
 
     def _broadcast(self, x: np.ndarray, shape: Shape) -> np.ndarray:
         return np.broadcast_to(x, _ints(shape))
@@ -75,4 +75,4 @@ class NumpyBackend(Backend):
         with np.errstate(all="ignore"):
             array = function(*map(encodings, operands), **options)
         dtype = result[1]
-        return np.asarray(array, dtype.storage).view(dtype.carrier)
+        return np.asarray(array, dtype.storage).view(dtype.sealed)

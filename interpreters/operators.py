@@ -13,12 +13,13 @@ from ..dialects.ascend.attributes import format_list
 from ..numerics.adds import adds_element
 from ..numerics.adds_tiling import check_adds_dtype
 from ..numerics.architectures import Architecture, as_architecture
-from ..numerics.arrays import as_array, present
+from ..numerics.arrays import as_array, as_writable, present
 from ..numerics.casts.pairs import Cast, checked_cast
 from ..numerics.casts.steps import unsigned
 from ..numerics.casts.units import cast_by_parts, cast_element, for_each_part
 from ..numerics.dtypes import BOOL, F32, F64, DType, as_dtype, dtype_of
 from ..numerics.errors import AscendError, unknown_name
+from ..numerics.float_mode import default_float_mode, flushes_subnormals
 from ..numerics.limits import SURELY_ALLOWED_BYTES, TENSOR_BYTES
 from ..numerics.modes import Mode, Unit
 from .element_runner import ElementRunner
@@ -51,6 +52,10 @@ def cast(
     `mode` and of `saturate`, without which integers clamp and floats do not. `arch` refuses what
     that chip lacks. `src` reads unsigned integers as encodings. `out` may be strided, or be `x`.
     """
+    if flushes_subnormals():
+        with default_float_mode():
+            settings: Any = {"unit": unit, "arch": arch, "src": src, "out": out, "engine": engine}
+            return cast(x, dtype, mode, saturate, **settings)
     outputs = None if out is None else (out,)
     key = (out is None, dtype, mode, saturate, unit, arch, src, engine)
     if results := _warm.run(key, (x,), outputs):
@@ -66,7 +71,7 @@ def cast(
         return result
     plan = runner.run(engine, target, encodings)
     # Codes narrower than a byte must be checked each time.
-    if plan and source.bits >= 8 and is_as_given(x, encodings):
+    if plan and source.bits >= 8 and _are_as_given(x, encodings, out, target):
         _warm.remember(key, (x,), outputs, plan, [(x.shape, checked.dst)])
     return result
 
@@ -83,6 +88,9 @@ def adds(
 
     `x` is f16, bf16, f32, i16, i32 or i64; Python's floats count as f32. The rest is as in `cast`.
     """
+    if flushes_subnormals():
+        with default_float_mode():
+            return adds(x, value, src=src, out=out, engine=engine)
     scalar, outputs = _scalar(value), None if out is None else (out,)
     key = (out is None, "adds", src, engine)
     if results := _warm.run(key, (x, scalar), outputs):
@@ -92,9 +100,14 @@ def adds(
         encodings, dtype = cast(encodings, F32), F32
     runner = _prepared_adds(dtype)
     result, target = _destination(out, encodings.shape, dtype)
-    if (plan := runner.run(engine, target, encodings, scalar)) and is_as_given(x, encodings):
+    plan = runner.run(engine, target, encodings, scalar)
+    if plan and _are_as_given(x, encodings, out, target):
         _warm.remember(key, (x, scalar), outputs, plan, [(x.shape, dtype)])
     return result
+
+
+def _are_as_given(x: Any, encodings: np.ndarray, out: Any, target: np.ndarray) -> bool:
+    return is_as_given(x, encodings) and (out is None or is_as_given(out, target))
 
 
 @cache
@@ -172,17 +185,16 @@ def _destination(out: Any, shape: tuple[int, ...], dtype: DType) -> tuple[np.nda
             TENSOR_BYTES.check(size, "the result")
         encodings = allocator(shape, dtype.storage)()
         return present(encodings.view(dtype.numpy)), encodings
-    if not isinstance(out, np.ndarray) or not out.flags.writeable:
-        raise AscendError("out must be an array that can be written")
-    if not _holds(out, dtype):
-        raise AscendError(f"out must hold {dtype}, not {out.dtype}")
-    if out.shape != shape:
+    array = as_writable(out, "out")
+    if not _holds(array, dtype):
+        raise AscendError(f"out must hold {dtype}, not {dtype_of(array)}")
+    if array.shape != shape:
         raise AscendError(
-            f"out must have the shape {format_list(shape)}, not {format_list(out.shape)}"
+            f"out must have the shape {format_list(shape)}, not {format_list(array.shape)}"
         )
-    if not out.flags.forc:
-        check_apart([out])
-    return out, _as_storage(np.asarray(out), dtype)
+    if not array.flags.forc:
+        check_apart([array])
+    return out, _as_storage(array, dtype)
 
 
 def _holds(array: np.ndarray, dtype: DType) -> bool:

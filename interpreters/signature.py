@@ -13,11 +13,10 @@ from xdsl.ir import SSAValue
 
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.types import dtype_in, static_shape
-from ..numerics.arrays import as_array
+from ..numerics.arrays import as_array, as_array_of, as_writable
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
 from ..numerics.errors import AscendError
 from ..numerics.layout import is_one_to_one
-from ..numerics.rounding import encode
 
 
 @dataclass(frozen=True)
@@ -38,28 +37,22 @@ class Parameter:
 
     def accept(self, given: Any) -> np.ndarray:
         """`given` as an array of our dtype and shape, without a copy if it is an array."""
-        array = as_array(given, f"{self.role} '{self.name}'")
-        if isinstance(given, list | tuple | int | float):
-            if array.dtype.kind in "OSU" or (
-                np.iscomplexobj(array) and self.dtype.kind != "complex"
-            ):
-                raise AscendError(f"{self.role} '{self.name}' must hold numbers of {self.dtype}")
-            with np.errstate(all="ignore"):
-                array = encode(array.reshape(-1), self.dtype).reshape(array.shape)
+        what = f"{self.role} '{self.name}'"
+        is_numbers = isinstance(given, list | tuple | int | float)
+        array = as_array_of(given, self.dtype, what) if is_numbers else as_array(given, what)
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
         found = dtype_of(array)
         is_raw = array.dtype == self.dtype.storage or (found is BOOL and self.dtype is U8)
         if found is not self.dtype and not is_raw:
             raise AscendError(f"{self.role} '{self.name}' must be {self.dtype}, not {found}")
-        return self._shaped(array.view(self.dtype.carrier))
+        return self._shaped(array.view(self.dtype.sealed))
 
     def accept_destination(self, given: Any) -> np.ndarray:
-        if not isinstance(given, np.ndarray) or not (
-            given.flags.writeable and given.dtype.isnative
-        ):
-            raise AscendError(f"{self.role} '{self.name}' must be an array that can be written")
-        return self.accept(given)
+        what = f"{self.role} '{self.name}'"
+        if not (array := as_writable(given, what)).dtype.isnative:
+            raise AscendError(f"{what} must be in this machine's byte order")
+        return self.accept(array)
 
     def _shaped(self, array: np.ndarray) -> np.ndarray:
         if self.shape is None or (

@@ -71,5 +71,5 @@ def _layout(options: Hashable, inputs: Sequence[Any], out: Sequence[Any] | None)
 
 def is_as_given(given: Any, accepted: np.ndarray) -> bool:
     """Whether the checks left the caller's array to be used as it is."""
-    is_array = isinstance(given, np.ndarray)
+    is_array = isinstance(given, np.ndarray) and not hasattr(given, "mask")
     return is_array and given.ctypes.data == accepted.ctypes.data and is_addressable(accepted)

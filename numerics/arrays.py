@@ -1,21 +1,24 @@
-"""The arrays that users get, for the dtypes that numpy lacks."""
+"""The arrays that users give and get, also of the dtypes that numpy lacks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from .dtypes import dtype_of
+from .dtypes import DType, as_dtype, dtype_of
 from .errors import AscendError
-from .rounding import decode, encode
+from .rounding import decode, encode, encode_number
 
 
 class SealedArray(np.ndarray):
     """HiFloat8 or e1m2 numbers, which ml_dtypes lacks. The dtype is `DType.sealed`.
 
-    They print, compare and convert as numbers, and arithmetic on them gives f32. `.view(np.uint8)`
+    They print, compare and convert with `astype` as numbers, and arithmetic on them gives f32.
+    Conversions that bypass this class, such as `np.asarray(x, "f4")`, raise. `.view(np.uint8)`
     gives the codes, and `.view(en_dtypes.hifloat8)` the same memory as en_dtypes' array.
     """
 
@@ -113,7 +116,75 @@ def present(array: np.ndarray) -> np.ndarray:
 
 
 def as_array(given: Any, what: str) -> np.ndarray:
+    """What a user gave as `what`, as a plain array. An array or a tensor is not copied."""
+    if isinstance(given, list | tuple):
+        given = [_unmasked(each, what) for each in given] if _holds_arrays(given) else given
     try:
-        return np.asarray(given)
+        if type(getattr(given, "dtype", None)).__module__ == "torch":
+            return _from_torch(given)
+        array = np.asarray(_unmasked(given, what))
+    except AscendError:
+        raise
     except (TypeError, ValueError, RuntimeError) as error:
         raise AscendError(f"cannot read {what} as an array: {error}") from None
+    if isinstance(given, list | tuple) and _may_have_lost_bits(array):
+        numbers = np.array(given, object)
+        if all(isinstance(each, Integral) and each >= 0 for each in numbers.flat):
+            return numbers.astype(np.uint64)
+    return array
+
+
+def as_array_of(given: Any, dtype: DType, what: str) -> np.ndarray:
+    """Python's numbers, in nested lists or alone, each rounded once to `dtype`."""
+    array = as_array(given, what)
+    if array.dtype.kind in "OSU" or (np.iscomplexobj(array) and dtype.kind != "complex"):
+        raise AscendError(f"{what} must hold numbers of {dtype}")
+    if array.dtype.isbuiltin != 1:
+        array = np.asarray(present(array).astype(np.float32))
+    is_exact = dtype.kind == "complex" or not _may_have_lost_bits(array)
+    numbers = array.reshape(-1) if is_exact else np.array(given, object).reshape(-1)
+    if dtype.is_integer and numbers.size:
+        least, greatest = dtype.integer_range
+        for number in np.array([numbers.min(), numbers.max()], numbers.dtype).tolist():
+            if not least - 1 < number < greatest + 1:
+                raise AscendError(f"{what} holds {number}, which is not a value of {dtype}")
+    with np.errstate(all="ignore"):
+        codes = encode(numbers, dtype) if is_exact else [encode_number(x, dtype) for x in numbers]
+    return np.reshape(codes, array.shape)
+
+
+def _may_have_lost_bits(array: np.ndarray) -> bool:
+    """numpy makes f64 of a list whose integers fit no one type, or that also holds a float."""
+    return array.dtype == np.float64 and bool((np.abs(array) >= 2.0**53).any())
+
+
+def _holds_arrays(items: Sequence[Any]) -> bool:
+    return bool(items) and isinstance(items[0], np.ndarray)
+
+
+def _unmasked(given: Any, what: str) -> Any:
+    if isinstance(given, np.ndarray) and np.any(getattr(given, "mask", False)):
+        raise AscendError(f"{what} has masked elements; give them values with .filled(value)")
+    return given
+
+
+def _from_torch(tensor: Any) -> np.ndarray:
+    """PyTorch hands numpy only the dtypes that numpy has, so the others go as integers."""
+    torch = sys.modules["torch"]  # Whoever made the tensor has imported it.
+    dtype = as_dtype(str(tensor.dtype).removeprefix("torch."))
+    tensor = tensor.detach().resolve_conj().resolve_neg()
+    if dtype.library == "numpy":
+        return tensor.numpy()
+    if dtype.bits < 8:
+        raise TypeError(f"{tensor.dtype} is only a label on bytes")
+    return tensor.view(getattr(torch, f"int{dtype.bits}")).numpy().view(dtype.sealed)
+
+
+def as_writable(given: Any, what: str) -> np.ndarray:
+    """The memory of an array or a tensor that a user gave for a result."""
+    is_tensor = isinstance(given, np.ndarray) or hasattr(given, "data_ptr")
+    array = as_array(given, what) if is_tensor else None
+    is_copy = hasattr(given, "data_ptr") and (given.is_conj() or given.is_neg())
+    if array is None or is_copy or not array.flags.writeable:
+        raise AscendError(f"{what} must be an array that can be written")
+    return array

@@ -5,7 +5,6 @@ The dialects import this module, so numpy and ml_dtypes are imported on first us
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -31,6 +30,9 @@ class DType:
 
     def __repr__(self) -> str:
         return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.name,)
 
     @property
     def is_float(self) -> bool:
@@ -68,10 +70,16 @@ class DType:
 
     @cached_property
     def sealed(self) -> np.dtype[Any]:
-        """`storage` in a record named after us, so that codes are never mistaken for integers."""
+        """The dtype of arrays inside the engines: numpy's own, or a record around the encoding.
+
+        It spares us the import of ml_dtypes, which takes half a second. numpy would convert a
+        record of one field as that field, so an empty second one makes it refuse.
+        """
         import numpy as np
 
-        return self.storage if self.library == "numpy" else np.dtype([(self.name, self.storage)])
+        if self.library == "numpy":
+            return self.storage
+        return np.dtype([(self.name, self.storage), ("encoded", "V0")])
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
@@ -82,11 +90,6 @@ class DType:
         import numpy as np
 
         return np.dtype(getattr(ml_dtypes, self.spellings[0]))
-
-    @property
-    def carrier(self) -> np.dtype[Any]:
-        """`numpy` if that is free, else `sealed`: importing ml_dtypes takes half a second."""
-        return self.numpy if "ml_dtypes" in sys.modules else self.sealed
 
 
 BOOL = DType("bool", "bool", 8, ("bool", "i1"))
@@ -153,7 +156,7 @@ def dtype_of(array: np.ndarray) -> DType:
 
 @cache
 def _from_numpy(dtype: np.dtype[Any]) -> DType:
-    name = dtype.names[0] if dtype.names and len(dtype.names) == 1 else dtype.name
+    name = dtype.names[0] if dtype.names and dtype.names[1:] in ((), ("encoded",)) else dtype.name
     found = _BY_SPELLING.get(name)
     if found is None or found.itemsize != dtype.itemsize:
         raise AscendError(f"Ascend has no dtype for numpy's {dtype}")

@@ -1,6 +1,7 @@
 """The one exception that stands for bad input."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 class AscendError(ValueError):
@@ -10,6 +11,10 @@ class AscendError(ValueError):
         super().__init__(f"{place}: {cause}" if place else cause)
         self.cause = cause
         self.place = place
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle skips the constructor, whose arguments differ from one subclass to the next."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
 
 
 class Faults(AscendError):

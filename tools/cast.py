@@ -91,7 +91,7 @@ def _convert_tensor(options: argparse.Namespace) -> Comparison:
     if options.dtype:
         tensor.require(as_dtype(options.dtype))
     result, errors = _converted(tensor, options)
-    write_tensors([(options.result, tensor.name or "tensor", result)])
+    write_tensors([(options.result, tensor.name or "tensor", result)], [options.source])
     return errors
 
 
@@ -108,20 +108,17 @@ def _convert_file(options: argparse.Namespace) -> FileComparison:
         if not any(fnmatchcase(name, pattern) for name in archive.names):
             raise AscendError(unknown_name("tensor", pattern, archive.names), archive.path)
     plans: dict[str, Plan] = {}
-    chosen: list[str] = []
     for name in archive.names:
         tensor = archive.open(name, options.dtype and as_dtype(options.dtype))
-        plans[name] = tensor.dtype, tensor.shape, tensor.read
         if tensor.dtype.is_float and any(fnmatchcase(name, p) for p in options.only or ["*"]):
             plans[name] = target, tensor.shape, partial(convert, name, tensor)
-            chosen.append(name)
-    if not chosen:
+    if not plans:
         raise AscendError(
             f"it has no float tensor{' that matches' * bool(options.only)}", archive.path
         )
     with replacing(options.result) as stream:
-        write_safetensors(stream, plans, options.result, archive.notes)
-    return FileComparison({name: errors[name] for name in chosen}, [], [])
+        write_safetensors(stream, plans, options.result, archive)
+    return FileComparison({name: errors[name] for name in plans}, [], [])
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -8,9 +8,9 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from ..numerics.errors import AscendError, Faults, unknown_name
 
@@ -24,12 +24,38 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if os.path.basename(sys.argv[0]).startswith("ascend-"):  # The process is ours alone.
         atexit.register(gc.freeze)  # The system takes memory back faster than a last collection.
+    with redirect_stdout(_Unfailing(sys.stdout)), redirect_stderr(_Unfailing(sys.stderr)):
+        status = _status_of(command)
+    sys.exit(status)
+
+
+class _Unfailing:
+    """A stream whose reader may go away, as `head` does. The tool must still finish its work."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._unless_closed(partial(self._stream.write, text))
+        return len(text)
+
+    def flush(self) -> None:
+        self._unless_closed(self._stream.flush)
+
+    def _unless_closed(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
+def _status_of(command: Callable[[], int]) -> int:
     try:
         status = command()
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = SUCCESS
     except AscendError as error:
         status = BAD_INPUT
         for each in error.faults if isinstance(error, Faults) else [error]:
@@ -42,7 +68,7 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
         status = report("the input is nested too deeply", None)
     except KeyboardInterrupt:
         status = INTERRUPTED
-    sys.exit(status)
+    return status
 
 
 @contextmanager

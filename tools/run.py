@@ -129,7 +129,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         sections.append("\n".join(f"{name}: {each}" for name, each in comparisons.items()))
     elif not (targets or sections):
         sections.append("\n".join(map(show, (each.name for each in outputs), results)))
-    write_tensors(targets)
+    read = [*options.input, *options.expect, *options.check, *options.bind]
+    write_tensors(targets, [*read, *(each.partition("=")[2] for each in read)])
     if options.json or sections:
         print(json.dumps(report, indent=2) if options.json else "\n\n".join(sections))
     if not passed and outputs and job.inputs and not options.input:

@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import ArgSpecParseError
 
 from ..dialects import new_context, verify
 from ..numerics.errors import AscendError, unknown_name
+from ..numerics.float_mode import default_float_mode
 from . import all_passes
 
 PassTable = Mapping[str, Callable[[], type[ModulePass]]]
@@ -76,6 +77,7 @@ def _choices(kind: type, option: str) -> list[str]:
     return [str(word) for each in kinds for word in get_args(each)]
 
 
+@default_float_mode()
 def apply_pipeline(module: ModuleOp, pipeline: str, context: Context | None = None) -> ModuleOp:
     """Apply `pipeline` to `module` in place, verifying after each pass, and return it."""
     context = context or new_context()

@@ -23,7 +23,7 @@ def values_of(array: np.ndarray) -> np.ndarray:
 
 def nearest(array: np.ndarray, dtype: DType) -> np.ndarray:
     """A real array rounded to `dtype` in that format's default way."""
-    return encode(values_of(array), dtype).view(dtype.carrier)
+    return encode(values_of(array), dtype).view(dtype.sealed)
 
 
 def ulp_at(values: np.ndarray, dtype: DType) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from xdsl.dialects.builtin import (
     FileLineColLoc,
@@ -27,7 +28,12 @@ class OpError(AscendError, VerifyException):
         name = node_name(op)
         subject = f"'{op.name}' ({name})" if name else f"'{op.name}'"
         super().__init__(f"{subject} {cause}", place_of(op))
-        self.op = op
+        self.op: Operation | None = op
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The op stays behind, since it would take its whole module along."""
+        rebuild, arguments, state = super().__reduce__()
+        return rebuild, arguments, {**state, "op": None}
 
 
 @contextmanager

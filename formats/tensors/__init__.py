@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...numerics.arrays import as_array, present
 from ...numerics.dtypes import as_dtype, dtype_of
 from ...numerics.errors import AscendError, unknown_name
 from ..files import replacing
@@ -89,12 +90,19 @@ def read_tensor(
     tensor = open_tensor(path, dtype, shape, name)
     if dtype is not None:
         tensor.require(as_dtype(dtype))
-    return tensor.read()
+    return present(tensor.read())
 
 
-def write_tensors(targets: Sequence[tuple[PathLike, str, np.ndarray]]) -> None:
-    """Write each (path, name, array). No file is replaced until all have been written."""
+def write_tensors(
+    targets: Sequence[tuple[PathLike, str, Any]], sources: Iterable[PathLike] = ()
+) -> None:
+    """Write each (path, name, array). No file is replaced until all have been written.
+
+    A safetensors file keeps its other tensors and its metadata if a path names one tensor in it,
+    or if it is among the `sources` from which the arrays were computed.
+    """
     files: dict[str, tuple[str, dict[str, np.ndarray]]] = {}
+    updated = {os.path.realpath(split_name(each)[0]) for each in sources}
     for path, name, array in targets:
         file, chosen = split_name(path)
         _, arrays = files.setdefault(os.path.realpath(file), (file, {}))
@@ -103,13 +111,19 @@ def write_tensors(targets: Sequence[tuple[PathLike, str, np.ndarray]]) -> None:
             raise AscendError("two tensors would be written to this one file", file)
         if (chosen or name) in arrays:
             raise AscendError(f"two tensors would be written as '{chosen or name}'", file)
-        arrays[chosen or name] = array
+        arrays[chosen or name] = as_array(array, f"the tensor '{chosen or name}'")
+        if chosen:
+            updated.add(os.path.realpath(file))
     with ExitStack() as stack:
-        for file, arrays in files.values():
+        for real_path, (file, arrays) in files.items():
             kind = file_format(file)
             stream = stack.enter_context(replacing(file))
             if kind == "safetensors":
-                write_safetensors(stream, {key: _plan(arrays[key]) for key in arrays}, file)
+                has_content = os.path.isfile(file) and os.path.getsize(file) > 0
+                earlier = SafetensorsFile(file) if has_content and real_path in updated else None
+                write_safetensors(
+                    stream, {key: _plan(arrays[key]) for key in arrays}, file, earlier
+                )
             else:
                 for array in arrays.values():
                     (write_npy if kind == "npy" else write_raw)(stream, array)

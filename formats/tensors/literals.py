@@ -32,7 +32,7 @@ def parse_literal(text: str, dtype: DType) -> np.ndarray:
         ) from None
     with np.errstate(all="ignore"):
         data = b"".join(_encoding(word.lower(), dtype).tobytes() for word in words.ravel().tolist())
-    return np.frombuffer(data, dtype.carrier).reshape(words.shape)
+    return np.frombuffer(data, dtype.sealed).reshape(words.shape)
 
 
 def _encoding(word: str, dtype: DType) -> np.ndarray:

@@ -46,7 +46,7 @@ def open_npy(path: str, dtype: DType | None) -> StoredTensor:
 
 
 def write_npy(stream: BinaryIO, array: np.ndarray) -> None:
-    """A narrow type becomes a record of one field, named after it, that holds the encoding."""
+    """A narrow type becomes a record whose first field is named after it, and holds the encoding."""
     description = npy_format.dtype_to_descr(dtype_of(array).sealed)
     header = {"descr": description, "fortran_order": False, "shape": array.shape}
     npy_format.write_array_header_1_0(stream, header)
@@ -77,7 +77,7 @@ def _read_header(path: str) -> tuple[dict[str, Any], int]:
 def _element_type(description: object, given: DType | None, path: str) -> DType:
     narrow = [each for each in DTYPES.values() if each.library != "numpy"]
     for each in narrow:
-        if description == each.sealed.descr:
+        if description in (each.sealed.descr, each.sealed.descr[:1]):
             return each
     text = str(description)
     if unnamed := _UNNAMED.fullmatch(text):

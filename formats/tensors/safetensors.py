@@ -6,16 +6,17 @@ integers, and its real type is a metadata entry, so that other programs can stil
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, BinaryIO
+from itertools import accumulate
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from ...numerics import dtypes
 from ...numerics.dtypes import DType, as_dtype
 from ...numerics.errors import AscendError, unknown_name
-from .stored import StoredTensor, checked_shape, file_size, payload, read_as, type_text
+from .stored import Shape, StoredTensor, checked_shape, file_size, payload, read_as, type_text
 
 _MAX_HEADER = 100_000_000  # the format's own limit
 _METADATA = "__metadata__"
@@ -29,6 +30,13 @@ _DTYPES = {name.upper(): dtypes.DTYPES[name] for name in _SAME_NAME.split()} | {
     "C64": dtypes.COMPLEX64,
 }
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+
+
+class _Stored(NamedTuple):
+    label: str
+    shape: Sequence[int]
+    length: int
+    pieces: Callable[[], Iterable[bytes]]
 
 
 class SafetensorsFile:
@@ -45,47 +53,54 @@ class SafetensorsFile:
             except (ValueError, RecursionError):
                 header = None
         if isinstance(header, dict):
-            self._metadata: dict[str, Any] = header.pop(_METADATA, None) or {}
+            self.metadata: dict[str, Any] = header.pop(_METADATA, None) or {}
             self._entries: dict[str, Any] = header
-        if not isinstance(header, dict) or not isinstance(self._metadata, dict):
+        if not isinstance(header, dict) or not isinstance(self.metadata, dict):
             raise AscendError("its safetensors header is damaged", path)
 
     @property
     def names(self) -> list[str]:
         return list(self._entries)
 
-    @property
-    def notes(self) -> dict[str, str]:
-        """The metadata that other programs put there."""
-        return {k: str(v) for k, v in self._metadata.items() if not k.startswith(_REAL_DTYPE)}
-
     def open(self, name: str, dtype: DType | None = None) -> StoredTensor:
         """`dtype` says what unsigned integers encode. It has no effect on other tensors."""
         place = f"{self.path}:{name}"
-        if name not in self._entries:
-            raise AscendError(unknown_name("tensor", name, self._entries), self.path)
-        match self._entries[name]:
-            case {"dtype": str(label), "shape": shape, "data_offsets": [int(begin), int(end)]}:
-                shape = checked_shape(shape, place)
-            case _:
-                raise AscendError("its entry in the header is damaged", place)
+        label, shape, begin, end = self._entry(name)
         if label not in _DTYPES:
             raise AscendError(f"Ascend has no dtype for safetensors' {label:.40}", place)
         tensor = StoredTensor(
             self.path, _DTYPES[label], shape, self._start + begin, name, packed=label == "F4"
         )
-        if begin < 0 or end - begin != tensor.nbytes:
+        if end - begin != tensor.nbytes:
             described = f"{type_text(tensor.dtype, shape)} takes {tensor.nbytes}"
             raise AscendError(f"it has bytes {begin} to {end}, but {described}", place)
-        if self._start + end > self._length:
-            missing = self._start + end - self._length
-            raise AscendError(f"the file is cut short by at least {missing} bytes", place)
-        if (real := self._metadata.get(_REAL_DTYPE + name)) is not None:
+        if (real := self.metadata.get(_REAL_DTYPE + name)) is not None:
             try:
                 dtype = as_dtype(str(real))
             except AscendError as error:
                 raise AscendError(error.cause, place) from None
         return replace(tensor, dtype=read_as(tensor.dtype, dtype))
+
+    def as_stored(self, name: str) -> _Stored:
+        """A tensor byte for byte, also one of a dtype that Ascend lacks."""
+        label, shape, begin, end = self._entry(name)
+        data = StoredTensor(self.path, dtypes.U8, (end - begin,), self._start + begin, name)
+        return _Stored(label, shape, end - begin, lambda: payload(data.read(), pack=False))
+
+    def _entry(self, name: str) -> tuple[str, Shape, int, int]:
+        place = f"{self.path}:{name}"
+        if name not in self._entries:
+            raise AscendError(unknown_name("tensor", name, self._entries), self.path)
+        match self._entries[name]:
+            case {"dtype": str(label), "shape": shape, "data_offsets": [int(begin), int(end)]} if (
+                0 <= begin <= end
+            ):
+                shape = checked_shape(shape, place)
+            case _:
+                raise AscendError("its entry in the header is damaged", place)
+        if (missing := self._start + end - self._length) > 0:
+            raise AscendError(f"the file is cut short by at least {missing} bytes", place)
+        return label, shape, begin, end
 
 
 Plan = tuple[DType, Sequence[int], Callable[[], np.ndarray]]
@@ -93,30 +108,42 @@ Plan = tuple[DType, Sequence[int], Callable[[], np.ndarray]]
 
 
 def write_safetensors(
-    stream: BinaryIO, tensors: Mapping[str, Plan], path: str, notes: Mapping[str, str] | None = None
+    stream: BinaryIO, tensors: Mapping[str, Plan], path: str, earlier: SafetensorsFile | None = None
 ) -> None:
-    header: dict[str, Any] = {}
-    metadata = dict(notes or {})
-    offset = 0
-    # With the widest first, every tensor is aligned.
-    order = sorted(tensors, key=lambda name: -tensors[name][0].bits)
-    for name in order:
-        dtype, shape, _ = tensors[name]
+    """Write `tensors`, along with the metadata and the other tensors of the `earlier` file."""
+    metadata = {key: str(value) for key, value in earlier.metadata.items()} if earlier else {}
+    entries: dict[str, _Stored] = {}
+    for name in dict.fromkeys([*(earlier.names if earlier else ()), *tensors]):
+        if earlier and name not in tensors:
+            entries[name] = earlier.as_stored(name)
+            continue
+        dtype = tensors[name][0]
         if name == _METADATA or dtype is dtypes.COMPLEX128:
             raise AscendError(f"safetensors cannot hold '{name}' of {dtype}; use .npy", path)
-        stored = dtype if _is_native(dtype, shape) else as_dtype(dtype.storage)
-        if stored is not dtype:
+        entries[name] = _to_store(*tensors[name])
+        metadata.pop(_REAL_DTYPE + name, None)
+        if _DTYPES[entries[name].label] is not dtype:
             metadata[_REAL_DTYPE + name] = dtype.name
-        end = offset + math.prod(shape) * stored.bits // 8
-        header[name] = {"dtype": _NAMES[stored], "shape": shape, "data_offsets": [offset, end]}
-        offset = end
-    header = {name: header[name] for name in tensors}
+    # With the widest elements first, every tensor is aligned.
+    widths = {name: each.length / (math.prod(each.shape) or 1) for name, each in entries.items()}
+    order = sorted(entries, key=widths.__getitem__, reverse=True)
+    ends = dict(zip(order, accumulate(entries[name].length for name in order), strict=True))
+    header = {
+        name: {"dtype": label, "shape": shape, "data_offsets": [ends[name] - length, ends[name]]}
+        for name, (label, shape, length, _) in entries.items()
+    }
     text = json.dumps({_METADATA: metadata} | header if metadata else header).encode()
     text += b" " * (-len(text) % 8)
     stream.write(len(text).to_bytes(8, "little") + text)
     for name in order:
-        dtype, shape, make = tensors[name]
-        stream.writelines(payload(make(), pack=_is_native(dtype, shape)))
+        stream.writelines(entries[name].pieces())
+
+
+def _to_store(dtype: DType, shape: Sequence[int], make: Callable[[], np.ndarray]) -> _Stored:
+    is_native = _is_native(dtype, shape)
+    stored = dtype if is_native else as_dtype(dtype.storage)
+    length = math.prod(shape) * stored.bits // 8
+    return _Stored(_NAMES[stored], shape, length, lambda: payload(make(), pack=is_native))
 
 
 def _is_native(dtype: DType, shape: Sequence[int]) -> bool:

@@ -55,7 +55,7 @@ class StoredTensor:
         """All of it, read-only and mapped from the file unless it has to be converted."""
         TENSOR_BYTES.check(self.size * self.dtype.itemsize, "the tensor", self.place)
         if self.size == 0:
-            return np.empty(self.shape, self.dtype.carrier)
+            return np.empty(self.shape, self.dtype.sealed)
         data = self._row_major() if self.column_major else self._mapped()
         return self._convert(np.ravel(data))[: self.size].reshape(self.shape)
 
@@ -95,7 +95,7 @@ class StoredTensor:
             codes = data.view(np.uint8) != 0
         elif self.big_endian:
             codes = codes.byteswap()
-        return np.require(codes, requirements="A").view(self.dtype.carrier)
+        return np.require(codes, requirements="A").view(self.dtype.sealed)
 
 
 def byte_count(dtype: DType, size: int) -> int:

@@ -45,7 +45,7 @@ class JitEngine:
         targets = out and [each if is_addressable(each) else each.copy() for each in out]
         plan, results = self.planned(inputs, targets, bindings)
         if targets is None:
-            targets = [allocator(shape, dtype.carrier)() for shape, dtype in results]
+            targets = [allocator(shape, dtype.sealed)() for shape, dtype in results]
         plan.run(*inputs, *targets)
         for given, target in zip(out or (), targets, strict=False):
             if given is not target:

@@ -4,18 +4,45 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from typing import Any
 
+from ...numerics.errors import AscendError, unknown_name
+
 CPU_VARIABLE = "ASCEND_XDSL_CPU"
 _LOCK = threading.RLock()
 _LIBRARY_NUMBERS = count()
+
+
+class NoNativeCode(AscendError):
+    """LLVM is missing on this host, or the host does not let us run what it makes."""
+
+
+def at_fork(**handlers: Callable[[], Any]) -> None:
+    """`os.register_at_fork`, on the systems that fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**handlers)
+
+
 # A child must not inherit LLVM in the middle of a compilation.
-os.register_at_fork(
-    before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
-)
+at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+
+
+@contextmanager
+def _using_llvm() -> Iterator[None]:
+    try:
+        with _LOCK:
+            yield
+    except (ImportError, OSError, RuntimeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise NoNativeCode(
+            f"the JIT cannot make code here: {cause}; use the numpy engine"
+        ) from error
+
 
 _X86_LEVELS = {
     "x86-64": (),
@@ -52,10 +79,9 @@ def host_target() -> Target:
 
 
 @cache
+@_using_llvm()
 def _host_target(level: str | None) -> Target:
     import llvmlite.binding as llvm
-
-    from ...numerics.errors import AscendError, unknown_name
 
     found = llvm.get_host_cpu_features()
     enabled = frozenset(name for name, present in found.items() if present)
@@ -111,6 +137,7 @@ def object_code(text: str, target: Target) -> bytes:
 class Library:
     """Compiled functions. Their code is freed with this object."""
 
+    @_using_llvm()
     def __init__(self, text: str, target: Target, *names: str) -> None:
         import llvmlite.binding as llvm
 
@@ -119,8 +146,7 @@ class Library:
         )
         for name in names:
             builder.export_symbol(name)
-        with _LOCK:
-            self._code = builder.link(_linker(), f"library{next(_LIBRARY_NUMBERS)}")
+        self._code = builder.link(_linker(), f"library{next(_LIBRARY_NUMBERS)}")
 
     def __getitem__(self, name: str) -> int:
         return self._code[name]

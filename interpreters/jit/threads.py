@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...numerics.errors import AscendError
-from .native import Library, Target, host_target
+from .native import Library, Target, at_fork, host_target
 
 THREADS_VARIABLE = "ASCEND_XDSL_THREADS"
 _SPINS = 10_000
@@ -58,7 +58,7 @@ class _Pool:
         self.thread_count_address = self.address + 8 * _THREADS
         self._starting = threading.Lock()
         self.is_started = False
-        os.register_at_fork(after_in_child=self._forget_workers)
+        at_fork(after_in_child=self._forget_workers)
         # Workers may still spin in this memory while the interpreter shuts down.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 

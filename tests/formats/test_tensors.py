@@ -15,7 +15,7 @@ from ascend_xdsl.numerics.errors import AscendError
 def random_tensor(dtype, shape):
     top = 2 if dtype.kind == "bool" else 16 if dtype.bits == 4 else 256
     data = np.random.default_rng(0).integers(0, top, int(np.prod(shape)) * dtype.itemsize, "u1")
-    return data.view(dtype.carrier).reshape(shape)
+    return data.view(dtype.sealed).reshape(shape)
 
 
 def safetensors_bytes(header, data=b""):

@@ -94,7 +94,7 @@ class _Builder:
             values = self.numbers.integers(max(least, -100), min(greatest, 100) + 1, count)
         argument = self.block.insert_arg(tensor_type(shape, dtype), len(self.block.args))
         with np.errstate(all="ignore"):
-            self.arrays[argument] = encode(values, dtype).reshape(shape).view(dtype.carrier)
+            self.arrays[argument] = encode(values, dtype).reshape(shape).view(dtype.sealed)
         return argument
 
     def shape(self, rank=None):

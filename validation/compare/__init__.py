@@ -10,6 +10,7 @@ from ...numerics.arrays import as_array
 from ...numerics.casts.rules import largest, part_of
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
+from ...numerics.float_mode import default_float_mode
 from ..printing import format_elements
 from ..values import values_of
 from .comparison import Comparison, Element, Errors
@@ -19,6 +20,7 @@ from .regions import Region
 from .standards import make_criterion
 
 
+@default_float_mode()
 def compare(
     actual: Tensor,
     golden: Tensor,

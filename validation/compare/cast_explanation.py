@@ -99,7 +99,7 @@ def explain_cast(result: Tensor, source: Tensor) -> CastExplanation:
     with np.errstate(all="ignore"):
         for start, (actual, given) in blocks(result, source):
             for method, cast in methods.items():
-                expected = cast(given.view(src.storage)).view(dst.carrier)
+                expected = cast(given.view(src.storage)).view(dst.sealed)
                 wrong = differing(actual, expected)
                 misses[method] += int(np.count_nonzero(wrong))
                 if misses[method] and method not in examples:

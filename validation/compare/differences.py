@@ -24,7 +24,7 @@ def element_type(tensor: Tensor) -> DType:
 def runs(*tensors: Tensor) -> Iterator[list[np.ndarray]]:
     """The same long run of each tensor, with complex elements split into their parts."""
     for together in zip(*(runs_of(each, _READ) for each in tensors), strict=True):
-        yield [run.view(part_of(dtype_of(run)).carrier) for run in together]
+        yield [run.view(part_of(dtype_of(run)).sealed) for run in together]
 
 
 def blocks(*tensors: Tensor) -> Iterator[tuple[int, list[np.ndarray]]]:

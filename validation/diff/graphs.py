@@ -149,7 +149,7 @@ def _listed(names: Sequence[str]) -> str:
 def real(x: np.ndarray) -> np.ndarray:
     """A complex array as a real one with a last axis of 2."""
     part = part_of(dtype_of(x))
-    return x if part is dtype_of(x) else Plain().copy(x)[..., None].view(part.carrier)
+    return x if part is dtype_of(x) else Plain().copy(x)[..., None].view(part.sealed)
 
 
 def aligned(*arrays: np.ndarray) -> list[np.ndarray]:

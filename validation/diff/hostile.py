@@ -94,7 +94,7 @@ def hostile_input(need: Need, family: str, seed: int, position: int) -> np.ndarr
             codes = rng.randint(0, 1 << part.bits, count, np.uint64).astype(f"u{part.itemsize}")
         else:
             codes = encode(_FLOATS[family](rng, count), part)
-    return codes.view(dtype.carrier).reshape(need.shape)
+    return codes.view(dtype.sealed).reshape(need.shape)
 
 
 def _integers(rng: RandomState, count: int, family: str, dtype: DType) -> np.ndarray:

@@ -25,4 +25,4 @@ def random_input(need: Need, seed: int, position: int) -> np.ndarray:
         low, high = (-_INTEGER_REACH, _INTEGER_REACH) if limit is None else (0, limit - 1)
         values = generator.randint(max(low, least), min(high, greatest) + 1, need.size, np.int64)
     with np.errstate(all="ignore"):
-        return encode(values, part).view(dtype.carrier).reshape(need.shape)
+        return encode(values, part).view(dtype.sealed).reshape(need.shape)
