@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -27,6 +27,14 @@ def read_stream(stream: IO[bytes], name: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise AscendError("not UTF-8 text; save the file as UTF-8", f"{name}:{line}") from None
+
+
+def check_not_read(targets: Iterable[str], sources: Iterable[str]) -> None:
+    """Refuse to write over a file that this run reads."""
+    sources = [each for each in sources if os.path.isfile(each)]
+    for target in filter(os.path.isfile, targets):
+        if any(os.path.samefile(target, each) for each in sources):
+            raise AscendError("it is being read, and would be lost; choose another name", target)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ class HFusionTarget(Target):
     """Sizes to fix, as `"s0=4 s1=8"`."""
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        module = module.clone()
-        lower_functions(module, lambda each: HFusionLowering(parse_bind(self.bind)).lower(each))
+        module, sizes = module.clone(), parse_bind(self.bind, module)
+        lower_functions(module, lambda each: HFusionLowering(sizes).lower(each))
         Printer(output).print_op(module)
         output.write("\n")

@@ -31,6 +31,7 @@ from ..dialects import all_dialects
 from ..dialects.ascend.places import OpError, blame
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascir.graph import GraphOp
+from ..numerics.arrays import present
 from ..numerics.errors import AscendError
 from ..numerics.float_mode import default_float_mode
 from ..transforms.semantics import Backend
@@ -81,7 +82,7 @@ class _Functions(InterpreterFunctions):
 def _run_op(
     functions: _Functions, interpreter: Interpreter, op: Operation, operands: PythonValues
 ) -> PythonValues:
-    return Backend.evaluate(functions.backend(interpreter), op, operands)
+    return tuple(map(present, Backend.evaluate(functions.backend(interpreter), op, operands)))
 
 
 def _call_function(

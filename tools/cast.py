@@ -104,18 +104,25 @@ def _convert_file(options: argparse.Namespace) -> FileComparison:
         result, errors[name] = _converted(tensor, options)
         return result
 
+    given = options.dtype and as_dtype(options.dtype)
+    chosen = [
+        name for name in archive.names if any(fnmatchcase(name, p) for p in options.only or ["*"])
+    ]
+    tensors = {name: archive.open(name, given) for name in chosen}
+    floats = [name for name, tensor in tensors.items() if tensor.dtype.is_float]
     for pattern in options.only or ():
         if not any(fnmatchcase(name, pattern) for name in archive.names):
             raise AscendError(unknown_name("tensor", pattern, archive.names), archive.path)
-    plans: dict[str, Plan] = {}
-    for name in archive.names:
-        tensor = archive.open(name, options.dtype and as_dtype(options.dtype))
-        if tensor.dtype.is_float and any(fnmatchcase(name, p) for p in options.only or ["*"]):
-            plans[name] = target, tensor.shape, partial(convert, name, tensor)
-    if not plans:
-        raise AscendError(
-            f"it has no float tensor{' that matches' * bool(options.only)}", archive.path
-        )
+        if not any(fnmatchcase(name, pattern) for name in floats):
+            raise AscendError(f"it has no float tensor that matches '{pattern}'", archive.path)
+    if not floats:
+        raise AscendError("it has no float tensor", archive.path)
+    if given and all(tensor.dtype is not given for tensor in tensors.values()):
+        raise AscendError(f"--dtype is {given}, which none of its tensors can be", archive.path)
+    plans: dict[str, Plan] = {
+        name: (target, tensors[name].shape, partial(convert, name, tensors[name]))
+        for name in floats
+    }
     with replacing(options.result) as stream:
         write_safetensors(stream, plans, options.result, archive)
     return FileComparison({name: errors[name] for name in plans}, [], [])

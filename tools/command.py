@@ -123,6 +123,15 @@ def adopt(parser: argparse.ArgumentParser, epilog: str) -> None:
     parser.error = partial(_usage_error, parser)
 
 
+class Once(argparse.Action):
+    """For an option whose second value would replace the first in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        if getattr(namespace, self.dest):
+            parser.error(f"{flag} is given twice; separate the passes with commas")
+        setattr(namespace, self.dest, value)
+
+
 def _usage_error(parser: argparse.ArgumentParser, message: str) -> NoReturn:
     kind, _, words = message.partition(": ")
     strays = [word.partition("=")[0] for word in words.split() if word.startswith("--")]

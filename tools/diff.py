@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import glob
 import json
 import os
 import sys
@@ -14,6 +15,7 @@ from .command import (
     BAD_INPUT,
     MISMATCH,
     SUCCESS,
+    Once,
     exit_with,
     new_parser,
     one_of,
@@ -50,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("source", help="a graph, or a folder of dumps")
     add("other", nargs="?", help="a second graph, to compare with the first")
-    add("-p", "--passes", help="a pipeline to apply to the graph, pass by pass")
+    add("-p", "--passes", action=Once, help="a pipeline to apply to the graph, pass by pass")
     add(
         "--contract",
         action="append",
@@ -129,11 +131,17 @@ def _progress(text: str) -> None:
 
 
 def _check_targets(options: argparse.Namespace) -> None:
-    sources = [os.path.realpath(each) for each in (options.source, options.other) if each]
-    for target in filter(None, (options.html, options.reduce)):
-        if os.path.realpath(target) in sources:
-            raise AscendError("it is being read, or written twice; choose another name", target)
-        sources.append(os.path.realpath(target))
+    from ..formats.files import check_not_read
+    from .run_arguments import paths_in
+
+    targets = [each for each in (options.html, options.reduce) if each]
+    if len(set(map(os.path.realpath, targets))) < len(targets):
+        raise AscendError("it would be written twice; choose another name", options.html)
+    dumps = glob.iglob("**/*.json", root_dir=options.source, recursive=True) if targets else ()
+    sources = [options.source, options.other or "", *paths_in(options.input, options.bind)]
+    check_not_read(targets, [*sources, *(os.path.join(options.source, each) for each in dumps)])
+    if not 0 <= options.seed < 1 << 32:
+        raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {options.seed}")
 
 
 def _steps(options: argparse.Namespace) -> Iterable[Step]:

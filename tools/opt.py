@@ -21,11 +21,11 @@ from xdsl.xdsl_opt_main import xDSLOptMain
 from ..dialects import verify
 from ..dialects.ascend.attributes import set_architecture
 from ..formats import READERS, extension_of, read_unverified
-from ..formats.files import read_stream, read_text, replacing
+from ..formats.files import check_not_read, read_stream, read_text, replacing
 from ..numerics.errors import AscendError, Faults
 from ..transforms import PASSES
 from ..transforms.pipelines import configured, parse_passes, parse_specs
-from .command import MISMATCH, SUCCESS, adopt, exit_with, report, reporting
+from .command import MISMATCH, SUCCESS, Once, adopt, exit_with, report, reporting
 from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
@@ -52,6 +52,7 @@ class AscendOptMain(xDSLOptMain):
         actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
         actions["target"].type = partial(_checked, "target", self.available_targets)
         actions["frontend"].type = partial(_checked, "frontend", self.available_frontends)
+        actions["passes"].__class__ = Once
         actions["passes"].help = "A pipeline: the passes below, xDSL's (cse, dce...) or plug-ins'"
         actions["verify_diagnostics"].help = "Check the errors against expected-error comments"
 
@@ -64,6 +65,10 @@ class AscendOptMain(xDSLOptMain):
         self.available_targets["dot"] = partial(load, "formats.dot:ShortDotTarget")
 
     def setup_pipeline(self) -> None:
+        args = self.args
+        is_styled = args.print_op_generic or args.print_debuginfo or args.syntax_highlight
+        if is_styled and args.target.partition("{")[0].startswith(("ascend-", "ascir-", "dot")):
+            raise AscendError(f"the target '{args.target}' takes no option for printing MLIR")
         self.pipeline = PassPipeline(tuple(parse_passes(self.args.passes, self.available_passes)))
 
     def run(self) -> None:
@@ -83,6 +88,7 @@ class AscendOptMain(xDSLOptMain):
         if self.args.output_file in (None, "-"):
             sys.stdout.write(text)
         else:
+            self._check_output()
             with replacing(self.args.output_file) as stream:
                 stream.write(text.encode())
         for each in self._mismatches:
@@ -90,6 +96,13 @@ class AscendOptMain(xDSLOptMain):
         if self.args.shrink:
             print("Failure, can't shrink")
         return MISMATCH if self._mismatches or self.args.shrink else SUCCESS
+
+    def _check_output(self) -> None:
+        """Only `.mlir` text may take the place of the `.mlir` text that it was made from."""
+        name, args = self.get_input_name(), self.args
+        is_mlir = (args.frontend or extension_of(name) or "mlir") == args.target == "mlir"
+        if not is_mlir or args.verify_diagnostics or args.parsing_diagnostics:
+            check_not_read([args.output_file], [name])
 
     def get_input_name(self) -> str:
         return "stdin" if self.args.input_file in (None, "-") else self.args.input_file
@@ -104,6 +117,8 @@ class AscendOptMain(xDSLOptMain):
                 yield _Chunk(partial(self._read_foreign, stream, kind, offset))
             return
         options = vars(configured(spec, self.available_frontends, "frontend")) if spec else {}
+        if self.args.arch and options.get("arch") not in (None, self.args.arch):
+            raise AscendError("--arch and the front end's option name different architectures")
         read = partial(
             read_unverified,
             extension=FRONTENDS.get(kind, kind),

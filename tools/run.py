@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..formats import load, loads
-from ..formats.files import read_stream
+from ..formats.files import check_not_read, read_stream
 from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor, write_tensors
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import prepare
@@ -26,7 +26,16 @@ from ..validation.compare.criteria import Criterion
 from ..validation.printing import format_tensor
 from ..validation.runs import Run
 from ..validation.runs.trace import trace
-from .command import MISMATCH, SUCCESS, exit_with, new_parser, one_of, reporting, stopping_at_once
+from .command import (
+    MISMATCH,
+    SUCCESS,
+    Once,
+    exit_with,
+    new_parser,
+    one_of,
+    reporting,
+    stopping_at_once,
+)
 from .criterion_options import add_criterion_options, chosen_criterion
 from .run_arguments import (
     assign,
@@ -34,6 +43,7 @@ from .run_arguments import (
     gather_inputs,
     listing_unbound,
     parse_bindings,
+    paths_in,
     unused_bindings,
 )
 
@@ -58,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help=".mlir, PyPTO .json, AscIR .py or .txt; - reads MLIR")
-    add("-p", "--passes", default="", metavar="PIPELINE", help="passes to apply first")
+    add("-p", "--passes", action=Once, default="", metavar="PIPELINE", help="passes to apply first")
     add("--arch", help="2201, 3510, ...; replaces the one in the file")
     add("--function", metavar="NAME", help="the graph to run, if there are several")
     add("--engine", default="auto", metavar="|".join(ENGINES))
@@ -129,8 +139,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         sections.append("\n".join(f"{name}: {each}" for name, each in comparisons.items()))
     elif not (targets or sections):
         sections.append("\n".join(map(show, (each.name for each in outputs), results)))
-    read = [*options.input, *options.expect, *options.check, *options.bind]
-    write_tensors(targets, [*read, *(each.partition("=")[2] for each in read)])
+    write_tensors(targets, paths_in(options.input, options.expect, options.check, options.bind))
     if options.json or sections:
         print(json.dumps(report, indent=2) if options.json else "\n\n".join(sections))
     if not passed and outputs and job.inputs and not options.input:
@@ -145,7 +154,20 @@ def _wants_trace(options: argparse.Namespace) -> bool:
 def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
     if options.expect and options.check:
         raise AscendError("give --expect or --check, not both")
-    if criterion.name != "bits" and not (options.expect or options.check):
+    if options.reference and not options.check:
+        raise AscendError("--reference says how --check runs the graph, and there is no --check")
+    if options.golden_dtype and not options.expect:
+        raise AscendError("--golden-dtype is the dtype of --expect, and there is no --expect")
+    if options.json and options.trace_values:
+        raise AscendError("--json cannot print --trace-values; save them with --trace-file")
+    prints_outputs = not (
+        options.output or options.expect or options.check or _wants_trace(options)
+    )
+    if (options.bits or options.whole) and not (prints_outputs or options.trace_values):
+        raise AscendError("--bits and --whole are for printed tensors, and none is printed")
+    written = paths_in(options.output, [options.trace_file or ""])
+    check_not_read(written, [options.file, *paths_in(options.expect, options.check)])
+    if (options.criterion or criterion.name != "bits") and not (options.expect or options.check):
         raise AscendError("a criterion needs something to compare: --expect or --check")
     if options.json and not (options.expect or options.check or _wants_trace(options)):
         raise AscendError("--json needs something to report: --expect, --check or a trace")
@@ -181,6 +203,8 @@ def _comparisons(
     golden_dtype = options.golden_dtype and as_dtype(options.golden_dtype)
     for n, text in assign("--expect", options.expect, outputs).items():
         golden = _counterpart(text, outputs[n], results[n], golden_dtype or outputs[n].dtype)
+        if golden_dtype and isinstance(golden, StoredTensor):
+            golden.require(golden_dtype)
         yield outputs[n].name, compare(results[n], golden, criterion)
     if not options.check:
         return

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..dialects.ascend.functions import function_name
 from ..dialects.ascend.sizes import NOT_BOUND
+from ..dialects.symbols import Symbols
 from ..formats.tensors import (
     SafetensorsFile,
     file_format,
@@ -25,7 +26,6 @@ from ..numerics.dtypes import BOOL, F64, I64, U8
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import TENSOR_BYTES
 from ..validation.diff.graphs import Graph
-from ..validation.diff.symbols import Symbols
 from ..validation.runs import Loop, Run
 from ..validation.runs.inputs import random_input
 from ..validation.runs.needs import find_needs
@@ -52,8 +52,7 @@ def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
     """A note for each name that the graph lacks. It is no error: a pass may remove a size."""
     if not names:
         return []
-    symbols = _symbols(kernel)
-    known = sorted({*symbols.plain, *symbols.ranks, *symbols.lost})
+    known = _symbols(kernel).names
     return [f"--bind ignores the {unknown_name('size', x, known)}" for x in names if x not in known]
 
 
@@ -77,7 +76,7 @@ def listing_unbound(kernel: Kernel, loop: Loop) -> Iterator[None]:
 
 
 def _symbols(kernel: Kernel) -> Symbols:
-    return Symbols.of(Graph(kernel.module, function_name(kernel.function)))
+    return Symbols.of(Graph(kernel.module, function_name(kernel.function)).ops)
 
 
 def _bound_value(text: str) -> int | range | np.ndarray | None:
@@ -161,6 +160,11 @@ def blame_short_input(job: Run, sources: dict[int, str]) -> None:
             cause = f"input '{each.name}' has {size} elements of {each.dtype}"
             place = None if is_literal(source) else source
             raise AscendError(f"{cause}, but the graph reads {needed}", place)
+
+
+def paths_in(*options: Sequence[str]) -> list[str]:
+    """Whatever may be a path among arguments of the form `[NAME=]FILE`."""
+    return [path for each in options for text in each for path in (text, text.partition("=")[2])]
 
 
 def is_fill(text: str) -> bool:

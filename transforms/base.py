@@ -21,8 +21,9 @@ from xdsl.rewriter import InsertPoint
 from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.ascend.places import name_op, source_line
+from ..dialects.symbols import names_in
 from ..numerics.dtypes import DType
-from ..numerics.errors import AscendError, Faults
+from ..numerics.errors import AscendError, Faults, unknown_name
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -109,11 +110,15 @@ def held_as(number: int | float, dtype: DType) -> int | float:
     return decode(encode_number(number, dtype), dtype).item()
 
 
-def parse_bind(text: str) -> dict[str, int]:
-    """The sizes in a pass's option `bind="s0=4 s1=8"`."""
-    bindings = {}
+def parse_bind(text: str, module: Operation) -> dict[str, int]:
+    """The sizes in a pass's option `bind="s0=4 s1=8"`. `module` must use each of them."""
+    bindings, known = {}, names_in(module) if text else []
     for pair in text.replace(",", " ").split():
         if not (match := re.fullmatch(r"(.+)=(-?\d{1,18})", pair)):
             raise AscendError(f"bind takes NAME=INTEGER pairs, not '{pair}'")
+        if match[1] in bindings:
+            raise AscendError(f"bind gives '{match[1]}' twice")
+        if match[1] not in known:
+            raise AscendError(f"bind names an {unknown_name('size', match[1], known)}")
         bindings[match[1]] = int(match[2])
     return bindings

@@ -36,6 +36,10 @@ def parse_passes(pipeline: str, available: PassTable | None = None) -> list[Modu
 
 
 def parse_specs(text: str) -> list[ArgSpec]:
+    for options in re.findall(r"{(.*?)}", re.sub(r'"[^"]*"', "", text)):
+        names = [each.partition("=")[0].replace("_", "-") for each in options.split()]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise AscendError(f"the option '{twice}' is given twice", f"the pipeline '{text}'")
     try:
         return list(parse_pipeline(_VERSION.sub(r'"\g<0>"', text)))
     except ArgSpecParseError as error:

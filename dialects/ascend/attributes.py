@@ -29,7 +29,15 @@ def architecture_of(op: Operation) -> Architecture:
     return DEFAULT_ARCHITECTURE
 
 
+def flushes_subnormals(op: Operation) -> bool:
+    """Whether the chip's exponential, logarithm, root and division lack subnormals."""
+    return architecture_of(op).generation > 1
+
+
 def set_architecture(module: Operation, architecture: Architecture | str | int) -> None:
+    """Name the architecture on `module`, in the place of any that it or its ops name."""
+    for op in module.walk():
+        op.attributes.pop(ARCHITECTURE_KEY, None)
     module.attributes[ARCHITECTURE_KEY] = StringAttr(as_architecture(architecture).name)
 
 

@@ -74,11 +74,15 @@ class AscendOp(IRDLOperation):
         Operation.__init__(self, operands=operands)
 
     def _finish(self, types: Sequence[Attribute] | None, dtype: DType | None) -> None:
+        if types and dtype is not None and dtype is not dtype_in(types[0]):
+            raise VerifyException(f"has 'to {dtype}', but the result type {types[0]}")
         if types is None:
             types = self._inferred()
         if types is None:
             raise VerifyException("needs its result type, after a ':'")
-        if dtype is not None and types:
+        if dtype is not None:
+            if not types:
+                raise VerifyException(f"has 'to {dtype}', but no result")
             types = [with_dtype(types[0], dtype), *types[1:]]
         self.results = SSAValues(OpResult(each, self, i) for i, each in enumerate(types))
 
@@ -128,6 +132,8 @@ class AscendOp(IRDLOperation):
             super().verify(verify_nested_ops)
             for name in self.clauses():
                 getattr(self, name)
+                if name in self.attributes:
+                    raise VerifyException(f"has '{name}' in braces, but it is a clause")
             for typed in (*self.operands, *self.results):
                 dtype_in(typed)
         except (AscendError, VerifyException) as error:
@@ -146,7 +152,11 @@ class AscendOp(IRDLOperation):
             op._parse_operands(parser)
             keywords = {name: each for name, each in cls.clauses().items() if not each.bare}
             dtype = None
+            given: set[str] = set()
             while word := parser.parse_optional_keyword_in((*keywords, "to")):
+                if word in given:
+                    raise VerifyException(f"has '{word}' twice")
+                given.add(word)
                 if word == "to":
                     dtype = parse_dtype(parser)
                 else:

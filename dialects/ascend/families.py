@@ -13,6 +13,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...numerics.casts.rules import check_mode, is_exact
 from ...numerics.dtypes import DType, Kind
 from ...numerics.modes import Mode
+from .attributes import flushes_subnormals
 from .base import AscendOp
 from .places import OpError
 from .types import dtype_in
@@ -31,6 +32,12 @@ class Elementwise(AscendOp):
 
     KINDS: ClassVar[tuple[Kind, ...]] = NUMBERS
     """The kinds of operand for which that function has a meaning."""
+
+    FLUSHES: ClassVar[bool] = False
+    """Whether its instruction on Ascend 950 takes subnormal operands and results as zero."""
+
+    def flushes(self) -> bool:
+        return self.FLUSHES and flushes_subnormals(self)
 
     def verify(self, verify_nested_ops: bool = True) -> None:
         super().verify(verify_nested_ops)
@@ -83,9 +90,12 @@ class CastLike(AscendOp):
     def always_names_dtype(self) -> bool:
         return True
 
-    def check_mode(self) -> None:
+    def check_real(self) -> None:
         if "complex" in (self.source.kind, self.target.kind):
             raise VerifyException("cannot convert complex numbers; 'ascend.cast' can")
+
+    def check_mode(self) -> None:
+        self.check_real()
         check_mode(self.source, self.target, self.rounding()[0])
 
 

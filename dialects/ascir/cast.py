@@ -38,7 +38,7 @@ class CastOp(Pointwise, CastLike):
 
 
 class ToIntegerOp(Pointwise, CastLike):
-    """A cast from float to integer, i32 unless it says otherwise, in a mode of its own."""
+    """A cast from float to integer, i32 by default, that has a mode of its own and clamps."""
 
     MODE: ClassVar[Mode]
 
@@ -48,7 +48,7 @@ class ToIntegerOp(Pointwise, CastLike):
         return I32
 
     def rounding(self) -> tuple[Mode, bool]:
-        return self.MODE, ascir_default(self.source, self.target, architecture_of(self))[1]
+        return self.MODE, True
 
     def check_dtypes(self) -> None:
         if not (self.source.is_float and self.target.is_integer):
@@ -79,3 +79,7 @@ class FloorToIntOp(ToIntegerOp):
 class Ceil2IntOp(ToIntegerOp):
     name = "ascir.ceil2_int"
     MODE = Mode.CEIL
+
+    def rounding(self) -> tuple[Mode, bool]:
+        """Unlike its siblings, it overflows as a Cast does."""
+        return self.MODE, ascir_default(self.source, self.target, architecture_of(self))[1]

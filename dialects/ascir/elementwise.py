@@ -39,6 +39,7 @@ class MulOp(BinaryOp):
 class DivOp(BinaryOp):
     name = "ascir.div"
     MATHS = "divide"
+    FLUSHES = True
 
 
 @irdl_op_definition
@@ -47,6 +48,7 @@ class TrueDivOp(BinaryOp):
 
     name = "ascir.true_div"
     MATHS = "divide"
+    FLUSHES = True
 
     def result_dtype(self) -> DType:
         return F32 if dtype_in(self.x1).is_integer else dtype_in(self.x1)
@@ -171,18 +173,21 @@ class SquareOp(UnaryOp):
 class ReciprocalOp(UnaryOp):
     name = "ascir.reciprocal"
     MATHS = "reciprocal"
+    FLUSHES = True
 
 
 @irdl_op_definition
 class SqrtOp(UnaryOp):
     name = "ascir.sqrt"
     MATHS = "sqrt"
+    FLUSHES = True
 
 
 @irdl_op_definition
 class RsqrtOp(UnaryOp):
     name = "ascir.rsqrt"
     MATHS = "rsqrt"
+    FLUSHES = True
 
 
 @irdl_op_definition

@@ -9,6 +9,7 @@ from .pointwise import BinaryOp, UnaryOp
 class ExpOp(UnaryOp):
     name = "ascir.exp"
     MATHS = "exp"
+    FLUSHES = True
 
 
 @irdl_op_definition
@@ -29,18 +30,21 @@ class ExpmOp(UnaryOp):
 class LnOp(UnaryOp):
     name = "ascir.ln"
     MATHS = "log"
+    FLUSHES = True
 
 
 @irdl_op_definition
 class Log2Op(UnaryOp):
     name = "ascir.log2"
     MATHS = "log2"
+    FLUSHES = True
 
 
 @irdl_op_definition
 class Log10Op(UnaryOp):
     name = "ascir.log10"
     MATHS = "log10"
+    FLUSHES = True
 
 
 @irdl_op_definition

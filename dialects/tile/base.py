@@ -11,10 +11,10 @@ from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ...numerics.dtypes import DType
+from ...numerics.dtypes import BOOL, I64, DType
 from ..ascend.attributes import format_list
 from ..ascend.base import AscendOp
-from ..ascend.clauses import Int, Ints, Sizes, Text
+from ..ascend.clauses import Int, Ints, Number, Sizes, Text
 from ..ascend.types import dtype_in, static_shape, tensor_type
 
 StaticShape = Sequence[int | None]
@@ -30,6 +30,9 @@ class TileOp(AscendOp):
 
     UPSTREAM: ClassVar[str] = ""
     """The opcode in dumps, where that is not the op's name in upper case."""
+
+    RETYPES: ClassVar[bool] = True
+    """Whether `to` may give a result another dtype than the one that is inferred."""
 
     valid = Sizes().optional()
     vec = Ints().optional()
@@ -49,8 +52,20 @@ class TileOp(AscendOp):
                     f"gives the shape {format_list(expected)}, "
                     f"but its result has {format_list(actual)}"
                 )
-        if self.valid is not None and self.results:
+            if not self.RETYPES and dtype_in(result) is not dtype_in(inferred):
+                raise VerifyException(f"gives {dtype_in(inferred)}, not {dtype_in(result)}")
+        if self.valid is not None:
+            if not self.results:
+                raise VerifyException("has 'valid', but no result")
             check_rank("valid", self.valid, len(static_shape(self.results[0])))
+        if self.bound is not None and not self.constant_names():
+            raise VerifyException("has 'bound', but takes no constant")
+
+    @classmethod
+    def constant_names(cls) -> list[str]:
+        """The clauses that `bound` stands in for."""
+        clauses = cls.clauses().items()
+        return [name for name, each in clauses if isinstance(each, Number) and each.bare]
 
 
 def declare(family: type[TileOp], opcodes: str) -> list[type[TileOp]]:
@@ -93,6 +108,11 @@ def check_shape_of(name: str, value: SSAValue, expected: StaticShape) -> None:
         )
 
 
+def check_holds_indices(value: SSAValue) -> None:
+    if dtype_in(value).bits < 32:
+        raise VerifyException(f"needs 32 or 64 bits for its indices, not {dtype_in(value)}")
+
+
 def resized(
     value: SSAValue, axis: int, extent: int | None, dtype: DType | None = None
 ) -> TensorType:
@@ -116,6 +136,20 @@ class OnAxis(PureOp):
         rank = len(static_shape(self.operands[0]))
         check_axis(self.axis + rank if -rank <= self.axis < 0 else self.axis, rank)
         return self.axis % rank
+
+
+def computes_in(source: DType, result: DType) -> DType:
+    """The dtype in which an op works on `source` values to give `result`.
+
+    Integers are widened first if the result is wider, so that they wrap at its width.
+    """
+    if source.is_float or result is source or result is BOOL:
+        return source.computed_in
+    if result.is_float:
+        return result.computed_in
+    if source is not BOOL and result.bits <= source.bits:
+        return source.computed_in
+    return I64 if source.kind == "signed" and result.kind == "unsigned" else result.computed_in
 
 
 def check_keeps_dtype(op: TileOp) -> None:

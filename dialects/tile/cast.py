@@ -5,9 +5,10 @@ from __future__ import annotations
 from xdsl.dialects.builtin import TensorType
 from xdsl.irdl import irdl_op_definition, operand_def
 
-from ...numerics.casts.rules import tile_mode
+from ...numerics.casts.rules import tile_always_clamps, tile_mode
 from ...numerics.dtypes import F32
 from ...numerics.modes import Mode
+from ..ascend.attributes import architecture_of
 from ..ascend.clauses import Choice, Flag
 from ..ascend.families import CastLike
 from .base import TileOp
@@ -18,8 +19,9 @@ from .pointwise import Pointwise
 class CastOp(Pointwise, CastLike):
     """`%y = tile.cast %x to i8 mode rint saturate`
 
-    No mode, or one that the pair lacks, means `trunc` from float to integer, `round` to HiFloat8
-    and `rint` otherwise. From f32 to f32, a mode rounds to a whole number.
+    No mode means `trunc` from float to integer, `round` to HiFloat8 and `rint` otherwise. From f32
+    to f32, a mode rounds to a whole number. Without `saturate`, integers overflow as PyPTO's kernel
+    for the pair and the architecture does.
     """
 
     name = "tile.cast"
@@ -28,8 +30,9 @@ class CastOp(Pointwise, CastLike):
     saturate = Flag()
 
     def rounding(self) -> tuple[Mode, bool]:
-        # PyPTO's flag concerns the range of integers only.
-        saturate = self.saturate and self.target.is_integer
+        saturate = self.saturate or tile_always_clamps(
+            self.source, self.target, architecture_of(self)
+        )
         return tile_mode(self.source, self.target, self.mode), saturate
 
     def is_copy(self) -> bool:
@@ -42,4 +45,4 @@ class CastOp(Pointwise, CastLike):
 
     def verify_(self) -> None:
         super().verify_()
-        self.check_mode()
+        self.check_real()

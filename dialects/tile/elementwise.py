@@ -17,7 +17,7 @@ from ..ascend.clauses import Number
 from ..ascend.families import BITS, INTEGERS
 from ..ascend.types import static_shape
 from .base import shapes_agree
-from .pointwise import BinaryOp
+from .pointwise import Approximate, BinaryOp, Remainder
 
 
 @irdl_op_definition
@@ -39,7 +39,7 @@ class MulOp(BinaryOp):
 
 
 @irdl_op_definition
-class DivOp(BinaryOp):
+class DivOp(BinaryOp, Approximate):
     name = "tile.div"
     MATHS = "divide"
 
@@ -64,26 +64,26 @@ class PowOp(BinaryOp):
 
 @irdl_op_definition
 class FloorDivOp(BinaryOp):
-    """Python's `//`."""
+    """The floor of the rounded quotient."""
 
     name = "tile.floordiv"
-    MATHS = "floor_divide"
+    MATHS = "tile_floor_divide"
 
 
 @irdl_op_definition
-class ModOp(BinaryOp):
-    """C's `fmod`, with the sign of the dividend."""
+class ModOp(BinaryOp, Remainder):
+    """`x - trunc(x / y) * y`, which has the sign of the dividend."""
 
     name = "tile.mod"
-    MATHS = "fmod"
+    MATHS = "tile_fmod"
 
 
 @irdl_op_definition
-class RemOp(BinaryOp):
-    """Python's `%`, with the sign of the divisor."""
+class RemOp(BinaryOp, Remainder):
+    """`x - floor(x / y) * y`, which has the sign of the divisor."""
 
     name = "tile.rem"
-    MATHS = "remainder"
+    MATHS = "tile_remainder"
 
 
 @irdl_op_definition
@@ -232,7 +232,7 @@ class MulBrcOp(BinaryOp):
 
 
 @irdl_op_definition
-class DivBrcOp(BinaryOp):
+class DivBrcOp(BinaryOp, Approximate):
     name = "tile.div_brc"
     MATHS = "divide"
 

@@ -1,6 +1,7 @@
 """Reads and writes at positions that a tensor holds.
 
-An index out of range is refused when the graph runs. Among equal indices the last write wins.
+An index out of range is refused when the graph runs; `onehot` alone gives zeros for it. Among equal
+indices the last write wins.
 """
 
 from __future__ import annotations

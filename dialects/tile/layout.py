@@ -199,6 +199,7 @@ class PackOp(PureOp):
     """The little-endian bytes of the last axis, as u8."""
 
     name = "tile.pack"
+    RETYPES = False
     x = operand_def(TensorType)
     result = result_def(TensorType)
 
@@ -224,6 +225,7 @@ class UnpackOp(PureOp):
 
 
 class Shuffle(PureOp):
+    RETYPES = False
     lhs = operand_def(TensorType)
     rhs = operand_def(TensorType)
     first = result_def(TensorType)
@@ -254,6 +256,7 @@ class DeinterleaveSingleOp(PureOp):
     """The even and the odd elements of each row."""
 
     name = "tile.deinterleave_single"
+    RETYPES = False
     x = operand_def(TensorType)
     first = result_def(TensorType)
     second = result_def(TensorType)

@@ -46,6 +46,7 @@ class HubOp(TileOp):
         return list(self.operand_types)
 
     def verify_(self) -> None:
+        super().verify_()
         if self.result_types != self.operand_types:
             raise VerifyException(f"must give its operands' types {format_list(self.infer())}")
 

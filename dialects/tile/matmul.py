@@ -10,7 +10,7 @@ from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, result_def, var_operand_def
 from xdsl.utils.exceptions import VerifyException
 
-from ...numerics.dtypes import BF16, E8M0, F16, I32, I64, U64, DType
+from ...numerics.dtypes import BF16, E8M0, F16, F64, I32, I64, U64, DType
 from ...numerics.modes import Mode
 from ..ascend.attributes import format_list
 from ..ascend.clauses import Choice, Flag, Number
@@ -66,9 +66,10 @@ class Matmul(PureOp):
     @property
     def accumulates_in(self) -> DType:
         dtype = dtype_in(self.a)
+        result = dtype_in(self.result) if self.results else dtype
         if dtype.is_float:
-            return dtype.computed_in
-        return I64 if dtype.bits > 32 else I32
+            return F64 if result is F64 else dtype.computed_in
+        return I64 if max(dtype.bits, result.bits) > 32 else I32
 
     def extents(self) -> tuple[int | None, int | None, int | None]:
         """M, K and N."""

@@ -50,9 +50,29 @@ class BinaryOp(Pointwise, Elementwise):
 class ScalarOp(Pointwise, Elementwise):
     """`%y = tile.subs %x, 1.5`, or `1.5 - x` with `reverse`.
 
-    The scalar has the precision in which the op computes: f32 for the narrower floats.
+    The scalar is rounded to f16 if `x` is f16, and to f32 for the other narrow floats. For an
+    integer `x` it must be a value that the integer type holds.
     """
 
     x = operand_def(TensorType)
     scalar = Number(bare=True)
     reverse = Flag()
+
+
+class Approximate(Pointwise, Elementwise):
+    """An op that is one instruction, or with `precise` PyPTO's high-precision routine.
+
+    On Ascend 950 the instruction has no subnormals, and the routine keeps them.
+    """
+
+    FLUSHES = True
+    precise = Flag()
+
+    def flushes(self) -> bool:
+        return not self.precise and super().flushes()
+
+
+class Remainder(Pointwise):
+    """Each step of a float remainder is rounded, as on the device. With `precise` it is exact."""
+
+    precise = Flag()

@@ -37,6 +37,11 @@ class RowScaled(OnAxis):
             check_shape_of("a scale and a zero point", each, rows)
         return [tensor_type(shape, self.GIVES)]
 
+    def verify_(self) -> None:
+        super().verify_()
+        if self.GIVES.is_integer and not dtype_in(self.result).is_integer:
+            raise VerifyException(f"gives integers, not {dtype_in(self.result)}")
+
 
 @irdl_op_definition
 class QuantizeSymOp(RowScaled):

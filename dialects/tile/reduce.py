@@ -12,7 +12,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, result_def, var_operand_d
 from ...numerics.dtypes import BF16, I32
 from ..ascend.clauses import Int, Number
 from ..ascend.types import static_shape, tensor_type
-from .base import OnAxis, PureOp, check_rank, check_shape_of, resized
+from .base import OnAxis, PureOp, check_holds_indices, check_rank, check_shape_of, resized
 
 
 class Reduction(OnAxis):
@@ -179,6 +179,10 @@ class ArgReduction(OnAxis):
 
     COMBINER: ClassVar[str]
     x = operand_def(TensorType)
+
+    def verify_(self) -> None:
+        super().verify_()
+        check_holds_indices(self.results[-1])
 
 
 class ArgOnly(ArgReduction):

@@ -3,7 +3,7 @@
 from xdsl.irdl import irdl_op_definition
 
 from ..ascend.families import BITS, INTEGERS
-from .pointwise import ScalarOp
+from .pointwise import Approximate, Remainder, ScalarOp
 
 
 class ScalarFirstOp(ScalarOp):
@@ -29,7 +29,7 @@ class MulsOp(ScalarOp):
 
 
 @irdl_op_definition
-class DivsOp(ScalarOp):
+class DivsOp(ScalarOp, Approximate):
     name = "tile.divs"
     MATHS = "divide"
 
@@ -55,25 +55,25 @@ class PowsOp(ScalarOp):
 @irdl_op_definition
 class FloorDivsOp(ScalarOp):
     name = "tile.floordivs"
-    MATHS = "floor_divide"
+    MATHS = "tile_floor_divide"
 
 
 @irdl_op_definition
-class ModsOp(ScalarOp):
+class ModsOp(ScalarOp, Remainder):
     name = "tile.mods"
-    MATHS = "fmod"
+    MATHS = "tile_fmod"
 
 
 @irdl_op_definition
-class RemsOp(ScalarOp):
+class RemsOp(ScalarOp, Remainder):
     name = "tile.rems"
-    MATHS = "remainder"
+    MATHS = "tile_remainder"
 
 
 @irdl_op_definition
-class RemrsOp(ScalarFirstOp):
+class RemrsOp(ScalarFirstOp, Remainder):
     name = "tile.remrs"
-    MATHS = "remainder"
+    MATHS = "tile_remainder"
 
 
 @irdl_op_definition

@@ -4,7 +4,7 @@ from xdsl.irdl import irdl_op_definition
 
 from ..ascend.clauses import Int
 from ..ascend.families import BITS
-from .pointwise import UnaryOp
+from .pointwise import Approximate, UnaryOp
 
 
 @irdl_op_definition
@@ -26,19 +26,19 @@ class SignOp(UnaryOp):
 
 
 @irdl_op_definition
-class ReciprocalOp(UnaryOp):
+class ReciprocalOp(UnaryOp, Approximate):
     name = "tile.reciprocal"
     MATHS = "reciprocal"
 
 
 @irdl_op_definition
-class SqrtOp(UnaryOp):
+class SqrtOp(UnaryOp, Approximate):
     name = "tile.sqrt"
     MATHS = "sqrt"
 
 
 @irdl_op_definition
-class RsqrtOp(UnaryOp):
+class RsqrtOp(UnaryOp, Approximate):
     name = "tile.rsqrt"
     MATHS = "rsqrt"
 
@@ -52,19 +52,19 @@ class ReluOp(UnaryOp):
 @irdl_op_definition
 class FloorOp(UnaryOp):
     name = "tile.floor"
-    MATHS = "floor"
+    MATHS = "tile_floor"
 
 
 @irdl_op_definition
 class CeilOp(UnaryOp):
     name = "tile.ceil"
-    MATHS = "ceil"
+    MATHS = "tile_ceil"
 
 
 @irdl_op_definition
 class TruncOp(UnaryOp):
     name = "tile.trunc"
-    MATHS = "trunc"
+    MATHS = "tile_trunc"
 
 
 @irdl_op_definition
@@ -84,7 +84,7 @@ class BitwiseNotOp(UnaryOp):
 
 
 @irdl_op_definition
-class ExpOp(UnaryOp):
+class ExpOp(UnaryOp, Approximate):
     name = "tile.exp"
     MATHS = "exp"
 
@@ -102,7 +102,7 @@ class Expm1Op(UnaryOp):
 
 
 @irdl_op_definition
-class LnOp(UnaryOp):
+class LnOp(UnaryOp, Approximate):
     name = "tile.ln"
     MATHS = "log"
 

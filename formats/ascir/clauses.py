@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,15 +65,26 @@ def given_clauses(node: Node, graph: Graph, cls: type[AscirOp]) -> dict[str, Any
     return found
 
 
+_INTEGER = re.compile(
+    r"([-+]?)(0x[0-9a-f]{1,32}|0[0-7]{0,39}|[1-9][0-9]{0,38})(?:ul{0,2}|l{0,2}u?)"
+)
+_REAL = re.compile(
+    r"([-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?|nan))([fl]?)"
+)
+
+
 def _constant(text: str) -> int | float:
     """Upstream pastes the text into C++, where an integer stays one and a decimal is a double."""
     word = text.strip().lower()
     if word in ("true", "false"):
         return int(word == "true")
-    try:
-        return int(word) if word.lstrip("+-").isdecimal() and len(word) < 40 else float(word)
-    except ValueError:
-        raise AscendError(f"has the value '{text[:60]}', which is not a number") from None
+    if whole := _INTEGER.fullmatch(word):
+        sign, digits = whole.groups()
+        return int(sign + digits, 16 if "x" in digits else 8 if digits[0] == "0" else 10)
+    if (real := _REAL.fullmatch(word)) is None:
+        raise AscendError(f"has the value '{text[:60]}', which is not a number")
+    value = float(real[1])
+    return ctypes.c_float(value).value if real[2] == "f" else value
 
 
 def cast_clauses(
@@ -81,8 +94,8 @@ def cast_clauses(
     if is_exact(source, target):
         return {}
     mode, saturate = ascir_default(source, target, architecture)
-    if graph.is_vector_body and target is F32:
-        mode = default_mode(F32)  # Only the cast that stands alone truncates.
+    if graph.is_vector_body:  # Only the cast that stands alone clamps, or truncates to f32.
+        mode, saturate = default_mode(F32) if target is F32 else mode, False
     everywhere = [ascir_default(source, target, each) for each in ARCHITECTURES.values()]
     return {
         "mode": mode if any(each is not default_mode(target) for each, _ in everywhere) else None,

@@ -12,6 +12,6 @@ from .records import in_file
 
 def read(text: str, name: str, architecture: Architecture | None) -> ModuleOp:
     with in_file(name):
-        if text_dump.is_text_dump(text):
-            return build(text_dump.read_graphs(text), name, architecture)
-        return build([graph_def.read_graph(text)], name, architecture)
+        is_text = text_dump.is_text_dump(text)
+        graphs = text_dump.read_graphs(text) if is_text else [graph_def.read_graph(text)]
+        return build(graphs, name, architecture)

@@ -22,7 +22,9 @@ def infer_dtypes(nodes: Sequence[Node], architecture: Architecture) -> None:
     for node in nodes:
         inputs = tuple(map(dtype_of, node.sources))
         for position, tensor in enumerate(node.outputs):
-            if tensor.dtype is None and node.type == "Workspace" and not inputs:
+            if node.type == "Output" and tensor.dtype is F32 and inputs:
+                tensor.dtype = inputs[0]  # Upstream stores a dtype that was never set as f32.
+            elif tensor.dtype is None and node.type == "Workspace" and not inputs:
                 tensor.dtype = workspaces.get(node.name)
             elif tensor.dtype is None:
                 tensor.dtype = _result(node.type, inputs, position, architecture)

@@ -11,10 +11,18 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from xdsl.ir import Operation
+
 from ...dialects.ascend.clauses import REQUIRED, Choice, Clause, Flag, Ints, Number, OneSize
 from ...dialects.ascend.sizes import Expr, Size, symbol
+from ...dialects.ascend.types import dtype_in
 from ...dialects.tile.base import TileOp
+from ...dialects.tile.cast import CastOp
+from ...dialects.tile.pointwise import Approximate, Remainder
 from ...dialects.tile.views import Combiner
+from ...numerics.architectures import Architecture
+from ...numerics.casts.rules import pypto_heeds_mode, pypto_heeds_saturation
+from ...numerics.dtypes import F32
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from .fields import excerpt, expect
@@ -68,6 +76,7 @@ SOURCES: dict[str, Source] = {
     "mode": Source("@scatter_mode"),
     "packed": Source("@cmp_mode"),
     "pattern": Source("@patternMode"),
+    "precise": Source("precision_type"),
     "relation": Source("@cmp_operation"),
     "relu": Source("@relu_type", _numbered(False, True)),
     "reverse": Source("@reverseOperand"),
@@ -111,6 +120,19 @@ def clauses_of(node: Node) -> dict[str, Any]:
         else:
             raise AscendError(f"the dump has lost '{key}' of {node.opcode}")
     return found
+
+
+def drop_unheeded(op: Operation, architecture: Architecture) -> None:
+    """Remove what PyPTO records but its kernel ignores, since every clause of ours is obeyed."""
+    if not (op.operands and op.results):  # The verifier refuses those that need both.
+        return
+    if isinstance(op, CastOp):
+        if not pypto_heeds_mode(op.source, op.target, op.mode):
+            op.mode = Mode.NONE
+        op.saturate &= pypto_heeds_saturation(op.target, architecture)
+    elif isinstance(op, Approximate | Remainder):
+        has_routine = isinstance(op, Approximate) or dtype_in(op.result) is F32
+        op.precise &= has_routine and architecture.generation > 1
 
 
 def lost_size(node: Node, what: str) -> Size:

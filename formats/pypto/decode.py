@@ -19,8 +19,10 @@ from .files import Dump
 from .records import Function, Node, Placement, Tensor
 
 _DTYPE_NAMES = "i4 i8 i16 i32 i64 e4m3fn f16 f32 bf16 - hif8 u8 u16 u32 u64 bool f64 e4m3fn e5m2"
-# Types 20 and 21 are pairs of 4-bit floats, which we hold as bytes.
-_DTYPES = dict(enumerate(map(dtypes.DTYPES.get, f"{_DTYPE_NAMES} e8m0 u8 u8 e2m1 e1m2".split())))
+# Types 20 and 21 are named as pairs of 4-bit floats, but their shapes count single elements.
+_DTYPES = dict(
+    enumerate(map(dtypes.DTYPES.get, f"{_DTYPE_NAMES} e8m0 e2m1 e1m2 e2m1 e1m2".split()))
+)
 _MEMORIES = {
     **dict(enumerate((Memory.UB, Memory.L1, Memory.L0A, Memory.L0B, Memory.L0C))),
     **dict.fromkeys(range(5, 12), Memory.FIX),

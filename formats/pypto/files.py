@@ -14,11 +14,12 @@ from ...dialects.ascend.sizes import Size
 from ...numerics.errors import AscendError
 from ..files import read_text
 from .expressions import has_old_numbering
-from .fields import Fields
+from .fields import Fields, excerpt
 
 LOST = "Unsupported type"
 """What the JSON has in the place of an attribute that is an expression or a list of constants."""
 
+_VERSION = "2.0"
 _PART = re.compile(r"(_ROOT|_LEAF_program_id_\d+_\d+)$")
 _TEXT_ATTRIBUTE = re.compile(r"#((?:DYN_)?SCALAR)\{([^}]*)\}")
 _RUNS_FIRST, _RUNS_LAST = ("LoopUnroll", "FunctionUnroll"), ("DynAttrToStatic",)
@@ -32,6 +33,9 @@ class Dump:
         self.fields = Fields.parse(text, name)
         if "functions" not in self.fields.values:
             raise AscendError("this is not a PyPTO dump: it has no 'functions'", name)
+        if (version := self.fields.values.get("version", _VERSION)) != _VERSION:
+            cause = f'it has the format version {excerpt(version)}, and only "{_VERSION}" is known'
+            raise AscendError(cause, name)
         self.functions = list(self.fields.objects("functions"))
         self.old_numbering = has_old_numbering(text)
 

@@ -88,6 +88,8 @@ def read_tensor(
     One extent may be -1. `name` chooses among several tensors, unless `path` ends in `:NAME`.
     """
     tensor = open_tensor(path, dtype, shape, name)
+    if name is not None and tensor.name not in (None, name):
+        raise AscendError(unknown_name("tensor", name, [tensor.name]), tensor.path)
     if dtype is not None:
         tensor.require(as_dtype(dtype))
     return present(tensor.read())

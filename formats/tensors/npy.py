@@ -46,7 +46,7 @@ def open_npy(path: str, dtype: DType | None) -> StoredTensor:
 
 
 def write_npy(stream: BinaryIO, array: np.ndarray) -> None:
-    """A narrow type becomes a record whose first field is named after it, and holds the encoding."""
+    """A narrow type becomes a record whose first field has its name and holds the encoding."""
     description = npy_format.dtype_to_descr(dtype_of(array).sealed)
     header = {"descr": description, "fortran_order": False, "shape": array.shape}
     npy_format.write_array_header_1_0(stream, header)

@@ -149,7 +149,7 @@ def checked_cast(
         raise AscendError(f"{name} has no cast from {src} to {dst}")
     if mode not in (Mode.NONE, own := c_like_mode(src, dst)):
         raise AscendError(f"{name} casts {src} to {dst} in mode '{own}' only, not '{mode}'")
-    if saturate:
+    if saturate is not None:
         raise AscendError(f"{name} has no saturation flag; only the unit 'aicore' has")
     return Cast(src, dst, unit, Mode.NONE, False)
 

@@ -11,6 +11,8 @@ from ..dtypes import (
     COMPLEX128,
     E1M2,
     E2M1,
+    E4M3FN,
+    E5M2,
     E8M0,
     F16,
     F32,
@@ -135,16 +137,33 @@ def ascir_default(src: DType, dst: DType, arch: Architecture) -> tuple[Mode, boo
         saturate = dst.is_integer and not (src.is_integer and src.bits <= dst.bits)
     else:
         mode = Mode.TRUNC if (src, dst) in ((I32, F32), (I32, F16), (I64, F32)) else mode
-        saturate = (src, dst) == (I16, I8) or (src.is_float and dst is I64)
+        saturate = (src, dst) in ((I16, I8), (F32, I8), (I64, I32)) or (src.is_float and dst is I64)
     return mode, saturate and saturation_matters(src, dst)
 
 
 def tile_mode(src: DType, dst: DType, requested: Mode) -> Mode:
-    """The mode that PyPTO uses: none, or one that the pair lacks, silently means its default."""
-    if requested is Mode.ODD:
-        is_offered = src is F32 and dst is F16
-    elif (src, dst) in ((I32, F16), (BF16, E2M1), (BF16, E1M2)):
-        is_offered = False
-    else:
-        is_offered = requested in ROUNDINGS and requested in modes_for(src, dst)
-    return requested if is_offered else c_like_mode(src, dst)
+    """The mode that a `tile.cast` rounds in. As in PyPTO, a pair with one mode always takes it."""
+    has_no_choice = (src, dst) == (I32, F16) or dst in (HIF8, E8M0)
+    is_default = requested is Mode.NONE or (has_no_choice and requested in ROUNDINGS)
+    return c_like_mode(src, dst) if is_default else requested
+
+
+def pypto_heeds_mode(src: DType, dst: DType, mode: Mode) -> bool:
+    """Whether PyPTO's kernel for the pair rounds in `mode`. It takes its default otherwise."""
+    if mode is Mode.ODD:
+        return src is F32 and dst is F16
+    return mode in modes_for(src, dst) and dst not in (E4M3FN, E5M2)
+
+
+def pypto_heeds_saturation(dst: DType, arch: Architecture) -> bool:
+    """Whether PyPTO's saturation flag reaches the instruction."""
+    return dst.is_integer or (arch.generation > 1 and dst in (F16, BF16))
+
+
+def tile_always_clamps(src: DType, dst: DType, arch: Architecture) -> bool:
+    """On the first generation, these pairs clamp whatever the flag says."""
+    return arch.generation == 1 and (src, dst) in ((F32, I32), (BF16, I32), (F32, I64), (F16, I4))
+
+
+TILE_CASTS_THROUGH_I32 = ((F16, I8), (F16, I16), (F32, I16))
+"""Without saturation, PyPTO converts these pairs to i32 first, and then keeps the low bits."""

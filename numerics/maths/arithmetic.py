@@ -32,9 +32,8 @@ def absolute(x: Values) -> Values:
 
 
 def sign(x: Values) -> Values:
-    """-1, 0 or 1. Both zeros give +0, and NaN gives NaN."""
-    signum = (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
-    return np.where(np.isnan(x), x, signum) if is_float(x) else signum
+    """-1, 0 or 1. Both zeros give +0, and so does NaN."""
+    return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
 
 
 def copysign(x: Values, y: Values) -> Values:
@@ -118,7 +117,8 @@ def relu(x: Values) -> Values:
 
 
 def prelu(x: Values, slope: Values) -> Values:
-    return np.where(x > 0, x, x * slope)
+    """The sign bit decides, so +0 passes through and -0 is scaled."""
+    return np.where(np.signbit(x) if is_float(x) else x < 0, x * slope, x)
 
 
 def leaky_relu(x: Values, *, negative_slope: float, dtype: DType) -> Values:

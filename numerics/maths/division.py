@@ -7,10 +7,13 @@ remainder, so that `x == q * y + r` always holds, and the least integer over -1 
 import numpy as np
 
 from ..architectures import Architecture
-from ..dtypes import F32, DType
+from ..dtypes import F32, I32, DType
 from ..element import Values
 from .arithmetic import fma
 from .steps import is_float, rounded, step
+
+_BY_ZERO = np.int32(0x7FFF7F7F)
+"""What PyPTO's i32 `x // 0` gives on the 950. A negative `x` gives its complement."""
 
 
 def divide(x: Values, y: Values, *, dtype: DType = F32) -> Values:
@@ -98,6 +101,43 @@ def remainder_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture)
         return remainder(x, y)
     a, b = x.astype(np.float32), y.astype(np.float32)
     return np.where(y == 0, x, rounded(a - np.floor(a / b) * b, dtype))
+
+
+def tile_fmod(x: Values, y: Values, *, dtype: DType, precise: bool) -> Values:
+    """`x - trunc(x / y) * y` with each step rounded, as PyPTO's kernel has it, or else C's."""
+    if precise or not is_float(x, y):
+        return fmod(x, y, dtype=dtype)
+    return x - np.trunc(x / y) * y
+
+
+def tile_remainder(x: Values, y: Values, *, arch: Architecture, precise: bool) -> Values:
+    """`x - floor(x / y) * y` with each step rounded, and `y` added if the sign is then wrong.
+
+    The first generation takes 32-bit integers through f32.
+    """
+    if precise:
+        rest = remainder(x, y)
+        return np.where(rest == 0, np.copysign(rest, x), rest) if is_float(x, y) else rest
+    if is_float(x, y):
+        rest = x - np.floor(x / y) * y
+        return np.where(rest * y < 0, rest + y, rest)
+    if arch.generation > 1 or not x.dtype == y.dtype == np.int32:
+        return remainder(x, y)
+    a, b = x.astype(np.float32), y.astype(np.float32)
+    rest = rounded(a, I32) - rounded(np.floor(a / b), I32) * rounded(b, I32)
+    return np.where(rest.astype(np.float32) * b < 0, rest + rounded(b, I32), rest)
+
+
+def tile_floor_divide(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
+    """The floor of the rounded quotient. PyPTO's kernels have results of their own for `x // 0`."""
+    if is_float(x, y):
+        return np.floor(x / y)
+    if arch.generation == 1 and dtype.bits == 8:
+        return np.floor(x.astype(np.float32) / y.astype(np.float32))
+    quotient = _floored_quotient(x, y)
+    if arch.generation == 1 or quotient.dtype != np.int32:
+        return quotient
+    return np.where(y == 0, np.where(x < 0, ~_BY_ZERO, _BY_ZERO), quotient)
 
 
 def gcd(x: Values, y: Values) -> Values:

@@ -23,8 +23,26 @@ def rint(x: Values) -> Values:
     return np.rint(x) if is_float(x) else x
 
 
+def _without_negative_zero(x: Values) -> Values:
+    """PyPTO rounds with the cast from f32 to f32, which takes -0 as +0."""
+    return x + 0.0 if is_float(x) else x
+
+
+def tile_floor(x: Values) -> Values:
+    return floor(_without_negative_zero(x))
+
+
+def tile_ceil(x: Values) -> Values:
+    return ceil(_without_negative_zero(x))
+
+
+def tile_trunc(x: Values) -> Values:
+    return trunc(_without_negative_zero(x))
+
+
 def round_decimals(x: Values, *, decimals: int) -> Values:
     """Scale by a power of ten, `rint`, and scale back, as numpy and PyTorch do."""
+    x = _without_negative_zero(x)
     if decimals == 0 or (decimals > 0 and not is_float(x)):
         return rint(x)
     scale = float(f"1e{abs(decimals)}")

@@ -53,7 +53,7 @@ def compiled(tmp_path_factory):
     text = pipe(
         [tool("bishengir-opt"), "--split-input-file", "--linalg-generalize-named-ops"], text
     )
-    chunks = re.sub(r", hacc\.[^}]*", "", text).split("// -----")
+    chunks = re.sub(r", hacc\.[^}]*|annotation\.mark.*", "", text).split("// -----")
     modules = dict(zip(CASE_NAMES, map(parse, chunks), strict=True))
     return Library(modules, tmp_path_factory.mktemp("hfusion"))
 

@@ -101,7 +101,7 @@ def test_extra_memory_is_bounded(engine):
         ([-1], {"src": "hif8"}, "-0x1 is not an encoding of hif8"),
         (["a"], {}, "Ascend has no dtype"),
         ([[1], [2, 3]], {}, "cannot read the input as an array"),
-        (X, {"out": np.empty(X.shape, np.int16)}, "out must hold f16, not int16"),
+        (X, {"out": np.empty(X.shape, np.int16)}, "out must hold f16, not i16"),
         (X, {"out": np.empty(3, np.float16)}, r"shape \[700, 900\], not \[3\]"),
         (X, {"out": np.broadcast_to(np.float16(0), X.shape)}, "can be written"),
     ],

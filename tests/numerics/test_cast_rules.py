@@ -31,14 +31,13 @@ def test_ascir(src, dst, on_2201, on_3510):
     ("src", "dst", "requested", "used"),
     [
         ("f32", "i32", "none", "trunc"),
-        ("f32", "i32", "odd", "trunc"),
         ("f32", "i32", "ceil", "ceil"),
         ("f32", "f16", "odd", "odd"),
-        ("f32", "bf16", "odd", "rint"),
+        ("f32", "bf16", "odd", "odd"),
         ("f32", "e5m2", "floor", "floor"),
         ("f32", "hif8", "rint", "round"),
         ("i32", "f16", "floor", "rint"),
-        ("bf16", "e2m1", "ceil", "rint"),
+        ("bf16", "e2m1", "ceil", "ceil"),
     ],
 )
 def test_tile(src, dst, requested, used):

@@ -61,7 +61,7 @@ def test_extremes_propagate_nan_and_order_zeros():
     assert spelt(maths.maximum(x, y)) == ["0.0", "0.0", "-0.0", "nan", "nan", "2.0"]
     assert spelt(maths.minimum(x, y)) == ["-0.0", "-0.0", "-0.0", "nan", "nan", "-3.0"]
     assert spelt(maths.relu(y)) == ["0.0", "0.0", "0.0", "1.0", "nan", "0.0"]
-    assert spelt(maths.sign(y)) == ["0.0", "0.0", "0.0", "1.0", "nan", "-1.0"]
+    assert spelt(maths.sign(y)) == ["0.0", "0.0", "0.0", "1.0", "0.0", "-1.0"]
 
 
 def test_float_floor_division_and_remainder_are_pythons():

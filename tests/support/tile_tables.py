@@ -135,14 +135,22 @@ def _power(x, y):
     return np.where((y < 0) & (np.abs(x) != 1), 0, x ** np.abs(y))
 
 
+def _in_steps(to_whole, on_integers, x, y):
+    """pto-isa's remainders divide, round, multiply and subtract in f32."""
+    if x.dtype.kind != "f":
+        return on_integers(x, y)
+    x, y = np.float32(x), np.float32(y)
+    return x - to_whole(x / y) * y
+
+
 _EXACT = {
     "Abs": ("abs", np.abs),
     "Add": ("add", np.add),
     "Sub": ("sub", np.subtract),
     "Mul": ("mul", np.multiply),
     "Div": ("div", np.divide),
-    "Fmod": ("mod", np.fmod),
-    "Remainder": ("rem", np.remainder),
+    "Fmod": ("mod", lambda x, y: _in_steps(np.trunc, np.fmod, x, y)),
+    "Remainder": ("rem", lambda x, y: _in_steps(np.floor, np.remainder, x, y)),
     "Maximum": ("maximum", np.maximum),
     "Reciprocal": ("reciprocal", np.reciprocal),
     "Adds": ("adds", np.add),

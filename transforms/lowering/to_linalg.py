@@ -57,9 +57,9 @@ class LowerToLinalg(AscendPass):
         return Contract.REASSOCIATES if self.reassociate or self.math else Contract.EXACT
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        helpers = Helpers(set(functions_in(op)))
+        helpers, sizes = Helpers(set(functions_in(op))), parse_bind(self.bind, op)
         lower_functions(
-            op, lambda each: LinalgLowering(self, helpers).lower(each, self.destinations)
+            op, lambda each: LinalgLowering(self, helpers, sizes).lower(each, self.destinations)
         )
         called = {callee_name(each) for each in op.walk()}
         op.body.block.add_ops(each for each in helpers.functions if each.sym_name.data in called)
@@ -92,8 +92,8 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
 
 
 class LinalgLowering(FunctionLowering):
-    def __init__(self, options: LowerToLinalg, helpers: Helpers) -> None:
-        super().__init__(parse_bind(options.bind))
+    def __init__(self, options: LowerToLinalg, helpers: Helpers, sizes: dict[str, int]) -> None:
+        super().__init__(sizes)
         self._options, self._helpers = options, helpers
         self._traces: dict[Element, func.FuncOp] = {}
         self._names: dict[Element, str] = {}

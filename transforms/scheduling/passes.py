@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -31,11 +31,11 @@ _NAMES_SHOWN = 4
 
 
 @dataclass(frozen=True)
-class _EachGraph(AscendPass):
+class _OnGraphs(AscendPass):
     graph: str | None = None
     """The one graph to work on. By default all, but for fused graphs and vector functions."""
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
+    def _for_each(self, op: ModuleOp, work: Callable[[GraphOp], None]) -> None:
         graphs = {each.sym_name.data: each for each in op.ops if isinstance(each, GraphOp)}
         if self.graph is None:
             bodies = {each.callee for each in op.walk() if isinstance(each, VectorFuncOp)}
@@ -48,7 +48,13 @@ class _EachGraph(AscendPass):
             raise AscendError(unknown_name("graph", self.graph, graphs), self.name)
         for graph in chosen:
             with blaming(graph):
-                self.apply_to(graph)
+                work(graph)
+
+
+@dataclass(frozen=True)
+class _EachGraph(_OnGraphs):
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self._for_each(op, self.apply_to)
 
     @abstractmethod
     def apply_to(self, graph: GraphOp) -> None: ...
@@ -56,14 +62,6 @@ class _EachGraph(AscendPass):
 
 def _remark(lines: Iterable[str]) -> None:
     print(*lines, sep="\n", file=sys.stderr)
-
-
-def _bindings(items: Sequence[str]) -> dict[str, int]:
-    sizes = parse_bind(" ".join(items))
-    for name, value in sizes.items():
-        if value < 1:
-            raise AscendError(f"{name} must be bound to 1 or more, not {value}")
-    return sizes
 
 
 @dataclass(frozen=True)
@@ -161,10 +159,24 @@ class Unschedule(_EachGraph):
 
 
 @dataclass(frozen=True)
-class _ForTarget(_EachGraph):
+class _WithSizes(_OnGraphs):
     ub_bytes: int | None = None
-    cores: int | None = None
     bind: tuple[str, ...] = ()
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        sizes = parse_bind(" ".join(self.bind), op)
+        for name, value in sizes.items():
+            if value < 1:
+                raise AscendError(f"{name} must be bound to 1 or more, not {value}", self.name)
+        self._for_each(op, lambda graph: self.apply_with(graph, sizes))
+
+    @abstractmethod
+    def apply_with(self, graph: GraphOp, sizes: dict[str, int]) -> None: ...
+
+
+@dataclass(frozen=True)
+class _ForTarget(_WithSizes):
+    cores: int | None = None
 
 
 @dataclass(frozen=True)
@@ -174,8 +186,8 @@ class AutoSchedule(_ForTarget):
     name = "ascir-auto-schedule"
     CONTRACT = Contract.REASSOCIATES
 
-    def apply_to(self, graph: GraphOp) -> None:
-        auto_schedule(graph, ub_bytes=self.ub_bytes, cores=self.cores, sizes=_bindings(self.bind))
+    def apply_with(self, graph: GraphOp, sizes: dict[str, int]) -> None:
+        auto_schedule(graph, ub_bytes=self.ub_bytes, cores=self.cores, sizes=sizes)
 
 
 @dataclass(frozen=True)
@@ -184,8 +196,8 @@ class CheckSchedule(_ForTarget):
 
     name = "ascir-check-schedule"
 
-    def apply_to(self, graph: GraphOp) -> None:
-        report(problems(graph, target_of(graph, self.ub_bytes, self.cores, _bindings(self.bind))))
+    def apply_with(self, graph: GraphOp, sizes: dict[str, int]) -> None:
+        report(problems(graph, target_of(graph, self.ub_bytes, self.cores, sizes)))
 
 
 @dataclass(frozen=True)
@@ -210,17 +222,15 @@ class ReduceParams(_EachGraph):
 
 
 @dataclass(frozen=True)
-class ReportBuffers(_EachGraph):
+class ReportBuffers(_WithSizes):
     """Print each graph's use of the on-core buffer, as an expression and in bytes."""
 
     name = "ascir-report-buffers"
-    ub_bytes: int | None = None
-    bind: tuple[str, ...] = ()
 
-    def apply_to(self, graph: GraphOp) -> None:
+    def apply_with(self, graph: GraphOp, sizes: dict[str, int]) -> None:
         if not any(op.schedule and op.schedule.layouts for op in tiled_ops(graph.body.ops)):
             raise AscendError("has no tiles to measure; ascir-auto-schedule gives a schedule")
-        target = target_of(graph, self.ub_bytes, None, _bindings(self.bind))
+        target = target_of(graph, self.ub_bytes, None, sizes)
         use = buffer_use(graph)
         size = substitute(use.expression, target.sizes)
         if isinstance(size, int):

@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
-from ...dialects.ascend.clauses import Number
 from ...dialects.ascend.functions import callee_name, functions_in
 from ...dialects.ascend.places import OpError, blame
 from ...dialects.ascend.sizes import Bindings, Shape, Size, apply, evaluate, product
@@ -71,7 +70,7 @@ class Backend(ABC):
 
     def _with_constants(self, op: Any) -> Operation:
         """`op` with the constants that its dump has lost, taken from the binding it names."""
-        names = [n for n, each in op.clauses().items() if isinstance(each, Number) and each.bare]
+        names = op.constant_names()
         values = self.constants(op.bound)
         if len(values) != len(names):
             example = ", ".join(["VALUE"] * len(names))

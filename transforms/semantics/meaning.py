@@ -17,7 +17,9 @@ from ...dialects.ascend.places import OpError
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.graph import CallOp
 from ...numerics import maths
+from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
+from ...numerics.subnormals import flushing
 
 if TYPE_CHECKING:
     from .backend import Backend, Tensor
@@ -78,7 +80,23 @@ def map_elements(op: Elementwise, b: Backend, *operands: Tensor) -> Tensor:
         name: context[name]() if name in context else getattr(op, name)
         for name in keywords(function)
     }
-    return b.map(function, operands, dtype, **options)
+    return map_flushing(b, op.flushes(), function, operands, dtype, **options)
+
+
+def map_flushing(
+    b: Backend,
+    flushes: bool,
+    function: Callable[..., Any],
+    operands: Sequence[Tensor],
+    to: DType,
+    /,
+    **options: Any,
+) -> Tensor:
+    """`b.map`, which takes subnormal operands and results as zero if it `flushes`."""
+    if not (flushes and to.is_float):
+        return b.map(function, operands, to, **options)
+    sources = tuple(map(b.dtype, operands))
+    return b.map(flushing(function), operands, to, sources=sources, result=to, **options)
 
 
 @cache

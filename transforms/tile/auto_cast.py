@@ -16,6 +16,7 @@ from ...dialects.ascend.types import dtype_in, static_shape, with_dtype
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.cast import CastOp
 from ...dialects.tile.logic import WhereOp
+from ...dialects.tile.pointwise import ScalarOp
 from ...numerics.dtypes import F16, F32, I32, DType
 from ...numerics.modes import Mode
 from ..base import Contract, held_as, insert, rewrite
@@ -86,8 +87,8 @@ class Widen(RewritePattern):
             _name_after(wide, narrow)
             if not self.options.keep_rounding:
                 self.twins[op.parent, narrow] = wide
-            elif isinstance(op, WhereOp):
-                round_scalars(op, dtype)  # They would be rounded twice, through f32.
+            elif isinstance(op, WhereOp) or (dtype is F16 and isinstance(op, ScalarOp)):
+                round_scalars(op, dtype)  # In f32 they would keep more bits than they had.
 
     def _twin(self, value: SSAValue, op: TileOp, rewriter: PatternRewriter) -> SSAValue:
         if (twin := self.twins.get((op.parent, value))) is None:

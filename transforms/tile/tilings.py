@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects.ascend.types import dtype_in, with_dtype
 from ...dialects.tile import create, elementwise, layout, logic, matmul, reduce, scalar, views
-from ...dialects.tile.base import OnAxis, TileOp
+from ...dialects.tile.base import OnAxis, TileOp, computes_in
 from ...dialects.tile.cast import CastOp
 from ...dialects.tile.pointwise import BinaryOp
 from ...numerics.dtypes import BF16, F32
@@ -128,7 +128,9 @@ def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
     """Upstream's tree: a power of two of chunks folds by halves, and takes in the others."""
     pair, single, line = _TREES[op.COMBINER]
     last = single if op.dim == len(vec) - 1 else line
-    dtype = dtype_in(op.x).computed_in if op.COMBINER in ("sum", "prod") else dtype_in(op.x)
+    dtype = dtype_in(op.x)
+    if op.COMBINER in ("sum", "prod"):
+        dtype = computes_in(dtype, dtype_in(op.result))
 
     def fold(left: list[SSAValue], right: list[SSAValue]) -> list[SSAValue]:
         return [t.emit(pair, *two, to=dtype).results[0] for two in zip(left, right, strict=True)]
@@ -174,7 +176,7 @@ def tile_search(t: Tiler, op: reduce.ArgOnly, vec: Sequence[int]) -> None:
 def tile_scan(t: Tiler, op: reduce.Scan, vec: Sequence[int]) -> None:
     """Each chunk is scanned, and combined with the last slice of the chunk before it."""
     combine = elementwise.AddOp if op.COMBINER == "sum" else elementwise.MulOp
-    wide = dtype_in(op.x).computed_in
+    wide = computes_in(dtype_in(op.x), dtype_in(op.result))
     for _, chunks in _rows(op, vec):
         running: SSAValue | None = None
         for chunk in chunks:

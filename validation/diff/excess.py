@@ -34,6 +34,7 @@ _MOST_CHOICES = 4
 """An op with more unrounded operands than this takes all of them or none."""
 
 
+@np.errstate(invalid="ignore")
 def value_bits(x: np.ndarray) -> np.ndarray:
     """Flat codes that are equal where values are, whatever the dtype."""
     values = values_of(real(x)).astype(np.float64).reshape(-1)

@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects.ascend.sizes import Bindings, symbols_in
+from ...dialects.symbols import Symbols
 from ...dialects.tile.views import Placed, Reading
 from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.errors import AscendError
@@ -18,7 +19,7 @@ from ..runs import Loop
 from ..runs.needs import Need, find_needs
 from .graphs import Graph, Pair, Plain, Trial
 from .hostile import FAMILIES, hostile_input
-from .symbols import Symbols, last_iteration
+from .symbols import last_iteration, variants
 
 _ENOUGH_ELEMENTS, _OP_RUNS, _MOST_ROUNDS = 4096, 4000, 32
 """Small inputs are drawn again and again, until one of these is reached."""
@@ -82,7 +83,7 @@ class _Settings:
     def __init__(self, pair: Pair, given: Given, fixed: dict[int, np.ndarray]) -> None:
         self._pair, self._given = pair, given
         self._graph = graph = pair.before.graph
-        self._symbols = Symbols.of(graph, pair.after.graph)
+        self._symbols = Symbols.of([*graph.ops, *pair.after.graph.ops])
         positions = range(len(graph.kernel.inputs))
         self._whole = [x if (x := fixed.get(n)) is not None and x.ndim else None for n in positions]
 
@@ -92,10 +93,10 @@ class _Settings:
         is_open = (symbols.plain - symbols.iterators | symbols.ranks.keys()) - bound or any(
             None in (each.shape or ()) for each in inputs
         )
-        variants = list(symbols.variants({each.name for each in inputs}))
+        guesses = list(variants(symbols, {each.name for each in inputs}))
         found: dict[str, _Setting] = {}
         errors: list[AscendError] = []
-        for extent, guessed in variants if is_open else variants[:1]:
+        for extent, guessed in guesses if is_open else guesses[:1]:
             for step in given.loop:
                 try:
                     first = self._setting({**guessed, **given.bindings, **step}, extent)

@@ -68,7 +68,7 @@ def test_parameters_and_buffer_use_from_python_change_nothing():
         ("ascir-block-split{axis=z1 size=8},ascir-vectorize{axes=z0,z1b}", "different cores"),
         ("ascir-auto-schedule{cores=0}", "cores must be 1 or more"),
         ('ascir-auto-schedule{bind="s0"}', "NAME=INTEGER pairs, not 's0'"),
-        ('ascir-auto-schedule{bind="s0=0 s1=4"}', "s0 must be bound to 1 or more"),
+        ('ascir-auto-schedule{bind="S0=4"}', "bind names an unknown size 'S0'"),
         ("ascir-auto-schedule{ub-bytes=100}", "needs 128 bytes of buffer at its smallest tile"),
         ("ascir-report-buffers", "has no tiles to measure"),
     ],

@@ -26,7 +26,7 @@ EXACT = {
     **{f"logical{n}": getattr(np, f"logical_{n}") for n in ("and", "or", "xor", "not")},
     **{f"bitwise{n}": getattr(np, f"bitwise_{n}") for n in ("and", "or", "xor", "not")},
     **dict.fromkeys(["div", "truediv"], np.divide),
-    **dict.fromkeys(["rem", "remainder"], np.remainder),
+    "remainder": np.remainder,
     **dict.fromkeys(["lshift", "bitwiseleftshift"], lambda x, n: x << n.astype(x.dtype)),
     **dict.fromkeys(["rshift", "bitwiserightshift"], lambda x, n: x >> n.astype(x.dtype)),
     **dict.fromkeys(["select", "where"], np.where),
@@ -35,6 +35,8 @@ EXACT = {
     "max": np.maximum,
     "min": np.minimum,
     "mod": np.fmod,
+    "tilemod": lambda x, y: in_steps(np.trunc, x, y) if x.dtype.kind == "f" else np.fmod(x, y),
+    "rem": lambda x, y: in_steps(np.floor, x, y) if x.dtype.kind == "f" else x % y,
     "xor": np.bitwise_xor,
     "round": np.rint,
     "floordiv": np.floor_divide,
@@ -66,7 +68,12 @@ CLAUSES = {
     "ascir.leaky_relu": " negative_slope 0.25",
     "tile.axpy": ", 2.0",
 }
-DIVISIONS = ("div", "truediv", "floordiv", "truncdiv", "mod", "fmod", "rem", "remainder")
+DIVISIONS = ("div", "truediv", "floordiv", "truncdiv", "mod", "tilemod", "fmod", "rem", "remainder")
+
+
+def in_steps(to_whole, x, y):
+    x, y = np.float32(x), np.float32(y)
+    return x - to_whole(x / y) * y
 
 
 def check(name, actual, arguments):
@@ -126,6 +133,7 @@ def test_tile_op(op):
     if has_scalar:
         name = {"remrs": "rem", "lrelu": name}.get(name) or name.removesuffix("s")
         name = name.replace("sbitwise", "bitwise")
+    name = "tilemod" if name == "mod" else name
     count = 1 if op.__module__ == unary.__name__ else 2
     for position, dtype in enumerate((F32, F16, BF16) if "float" in op.KINDS else (I16, I32, U8)):
         arguments = arguments_for(name, [dtype] * count)

@@ -1,5 +1,6 @@
 """What AscIR's casts and elementwise ops compute."""
 
+from ....dialects.ascend.attributes import flushes_subnormals
 from ....dialects.ascend.families import CastLike, Elementwise
 from ....dialects.ascir import elementwise, memory
 from ....dialects.ascir.pointwise import Pointwise
@@ -9,7 +10,7 @@ from ....numerics.dtypes import F32, I32
 from ....numerics.errors import AscendError
 from ...ascir.scalars import before_broadcasts
 from ..backend import Backend, Tensor
-from ..meaning import map_elements, meaning
+from ..meaning import map_elements, map_flushing, meaning
 from .layout import aligned, expanded
 
 
@@ -36,7 +37,10 @@ def _pow(op: elementwise.PowOp, b: Backend, x: Tensor, y: Tensor) -> Tensor:
     plain = isinstance(exponent, memory.ScalarOp) and maths.PLAIN_POWERS.get(exponent.value)
     if not plain or b.dtype(x).computed_in is not F32:
         return meaning.dispatch(Pointwise)(op, b, x, y)
-    return expanded(b, b.map(plain, [x], b.dtype(x)), tensor_of(op.x1), tensor_of(op.y))
+    # autofuse turns this power into a Reciprocal.
+    flushes = plain is maths.reciprocal and flushes_subnormals(op)
+    power = map_flushing(b, flushes, plain, [x], b.dtype(x))
+    return expanded(b, power, tensor_of(op.x1), tensor_of(op.y))
 
 
 @meaning.register

@@ -1,5 +1,6 @@
 """What AscIR's reductions, searches and softmax compute."""
 
+from ....dialects.ascend.attributes import flushes_subnormals
 from ....dialects.ascend.sizes import Size, product
 from ....dialects.ascend.types import dtype_in
 from ....dialects.ascir import reduce
@@ -7,7 +8,7 @@ from ....dialects.ascir.types import tensor_of
 from ....numerics import maths
 from ....numerics.dtypes import F32, I64
 from ..backend import Backend, Tensor
-from ..meaning import meaning
+from ..meaning import map_flushing, meaning
 from ..steps import first_extreme
 from .layout import expanded
 
@@ -20,7 +21,8 @@ def _reduce(op: reduce.ReduceOp, b: Backend, x: Tensor) -> Tensor:
 @meaning.register
 def _mean(op: reduce.MeanOp, b: Backend, x: Tensor) -> Tensor:
     count = product(b.shape(x)[dim] for dim in op.dims)
-    return scaled_to_mean(b, b.reduce(x, "sum", op.dims), count, op)
+    total = b.reduce(x if b.dtype(x).is_float else b.cast(x, I64), "sum", op.dims)
+    return scaled_to_mean(b, total, count, op)
 
 
 def scaled_to_mean(b: Backend, total: Tensor, count: Size, op: reduce.MeanOp) -> Tensor:
@@ -49,5 +51,9 @@ def _softmax(op: reduce.SoftmaxOp, b: Backend, x: Tensor) -> Tensor:
     last = [tensor_of(op.x).rank - 1]
     x = b.widen(x) if b.dtype(x).is_float else b.cast(x, F32)
     shifted = b.map(maths.subtract, [x, b.reduce(x, "max", last)], b.dtype(x))
-    weights = b.map(maths.exp, [shifted], b.dtype(x))
-    return b.map(maths.divide, [weights, b.reduce(weights, "sum", last)], dtype_in(op.y))
+    flushes = flushes_subnormals(op)
+    weights = map_flushing(b, flushes, maths.exp, [shifted], b.dtype(x))
+    total = b.reduce(weights, "sum", last)
+    return b.cast(
+        map_flushing(b, flushes, maths.divide, [weights, total], b.dtype(x)), dtype_in(op.y)
+    )

@@ -12,7 +12,7 @@ from ....dialects.ascir.reduce import MeanOp, ReduceOp
 from ....dialects.ascir.reduce_params import MergeMode, Pattern
 from ....dialects.ascir.types import tensor_of
 from ....numerics import maths
-from ....numerics.dtypes import BOOL, U8
+from ....numerics.dtypes import BOOL, I64, U8
 from ....numerics.reductions import COMBINE, identity
 from ...scheduling.layouts import strides_by_dim
 from ...scheduling.reduce_params import is_multi_step, vectorised_sides
@@ -44,6 +44,8 @@ class SteppedReduce:
     def step(self, x: Tensor, index: int) -> Tensor:
         """The result so far, after the tile `x` at `index` of the loop axis."""
         b, op = self._b, self._op
+        if isinstance(op, MeanOp) and not b.dtype(x).is_float:
+            x = b.cast(x, I64)
         if self._params and self._params.dims and self._strides:
             part = self._instruction(x, b.sizes(self._params.dims), self._params.pattern)
         else:

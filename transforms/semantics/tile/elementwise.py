@@ -11,6 +11,8 @@ from ....numerics.dtypes import BOOL, F32, F64, U8
 from ....numerics.element import Values
 from ..backend import Backend, Tensor
 from ..meaning import map_elements, meaning
+from .operands import as_declared, scalar_for
+from .pointwise import arithmetic_operand
 from .valid import conformed, with_valid_shape
 
 
@@ -24,8 +26,8 @@ def _pows(op: scalar.PowsOp, b: Backend, x: Tensor) -> Tensor:
 
 @meaning.register
 def _axpy(op: elementwise.AxpyOp, b: Backend, *operands: Tensor) -> Tensor:
-    y, x = conformed(b, op.operands, operands)
-    scale = b.constant(op.scalar, b.dtype(y).computed_in)
+    y, x = (arithmetic_operand(op, b, each) for each in conformed(b, op.operands, operands))
+    scale = scalar_for(b, op.scalar, b.dtype(x) if b.dtype(x).is_float else b.dtype(y))
     return with_valid_shape(op, b, map_elements(op, b, y, x, scale))
 
 
@@ -34,7 +36,9 @@ def _prelu(op: elementwise.PreluOp, b: Backend, x: Tensor, slopes: Tensor) -> Te
     axes = range(len(b.shape(x)))
     room = tensor_type([static_shape(op.rhs)[0] if axis == 1 else 1 for axis in axes], BOOL)
     slopes = b.reshape(slopes, tuple(b.shape(slopes)[0] if axis == 1 else 1 for axis in axes))
-    operands = conformed(b, [op.lhs, room], [x, slopes])
+    operands = [
+        arithmetic_operand(op, b, each) for each in conformed(b, [op.lhs, room], [x, slopes])
+    ]
     return with_valid_shape(op, b, map_elements(op, b, *operands))
 
 
@@ -71,7 +75,7 @@ def _compare(op: logic.CompareOp, b: Backend, *operands: Tensor) -> Tensor:
     if not op.packed:
         return with_valid_shape(op, b, map_elements(op, b, *values))
     truths = b.map(maths.compare, values, BOOL, relation=op.relation)
-    return with_valid_shape(op, b, _packed(b, truths))
+    return with_valid_shape(op, b, as_declared(b, _packed(b, truths), op.result))
 
 
 @meaning.register

@@ -13,6 +13,7 @@ from ..backend import Backend, Tensor
 from ..bounds import common_block
 from ..meaning import meaning
 from ..steps import lane, leading, replaced
+from .operands import promoted, scalar_for
 from .valid import with_valid_shape
 
 _COMBINERS = {index.ScatterMode.ADD: "sum", index.ScatterMode.MULTIPLY: "prod"}
@@ -64,6 +65,7 @@ def _gather_element(op: index.GatherElementOp, b: Backend, x: Tensor, indices: T
 def _scatter(
     op: index.Scatter, b: Backend, x: Tensor, indices: Tensor, updates: Tensor = None
 ) -> Tensor:
+    x = promoted(op, b, x)
     indices = _within(b, indices, x, op.dim)
     if isinstance(op, index.ScatterElementOp):
         updates = b.constant(op.scalar, b.dtype(x))
@@ -81,6 +83,7 @@ def _row_major(outer: Values, inner: Values, extent: Values) -> Values:
 def _index_put(
     op: index.IndexPutOp, b: Backend, x: Tensor, updates: Tensor, *vectors: Tensor
 ) -> Tensor:
+    x = promoted(op, b, x)
     shape, count = b.shape(x), common_block(*map(b.shape, vectors))
     rows = b.zeros(count, I64)
     for extent, vector in zip(shape, vectors, strict=False):
@@ -96,9 +99,9 @@ def _index_put(
 def _index_add(
     op: index.IndexAdd, b: Backend, x: Tensor, updates: Tensor, indices: Tensor
 ) -> Tensor:
-    x = b.widen(x)
+    x = b.widen(promoted(op, b, x))
     if op.alpha != 1:
-        updates = b.map(maths.multiply, [updates, b.constant(op.alpha, b.dtype(x))], b.dtype(x))
+        updates = b.map(maths.multiply, [updates, scalar_for(b, op.alpha, b.dtype(x))], b.dtype(x))
     return _result(op, b, _put(b, x, indices, updates, op.dim, "sum"))
 
 

@@ -70,7 +70,7 @@ def _written_out(op: matmul.Matmul, b: Backend, total: Tensor, scales: Tensor | 
         total = b.map(maths.relu, [total], b.dtype(total))
     if op.scale is not None:
         total = b.map(_times_tensor_scale, [total, b.constant(op.scale, F32)], F32)
-    elif scales is not None:
+    if scales is not None:
         total = b.map(_times_channel_scale, [total, b.fit(scales, (1, b.shape(total)[1]))], F32)
     dtype = dtype_in(op.result)
     return b.cast(total, dtype, saturate=dtype.is_integer)

@@ -18,6 +18,7 @@ from ..steps import (
     replaced,
     split_axis,
 )
+from .operands import as_declared
 from .valid import with_valid_shape
 
 _NAN_SCALE = 255
@@ -70,4 +71,4 @@ def _quant_mx(op: quant.QuantMxOp, b: Backend, x: Tensor) -> tuple[Tensor, Tenso
         scales = b.reshape(pairs, (*b.shape(pairs)[:-2], 2 * shape[-1]))
     elif op.flat:
         scales = b.reshape(scales, (*shape[:-2], product(b.shape(scales)[-2:])))
-    return with_valid_shape(op, b, result), scales
+    return with_valid_shape(op, b, result), as_declared(b, scales, op.results[1])

@@ -14,36 +14,41 @@ from ..steps import (
     first_extreme,
     leading,
 )
+from .operands import promoted
 from .valid import with_valid_shape
 
 
 @meaning.register
 def _reduction(op: reduce.Reduction, b: Backend, x: Tensor) -> Tensor:
-    return with_valid_shape(op, b, b.cast(b.reduce(x, op.COMBINER, [op.dim]), dtype_in(op.result)))
+    return with_valid_shape(
+        op, b, b.cast(b.reduce(promoted(op, b, x), op.COMBINER, [op.dim]), dtype_in(op.result))
+    )
 
 
 @meaning.register
 def _repeated(op: reduce.RepeatedReduction, b: Backend, x: Tensor) -> Tensor:
-    reduced = b.cast(b.reduce(x, op.COMBINER, [op.dim]), dtype_in(op.result))
+    reduced = b.cast(b.reduce(promoted(op, b, x), op.COMBINER, [op.dim]), dtype_in(op.result))
     return with_valid_shape(op, b, b.broadcast(reduced, b.shape(x)))
 
 
 @meaning.register
 def _scan(op: reduce.Scan, b: Backend, x: Tensor) -> Tensor:
-    return with_valid_shape(op, b, b.cast(b.scan(x, op.COMBINER, op.dim), dtype_in(op.result)))
+    return with_valid_shape(
+        op, b, b.cast(b.scan(promoted(op, b, x), op.COMBINER, op.dim), dtype_in(op.result))
+    )
 
 
 @meaning.register
 def _pair(op: reduce.Pair, b: Backend, lhs: Tensor, rhs: Tensor) -> Tensor:
     dtype, shape = dtype_in(op.result), b.shape(lhs)
-    rhs = leading(b, rhs, shape)
+    lhs, rhs = promoted(op, b, lhs), promoted(op, b, leading(b, rhs, shape))
     overlap = b.map(COMBINE[op.COMBINER], [leading(b, lhs, b.shape(rhs)), rhs], dtype)
     return with_valid_shape(op, b, filled(b, overlap, shape, b.cast(lhs, dtype)))
 
 
 @meaning.register
 def _accumulate(op: reduce.ReduceAccOp, b: Backend, first: Tensor, *others: Tensor) -> Tensor:
-    total = b.widen(first)
+    total = b.widen(promoted(op, b, first))
     for other in others:
         total = b.map(maths.add, [total, b.fit(other, b.shape(total))], b.dtype(total))
     return with_valid_shape(op, b, b.cast(total, dtype_in(op.result)))
@@ -85,7 +90,7 @@ def _online_softmax(op: reduce.OnlineSoftmaxOp, b: Backend, scores: Tensor) -> t
     scaled = b.map(maths.multiply, [scores, b.constant(op.scalar, F32)], F32)
     maximum = b.reduce(scaled, "max", [0])
     weights = b.map(_exp_below, [scaled, maximum], F32)
-    results = weights, maximum, b.reduce(weights, "sum", [0])
+    results = with_valid_shape(op, b, weights), maximum, b.reduce(weights, "sum", [0])
     return tuple(map(b.cast, results, map(dtype_in, op.results)))
 
 
@@ -102,7 +107,7 @@ def _online_update(
     new = [b.fit(each, b.shape(like)) for each, like in zip(state[3:], old, strict=True)]
     maximum = b.map(maths.maximum, [old[0], new[0]], dtype_in(op.maximum))
     fade, weight = (b.map(_exp_below, [each[0], maximum], F32) for each in (old, new))
-    return maximum, *(
+    return with_valid_shape(op, b, maximum), *(
         b.map(_weighted_sum, [old[i], fade, new[i], weight], dtype_in(op.results[i]))
         for i in (1, 2)
     )

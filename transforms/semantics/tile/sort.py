@@ -36,7 +36,8 @@ def _counted_from(b: Backend, indices: Tensor, first: Size) -> Tensor:
 
 
 def _first_of_tile(op: sort.SortOp | sort.TopKSortOp, b: Backend, x: Tensor) -> Size:
-    return b.size(op.tile) * (static_shape(op.x)[-1] or b.shape(x)[-1])
+    axis = op.dim if isinstance(op, sort.SortOp) else -1
+    return b.size(op.tile) * (static_shape(op.x)[axis] or b.shape(x)[axis])
 
 
 @meaning.register

@@ -47,6 +47,8 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
     offsets, dtype = b.sizes(op.offsets), dtype_in(op.result)
     x = b.cast(x, dtype)
     if op.into is not None:
+        if op.valid is not None:
+            raise AscendError("has 'valid', which belongs on the first write of a tensor")
         into = b.writable(op, into)
     elif (into := b.destination(op)) is None:
         shape = valid_shape(op, b)
@@ -79,7 +81,7 @@ def _identity(op: views.Identity, b: Backend, x: Tensor) -> Tensor:
 
 @meaning.register
 def _hub(op: lowered.HubOp, b: Backend, *operands: Tensor) -> tuple[Tensor, ...]:
-    return operands
+    return (*(with_valid_shape(op, b, x) for x in operands[:1]), *operands[1:])
 
 
 @meaning.register

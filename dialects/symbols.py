@@ -1,0 +1,80 @@
+"""The names that a graph's sizes use, and so that a run must bind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, is_dataclass
+from typing import Any
+
+from xdsl.ir import Operation
+
+from .ascend.sizes import LOOKUPS, Expr, symbols_in
+
+
+@dataclass
+class Symbols:
+    plain: set[str] = field(default_factory=set[str])
+    """Those that stand for an integer."""
+    iterators: set[str] = field(default_factory=set[str])
+    """The plain ones that move a view or an assemble."""
+    ranks: dict[str, int] = field(default_factory=dict[str, int])
+    """The rank of each tensor that a size looks into."""
+    tables: set[str] = field(default_factory=set[str])
+    """The tensors of which elements are read, and not only extents."""
+    lost: dict[str, int] = field(default_factory=dict[str, int])
+    """For each binding that holds an op's lost constants, how many those are."""
+
+    @staticmethod
+    def of(ops: Iterable[Any]) -> Symbols:
+        found, seen = Symbols(), set[int]()
+        for op in ops:
+            for size in _expressions([*op.properties.values(), *op.result_types], seen):
+                found._add(size)
+            if op.dialect_name() == "tile":
+                found._add_tile_op(op)
+        found.iterators &= found.plain
+        return found
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({*self.plain, *self.ranks, *self.lost})
+
+    def _add_tile_op(self, op: Any) -> None:
+        if "at" in op.properties:
+            self.iterators |= symbols_in(op.at)
+        if "bound" in op.properties:
+            self.lost[op.bound] = len(op.constant_names())
+
+    def _add(self, size: Expr) -> None:
+        arguments = size.args
+        if size.op == "symbol":
+            self.plain.add(size.name)
+        elif size.op in LOOKUPS:
+            table, *arguments = arguments
+            name = table.name if isinstance(table, Expr) else ""
+            rank = len(arguments)
+            if size.op == "element":
+                self.tables.add(name)
+            elif isinstance(axis := arguments[0], int):
+                rank = axis + 1
+            self.ranks[name] = max(rank, self.ranks.get(name, 0))
+        for each in arguments:
+            if isinstance(each, Expr):
+                self._add(each)
+
+
+def names_in(root: Operation) -> list[str]:
+    """Every name that can be bound for the ops within `root`."""
+    return Symbols.of(root.walk()).names
+
+
+def _expressions(pending: list[Any], seen: set[int]) -> Iterator[Expr]:
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Expr):
+            yield item
+        elif isinstance(item, tuple):
+            pending += item
+        elif is_dataclass(item) and id(item) not in seen:
+            seen.add(id(item))
+            pending += (getattr(item, name) for name in item.__dataclass_fields__)
