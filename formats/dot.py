@@ -8,7 +8,8 @@ from io import StringIO
 from typing import IO
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, IntegerAttr, ModuleOp, TensorType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -17,11 +18,12 @@ from xdsl.utils.target import Target
 from ..dialects.ascend import operators
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.base import AscendOp
-from ..dialects.ascend.clauses import print_clause
 from ..dialects.ascend.families import CastLike
 from ..dialects.ascend.functions import callee_name, function_name
+from ..dialects.ascend.index_operands import tensors_of
 from ..dialects.ascend.places import node_name
 from ..dialects.ascend.types import dtype_in, static_shape
+from ..dialects.ascend.writes import destination_of
 from ..dialects.ascir import types as ascir_types
 from ..numerics.casts.rules import is_exact
 from ..numerics.dtypes import DType
@@ -95,16 +97,22 @@ class _Drawing:
 
     def edges(self, module: Operation) -> Iterator[str]:
         for op in module.walk():
-            into = getattr(op, "into", None)
+            into, last = destination_of(op), len(tensors_of(op)) - 1
             for position, value in enumerate(op.operands):
                 source = value if isinstance(value, BlockArgument) else value.owner
                 style = ""
-                if into is value and position == len(op.operands) - 1:
+                if into is value and position == last:
                     style = " [style=dashed]"
-                elif len(op.operands) - (into is not None) > 1:
+                elif isinstance(value.type, IndexType) and isinstance(op, AscendOp):
+                    style = " [style=dotted]"
+                elif len(tensors_of(op)) - (into is not None) > 1:
                     style = f' [headlabel="{position} ", labeldistance=1.6]'
                 if isinstance(source, Operation | BlockArgument):
                     yield f"  {self._id(source)} -> {self._id(op)}{style};"
+            if isinstance(op, scf.YieldOp) and op.operands and (parent := op.parent_op()):
+                yield f"  {self._id(op)} -> {self._id(parent)} [style=dashed, constraint=false];"
+            for argument in op.body.block.args if isinstance(op, scf.ForOp) else ():
+                yield f"  {self._id(op)} -> {self._id(argument)};"
 
     def _op(self, op: Operation) -> str:
         name, callee = node_name(op), callee_name(op)
@@ -117,6 +125,8 @@ class _Drawing:
             if not is_exact(source, target):
                 style.append(f'color="{_LOSSY}", penwidth=2')
             lines.append(f"{source} → {target}{_rounding(op, source, target)}")
+        elif isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
+            lines.append(str(op.value.value.data))
         elif clauses := clauses_of(op):
             lines.append(clauses)
         if op in self._marked:
@@ -146,7 +156,7 @@ def clauses_of(op: Operation) -> str:
     if isinstance(op, AscendOp):
         for name, clause in op.clauses().items():
             if name in op.properties:
-                print_clause(printer, clause, op)
+                clause.print(printer, op)
     return text.getvalue().strip()
 
 

@@ -6,52 +6,77 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Attribute
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, TensorType
+from xdsl.ir import Attribute, Operation
 
 from ..dialects.ascend.sizes import Bindings, evaluate
 from ..dialects.ascir import types as ascir
 from ..dialects.ascir.graph import GraphOp
+from ..dialects.ascir.loop_nest import loop_nest
 from ..numerics.errors import AscendError
+from .semantics.scheduled.geometry import Geometry, has_loops
 
 # Seconds, as measured on one core. Only their ratios matter.
-_NUMPY_PER_ELEMENT = 2e-9
-_JIT_IMPORTS, _JIT_START, _JIT_PER_OP = 0.25, 0.02, 3e-4
-_RUNS_PER_PLAN = 10
-"""Planning an op takes as long as interpreting it this often, on a small tile."""
+_NUMPY_PER_ELEMENT, _NUMPY_PER_OP = 2e-9, 3e-5
+_JIT_IMPORTS, _JIT_START, _JIT_PER_OP = 0.15, 0.02, 3e-4
 _CASES_KEPT = 256
 
 
 class Choice:
     def __init__(self, module: ModuleOp) -> None:
-        self._types = [type_ for op in module.walk() for type_ in op.result_types]
-        self._runs_in_tiles = any(isinstance(op, GraphOp) and op.is_scheduled for op in module.ops)
-        self._spent: defaultdict[Hashable, list[float]] = defaultdict(list)
+        self._types = [(x, _runs(op)) for op in module.walk() for x in op.result_types]
+        self._scheduled = [op for op in module.ops if isinstance(op, GraphOp) and has_loops(op)]
+        self._spent = defaultdict[Hashable, float](float)
 
     @staticmethod
-    def _case(inputs: Sequence[np.ndarray], bindings: Bindings) -> Hashable:
+    def _case(inputs: Sequence[np.ndarray]) -> Hashable:
         """The JIT plans anew for each of these, so each must pay for itself."""
-        sizes = frozenset(pair for pair in bindings.items() if isinstance(pair[1], int))
-        return tuple(each.shape for each in inputs), sizes
+        return tuple(each.shape for each in inputs)
 
     def prefers_jit(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> bool:
         compiling = _JIT_START + _JIT_PER_OP * len(self._types)
         compiling += 0 if "llvmlite.binding" in sys.modules else _JIT_IMPORTS
-        runs = self._spent.get(self._case(inputs, bindings), [])
-        if self._runs_in_tiles and len(runs) < _RUNS_PER_PLAN:  # each tile is planned apart
-            return False
-        if runs:
-            return sum(runs) > compiling
-        largest = max((each.size for each in inputs), default=0)
-        elements = sum(_elements(type_, bindings, largest) for type_ in self._types)
-        return elements > compiling / _NUMPY_PER_ELEMENT
+        return (self._spent.get(self._case(inputs)) or self._estimate(inputs, bindings)) > compiling
 
-    def record(self, inputs: Sequence[np.ndarray], bindings: Bindings, seconds: float) -> None:
+    def _estimate(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> float:
+        """The seconds that numpy would take."""
+        largest = max((each.size for each in inputs), default=0)
+        seconds = sum(
+            runs * (_NUMPY_PER_OP + _NUMPY_PER_ELEMENT * _elements(type_, bindings, largest))
+            for type_, runs in self._types
+        )
+        return seconds + _NUMPY_PER_OP * sum(_tile_runs(x, bindings) for x in self._scheduled)
+
+    def record(self, inputs: Sequence[np.ndarray], seconds: float) -> None:
         if len(self._spent) > _CASES_KEPT:
             self._spent.clear()
-        self._spent[self._case(inputs, bindings)].append(seconds)
+        self._spent[self._case(inputs)] += seconds
+
+
+def _runs(op: Operation) -> float:
+    """How often `op` runs. A loop with unknown bounds may be long, and then numpy is far slower."""
+    if (parent := op.parent_op()) is None:
+        return 1
+    if not isinstance(parent, scf.ForOp):
+        return _runs(parent)
+    owners = [each.owner for each in parent.operands[:3]]
+    given = [each.value for each in owners if isinstance(each, arith.ConstantOp)]
+    numbers = [each.value.data for each in given if isinstance(each, IntegerAttr)]
+    if len(numbers) < 3:
+        return math.inf
+    start, stop, step = numbers
+    return _runs(parent) * max((stop - start) / max(step, 1), 1)
+
+
+def _tile_runs(graph: GraphOp, bindings: Bindings) -> int:
+    try:
+        return Geometry(graph, partial(evaluate, bindings=bindings)).runs(loop_nest(graph))
+    except AscendError:  # The run reports it.
+        return 0
 
 
 def _elements(type_: Attribute, bindings: Bindings, guess: int) -> int:

@@ -13,7 +13,7 @@ from ..numerics.element import CHUNK, Element
 from ..numerics.errors import AscendError, unknown_name
 from .jit.native import NoNativeCode
 from .kernel import ENGINES
-from .signature import is_addressable
+from .parameters import is_addressable
 
 if TYPE_CHECKING:
     from .jit.engine import CompiledElement

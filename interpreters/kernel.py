@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 import time
-from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
@@ -22,15 +22,20 @@ from ..dialects.ascend.functions import (
 )
 from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
+from ..dialects.ascend.writes import first_writers
 from ..numerics.arrays import as_array, present
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.float_mode import default_float_mode, flushes_subnormals
+from .backend import Backend
 from .choice import Choice
+from .evaluator import Analyses, Evaluator, Observer
 from .jit.native import NoNativeCode
+from .numpy_engine import NumpyEngine
+from .parameters import Parameter, check_apart
 from .pickling import PickledModule
-from .reference import ReferenceEngine
-from .signature import Parameter, check_apart
+from .tracer.scalars import NotTraceable
 from .warm import WarmCalls, is_as_given
+from .xdsl_functions import routing_evaluator
 
 if TYPE_CHECKING:
     from .jit.engine import JitEngine
@@ -68,7 +73,14 @@ class Kernel:
         if engine == "jit" and (functions or listeners):
             raise AscendError("interpreter functions and listeners need the numpy engine")
         self.engine = "numpy" if functions or listeners else engine
-        self._reference = ReferenceEngine(module, entry, functions, listeners)
+        self.writers = first_writers(module, entry)
+        """For each output, the op that starts from the caller's array for it, if one does."""
+        self._analyses: Analyses = {}
+        evaluator_for: Callable[[Backend], Evaluator] = self.evaluator
+        if functions or listeners:
+            settings = {"functions": functions, "listeners": listeners, "analyses": self._analyses}
+            evaluator_for = partial(routing_evaluator, module=module, **settings)
+        self._numpy = NumpyEngine(entry, self.writers, evaluator_for)
         self._warm = WarmCalls()
         self._settings = engine, self.bindings, function, functions, listeners
 
@@ -80,11 +92,15 @@ class Kernel:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
         return f"<Kernel {function_name(self.function)}({inputs}) -> ({outputs})>"
 
+    def evaluator(self, backend: Backend, observers: Sequence[Observer] = ()) -> Evaluator:
+        """An evaluator for this kernel's module, which shares the kernel's analysis of it."""
+        return Evaluator(backend, observers, self._analyses)
+
     @cached_property
     def _jit(self) -> JitEngine:
         from .jit.engine import JitEngine
 
-        return JitEngine(self.module, self.function)
+        return JitEngine(self.function, self.writers, self._analyses)
 
     @cached_property
     def _choice(self) -> Choice:
@@ -143,25 +159,22 @@ class Kernel:
         sizes = {**by_name, **self.bindings, **_checked(bindings or {})}
 
         if self.engine == "numpy":
-            return self._reference.run(arrays, targets, sizes)
+            return self._numpy.run(arrays, targets, sizes)
         if self.engine == "auto" and not self._choice.prefers_jit(arrays, sizes):
             start = time.perf_counter()
-            results = self._reference.run(arrays, targets, sizes)
-            self._choice.record(arrays, sizes, time.perf_counter() - start)
+            results = self._numpy.run(arrays, targets, sizes)
+            self._choice.record(arrays, time.perf_counter() - start)
             return results
-        from ..transforms.lowering.scalars import NotTraceable
-
         try:
-            results = self._jit.run(arrays, targets, sizes)
+            results, planned = self._jit.run(arrays, targets, sizes)
         except (NotTraceable, NoNativeCode) as error:  # Planning has written nothing.
             if isinstance(error, NoNativeCode) and self.engine == "jit":
                 raise
             self.engine = "numpy"
-            return self._reference.run(arrays, targets, sizes)
+            return self._numpy.run(arrays, targets, sizes)
         pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
-        if warm_key and not self._jit.tensors_read and all(is_as_given(*each) for each in pairs):
-            plan, shapes = self._jit.planned(arrays, targets, sizes)
-            self._warm.remember(warm_key, inputs, out, plan, shapes)
+        if warm_key and planned.is_fixed and all(is_as_given(*each) for each in pairs):
+            self._warm.remember(warm_key, inputs, out, planned.plan, planned.results)
         return results
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from ..dialects.ascend.sizes import Shape, Size
+from ..numerics import layout
 from ..numerics.dtypes import DType, dtype_of
 from ..numerics.element import Element
-from ..transforms.semantics.backend import Backend, ResultType
+from .backend import Backend, ResultType, Steps, Value
 
 
 def encodings(x: np.ndarray) -> np.ndarray:
@@ -32,6 +33,37 @@ class NumpyBackend(Backend):
 
     def copy(self, x: np.ndarray) -> np.ndarray:
         return encodings(x).copy().view(x.dtype)
+
+    def detached(self, x: np.ndarray, written: np.ndarray) -> np.ndarray:
+        return self.copy(x) if np.may_share_memory(x, written) else x
+
+    def loop(
+        self,
+        steps: Steps,
+        carried: Sequence[Value],
+        body: Callable[[Size, Sequence[Value]], Sequence[Value]],
+        owned: Sequence[bool],
+    ) -> Sequence[Value]:
+        self.iterations.append((steps.name, 0))
+        try:
+            for iterator in range(*_ints(steps[1:])):
+                self.iterations[-1] = steps.name, iterator
+                carried = body(iterator, carried)
+        finally:
+            self.iterations.pop()
+        return carried
+
+    def branch(
+        self,
+        condition: Size,
+        if_true: Callable[[], Sequence[Value]],
+        if_false: Callable[[], Sequence[Value]],
+        owned: Sequence[bool] = (),
+    ) -> Sequence[Value]:
+        return if_true() if condition else if_false()
+
+    def _element(self, x: np.ndarray, position: Shape) -> int:
+        return int(x[_ints(position)])
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> np.ndarray:
         return encoding.view(dtype.sealed)
@@ -65,12 +97,18 @@ class NumpyBackend(Backend):
     def _concat(self, pieces: Sequence[np.ndarray], axis: int, shape: Shape) -> np.ndarray:
         return np.concatenate([encodings(each) for each in pieces], axis).view(pieces[0].dtype)
 
-    def _call(
+    def _write(self, buffer: np.ndarray, x: np.ndarray, offset: Any, strides: Shape) -> np.ndarray:
+        flat = encodings(buffer).reshape(-1)
+        layout.write(flat, encodings(x), offset=offset, strides=_ints(strides))
+        return flat.reshape(buffer.shape).view(buffer.dtype)
+
+    def call(
         self,
         function: Callable[..., Any],
         operands: Sequence[np.ndarray],
         result: ResultType,
-        options: Mapping[str, Any],
+        /,
+        **options: Any,
     ) -> np.ndarray:
         with np.errstate(all="ignore"):
             array = function(*map(encodings, operands), **options)

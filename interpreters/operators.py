@@ -14,8 +14,8 @@ from ..numerics.adds import adds_element
 from ..numerics.adds_tiling import check_adds_dtype
 from ..numerics.architectures import Architecture, as_architecture
 from ..numerics.arrays import as_array, as_writable, present
+from ..numerics.casts.bits import unsigned
 from ..numerics.casts.pairs import Cast, checked_cast
-from ..numerics.casts.steps import unsigned
 from ..numerics.casts.units import cast_by_parts, cast_element, for_each_part
 from ..numerics.dtypes import BOOL, F32, F64, DType, as_dtype, dtype_of
 from ..numerics.errors import AscendError, unknown_name
@@ -25,7 +25,7 @@ from ..numerics.modes import Mode, Unit
 from .element_runner import ElementRunner
 from .jit.allocation import allocator
 from .kernel import EngineName
-from .signature import check_apart
+from .parameters import check_apart
 from .warm import WarmCalls, is_as_given
 
 _Enum = TypeVar("_Enum", bound=StrEnum)

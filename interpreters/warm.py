@@ -10,7 +10,7 @@ import numpy as np
 from ..numerics.arrays import SealedArray
 from ..numerics.dtypes import DType
 from .jit.allocation import allocator
-from .signature import is_addressable
+from .parameters import is_addressable
 
 if TYPE_CHECKING:
     from .jit.guard import Guarded

@@ -129,7 +129,7 @@ def as_array(given: Any, what: str) -> np.ndarray:
         raise AscendError(f"cannot read {what} as an array: {error}") from None
     if isinstance(given, list | tuple) and _may_have_lost_bits(array):
         numbers = np.array(given, object)
-        if all(isinstance(each, Integral) and each >= 0 for each in numbers.flat):
+        if all(isinstance(each, Integral) and int(each) >= 0 for each in numbers.flat):
             return numbers.astype(np.uint64)
     return array
 
@@ -142,7 +142,7 @@ def as_array_of(given: Any, dtype: DType, what: str) -> np.ndarray:
     if array.dtype.isbuiltin != 1:
         array = np.asarray(present(array).astype(np.float32))
     is_exact = dtype.kind == "complex" or not _may_have_lost_bits(array)
-    numbers = array.reshape(-1) if is_exact else np.array(given, object).reshape(-1)
+    numbers: Any = array.reshape(-1) if is_exact else np.array(given, object).reshape(-1)
     if dtype.is_integer and numbers.size:
         least, greatest = dtype.integer_range
         for number in np.array([numbers.min(), numbers.max()], numbers.dtype).tolist():
@@ -182,9 +182,9 @@ def _from_torch(tensor: Any) -> np.ndarray:
 
 def as_writable(given: Any, what: str) -> np.ndarray:
     """The memory of an array or a tensor that a user gave for a result."""
-    is_tensor = isinstance(given, np.ndarray) or hasattr(given, "data_ptr")
-    array = as_array(given, what) if is_tensor else None
-    is_copy = hasattr(given, "data_ptr") and (given.is_conj() or given.is_neg())
+    is_torch = hasattr(given, "data_ptr")
+    is_copy = is_torch and (given.is_conj() or given.is_neg())
+    array = as_array(given, what) if is_torch or isinstance(given, np.ndarray) else None
     if array is None or is_copy or not array.flags.writeable:
         raise AscendError(f"{what} must be an array that can be written")
     return array

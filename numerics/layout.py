@@ -28,6 +28,13 @@ def write(
     return buffer
 
 
+def written(
+    buffer: np.ndarray, x: np.ndarray, *, offset: int, strides: tuple[int, ...]
+) -> np.ndarray:
+    """`write` on a copy of `buffer`, which may have any shape."""
+    return write(buffer.flatten(), x, offset=offset, strides=strides).reshape(buffer.shape)
+
+
 def is_one_to_one(shape: Sequence[int], strides: Sequence[int]) -> bool:
     """True if each stride steps over all the smaller ones, so that no two elements meet."""
     reach = 0

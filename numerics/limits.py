@@ -22,17 +22,18 @@ class Limit:
         return int(text)
 
     def check(self, amount: int, what: str, place: str | None = None) -> None:
-        if amount > (limit := self.value):
-            raise AscendError(
-                f"{what} needs {amount} {self.unit}, over the limit of {limit}; "
-                f"set {self.variable} to raise it",
-                place,
-            )
+        if amount > self.value:
+            raise AscendError(f"{what} needs {amount} {self.unit}, {self.exceeded()}", place)
+
+    def exceeded(self) -> str:
+        """The end of a message about an input that is past the limit."""
+        return f"over the limit of {self.value}; set {self.variable} to raise it"
 
 
 NESTING = Limit("ASCEND_XDSL_MAX_NESTING", 100, "levels of nesting")
 OPS = Limit("ASCEND_XDSL_MAX_OPS", 1_000_000, "ops")
 TILE_STEPS = Limit("ASCEND_XDSL_MAX_TILE_STEPS", 10_000_000, "runs of an op on a tile")
+LOOP_STEPS = Limit("ASCEND_XDSL_MAX_LOOP_STEPS", 10**11, "steps")
 GRAPH_BYTES = Limit("ASCEND_XDSL_MAX_GRAPH_BYTES", 1 << 29, "bytes")
 TENSOR_BYTES = Limit("ASCEND_XDSL_MAX_TENSOR_BYTES", 1 << 34, "bytes")
 SIZE_LENGTH = Limit("ASCEND_XDSL_MAX_SIZE_LENGTH", 10_000, "characters")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .casts.bits import bits_of, round_to_format
 from .casts.float_formats import FORMATS, FloatFormat
 from .casts.hifloat8 import hif8_ties_away, hif8_to_bf16
 from .casts.integers import float_to_clamped, integer_to_float, wrap
 from .casts.rules import default_mode, largest
-from .casts.steps import bits_of, round_to_format
 from .dtypes import BF16, BOOL, E8M0, F16, F32, F64, HIF8, I4, DType
 from .element import Values, recognised
 from .modes import Mode

@@ -7,7 +7,7 @@ import numpy as np
 
 from .dtypes import BF16, F16, F32, DType
 from .element import Values
-from .maths.steps import step
+from .maths.intermediates import step
 
 _LEAST_NORMAL = {F16: 2.0**-14, BF16: 2.0**-126, F32: 2.0**-126}
 

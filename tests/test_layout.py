@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from support.optional import ROOT
 
-FOLDERS = ["numerics", "dialects", "transforms", "interpreters", "formats", "validation", "tools"]
+FOLDERS = ["numerics", "dialects", "interpreters", "transforms", "formats", "validation", "tools"]
 
 
 def imported_folders(path):

@@ -195,7 +195,7 @@ def _write_files(options: argparse.Namespace, results: list[Result], given: Give
     from ..formats.files import replacing
     from ..validation.diff.judge import Verdict
     from ..validation.diff.page import to_html
-    from ..validation.diff.reduce import reduced_test
+    from ..validation.diff.shrinking import reduced_test
 
     texts: dict[str, str] = {}
     if options.html:

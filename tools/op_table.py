@@ -19,13 +19,13 @@ from ..dialects.ascir.base import AscirOp
 from ..dialects.ascir.dtype_support import has_type_rules, support
 from ..dialects.tile.base import TileOp
 from ..dialects.tile.opaque import Opaque
+from ..interpreters import registry, semantics
+from ..interpreters.semantics.element_maps import element_function
+from ..interpreters.tracer.elements import trace
+from ..interpreters.tracer.scalars import NotTraceable
 from ..numerics.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from ..numerics.dtypes import F32, I32
 from ..numerics.element import Element
-from ..transforms import semantics
-from ..transforms.lowering.scalars import NotTraceable
-from ..transforms.lowering.tracing import trace
-from ..transforms.semantics.meaning import element_function
 
 _INTRODUCTION = """\
 # Ops
@@ -45,7 +45,7 @@ An op is not kept from running by a chip that lacks it. AscIR's `Data` nodes are
 {tile_clauses}. [Element maths](numerics.md#element-maths) gives the accuracy."""
 
 _CHIPS = ("2201", "3510")
-_HOST_STEPS = {"gather", "matmul", "scan", "scatter"}
+_HOST_STEPS = {"sort_order", "gather", "matmul", "scan", "scatter"}
 """The `Backend` methods that the JIT leaves to numpy, beside any function given to `call`."""
 
 
@@ -87,7 +87,7 @@ def _is_traceable(op: type[Elementwise]) -> bool:
 
 @cache
 def _host_steps(function: Callable[..., Any]) -> set[str]:
-    """What a meaning may leave to numpy, by its source and that of the helpers beside it."""
+    """What an op's semantics may leave to numpy, going by their source and their helpers'."""
     steps: set[str] = set()
     found = [function]
     for each in found:
@@ -108,11 +108,11 @@ def _host_steps(function: Callable[..., Any]) -> set[str]:
 def _engines(op: type[IRDLOperation]) -> tuple[str, str]:
     if op.has_trait(IsTerminator) or op.has_trait(CallableOpInterface):
         return "yes", "compiled"
-    if not semantics.has_meaning(op) or issubclass(op, Opaque):
+    if not registry.has_semantics(op) or issubclass(op, Opaque):
         return "no", "no"
     if issubclass(op, Elementwise) and not _is_traceable(op):
         return "yes", "numpy"
-    steps = sorted(_host_steps(semantics.meaning.dispatch(op)))
+    steps = sorted(_host_steps(registry.semantics.dispatch(op)))
     return "yes", f"{', '.join(steps)} in numpy" if steps else "compiled"
 
 

@@ -16,7 +16,7 @@ from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import prepare
 from ..interpreters.kernel import ENGINES
-from ..interpreters.signature import Parameter
+from ..interpreters.parameters import Parameter
 from ..numerics.dtypes import DType, as_dtype
 from ..numerics.errors import AscendError
 from ..transforms.pipelines import apply_pipeline

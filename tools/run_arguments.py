@@ -21,19 +21,19 @@ from ..formats.tensors import (
 )
 from ..formats.tensors.literals import is_literal, parse_literal
 from ..interpreters import Kernel
-from ..interpreters.signature import Parameter
+from ..interpreters.parameters import Parameter
 from ..numerics.dtypes import BOOL, F64, I64, U8
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.limits import TENSOR_BYTES
 from ..validation.diff.graphs import Graph
-from ..validation.runs import Loop, Run
+from ..validation.runs import Run, Sweep
 from ..validation.runs.inputs import random_input
 from ..validation.runs.needs import find_needs
 
 RANDOM = "random"
 
 
-def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Loop]:
+def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Sweep]:
     """`NAME=VALUE`, where the value is an integer, a range, a list or a tensor file."""
     values: dict[str, Any] = {}
     for argument in arguments:
@@ -45,7 +45,7 @@ def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Loop]:
             forms = "NAME=INTEGER, NAME=BEGIN:END[:STEP], NAME=[LIST] or NAME=FILE"
             raise AscendError(f"--bind takes {forms}, not '{argument}'")
     ranges = {name: value for name, value in values.items() if isinstance(value, range)}
-    return {name: value for name, value in values.items() if name not in ranges}, Loop(ranges)
+    return {name: value for name, value in values.items() if name not in ranges}, Sweep(ranges)
 
 
 def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
@@ -57,7 +57,7 @@ def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def listing_unbound(kernel: Kernel, loop: Loop) -> Iterator[None]:
+def listing_unbound(kernel: Kernel, loop: Sweep) -> Iterator[None]:
     """A run stops at the first size without a value. Have its error name them all."""
     try:
         yield
@@ -131,7 +131,7 @@ def assign(
 
 
 def gather_inputs(
-    kernel: Kernel, loop: Loop, sources: dict[int, str], seed: int
+    kernel: Kernel, loop: Sweep, sources: dict[int, str], seed: int
 ) -> list[np.ndarray]:
     """Read the inputs that `sources` gives. One number fills a tensor; the others are random."""
     given = [read_input(each, sources.get(n, RANDOM)) for n, each in enumerate(kernel.inputs)]

@@ -8,7 +8,8 @@ from typing import Any
 from zlib import crc32
 
 from ...numerics.errors import AscendError
-from .sizes import Expr, Shape, Size, apply, dense_strides, evaluate, is_whole, symbol
+from .shapes import dense_strides
+from .sizes import Expr, Shape, Size, apply, evaluate, is_whole, symbol
 
 _MAX_TERMS, _MAX_FUNCTIONS = 512, 16
 """sympy can take minutes over a size with more of either, so such a size is left alone."""
@@ -54,7 +55,7 @@ def _varies(size: Expr) -> bool:
 
 @lru_cache(maxsize=4096)
 def _simplify(size: Expr) -> Size:
-    if _expanded_terms(size) > _MAX_TERMS or _functions(size) > _MAX_FUNCTIONS:
+    if size.variables or _expanded_terms(size) > _MAX_TERMS or _functions(size) > _MAX_FUNCTIONS:
         return size
     import sympy
 

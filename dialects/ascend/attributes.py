@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Data, Operation
+from xdsl.dialects.builtin import IndexType, StringAttr
+from xdsl.ir import Data, Operation, SSAValue
 from xdsl.irdl import irdl_attr_definition
-from xdsl.parser import AttrParser
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture, as_architecture
 from ...numerics.errors import AscendError, unknown_name
 from ...numerics.limits import NESTING
+from .index_operands import index_value, placeholder
 from .sizes import FUNCTIONS, INFIX, LOOKUPS, Shape, Size, apply, symbol, total
 
 ARCHITECTURE_KEY = "ascend.arch"
@@ -41,60 +43,81 @@ def set_architecture(module: Operation, architecture: Architecture | str | int) 
     module.attributes[ARCHITECTURE_KEY] = StringAttr(as_architecture(architecture).name)
 
 
-def parse_size(parser: AttrParser) -> Size:
+ValueParser = Callable[[], SSAValue | None]
+"""Reads an SSA value if one comes next. Only an op's own sizes may name one."""
+
+
+def parse_size(parser: AttrParser, value: ValueParser = lambda: None) -> Size:
     """`+`, `-`, then `*` and the `INFIX` operators, then atoms and `name(arguments)`."""
     start = parser.pos
     try:
-        return _parse_sum(parser, 0)
+        return _SizeParser(parser, value).sum(0)
     except AscendError as error:
         parser.raise_error(error.cause, start, parser.pos)
 
 
-def _parse_sum(parser: AttrParser, depth: int) -> Size:
-    terms = [_parse_term(parser, depth)]
-    while sign := parser.parse_optional_punctuation("+") or parser.parse_optional_punctuation("-"):
-        terms.append(_parse_term(parser, depth) * (1 if sign == "+" else -1))
-    return total(terms)
+class _SizeParser(NamedTuple):
+    parser: AttrParser
+    value: ValueParser
+
+    def sum(self, depth: int) -> Size:
+        take = self.parser.parse_optional_punctuation
+        terms = [self._term(depth)]
+        while sign := take("+") or take("-"):
+            terms.append(self._term(depth) * (1 if sign == "+" else -1))
+        return total(terms)
+
+    def _term(self, depth: int) -> Size:
+        take = self.parser.parse_optional_punctuation
+        term = self._atom(depth)
+        while op := take("*") or take("/") or self.parser.parse_optional_keyword_in(INFIX):
+            depth += 1
+            term = apply(op, term, self._atom(depth))
+        return term
+
+    def _atom(self, depth: int) -> Size:
+        parser = self.parser
+        if depth:
+            NESTING.check(depth, "the size")
+        if parser.parse_optional_punctuation("-"):
+            return -self._atom(depth + 1)
+        if (number := parser.parse_optional_integer(allow_boolean=False)) is not None:
+            return number
+        if parser.parse_optional_punctuation("("):
+            inner = self.sum(depth + 1)
+            parser.parse_punctuation(")")
+            return inner
+        if (value := self.value()) is not None:
+            if not isinstance(value.type, IndexType):
+                raise AscendError(f"a size can name a value of type index, but not {value.type}")
+            return index_value(value)
+        name = parser.expect(parser.parse_optional_identifier_or_str_literal, "expected a size")
+        arguments = parser.parse_optional_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: self.sum(depth + 1)
+        )
+        if arguments is None:
+            return symbol(name)
+        if name == "operand" and len(arguments) == 1 and isinstance(arguments[0], int):
+            return placeholder(arguments[0])
+        if name not in FUNCTIONS and name not in LOOKUPS:
+            raise AscendError(unknown_name("size function", name, filter(str.isalpha, FUNCTIONS)))
+        return apply(name, *arguments)
 
 
-def _parse_term(parser: AttrParser, depth: int) -> Size:
-    term = _parse_atom(parser, depth)
-    while op := (
-        parser.parse_optional_punctuation("*")
-        or parser.parse_optional_punctuation("/")
-        or parser.parse_optional_keyword_in(INFIX)
-    ):
-        depth += 1
-        term = apply(op, term, _parse_atom(parser, depth))
-    return term
+def parse_sizes(parser: AttrParser, value: ValueParser = lambda: None) -> Shape:
+    square = parser.Delimiter.SQUARE
+    return tuple(parser.parse_comma_separated_list(square, lambda: parse_size(parser, value)))
 
 
-def _parse_atom(parser: AttrParser, depth: int) -> Size:
-    if depth:
-        NESTING.check(depth, "the size")
-    if parser.parse_optional_punctuation("-"):
-        return -_parse_atom(parser, depth + 1)
-    if (number := parser.parse_optional_integer(allow_boolean=False)) is not None:
-        return number
-    if parser.parse_optional_punctuation("("):
-        inner = _parse_sum(parser, depth + 1)
-        parser.parse_punctuation(")")
-        return inner
-    name = parser.expect(parser.parse_optional_identifier_or_str_literal, "expected a size")
-    arguments = parser.parse_optional_comma_separated_list(
-        parser.Delimiter.PAREN, lambda: _parse_sum(parser, depth + 1)
-    )
-    if arguments is None:
-        return symbol(name)
-    if name not in FUNCTIONS and name not in LOOKUPS:
-        raise AscendError(unknown_name("size function", name, filter(str.isalpha, FUNCTIONS)))
-    return apply(name, *arguments)
-
-
-def parse_sizes(parser: AttrParser) -> Shape:
-    return tuple(
-        parser.parse_comma_separated_list(parser.Delimiter.SQUARE, lambda: parse_size(parser))
-    )
+def parse_optional_value(parser: Parser) -> SSAValue | None:
+    """An operand, which is written without its type and so must be defined before its use."""
+    if (operand := parser.parse_optional_unresolved_operand()) is None:
+        return None
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        known = (f"%{name}" for name in parser.ssa_values if name != operand.operand_name)
+        parser.raise_error(unknown_name("value", operand.span.text, known), operand.span)
+    return values[operand.index]
 
 
 def format_list(items: Iterable[object]) -> str:

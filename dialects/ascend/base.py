@@ -5,39 +5,48 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
-from collections.abc import Set as AbstractSet
 from functools import cache
 from types import ModuleType
 from typing import Any, ClassVar, NoReturn, Self
 
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 from xdsl.irdl import IRDLOperation, OptionalDef, VariadicDef, opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.dtypes import DType, as_dtype
 from ...numerics.errors import AscendError, unknown_name
-from .clauses import Clause, print_clause
+from .attributes import ARCHITECTURE_KEY, architecture_of, parse_optional_value
+from .clauses import Clause, SizeClause
+from .index_operands import (
+    let_accessors_skip_indices,
+    placeholder,
+    sizes_in,
+    tensor_count,
+    tensors_of,
+)
 from .places import blame
+from .sizes import variables_in
 from .types import dtype_in, parse_dtype, with_dtype
+from .writes import destination_of, is_write
 
-
-class FreshResult(MemoryEffect):
-    """The result is memory of its own: `dce` may drop the op, but `cse` must not merge two."""
-
-    @classmethod
-    def get_effects(cls, op: Operation) -> AbstractSet[EffectInstance]:
-        return {EffectInstance(MemoryEffectKind.ALLOC, result) for result in op.results}
+_GAP = r"(?:\s|//[^\n]*+)*+"
+_RESULT = rf"%[\w$.-]+{_GAP}(?::{_GAP}\d+{_GAP})?"
+_RESULTS = re.compile(rf"{_RESULT}(?:,{_GAP}{_RESULT})*+=")
 
 
 class AscendOp(IRDLOperation):
     """A subclass declares operands and results with IRDL, and properties as clauses.
 
-    An optional last operand named `into` is written, and passed, by that keyword.
+    An op with the trait `WritesInto` takes its last tensor, `into`, by that keyword.
     """
+
+    TAKES_INDICES: ClassVar[bool] = False
+    """Whether its sizes may name `index` values, which are then operands after its tensors."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -70,6 +79,29 @@ class AscendOp(IRDLOperation):
             self.drop_all_references()
             raise blame(self, error) from None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.index_operands:
+            let_accessors_skip_indices(type(self))
+
+    @property
+    def tensors(self) -> Sequence[SSAValue]:
+        """The operands, without `index_operands`."""
+        return tensors_of(self) if self.TAKES_INDICES else self.operands
+
+    @property
+    def index_operands(self) -> tuple[SSAValue, ...]:
+        """The `index` values that the op's sizes name."""
+        operands = self.operands[:] if self.TAKES_INDICES else ()
+        return tuple(operands[tensor_count(operands) :])
+
+    def set_index_operands(self, indices: Sequence[SSAValue]) -> None:
+        """Clauses call this when their sizes change."""
+        if indices and not self.TAKES_INDICES:
+            raise VerifyException("cannot have a size that names a value")
+        let_accessors_skip_indices(type(self))
+        self.operands = [*self.tensors, *indices]
+
     def _start(self, operands: Sequence[SSAValue]) -> None:
         Operation.__init__(self, operands=operands)
 
@@ -96,7 +128,7 @@ class AscendOp(IRDLOperation):
     def _inferred(self) -> Sequence[Attribute] | None:
         self._check_operand_count()
         for operand, (_, definition) in zip(
-            self.operands, self.get_irdl_definition().operands, strict=False
+            self.tensors, self.get_irdl_definition().operands, strict=False
         ):
             if not definition.constr.verifies((operand.type,)):
                 raise VerifyException(f"cannot take an operand of type {operand.type}")
@@ -106,7 +138,7 @@ class AscendOp(IRDLOperation):
         definitions = [each for _, each in self.get_irdl_definition().operands]
         least = sum(not isinstance(each, VariadicDef) for each in definitions)
         unbounded = is_unbounded(self.get_irdl_definition().operands)
-        count = len(self.operands)
+        count = len(self.tensors)
         if count < least or (count > len(definitions) and not unbounded):
             expected = f"{least} or more" if unbounded else str(least)
             raise VerifyException(f"expects {expected} operand{'s' * (least != 1)}, found {count}")
@@ -122,6 +154,11 @@ class AscendOp(IRDLOperation):
                     found.setdefault(name, value)
         return found
 
+    @classmethod
+    @cache
+    def size_clauses(cls) -> list[str]:
+        return [name for name, each in cls.clauses().items() if isinstance(each, SizeClause)]
+
     def clause_values(self) -> dict[str, Any]:
         """The clauses that are present, as the constructor takes them."""
         return {name: getattr(self, name) for name in self.clauses() if name in self.properties}
@@ -129,15 +166,45 @@ class AscendOp(IRDLOperation):
     def verify(self, verify_nested_ops: bool = True) -> None:
         try:
             self._check_operand_count()
-            super().verify(verify_nested_ops)
+            if self.index_operands:
+                IRDLOperation.verify(self.retyped(), False)  # IRDL knows nothing of the indices.
+            else:
+                super().verify(verify_nested_ops)
+            self._check_indices()
             for name in self.clauses():
                 getattr(self, name)
                 if name in self.attributes:
                     raise VerifyException(f"has '{name}' in braces, but it is a clause")
-            for typed in (*self.operands, *self.results):
+            for typed in (*self.tensors, *self.results):
                 dtype_in(typed)
         except (AscendError, VerifyException) as error:
             raise blame(self, error) from None
+
+    def _check_indices(self) -> None:
+        stored = (self.properties.get(name) for name in self.size_clauses())
+        sizes = (size for each in stored if each is not None for size in sizes_in(each.data))  # pyright: ignore[reportAttributeAccessIssue]
+        named, given = variables_in(sizes), len(self.index_operands)
+        if named != set(map(placeholder, range(given))):
+            listed = ", ".join(sorted(map(str, named))) or "none"
+            raise VerifyException(f"has {given} index operands, but its sizes name {listed}")
+
+    def retyped(
+        self, tensors: Sequence[Attribute] | None = None, results: Sequence[Attribute] | None = None
+    ) -> Self:
+        """A copy that stands apart from the graph, perhaps with other operand and result types.
+
+        It has the op's architecture, location and names, but not its indices.
+        """
+        copy = self.create(
+            operands=Block(arg_types=tensors or [each.type for each in self.tensors]).args,
+            result_types=results or self.result_types,
+            properties=dict(self.properties),
+            attributes={ARCHITECTURE_KEY: StringAttr(architecture_of(self).name)},
+        )
+        copy.location = self.location
+        for new, old in zip(copy.results, self.results, strict=True):
+            new.name_hint = old.name_hint
+        return copy
 
     def emit_error(self, message: str, underlying_error: Exception) -> NoReturn:
         """xDSL would print the whole module; we give the place and the cause."""
@@ -172,7 +239,7 @@ class AscendOp(IRDLOperation):
     def _parse_operands(self, parser: Parser) -> None:
         operands: list[SSAValue] = []
         more = True
-        if self.get_irdl_definition().operands and _on_same_line(parser):
+        if self.get_irdl_definition().operands and not _starts_next_op(parser):
             while more and (operand := parse_optional_value(parser)):
                 operands.append(operand)
                 more = parser.parse_optional_punctuation(",") is not None
@@ -182,29 +249,32 @@ class AscendOp(IRDLOperation):
                     raise VerifyException(f"needs its {name}, after a ','")
                 setattr(self, name, clause.parse(parser))
                 more = parser.parse_optional_punctuation(",") is not None
-        names = [name for name, _ in self.get_irdl_definition().operands]
-        if "into" in names and parser.parse_optional_keyword("into"):
+        if is_write(self) and parser.parse_optional_keyword("into"):
             operands.append(parser.expect(lambda: parse_optional_value(parser), "expected a value"))
         self.operands = operands
 
     def _refuse_unknown_keyword(self, parser: Parser, keywords: dict[str, Clause[Any]]) -> None:
         word = parser._current_token.text  # pyright: ignore[reportPrivateUsage]
-        if word.isidentifier() and word != "loc" and _on_same_line(parser):
+        if not word.isidentifier() or word == "loc":
+            return
+        # The next op may go without the prefix of these dialects, as `return` does.
+        unprefixed = {f"{each}.{word}" for each in ("func", "scf", "builtin", self.dialect_name())}
+        if word != "return" and unprefixed.isdisjoint(op.name for op in parser.ctx.loaded_ops):
             raise VerifyException(f"has an {unknown_name('keyword', word, ('to', *keywords))}")
 
     def parse_results(self, parser: Parser) -> Sequence[Attribute]:
         return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
 
     def print(self, printer: Printer) -> None:
-        into = getattr(self, "into", None)
-        operands = self.operands[:-1] if into else self.operands
+        into = destination_of(self)
+        operands = self.tensors[:-1] if into else self.tensors
         if operands:
             printer.print_string(" ")
             printer.print_list(operands, printer.print_operand)
         present = [each for name, each in self.clauses().items() if name in self.properties]
         for position, clause in enumerate(each for each in self.clauses().values() if each.bare):
             printer.print_string("," if operands or position else "")
-            print_clause(printer, clause, self)
+            clause.print(printer, self)
         if into:
             printer.print_string(" into ")
             printer.print_operand(into)
@@ -218,7 +288,7 @@ class AscendOp(IRDLOperation):
             printer.print_string(f" to {dtype_in(self.results[0])}")
         for clause in present:
             if not clause.bare:
-                print_clause(printer, clause, self)
+                clause.print(printer, self)
         printer.print_op_attributes(self.attributes)
         if self.results and not retyped and inferred != tuple(self.result_types):
             printer.print_string(" : ")
@@ -244,23 +314,9 @@ def is_unbounded(declared: Iterable[tuple[str, object]]) -> bool:
     )
 
 
-def parse_optional_value(parser: Parser) -> SSAValue | None:
-    """An operand, which is written without its type and so must be defined before its use."""
-    if (operand := parser.parse_optional_unresolved_operand()) is None:
-        return None
-    values = parser.ssa_values.get(operand.operand_name, ())
-    if operand.index >= len(values):
-        known = (f"%{name}" for name in parser.ssa_values if name != operand.operand_name)
-        parser.raise_error(unknown_name("value", operand.span.text, known), operand.span)
-    return values[operand.index]
-
-
-def _on_same_line(parser: Parser) -> bool:
-    """Whether the next token is on the line of the one before it."""
-    text, position = parser.lexer.input.content, parser.pos
-    while position > 0 and text[position - 1] in " \t":
-        position -= 1
-    return text[position - 1] != "\n"
+def _starts_next_op(parser: Parser) -> bool:
+    """Whether the values that come next are the results of another op, and so no operands."""
+    return _RESULTS.match(parser.lexer.input.content, parser.pos) is not None
 
 
 def ops_in(*modules: ModuleType) -> list[type[Operation]]:

@@ -8,6 +8,7 @@ A clause is an IRDL property of the same name. One with a default is left out wh
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast, overload
@@ -26,10 +27,12 @@ from .attributes import (
     format_list,
     format_number,
     parse_number,
+    parse_optional_value,
     parse_size,
     parse_sizes,
 )
-from .sizes import Shape, Size
+from .index_operands import sizes_in, with_placeholders, with_values
+from .sizes import Shape, Size, variables_in
 
 _T = TypeVar("_T")
 _Enum = TypeVar("_Enum", bound=StrEnum)
@@ -88,6 +91,10 @@ class Clause(property, Generic[_T]):
 
     def format(self, value: _T) -> str:
         return str(value)
+
+    def print(self, printer: Printer, op: Operation) -> None:
+        text = self.format(self.__get__(op))
+        printer.print_string(f" {text}" if self.bare else f" {self.name} {text}".rstrip())
 
 
 def _checked_i64(value: int) -> int:
@@ -204,29 +211,63 @@ class Number(Clause[int | float]):
         return format_number(value)
 
 
-class OneSize(Clause[Size]):
+class SizeClause(Clause[_T]):
+    """A clause whose sizes may name `index` values; `index_operands.py` says how they are held."""
+
+    def __get__(self, op: Any, owner: type | None = None) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        stored = super().__get__(op, owner)
+        if op is None or self.name not in op.properties or not (indices := op.index_operands):
+            return stored
+        # A loop reads the same sizes on every step.
+        decoded = vars(op).setdefault("_decoded_sizes", {})
+        if decoded.get(self.name, ())[:2] != (stored, indices):
+            decoded[self.name] = stored, indices, with_values(stored, indices)
+        return decoded[self.name][2]
+
+    def __set__(self, op: Any, value: Any) -> None:
+        value = value if value is None or isinstance(value, Size) else tuple(value)
+        if not op.index_operands and (value is None or not variables_in(sizes_in(value))):
+            super().__set__(op, value)
+            return
+        held = {name: getattr(op, name) for name in op.size_clauses() if name in op.properties}
+        given = {name: value if name == self.name else held.get(name) for name in op.size_clauses()}
+        stored, indices = with_placeholders({k: v for k, v in given.items() if v is not None})
+        for name in given:
+            Clause.__set__(op.clauses()[name], op, stored.get(name))
+        op.set_index_operands(indices)
+
+    def print(self, printer: Printer, op: Any) -> None:
+        printer.print_string(" " if self.bare else f" {self.name} ")
+        text, position = self.format(op.properties[self.name].data), 0
+        for match in _STRING_OR_PLACEHOLDER.finditer(text):
+            if match[1] and int(match[1]) < len(op.index_operands):
+                printer.print_string(text[position : match.start()])
+                printer.print_operand(op.index_operands[int(match[1])])
+                position = match.end()
+        printer.print_string(text[position:])
+
+
+_STRING_OR_PLACEHOLDER = re.compile(r'"(?:\\.|[^"\\])*"|\boperand\((\d+)\)')
+
+
+class OneSize(SizeClause[Size]):
     attribute = SizeAttr
 
     def encode(self, value: Size) -> Attribute:
         return SizeAttr(value)
 
     def parse(self, parser: Parser) -> Size:
-        return parse_size(parser)
+        return parse_size(parser, lambda: parse_optional_value(parser))
 
 
-class Sizes(Clause[Shape]):
+class Sizes(SizeClause[Shape]):
     attribute = SizesAttr
 
     def encode(self, value: Iterable[Size]) -> Attribute:
         return SizesAttr(tuple(value))
 
     def parse(self, parser: Parser) -> Shape:
-        return parse_sizes(parser)
+        return parse_sizes(parser, lambda: parse_optional_value(parser))
 
     def format(self, value: Shape) -> str:
         return format_list(value)
-
-
-def print_clause(printer: Printer, clause: Clause[Any], op: Operation) -> None:
-    text = clause.format(clause.__get__(op))
-    printer.print_string(f" {text}" if clause.bare else f" {clause.name} {text}".rstrip())

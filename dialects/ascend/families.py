@@ -41,7 +41,7 @@ class Elementwise(AscendOp):
 
     def verify(self, verify_nested_ops: bool = True) -> None:
         super().verify(verify_nested_ops)
-        for dtype in map(dtype_in, self.operands):
+        for dtype in map(dtype_in, self.tensors):
             if dtype.kind not in self.KINDS:
                 raise OpError(self, f"cannot take {dtype} operands")
 

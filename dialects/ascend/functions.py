@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import CallableOpInterface
 
 from ...numerics.errors import AscendError, unknown_name
@@ -55,13 +55,14 @@ def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
 
 def check_order(owner: Operation) -> None:
     """Refuse a use before its definition, and so any cycle. xDSL's verifier lets both pass."""
-    if not _is_function(owner) and owner.dialect_name() != "ascir":
+    if not _is_function(owner) and owner.dialect_name() not in ("ascir", "scf"):
         return
     for block in (block for region in owner.regions for block in region.blocks):
         ahead = set(block.ops)
         for op in block.ops:
-            if not ahead.isdisjoint([operand.owner for operand in op.operands]):
-                raise OpError(op, "uses a value before it is defined")
+            for user in op.walk() if op.regions else (op,):
+                if not ahead.isdisjoint([operand.owner for operand in user.operands]):
+                    raise OpError(user, "uses a value before it is defined")
             ahead.remove(op)
 
 
@@ -125,39 +126,3 @@ def _names(function: Operation, key: str, values: Sequence[SSAValue], prefix: st
     counts = Counter(hints)
     for position, hint in enumerate(hints):
         yield hint if hint and counts[hint] == 1 else f"{prefix}{position}"
-
-
-def first_writers(module: ModuleOp, function: Operation) -> list[Operation | None]:
-    """For each output, the op that starts a chain of writes which only that output sees."""
-    functions = functions_in(module)
-    calls = Counter(callee_name(op) for op in module.walk()) if len(functions) > 1 else Counter()
-
-    def follow(value: SSAValue) -> Operation | None:
-        while isinstance(value, OpResult) and not _forks(value):
-            op = value.op
-            if (callee := callee_name(op)) in functions:
-                if calls[callee] != 1 or functions[callee] is function:
-                    return None
-                value = returned(functions[callee])[value.index]
-            elif not hasattr(op, "into"):
-                return None
-            elif (into := getattr(op, "into")) is None:  # noqa: B009
-                return op
-            elif into.has_one_use():
-                value = into
-            else:
-                return None
-        return None
-
-    return [follow(value) for value in returned(function)]
-
-
-def _forks(value: SSAValue) -> bool:
-    """Whether two outputs, or an output and a further write, come from `value`."""
-    users = [use.operation for use in value.uses]
-    return sum(op.next_op is None or getattr(op, "into", None) is value for op in users) > 1
-
-
-def is_continued(value: SSAValue) -> bool:
-    """Whether a further write goes into `value`."""
-    return any(getattr(use.operation, "into", None) is value for use in value.uses)

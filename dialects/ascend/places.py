@@ -29,6 +29,8 @@ class OpError(AscendError, VerifyException):
         subject = f"'{op.name}' ({name})" if name else f"'{op.name}'"
         super().__init__(f"{subject} {cause}", place_of(op))
         self.op: Operation | None = op
+        self.reason = cause
+        """The cause, without the name of the op before it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The op stays behind, since it would take its whole module along."""

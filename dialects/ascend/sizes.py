@@ -1,7 +1,8 @@
 """Size expressions: extents, strides and offsets that may hold symbols.
 
 A size is an `int` or an `Expr`. Arithmetic folds constants and orders terms, so most equal sizes
-are equal as objects. `algebra.py` asks sympy about the rest.
+are equal as objects. `algebra.py` asks sympy about the rest. A symbol is constant throughout a run,
+and a `Variable` is not.
 """
 
 from __future__ import annotations
@@ -12,14 +13,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, cast
 
 from ...numerics.errors import AscendError
+from .intervals import ANY, Interval, interval_of
 
 Bindings: TypeAlias = Mapping[str, Any]
 """A value for each symbol: an integer, or the array that `dim` and `element` look into."""
 
-_T = TypeVar("_T")
 NOT_BOUND = "is not bound"
 _MAX_BITS = 256
 INFIX = ("/", "floordiv", "ceildiv", "mod")
@@ -36,6 +37,15 @@ class Expr:
     @cached_property
     def symbols(self) -> frozenset[str]:
         return frozenset([self.name]) if self.op == "symbol" else symbols_in(self.args)
+
+    @cached_property
+    def variables(self) -> frozenset[Variable]:
+        return variables_in(self.args)
+
+    @cached_property
+    def interval(self) -> Interval:
+        """The least and the greatest value that it can have, as far as is plain."""
+        return interval_of(self.op, [interval(each) for each in self.args])
 
     @cached_property
     def _text(self) -> str:
@@ -80,6 +90,24 @@ class Expr:
         return apply("mod", other, self)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Variable(Expr):
+    """An integer that changes during a run, such as an `index` value. Its name tells it apart."""
+
+    op: str = "variable"
+    within: Interval = ANY
+    source: Any = None
+    """What it stands for, to whoever made it."""
+
+    @cached_property
+    def variables(self) -> frozenset[Variable]:
+        return frozenset([self])
+
+    @cached_property
+    def interval(self) -> Interval:
+        return self.within
+
+
 Size: TypeAlias = int | Expr
 Shape: TypeAlias = tuple[Size, ...]
 
@@ -108,9 +136,13 @@ FUNCTIONS: dict[str, tuple[int | None, Callable[..., Any]]] = {
     "not": (1, operator.not_),
     "and": (2, lambda a, b: bool(a and b)),
     "or": (2, lambda a, b: bool(a or b)),
+    "select": (3, lambda condition, a, b: a if condition else b),
+    "wrap": (1, lambda value: (int(value) + (1 << 63)) % (1 << 64) - (1 << 63)),
+    "bitand": (2, lambda a, b: int(a) & int(b)),
+    "exp2": (1, lambda exponent: _power(Fraction(2), Fraction(max(exponent, 0)))),
     **{name: (2, getattr(operator, name)) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
 }
-"""Arity and meaning. `/` is exact; `truncdiv` and `rem` are C's `/` and `%`."""
+"""Arity and value. `/` is exact, `truncdiv` and `rem` are as in C, and `wrap` keeps 64 bits."""
 
 LOOKUPS = ("dim", "element")
 """`dim(x, axis)` and `element(x, index...)` read the array that is bound to the symbol `x`."""
@@ -124,6 +156,39 @@ def symbols_in(sizes: Iterable[Size]) -> frozenset[str]:
     return frozenset().union(*(size.symbols for size in sizes if isinstance(size, Expr)))
 
 
+def variables_in(sizes: Iterable[Size]) -> frozenset[Variable]:
+    return frozenset().union(*(size.variables for size in sizes if isinstance(size, Expr)))
+
+
+def interval(size: Size) -> Interval:
+    return size.interval if isinstance(size, Expr) else (size, size)
+
+
+def minimum(a: Size, b: Size) -> Size:
+    return min(a, b) if isinstance(a, int) and isinstance(b, int) else apply("min", a, b)
+
+
+def maximum(a: Size, b: Size) -> Size:
+    return max(a, b) if isinstance(a, int) and isinstance(b, int) else apply("max", a, b)
+
+
+def at_most(a: Size, b: Size) -> Size:
+    """1 if `a <= b`, and else 0. Like any size, such a condition may have symbols."""
+    return int(a <= b) if isinstance(a, int) and isinstance(b, int) else apply("le", a, b)
+
+
+def all_of(conditions: Iterable[Size]) -> Size:
+    """1 if every condition is 1, and else 0."""
+    open_ones = dict.fromkeys(each for each in conditions if each != 1)
+    return 0 if 0 in open_ones else apply("min", *open_ones) if open_ones else 1
+
+
+def any_of(conditions: Iterable[Size]) -> Size:
+    """1 if some condition is 1, and else 0."""
+    open_ones = dict.fromkeys(each for each in conditions if each != 0)
+    return 1 if 1 in open_ones else apply("max", *open_ones) if open_ones else 0
+
+
 def apply(op: str, *args: Size) -> Size:
     """`op(*args)` for a name in `FUNCTIONS` or `LOOKUPS`, folded where that is plain."""
     if op in LOOKUPS:
@@ -135,7 +200,10 @@ def apply(op: str, *args: Size) -> Size:
     arity = FUNCTIONS[op][0]
     if not args or arity not in (None, len(args)):
         raise AscendError(f"'{op}' takes {arity or 'one or more'} arguments, not {len(args)}")
-    if not symbols_in(args):
+    if variables_in(args):
+        if (settled := _settled(op, args)) is not None:
+            return settled
+    elif not symbols_in(args):
         return _constant(_value(Expr(op, args), {}))
     first = args[0]
     match op:
@@ -152,6 +220,46 @@ def apply(op: str, *args: Size) -> Size:
         case "min" | "max" if len(set(args)) == 1:
             return first
     return Expr(op, args)
+
+
+def _settled(op: str, args: Shape) -> Size | None:
+    """`op(*args)` without `op`, if the intervals of the variables decide it."""
+    first, last = args[0], args[-1]
+    (low, high), whole = interval(first), all(map(is_whole, args))
+    match op:
+        case "select" if low > 0 or low == high == 0 or args[1] == last:
+            return args[1] if low > 0 else last
+        case "wrap" if low >= -(1 << 63) and high < 1 << 63:
+            return first
+        case "mod" | "rem" if low >= 0 and high < interval(last)[0]:
+            return first
+        case "min" | "max" | "eq" | "ne" | "lt" | "le" | "gt" | "ge" if len(args) == 2 and whole:
+            if op in ("gt", "ge"):
+                return apply("lt" if op == "gt" else "le", last, first)
+            return _settled_by_order(op, first, last)
+    return None
+
+
+def _settled_by_order(op: str, a: Size, b: Size) -> Size | None:
+    is_below, is_above = _never_above(a, b), _never_above(b, a)
+    if op in ("min", "max"):
+        return None if not (is_below or is_above) else a if is_below == (op == "min") else b
+    low, high = interval(a - b)
+    if op == "le":
+        return 1 if is_below else 0 if low > 0 else None
+    if op == "lt":
+        return 0 if is_above else 1 if high < 0 else None
+    is_equal = True if is_below and is_above else False if low > 0 or high < 0 else None
+    return None if is_equal is None else int(is_equal == (op == "eq"))
+
+
+def _never_above(a: Size, b: Size, depth: int = 3) -> bool:
+    """Whether `a <= b` is plain, from intervals or since `a` is a minimum that takes `b` in."""
+    if interval(a - b)[1] <= 0:
+        return True
+    if not depth or not isinstance(a, Expr) or a.op not in ("min", "max"):
+        return False
+    return (any if a.op == "min" else all)(_never_above(each, b, depth - 1) for each in a.args)
 
 
 def total(sizes: Iterable[Size]) -> Size:
@@ -184,39 +292,6 @@ def product(sizes: Iterable[Size]) -> Size:
     return Expr("*", (coefficient, *factors))
 
 
-def align(size: Size, unit: Size) -> Size:
-    """`size` rounded up to a multiple of `unit`."""
-    return apply("ceildiv", size, unit) * unit
-
-
-def dense_strides(shape: Iterable[Size]) -> Shape:
-    """Row-major strides, with 0 where the extent is 1, as AscIR writes them."""
-    strides: list[Size] = []
-    step: Size = 1
-    for extent in reversed(tuple(shape)):
-        strides.append(0 if extent == 1 else step)
-        step *= extent
-    return tuple(reversed(strides))
-
-
-def swap_last_two(items: Iterable[_T], when: bool = True) -> tuple[_T, ...]:
-    """The extents or the axes of a matrix, or of a batch of them, transposed."""
-    listed = tuple(items)
-    return (*listed[:-2], *listed[:-3:-1]) if when else listed
-
-
-def span(shape: Shape, strides: Shape, offset: Size = 0) -> Size:
-    """How many elements a buffer needs to hold a view. A symbolic stride counts as positive."""
-    if 0 in shape:
-        return 0
-    reaches = (
-        (extent - 1) * stride
-        for extent, stride in zip(shape, strides, strict=True)
-        if not (isinstance(stride, int) and stride < 0)
-    )
-    return total((offset, 1, *reaches))
-
-
 def evaluate(size: Size, bindings: Bindings) -> int:
     if isinstance(size, int):
         return size
@@ -227,18 +302,19 @@ def evaluate(size: Size, bindings: Bindings) -> int:
 
 
 def substitute(size: Size, values: Mapping[str, Size]) -> Size:
-    """`size` with the symbols that `values` names replaced, and the others kept."""
-    if isinstance(size, int) or size.symbols.isdisjoint(values):
+    """`size` with the symbols and variables that `values` names replaced, and the others kept."""
+    if isinstance(size, int):
         return size
-    if size.op == "symbol":
-        return values[size.name]
-    return apply(size.op, *(substitute(arg, values) for arg in size.args))
+    if not size.args:
+        return values.get(size.name, size)
+    args = tuple(substitute(arg, values) for arg in size.args)
+    return size if all(map(operator.is_, args, size.args)) else apply(size.op, *args)
 
 
 def _value(size: Size, bindings: Bindings) -> Fraction | int:
     if isinstance(size, int):
         return size
-    if size.op == "symbol":
+    if not size.args:
         value = _bound(size.name, bindings)
         if not isinstance(value, int):
             raise AscendError(f"the size '{size.name}' must be bound to an integer")
@@ -297,15 +373,16 @@ def _split_coefficient(term: Expr) -> tuple[int, Expr]:
     if term.op != "*" or not isinstance(term.args[0], int):
         return 1, term
     rest = term.args[1:]
-    return term.args[0], rest[0] if len(rest) == 1 and isinstance(rest[0], Expr) else Expr(
-        "*", rest
-    )
+    is_single = len(rest) == 1 and isinstance(rest[0], Expr)
+    return term.args[0], cast(Expr, rest[0]) if is_single else Expr("*", rest)
 
 
 def _format(size: Expr) -> str:
     def tight(arg: Size) -> str:
         return f"({arg})" if isinstance(arg, Expr) and arg.op in ("+", "*", *INFIX) else repr(arg)
 
+    if size.op == "variable":
+        return size.name
     if size.op == "symbol":
         plain = size.name.isascii() and size.name.isidentifier() and size.name not in INFIX
         return (

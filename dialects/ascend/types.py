@@ -8,7 +8,7 @@ from functools import cache
 from typing import Self
 
 from xdsl.dialects import builtin
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, Signedness, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerType, Signedness, TensorType
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -86,6 +86,11 @@ def dtype_in(typed: SSAValue | Attribute) -> DType:
     if (dtype := _DTYPES.get(type_)) is None:
         raise VerifyException(f"Ascend has no element type {type_}")
     return dtype
+
+
+def scalar_dtype(value: SSAValue) -> DType:
+    """The dtype that holds an integer value. An `index` has 64 bits."""
+    return as_dtype("i64") if isinstance(value.type, IndexType) else dtype_in(value)
 
 
 def with_dtype(type_: Attribute, dtype: DType) -> Attribute:

@@ -17,7 +17,8 @@ from xdsl.utils.exceptions import VerifyException
 from ..ascend.algebra import provably_differ
 from ..ascend.attributes import format_list
 from ..ascend.clauses import Flag, Int
-from ..ascend.sizes import Shape, swap_last_two
+from ..ascend.shapes import swap_last_two
+from ..ascend.sizes import Shape
 from ..ascend.types import dtype_in
 from .base import AscirOp
 from .types import TensorType, tensor, tensor_of

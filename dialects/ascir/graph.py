@@ -28,10 +28,10 @@ from xdsl.traits import (
 )
 from xdsl.utils.exceptions import VerifyException
 
-from ..ascend.attributes import format_list
-from ..ascend.base import FreshResult, parse_optional_value
+from ..ascend.attributes import format_list, parse_optional_value
 from ..ascend.places import OpError, blame, blaming
 from ..ascend.types import dtype_in, parse_dtype
+from ..ascend.writes import FreshResult
 from .axes import AxesAttr, Axis, AxisTable, format_axes, parse_axes
 from .base import AscirOp
 from .types import BufferType, TensorType

@@ -11,10 +11,11 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.dtypes import DType
 from ..ascend.attributes import format_list
-from ..ascend.base import FreshResult
 from ..ascend.clauses import Ints, Number, OneSize, Sizes, Text
-from ..ascend.sizes import Shape, dense_strides
+from ..ascend.shapes import dense_strides
+from ..ascend.sizes import Shape
 from ..ascend.types import dtype_in
+from ..ascend.writes import WritesInto
 from .base import AscirOp, check_broadcasts
 from .types import BufferType, TensorType, tensor, tensor_of
 
@@ -75,7 +76,7 @@ class StoreOp(Access):
     buffer = result_def(BufferType)
     shape = Sizes().optional()
     axes = Ints().optional()
-    traits = traits_def(FreshResult())
+    traits = traits_def(WritesInto())
 
     @property
     def view(self) -> TensorType:

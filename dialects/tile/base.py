@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
@@ -28,6 +28,7 @@ class TileOp(AscendOp):
     `bound` names a binding that holds the op's constants, where a dump has lost them.
     """
 
+    TAKES_INDICES = True
     UPSTREAM: ClassVar[str] = ""
     """The opcode in dumps, where that is not the op's name in upper case."""
 
@@ -38,6 +39,10 @@ class TileOp(AscendOp):
     vec = Ints().optional()
     cube = Ints().optional()
     bound = Text().optional()
+
+    @property
+    def tensor_types(self) -> tuple[Attribute, ...]:
+        return tuple(each.type for each in self.tensors)
 
     @classmethod
     def upstream_name(cls) -> str:

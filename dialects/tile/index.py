@@ -85,7 +85,7 @@ class Scatter(Indexed):
 
     def infer(self) -> Sequence[Attribute]:
         self.check_within("a tensor", self.x, self.dim)
-        for updates in self.operands[2:]:
+        for updates in self.tensors[2:]:
             self.check_within("updates", updates, None)
         return [self.x.type]
 

@@ -189,7 +189,7 @@ class ConcatOp(OnAxis):
     def infer(self) -> Sequence[Attribute]:
         for other in self.others:
             check_shape_of("operands", other, static_shape(resized(self.first, self.dim, None)))
-        extents = [static_shape(each)[self.dim] for each in self.operands]
+        extents = [static_shape(each)[self.dim] for each in self.tensors]
         total = None if None in extents else sum(filter(None, extents))
         return [resized(self.first, self.dim, total)]
 

@@ -119,10 +119,10 @@ class WhereOp(Pointwise, Elementwise):
         return None, None
 
     def result_dtype(self) -> DType:
-        return dtype_in(self.operands[1]) if len(self.operands) > 1 else F32
+        return dtype_in(self.tensors[1]) if len(self.tensors) > 1 else F32
 
     def broadcast_types(self) -> Sequence[Attribute]:
-        condition, *choices = self.operand_types
+        condition, *choices = self.tensor_types
         if self.packed:
             if not (shape := static_shape(condition)):
                 raise VerifyException("needs a last axis on its packed condition")

@@ -43,11 +43,11 @@ class HubOp(TileOp):
     outputs = var_result_def(TensorType)
 
     def infer(self) -> list[Attribute]:
-        return list(self.operand_types)
+        return list(self.tensor_types)
 
     def verify_(self) -> None:
         super().verify_()
-        if self.result_types != self.operand_types:
+        if self.result_types != self.tensor_types:
             raise VerifyException(f"must give its operands' types {format_list(self.infer())}")
 
 

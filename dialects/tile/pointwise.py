@@ -27,7 +27,7 @@ class Pointwise(TileOp):
 
     def broadcast_types(self) -> Sequence[Attribute]:
         """The operands' types, as they are when they broadcast against each other."""
-        return self.operand_types
+        return self.tensor_types
 
     def infer(self) -> Sequence[Attribute]:
         shapes = [static_shape(each) for each in self.broadcast_types()]

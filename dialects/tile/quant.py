@@ -31,7 +31,7 @@ class RowScaled(OnAxis):
 
     def infer(self) -> Sequence[Attribute]:
         shape = static_shape(self.x)
-        for each in self.operands[1:]:
+        for each in self.tensors[1:]:
             kept = [1] * (len(static_shape(each)) == len(shape))
             rows = (*shape[: self.dim], *kept, *shape[self.dim + 1 :])
             check_shape_of("a scale and a zero point", each, rows)

@@ -251,7 +251,7 @@ class Candidates(PureOp):
     index = result_def(TensorType)
 
     def infer(self) -> Sequence[Attribute]:
-        for other in self.operands[1:]:
+        for other in self.tensors[1:]:
             check_shape_of("operands", other, static_shape(self.first))
         return [self.first.type, self.first_index.type]
 
@@ -312,4 +312,4 @@ class OnlineSoftmaxUpdateOp(PureOp):
         check_shape_of("outputs", self.new_output, shape)
         for statistic in (self.old_maximum, self.old_total, self.new_maximum, self.new_total):
             check_shape_of("statistics", statistic, (1, shape[1]))
-        return self.operand_types[:3]
+        return self.tensor_types[:3]

@@ -117,7 +117,7 @@ class OnPairs(PureOp):
         return extent
 
     def infer(self) -> Sequence[Attribute]:
-        for operand in self.operands:
+        for operand in self.tensors:
             if dtype_in(operand) is not F32:
                 raise VerifyException(f"works on f32, not on {dtype_in(operand)}")
             last_extent(operand)
@@ -196,8 +196,8 @@ class TiledMrgSortOp(MergePairs):
 
     def verify_(self) -> None:
         super().verify_()
-        if self.count is not None and not 0 < self.count <= len(self.operands):
-            raise VerifyException(f"cannot merge {self.count} of {len(self.operands)} operands")
+        if self.count is not None and not 0 < self.count <= len(self.tensors):
+            raise VerifyException(f"cannot merge {self.count} of {len(self.tensors)} operands")
 
 
 class Extract(ReadPairs):

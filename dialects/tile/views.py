@@ -14,10 +14,10 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ..ascend.attributes import format_list
-from ..ascend.base import FreshResult
 from ..ascend.clauses import Choice, Flag, Sizes
 from ..ascend.sizes import Shape
 from ..ascend.types import dtype_in, static_shape
+from ..ascend.writes import WritesInto
 from .base import PureOp, TileOp, check_keeps_dtype, check_rank
 
 
@@ -118,7 +118,7 @@ class Writing(Placed):
     into = opt_operand_def(TensorType)
     result = result_def(TensorType)
     atomic = Choice(Combiner).optional()
-    traits = traits_def(FreshResult())
+    traits = traits_def(WritesInto())
 
     def infer(self) -> Sequence[Attribute] | None:
         return [self.into.type] if self.into else None

@@ -18,8 +18,8 @@ from .records import (
     CALL_TYPES,
     INPUT_TYPES,
     OUTPUT_TYPES,
+    AscNode,
     Graph,
-    Node,
     NodeError,
     at_line,
     in_dependency_order,
@@ -35,7 +35,7 @@ def build(
     dtypes_are_legal: bool = False,
 ) -> ModuleOp:
     """`dtypes_are_legal` says that upstream has checked them against the chip's table."""
-    ordered: dict[Graph, list[Node]] = {}
+    ordered: dict[Graph, list[AscNode]] = {}
     for root in roots:
         _collect(_unwrapped(root), ordered, architecture or DEFAULT_ARCHITECTURE, [])
     nodes = [node for each in ordered.values() for node in each]
@@ -53,7 +53,10 @@ def build(
 
 
 def _collect(
-    graph: Graph, ordered: dict[Graph, list[Node]], architecture: Architecture, outer: list[Graph]
+    graph: Graph,
+    ordered: dict[Graph, list[AscNode]],
+    architecture: Architecture,
+    outer: list[Graph],
 ) -> None:
     """Add `graph` after the graphs that it wraps, with all dtypes known."""
     if graph in ordered:
@@ -77,7 +80,7 @@ def _collect(
     ordered[graph] = nodes
 
 
-def _check_ports(node: Node) -> None:
+def _check_ports(node: AscNode) -> None:
     with at_line(node.line):
         found = ports(node.type)
     needed = 0 if node.type in ("Workspace", *CALL_TYPES) else len(found.inputs)
@@ -93,7 +96,7 @@ def _check_ports(node: Node) -> None:
         raise NodeError(node, f"has {len(node.outputs)} outputs; is the file cut short?")
 
 
-def _take_dtypes(call: Node, body: Graph) -> None:
+def _take_dtypes(call: AscNode, body: Graph) -> None:
     """A fused graph's own nodes have no dtypes: the graphs that it wraps have."""
     outputs = body.by_index(OUTPUT_TYPES)
     if len(outputs) != len(call.outputs):
@@ -113,7 +116,7 @@ def _unwrapped(graph: Graph) -> Graph:
         return graph
     inputs = [[t for n in each for t in n.outputs] for each in graph.by_index(INPUT_TYPES)]
     outputs = [[t for n in each for t in n.sources] for each in graph.by_index(OUTPUT_TYPES)]
-    renumbered: list[tuple[Node, int]] = []
+    renumbered: list[tuple[AscNode, int]] = []
     for outer, tensors, inner in (
         (inputs, calls[0].sources, body.by_index(INPUT_TYPES)),
         (outputs, calls[0].outputs, body.by_index(OUTPUT_TYPES)),

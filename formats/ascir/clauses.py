@@ -17,7 +17,7 @@ from ...numerics.architectures import ARCHITECTURES, Architecture
 from ...numerics.casts.rules import ascir_default, default_mode, is_exact
 from ...numerics.dtypes import F32, DType
 from ...numerics.errors import AscendError, unknown_name
-from .records import Graph, Node, Tensor
+from .records import AscNode, Graph, Tensor
 
 _PYTHON_TYPES: dict[type, tuple[Any, str]] = {
     kinds.Int: (int, "a whole number"),
@@ -41,7 +41,7 @@ DERIVED = (
 """Clauses that are no IR attributes upstream."""
 
 
-def given_clauses(node: Node, graph: Graph, cls: type[AscirOp]) -> dict[str, Any]:
+def given_clauses(node: AscNode, graph: Graph, cls: type[AscirOp]) -> dict[str, Any]:
     declared = {name: each for name, each in cls.clauses().items() if name not in DERIVED}
     found: dict[str, Any] = {}
     for key, value in node.attributes.items():

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from ...numerics.errors import unknown_name
 from .catalogue import ports
-from .records import Node, NodeError, at_line
+from .records import AscNode, NodeError, at_line
 
 
 class Connections:
     def __init__(self) -> None:
-        self._nodes: dict[str, Node] = {}
-        self._wanted: list[tuple[Node, int, str | Node, int | str]] = []
+        self._nodes: dict[str, AscNode] = {}
+        self._wanted: list[tuple[AscNode, int, str | AscNode, int | str]] = []
 
-    def declare(self, node: Node) -> None:
+    def declare(self, node: AscNode) -> None:
         earlier = self._nodes.get(node.name)
         if earlier and not earlier.type == node.type == "Workspace":
             raise NodeError(node, f"has the name of the node on line {earlier.line}")
         self._nodes[node.name] = node
 
-    def add(self, node: Node, producer: str, output: int | str) -> None:
+    def add(self, node: AscNode, producer: str, output: int | str) -> None:
         """Give `node` its next input. Of two workspaces with one name, the nearest above counts."""
         self._wanted.append((node, len(node.inputs), self._nodes.get(producer, producer), output))
         node.inputs.append(None)

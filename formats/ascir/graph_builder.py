@@ -25,7 +25,7 @@ from ...numerics.errors import AscendError
 from . import clauses
 from .catalogue import op_class
 from .inference import dtype_of
-from .records import CALL_TYPES, INPUT_TYPES, OUTPUT_TYPES, Graph, Node, NodeError, Tensor
+from .records import CALL_TYPES, INPUT_TYPES, OUTPUT_TYPES, AscNode, Graph, NodeError, Tensor
 from .schedules import schedule_of
 
 Destination = int | str
@@ -41,7 +41,7 @@ class GraphBuilder:
         self._block = Block(arg_types=[BufferType(_shared_dtype(each)) for each in self._inputs])
         self._values: dict[Tensor, SSAValue] = {}
         self._contents: dict[Destination, SSAValue] = {}
-        self._destination_of: dict[Node, Destination] = {
+        self._destination_of: dict[AscNode, Destination] = {
             **{node: i for i, group in enumerate(self._outputs) for node in group},
             **{node: node.name for node in graph.nodes if node.type == "Workspace"},
         }
@@ -52,7 +52,7 @@ class GraphBuilder:
                 self._writers.setdefault(destination, {})[source] = None
                 self._destinations.setdefault(source, {})[destination] = None
 
-    def build(self, name: str, ordered: Sequence[Node]) -> GraphOp:
+    def build(self, name: str, ordered: Sequence[AscNode]) -> GraphOp:
         for group, argument in zip(self._inputs, self._block.args, strict=True):
             name_value(argument, group[0].name)
             self._values.update((node.outputs[0], argument) for node in group)
@@ -75,7 +75,7 @@ class GraphBuilder:
         set_names(op, _short_names(self._inputs), _short_names(self._outputs))
         return op
 
-    def _add(self, node: Node) -> None:
+    def _add(self, node: AscNode) -> None:
         if node.type in CALL_TYPES:
             self._call(node)
         elif node in self._destination_of:
@@ -88,7 +88,7 @@ class GraphBuilder:
         elif node.type != "Data":
             self._values.update(zip(node.outputs, self._emit(node, self._op(node)), strict=True))
 
-    def _emit(self, node: Node, op: AscirOp, suffix: str = "") -> Sequence[SSAValue]:
+    def _emit(self, node: AscNode, op: AscirOp, suffix: str = "") -> Sequence[SSAValue]:
         op.location = location(self._file, node.line, name=node.name + suffix)
         op.schedule = None if suffix else schedule_of(node, self._graph)
         for result in op.results:
@@ -117,7 +117,7 @@ class GraphBuilder:
         load = LoadOp(value, type=view, **clauses.access_clauses(source, view.shape))
         return self._emit(source.node, load, "_load")[0]
 
-    def _op(self, node: Node) -> AscirOp:
+    def _op(self, node: AscNode) -> AscirOp:
         cls = op_class(node.type)
         given: dict[str, Any]
         if cls is VectorFuncOp:
@@ -153,7 +153,7 @@ class GraphBuilder:
         return op
 
     def _reduce(
-        self, node: Node, cls: type[AscirOp], operands: list[SSAValue], view: TensorType | None
+        self, node: AscNode, cls: type[AscirOp], operands: list[SSAValue], view: TensorType | None
     ) -> AscirOp:
         x = tensor_of(operands[0])
         if view is None:
@@ -171,7 +171,7 @@ class GraphBuilder:
         types = [tensor(dtype_of(each), shape, x.axes) for each in node.outputs]
         return cls(*operands, type=types, dims=dims)
 
-    def _store(self, node: Node) -> None:
+    def _store(self, node: AscNode) -> None:
         """The stores that fill one buffer form a chain. One store may fill several buffers."""
         record = node.outputs[0]
         x = self._operand(node.sources[0])
@@ -195,7 +195,7 @@ class GraphBuilder:
             if destination is not None:
                 self._contents[destination] = value
 
-    def _fill(self, node: Node) -> None:
+    def _fill(self, node: AscNode) -> None:
         destination = self._destination_of[node]
         for source in node.sources:
             if source.node.type == "Store":
@@ -215,12 +215,12 @@ class GraphBuilder:
             held = self._emit(node, WorkspaceOp(*held, type=buffer, label=node.name))
         self._values.update((record, held[0]) for record in node.outputs)
 
-    def _body_of(self, node: Node) -> GraphOp:
+    def _body_of(self, node: AscNode) -> GraphOp:
         if node.body is None:
             raise AscendError("wraps a graph that is not in the file")
         return self._built[node.body]
 
-    def _call(self, node: Node) -> None:
+    def _call(self, node: AscNode) -> None:
         callee = self._body_of(node)
         arguments = [self._buffer(each) for each in node.sources]
         if len(arguments) != (count := len(callee.body.block.args)):
@@ -229,7 +229,7 @@ class GraphBuilder:
         self._values.update(zip(node.outputs, self._emit(node, call), strict=True))
 
 
-def _shared_dtype(group: Sequence[Node]) -> DType:
+def _shared_dtype(group: Sequence[AscNode]) -> DType:
     first = dtype_of(group[0].outputs[0])
     for node in group:
         if node.outputs[0].dtype is not first:
@@ -237,7 +237,7 @@ def _shared_dtype(group: Sequence[Node]) -> DType:
     return first
 
 
-def _short_names(groups: Sequence[Sequence[Node]]) -> list[str]:
+def _short_names(groups: Sequence[Sequence[AscNode]]) -> list[str]:
     """Without the graph's name in front, unless that tells two apart."""
     names = [group[0].name for group in groups]
     short = [name.rpartition("/")[2] for name in names]

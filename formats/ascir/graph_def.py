@@ -14,9 +14,9 @@ from .records import (
     CALL_TYPES,
     INPUT_TYPES,
     OUTPUT_TYPES,
+    AscNode,
     Graph,
     LineError,
-    Node,
     NodeError,
     at_line,
     upstream_dtype,
@@ -114,10 +114,10 @@ def _placement(view: Message) -> Placement | None:
     )
 
 
-def _node(message: Message, graph: Graph) -> Node:
+def _node(message: Message, graph: Graph) -> AscNode:
     facts = message.message("attr")
     op_type = facts.string("type") or message.message("ir_def").string("type")
-    node = Node(facts.string("name"), op_type, message.line)
+    node = AscNode(facts.string("name"), op_type, message.line)
     attributes = _entries(facts.message("ir_attr_def"))
     node.attributes = {key: attribute_value(value) for key, value in attributes.items()}
     schedule = facts.message("sched")
@@ -153,7 +153,7 @@ def _fused_graph(message: Message) -> Graph:
         # Each input of a NetOutput is an output of its own.
         groups = [[each] for each in edges] if op_type == "NetOutput" else [edges]
         for position, group in enumerate(groups):
-            node = Node(f"{name}_{position}" if len(groups) > 1 else name, op_type, op.line)
+            node = AscNode(f"{name}_{position}" if len(groups) > 1 else name, op_type, op.line)
             _fill_outer_node(node, op, attributes)
             if name in declared:
                 node.attributes.setdefault("index", declared[name])
@@ -172,7 +172,7 @@ def _edge(op: Message, text: str) -> tuple[str, int]:
     return producer, int(index)
 
 
-def _fill_outer_node(node: Node, op: Message, attributes: dict[str, Message]) -> None:
+def _fill_outer_node(node: AscNode, op: Message, attributes: dict[str, Message]) -> None:
     for group in op.message("attr_groups").messages("attr_group_def"):
         attributes |= _entries(group.message("asc_node_attr_group").message("ir_attr_def"))
     if "index" in attributes and node.type != "NetOutput":

@@ -8,12 +8,12 @@ from functools import cache
 from ...dialects.ascir.dtype_support import has_type_rules, support
 from ...numerics.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE, Architecture
 from ...numerics.dtypes import BOOL, F32, U8, DType
-from .records import INPUT_TYPES, Node, NodeError, Tensor
+from .records import INPUT_TYPES, AscNode, NodeError, Tensor
 
 _NEWER = ARCHITECTURES["3510"]
 
 
-def infer_dtypes(nodes: Sequence[Node], architecture: Architecture) -> None:
+def infer_dtypes(nodes: Sequence[AscNode], architecture: Architecture) -> None:
     """Fill in each dtype that is not given. `nodes` are in dependency order.
 
     A dtype that the chip lacks is no error here; `ascir-check-dtypes` reports it.
@@ -62,7 +62,7 @@ def _result(
     return inputs[0] if inputs and op_type != "Cast" and inputs[0].is_float else None
 
 
-def implied_architecture(nodes: Sequence[Node], dtypes_are_legal: bool) -> Architecture | None:
+def implied_architecture(nodes: Sequence[AscNode], dtypes_are_legal: bool) -> Architecture | None:
     """3510, if the nodes could not have been written for 2201 and could for 3510.
 
     Dtypes tell only where upstream has checked them: a dump may come before they are made legal.

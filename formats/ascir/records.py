@@ -31,7 +31,7 @@ _DTYPE_NUMBERS = {
 class Tensor:
     """One output of a node. It has no view if `axes` and `repeats` are empty."""
 
-    node: Node = field(repr=False)
+    node: AscNode = field(repr=False)
     dtype: DType | None = None
     axes: tuple[int, ...] = ()
     repeats: Shape = ()
@@ -43,7 +43,7 @@ class Tensor:
 
 
 @dataclass(eq=False)
-class Node:
+class AscNode:
     name: str
     type: str
     line: int
@@ -81,10 +81,10 @@ class Graph:
     line: int
     sizes: list[Size] = field(default_factory=list)
     axes: list[Axis] = field(default_factory=list)
-    nodes: list[Node] = field(default_factory=list, repr=False)
+    nodes: list[AscNode] = field(default_factory=list, repr=False)
     is_vector_body: bool = False
 
-    def axis_names(self, node: Node, ids: Sequence[int]) -> tuple[str, ...]:
+    def axis_names(self, node: AscNode, ids: Sequence[int]) -> tuple[str, ...]:
         if not all(0 <= each < len(self.axes) for each in ids):
             raise NodeError(node, f"names an axis beyond the {len(self.axes)} of its graph")
         return tuple(self.axes[each].name for each in ids)
@@ -101,10 +101,10 @@ class Graph:
             )
         return shape
 
-    def by_index(self, types: Iterable[str]) -> list[list[Node]]:
+    def by_index(self, types: Iterable[str]) -> list[list[AscNode]]:
         """The nodes of these types, grouped and ordered by `index`. One without it comes last."""
-        numbered: dict[int, list[Node]] = {}
-        unnumbered: list[list[Node]] = []
+        numbered: dict[int, list[AscNode]] = {}
+        unnumbered: list[list[AscNode]] = []
         for node in self.nodes:
             if node.type not in types:
                 continue
@@ -127,7 +127,7 @@ class LineError(AscendError):
 
 
 class NodeError(LineError):
-    def __init__(self, node: Node, cause: str) -> None:
+    def __init__(self, node: AscNode, cause: str) -> None:
         super().__init__(node.line, f"{node} {cause}")
 
 
@@ -158,16 +158,16 @@ def upstream_dtype(spec: str | int) -> DType | None:
     return None if name.lower().removeprefix("dt_") == "undefined" else as_dtype(name)
 
 
-def in_dependency_order(graph: Graph) -> Iterator[Node]:
+def in_dependency_order(graph: Graph) -> Iterator[AscNode]:
     """The nodes, each after those it reads, and otherwise in the order of the file."""
-    filled_by: dict[str, list[Node]] = {}
+    filled_by: dict[str, list[AscNode]] = {}
     for node in graph.nodes:
         if node.type == "Workspace" and node.sources:
             filled_by.setdefault(node.name, []).append(node)
 
     members = set(graph.nodes)
 
-    def producers(node: Node) -> Iterator[Node]:
+    def producers(node: AscNode) -> Iterator[AscNode]:
         if node.type == "Workspace" and not node.sources:
             yield from filled_by.get(node.name, ())
         for source in node.sources:
@@ -175,7 +175,7 @@ def in_dependency_order(graph: Graph) -> Iterator[Node]:
                 raise NodeError(node, f"reads {source.node}, which is not in its graph")
             yield source.node
 
-    def cycle_error(node: Node, producer: Node) -> NodeError:
+    def cycle_error(node: AscNode, producer: AscNode) -> NodeError:
         return NodeError(node, f"is part of a cycle, through {producer}")
 
     return needs_first(graph.nodes, producers, cycle_error)

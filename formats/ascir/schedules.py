@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ...dialects.ascend.sizes import dense_strides
+from ...dialects.ascend.shapes import dense_strides
 from ...dialects.ascir.axes import AxisTable
 from ...dialects.ascir.schedule import Layout, Schedule
 from ...dialects.ascir.split_views import Dim, fold_views
 from ...numerics.errors import AscendError
-from .records import INPUT_TYPES, OUTPUT_TYPES, Graph, Node, NodeError, Tensor, at_line
+from .records import INPUT_TYPES, OUTPUT_TYPES, AscNode, Graph, NodeError, Tensor, at_line
 
 _WITHOUT_LOOPS = (*INPUT_TYPES, *OUTPUT_TYPES, "Scalar", "IndexExpr", "Workspace")
 
@@ -46,7 +46,7 @@ def _dims(graph: Graph, tensor: Tensor) -> list[Dim]:
     return list(map(Dim, names, shape, tensor.strides or dense_strides(shape)))
 
 
-def schedule_of(node: Node, graph: Graph) -> Schedule | None:
+def schedule_of(node: AscNode, graph: Graph) -> Schedule | None:
     """`None` in a hint graph, where the loops are no more than the axes of the view."""
     if node.type in _WITHOUT_LOOPS or graph.is_vector_body:
         return None

@@ -16,7 +16,7 @@ from ...numerics.errors import AscendError, unknown_name
 from ...numerics.limits import OPS
 from . import expressions
 from .catalogue import ports
-from .records import CALL_TYPES, OUTPUT_TYPES, Graph, Node, Tensor, upstream_dtype
+from .records import CALL_TYPES, OUTPUT_TYPES, AscNode, Graph, Tensor, upstream_dtype
 from .script_values import (
     AxisHandle,
     Member,
@@ -43,8 +43,8 @@ class Api:
         self._spend = spend
         self._graphs: list[Graph] = []
         self._scheduled: list[Graph] = []
-        self._homes: dict[Node, Graph | None] = {}
-        self._waiting: dict[Node, list[Node]] = {}
+        self._homes: dict[AscNode, Graph | None] = {}
+        self._waiting: dict[AscNode, list[AscNode]] = {}
         self._counts: Counter[tuple[Graph, str]] = Counter()
         self._max_nodes = OPS.value
 
@@ -72,22 +72,22 @@ class Api:
 
     def get(self, owner: Any, name: str) -> Any:
         match owner, name:
-            case (Node() | Graph() | AxisHandle(), "name") | (AxisHandle(), "size" | "id"):
+            case (AscNode() | Graph() | AxisHandle(), "name") | (AxisHandle(), "size" | "id"):
                 return getattr(owner, name)
             case Tensor(), _ if name in _TENSOR_FIELDS:
                 value = getattr(owner, _TENSOR_FIELDS[name])
                 return list(value) if isinstance(value, tuple) else value
-            case Member(owner=Node() as node, path="attr.sched"), "axis":
+            case Member(owner=AscNode() as node, path="attr.sched"), "axis":
                 return list(node.loops)
-            case Member(owner=Node() as node, path="attr.ir_attr"), _ if name in node.attributes:
+            case Member(owner=AscNode() as node, path="attr.ir_attr"), _ if name in node.attributes:
                 return node.attributes[name]
-            case Member(owner=Node(), path="attr"), "sched" | "ir_attr" | "api":
+            case Member(owner=AscNode(), path="attr"), "sched" | "ir_attr" | "api":
                 return Member(owner.owner, f"attr.{name}")
-            case (Node(), "attr" | "infer_dtype") | (Graph(), _):
+            case (AscNode(), "attr" | "infer_dtype") | (Graph(), _):
                 return Member(owner, name)
             case Member(owner="compiler"), _:
                 return Member("compiler", name)
-            case Node(), _:
+            case AscNode(), _:
                 found = ports(owner.type)
                 if name not in found.outputs:
                     raise AscendError(
@@ -102,7 +102,7 @@ class Api:
 
     def assign(self, owner: Any, name: str, value: Any) -> None:
         match owner, name:
-            case Node(), _:
+            case AscNode(), _:
                 self._connect(owner, name, value)
             case Tensor(), "axis":
                 owner.axes = as_axes(value)
@@ -115,16 +115,16 @@ class Api:
                 owner.dtype = None if dtype is None else expect(dtype, DType)
             case Tensor(), _:
                 raise AscendError(unknown_name("field", name, (*_TENSOR_FIELDS, "offset")))
-            case Member(owner=Node() as node, path="attr.sched"), "axis":
+            case Member(owner=AscNode() as node, path="attr.sched"), "axis":
                 node.loops = as_axes(value)
-            case Member(owner=Node() as node, path="attr.ir_attr"), _:
+            case Member(owner=AscNode() as node, path="attr.ir_attr"), _:
                 node.attributes[name] = value
-            case Member(owner=Node(), path="attr.api"), "compute_type":
+            case Member(owner=AscNode(), path="attr.api"), "compute_type":
                 pass  # It follows from the op's type.
             case _:
                 raise AscendError(f"cannot set '{name}' of {describe(owner)}")
 
-    def _connect(self, node: Node, name: str, value: Any) -> None:
+    def _connect(self, node: AscNode, name: str, value: Any) -> None:
         found = ports(node.type)
         if name not in found.inputs:
             raise AscendError(f"{node} has an {unknown_name('input', name, found.inputs)}")
@@ -143,10 +143,10 @@ class Api:
                 self._waiting.setdefault(source.node, []).append(node)
 
     def _output(self, value: Any) -> Tensor:
-        has_output = isinstance(value, Node) and value.outputs
+        has_output = isinstance(value, AscNode) and value.outputs
         return value.outputs[0] if has_output else expect(value, Tensor)
 
-    def _join(self, first: Node, graph: Graph) -> None:
+    def _join(self, first: AscNode, graph: Graph) -> None:
         pending = [first]
         while pending:
             if self._homes[node := pending.pop()] is None:
@@ -219,14 +219,14 @@ class Api:
             raise AscendError(f"the graph '{graph.name}' has no axis {describe(axis)}")
         return graph.axes[axis].size
 
-    def _op(self, op_type: str, /, name: Any, *rest: Any) -> Node:
+    def _op(self, op_type: str, /, name: Any, *rest: Any) -> AscNode:
         found, count = ports(op_type), None
         if found.many_outputs and rest:
             count, rest = expect(rest[0], int), rest[1:]
         if len(rest) > 1 or (found.many_outputs and (count is None or count < 0)):
             expected = "name, count[, graph]" if found.many_outputs else "name[, graph]"
             raise AscendError(f"'{op_type}' takes the arguments ({expected})")
-        node = Node(expect(name, str), op_type, self.line)
+        node = AscNode(expect(name, str), op_type, self.line)
         node.inputs = [] if found.many_inputs else [None] * len(found.inputs)
         self._spend(count or 0)
         for _ in range(len(found.outputs) if count is None else count):
@@ -238,7 +238,7 @@ class Api:
             self._join(node, expect(rest[0], Graph))
         return node
 
-    def _wrap(self, op_type: str, /, name: Any, body: Any, graph: Any = None) -> Node:
+    def _wrap(self, op_type: str, /, name: Any, body: Any, graph: Any = None) -> AscNode:
         self._spend(len(expect(body, Graph).nodes))
         node = self._op(op_type, name, len(body.by_index(OUTPUT_TYPES)), graph)
         node.body = body

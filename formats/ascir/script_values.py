@@ -10,7 +10,7 @@ from ...dialects.ascend.sizes import Expr, Shape, Size
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from . import expressions
-from .records import Graph, Node, Tensor
+from .records import AscNode, Graph, Tensor
 
 _T = TypeVar("_T")
 
@@ -25,7 +25,7 @@ class AxisHandle:
 _KINDS: dict[type, str] = {
     Graph: "a graph",
     AxisHandle: "an axis",
-    Node: "a node",
+    AscNode: "a node",
     Tensor: "a node's output",
     DType: "a dtype",
     Expr: "a size",
@@ -49,7 +49,7 @@ def describe(value: Any) -> str:
         return f"'{value.path}'"
     if isinstance(value, list):
         return f"a list of {len(value)}"
-    if isinstance(value, Node):
+    if isinstance(value, AscNode):
         return str(value)
     if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64):
         return repr(value)

@@ -13,9 +13,9 @@ from . import expressions, protobuf
 from .connections import Connections
 from .graph_def import attribute_value
 from .records import (
+    AscNode,
     Graph,
     LineError,
-    Node,
     Tensor,
     at_line,
     upstream_dtype,
@@ -132,7 +132,7 @@ class _GraphReader:
             else:
                 self._read_property(number, key, sign, value)
         elif self._section == "Nodes:" and (match := _NODE.fullmatch(text)):
-            node = Node(match[1] or match[3] or "", match[2] or match[4], number)
+            node = AscNode(match[1] or match[3] or "", match[2] or match[4], number)
             self._graph.nodes.append(node)
             self._connections.declare(node)
             self._outputs, self._open_output = {}, None
@@ -219,7 +219,7 @@ class _GraphReader:
         else:
             raise AscendError(unknown_name("field", name, (*_VIEW_FIELDS, *_VECTOR_FIELDS)))
 
-    def _read_input(self, node: Node, reference: str) -> None:
+    def _read_input(self, node: AscNode, reference: str) -> None:
         if reference in ("nil", ""):
             node.inputs.append(None)
         elif match := _REFERENCE.fullmatch(reference):

@@ -17,7 +17,8 @@ from ...dialects.ascend.attributes import ARCHITECTURE_KEY, architecture_of
 from ...dialects.ascend.functions import input_names, output_names, returned
 from ...dialects.ascend.names import Names
 from ...dialects.ascend.places import OpError, blaming
-from ...dialects.ascend.sizes import Expr, Shape, Size, dense_strides
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Expr, Shape, Size
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.graph import CallOp, GraphOp, OutputOp

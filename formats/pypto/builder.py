@@ -11,7 +11,8 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.ascend.functions import set_names
 from ...dialects.ascend.places import OpError, location, name_value
-from ...dialects.ascend.sizes import Shape, apply, swap_last_two, symbol
+from ...dialects.ascend.shapes import swap_last_two
+from ...dialects.ascend.sizes import Shape, apply, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.tile import create, index, layout, matmul, opaque
 from ...dialects.tile.extents import clamp, or_unknown
@@ -20,7 +21,7 @@ from ...numerics.errors import AscendError
 from .clauses import clauses_of
 from .dataflow import UPDATED_OPERAND, make_explicit
 from .files import LOST
-from .records import Function, Node, Tensor
+from .records import DumpedOp, Function, Tensor
 
 _SIZED_BY_TYPE = (ReshapeOp, layout.Broadcast, layout.PadOp, layout.FillPadOp)
 """The ops whose operands do not tell how much of the result is valid."""
@@ -87,7 +88,7 @@ class _Builder:
                 n if room is None else room for n, room in zip(given, tensor.shape, strict=True)
             )
 
-    def add(self, node: Node) -> None:
+    def add(self, node: DumpedOp) -> None:
         kind, clauses = node.kind, clauses_of(node)
         operands = [self._value(each, node) for each in node.inputs]
         shared = [self.values[each] for each in node.outputs if each in self.written]
@@ -117,7 +118,7 @@ class _Builder:
             if tensor not in self.held:
                 self.held[tensor] = _within(self._stated(tensor), tensor)
 
-    def _value(self, tensor: Tensor, reader: Node) -> SSAValue:
+    def _value(self, tensor: Tensor, reader: DumpedOp) -> SSAValue:
         if tensor not in self.values:
             raise AscendError(f"{reader.opcode} reads {tensor}, which nothing writes")
         return self.values[tensor]
@@ -127,7 +128,7 @@ class _Builder:
             tensor.outer_extent(axis) if n is None else n for axis, n in enumerate(tensor.shape)
         )
 
-    def _writing(self, node: Node, operands: list[SSAValue]) -> dict[str, Any]:
+    def _writing(self, node: DumpedOp, operands: list[SSAValue]) -> dict[str, Any]:
         target = node.outputs[0]
         offsets = target.relative(node.placement.offsets) if node.placement else ()
         clauses: dict[str, Any] = {"at": offsets if any(offsets) else None}
@@ -142,7 +143,7 @@ class _Builder:
             clauses["valid"] = None if self.held[target] == target.shape else valid
         return clauses
 
-    def _reading(self, node: Node, clauses: dict[str, Any]) -> dict[str, Any]:
+    def _reading(self, node: DumpedOp, clauses: dict[str, Any]) -> dict[str, Any]:
         source, target, placement = node.inputs[0], node.outputs[0], node.placement
         offsets = source.relative(placement.offsets) if placement else (0,) * len(source.shape)
         left = [n - offset for n, offset in zip(self.held[source], offsets, strict=False)]
@@ -161,7 +162,7 @@ class _Builder:
             "transpose": clauses.get("transpose") and not getattr(node.kind, "TRANSPOSED", False),
         }
 
-    def _computing(self, node: Node) -> dict[str, Any]:
+    def _computing(self, node: DumpedOp) -> dict[str, Any]:
         kind, target = node.kind, node.outputs[0]
         clauses = self._position(node)
         tile = ("cube", node.cube) if issubclass(kind, matmul.Matmul) else ("vec", node.vec)
@@ -184,7 +185,7 @@ class _Builder:
             clauses["valid"] = target.valid
         return clauses
 
-    def _position(self, node: Node) -> dict[str, Any]:
+    def _position(self, node: DumpedOp) -> dict[str, Any]:
         """A tile of a RANGE starts at its window, until a pass gives it storage of its own."""
         target = node.outputs[0]
         if node.kind is not create.RangeOp or node.attributes.get("DYN_SCALAR") != LOST:

@@ -27,7 +27,7 @@ from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from .fields import excerpt, expect
 from .files import LOST
-from .records import Node
+from .records import DumpedOp
 
 
 class Source(NamedTuple):
@@ -100,7 +100,7 @@ SOURCES: dict[str, Source] = {
 WRITE_OUT_KEYS = ("op_attr_relu_type", "op_attr_scale_value")
 
 
-def clauses_of(node: Node) -> dict[str, Any]:
+def clauses_of(node: DumpedOp) -> dict[str, Any]:
     """Where the dump has lost a value, the clause names a binding for the user to give."""
     found: dict[str, Any] = {}
     for name, clause, keys, decode in _rows(node.kind):
@@ -135,11 +135,11 @@ def drop_unheeded(op: Operation, architecture: Architecture) -> None:
         op.precise &= has_routine and architecture.generation > 1
 
 
-def lost_size(node: Node, what: str) -> Size:
+def lost_size(node: DumpedOp, what: str) -> Size:
     return symbol(f"{node.opcode.lower()}_{_label(node)}_{what}")
 
 
-def _label(node: Node) -> str:
+def _label(node: DumpedOp) -> str:
     return node.name.replace(" in call ", "_").replace("!", "")
 
 

@@ -14,9 +14,9 @@ from ...numerics.dtypes import F16, F32, I32, U64
 from ...numerics.errors import AscendError
 from ..ordering import needs_first
 from .clauses import WRITE_OUT_KEYS, lost_size
-from .records import Function, Node, Placement, Tensor
+from .records import DumpedOp, Function, Placement, Tensor
 
-_Needed = Node | tuple[Tensor, bool]
+_Needed = DumpedOp | tuple[Tensor, bool]
 """A node, or all the writers of a tensor, with or without the atomic ones."""
 UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
 """The ops whose tiles each update one operand in place, and so share their result."""
@@ -38,7 +38,7 @@ def _drop_undriven_views(function: Function) -> None:
     """An ASSEMBLE_SSA may name an old destination that holds nothing yet."""
     writers = function.writers()
     known = {*function.inputs, *writers}
-    undriven: set[Node] = set()
+    undriven: set[DumpedOp] = set()
     for node in function.nodes:
         if node.opcode == "ASSEMBLE_SSA" and len(node.inputs) == 2:
             old = writers.get(node.inputs[1], [])
@@ -49,7 +49,7 @@ def _drop_undriven_views(function: Function) -> None:
     function.nodes = [node for node in function.nodes if node not in undriven]
 
 
-def _parts(node: Node, writers: dict[Tensor, list[Node]]) -> Iterator[Node]:
+def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[DumpedOp]:
     """`node`, apart from a move that upstream has folded into it."""
     placement = node.placement
     if not placement or issubclass(node.kind, Writing | Opaque) or node.opcode in UPDATED_OPERAND:
@@ -109,25 +109,25 @@ def _connect_aliases(function: Function) -> None:
             function.nodes.append(link)
 
 
-def _link(source: Tensor, target: Tensor) -> Node | None:
+def _link(source: Tensor, target: Tensor) -> DumpedOp | None:
     if source.dtype is not target.dtype or source.shape != source.raw_shape:
         return None
     name = f"alias {target} of {source}"
     if source.raw_shape == target.raw_shape:
         placement = Placement(target.origin)
-        return Node("VIEW", [source], [target], name, "", placement=placement)
+        return DumpedOp("VIEW", [source], [target], name, "", placement=placement)
     counts = {math.prod(filter(None, each.shape)) for each in (source, target)}
     if len(counts) == 1 or None in source.shape + target.shape:
-        return Node("RESHAPE", [source], [target], name, "")
+        return DumpedOp("RESHAPE", [source], [target], name, "")
     return None
 
 
-def in_order(function: Function) -> list[Node]:
+def in_order(function: Function) -> list[DumpedOp]:
     """The nodes as they are stored, but each after all that write what it reads."""
     writers = function.writers()
 
     def needs(item: _Needed) -> Iterator[_Needed]:
-        if isinstance(item, Node):
+        if isinstance(item, DumpedOp):
             yield from ((each, True) for each in item.inputs if each not in item.outputs)
             if _is_atomic(item):
                 yield from ((each, False) for each in item.outputs)
@@ -136,16 +136,16 @@ def in_order(function: Function) -> list[Node]:
             yield from (n for n in writers.get(tensor, ()) if with_atomic or not _is_atomic(n))
 
     def cycle_error(item: _Needed, needed: _Needed) -> AscendError:
-        node = needed if isinstance(needed, Node) else item
-        assert isinstance(node, Node)
+        node = needed if isinstance(needed, DumpedOp) else item
+        assert isinstance(node, DumpedOp)
         cause = f"the ops form a cycle: {node.opcode} {node.name} needs its own result"
         return AscendError(cause, node.place or function.place)
 
     ordered = needs_first(function.nodes, needs, cycle_error)
-    return [each for each in ordered if isinstance(each, Node)]
+    return [each for each in ordered if isinstance(each, DumpedOp)]
 
 
-def _is_atomic(node: Node) -> bool:
+def _is_atomic(node: DumpedOp) -> bool:
     return node.opcode == "ATOMIC_RMW" or bool(node.attributes.get("op_attr_atomic_add"))
 
 
@@ -154,7 +154,7 @@ def _finish_products_last(function: Function) -> None:
 
     Upstream puts those on the first step, and types the steps like the result until a late pass.
     """
-    steps: dict[Tensor, Node] = {}
+    steps: dict[Tensor, DumpedOp] = {}
     for node in function.nodes:
         if issubclass(node.kind, matmul.Matmul) and len(node.inputs) > 1 and node.outputs:
             steps[node.outputs[0]] = node

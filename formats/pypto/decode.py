@@ -16,7 +16,7 @@ from ...numerics.limits import OPS
 from .expressions import Expressions, free_parameter
 from .fields import Fields, excerpt, expect
 from .files import Dump
-from .records import Function, Node, Placement, Tensor
+from .records import DumpedOp, Function, Placement, Tensor
 
 _DTYPE_NAMES = "i4 i8 i16 i32 i64 e4m3fn f16 f32 bf16 - hif8 u8 u16 u32 u64 bool f64 e4m3fn e5m2"
 # Types 20 and 21 are named as pairs of 4-bit floats, but their shapes count single elements.
@@ -62,8 +62,8 @@ def decode(
         input_names = [raw_of(listed[magic]).get("symbol", str, "") for magic in inputs]
     expressions = Expressions(set(input_names), parameter, dump.old_numbering)
     tensors = {magic: _tensor(each, raw_of(each), expressions) for magic, each in listed.items()}
-    nodes: list[Node] = []
-    moves: dict[Tensor, list[tuple[Node, int]]] = {}
+    nodes: list[DumpedOp] = []
+    moves: dict[Tensor, list[tuple[DumpedOp, int]]] = {}
     for op in source.objects("operations"):
         operands, results = (
             [tensors[known(magic, op)] for magic in op.get(key, list)]
@@ -132,11 +132,11 @@ def _offsets(sizes: Shape, rank: int) -> Shape:
 
 def _node(
     op: Fields, inputs: list[Tensor], outputs: list[Tensor], expressions: Expressions, dump: Dump
-) -> Node:
+) -> DumpedOp:
     opcode, magic = op.get("opcode", str).removeprefix("TILE_"), op.get("opmagic", int)
     tile = op.object("tile")
     cube = tile.ints("cube", [])[:14:2]  # Each of its 7 extents is followed by a 0.
-    node = Node(
+    node = DumpedOp(
         opcode,
         inputs,
         outputs,
@@ -164,7 +164,7 @@ def _node(
     return node
 
 
-def _drop_scratch(node: Node) -> None:
+def _drop_scratch(node: DumpedOp) -> None:
     """Work space follows an op's results, or in old dumps its operands."""
     definition = node.kind.get_irdl_definition()
     for tensors, declared in (
@@ -188,7 +188,7 @@ def _counted(items: Iterator[Any], read: Callable[[Any], Any]) -> list[Any]:
     return [read(_next(items)) for _ in range(expect(next(items, 0), int, "a count in 'attr'"))]
 
 
-def _view(attr: list[Any], node: Node, expressions: Expressions) -> Placement:
+def _view(attr: list[Any], node: DumpedOp, expressions: Expressions) -> Placement:
     items, rank, writes = iter(attr), len(node.inputs[0].shape), issubclass(node.kind, Writing)
     memory = _MEMORIES.get(expect(_next(items), int, "the memory in 'attr'"))
     if len(attr) == rank + 1:

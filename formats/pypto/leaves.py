@@ -7,16 +7,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate, takewhile
 
-from ...dialects.ascend.sizes import (
-    Expr,
-    Shape,
-    Size,
-    apply,
-    product,
-    substitute,
-    swap_last_two,
-    symbols_in,
-)
+from ...dialects.ascend.shapes import swap_last_two
+from ...dialects.ascend.sizes import Expr, Shape, Size, apply, product, substitute, symbols_in
 from ...dialects.tile.extents import clamp
 from ...dialects.tile.pointwise import Pointwise
 from ...dialects.tile.views import Placed, Reading, Writing
@@ -25,7 +17,7 @@ from ...numerics.limits import NESTING, OPS
 from .decode import decode
 from .fields import Fields
 from .files import Dump
-from .records import Function, Node, Placement, Tensor
+from .records import DumpedOp, Function, Placement, Tensor
 
 
 def inline_leaves(root: Function, find: Callable[[str], tuple[Dump, Fields]]) -> None:
@@ -34,13 +26,13 @@ def inline_leaves(root: Function, find: Callable[[str], tuple[Dump, Fields]]) ->
     calls = [node for node in root.nodes if node.opcode == "CALL"]
     sizes = (len(find(call.callee)[1].get("operations", list)) for call in calls)
     OPS.check(sum(sizes), "the function with its leaves", root.place)
-    nodes: list[Node] = []
+    nodes: list[DumpedOp] = []
     for node in root.nodes:
         nodes += _instance(node, *find(node.callee), names) if node.opcode == "CALL" else [node]
     root.nodes = nodes
 
 
-def _instance(call: Node, dump: Dump, source: Fields, input_names: list[str]) -> list[Node]:
+def _instance(call: DumpedOp, dump: Dump, source: Fields, input_names: list[str]) -> list[DumpedOp]:
     parameters = [size for group in call.arguments for size in group]
 
     def parameter(index: int) -> Size:
@@ -73,7 +65,7 @@ def _instance(call: Node, dump: Dump, source: Fields, input_names: list[str]) ->
     return leaf.nodes
 
 
-def _place_windows(node: Node, passed: dict[Tensor, Tensor]) -> None:
+def _place_windows(node: DumpedOp, passed: dict[Tensor, Tensor]) -> None:
     """Calls share a leaf, so only what is a parameter holds for all. The rest is the first's."""
     if not issubclass(node.kind, Placed) or not node.placement:
         return
@@ -129,7 +121,7 @@ def resolve_extents(function: Function) -> None:
         tensor.valid = tensor.valid and tuple(map(resolved, tensor.valid))
 
 
-def _present(node: Node, placement: Placement) -> Shape | None:
+def _present(node: DumpedOp, placement: Placement) -> Shape | None:
     """How much of its source a view finds."""
     if not issubclass(node.kind, Reading) or (held := node.inputs[0].valid) is None:
         return None

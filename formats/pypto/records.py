@@ -61,7 +61,7 @@ class Placement:
 
 
 @dataclass(eq=False)
-class Node:
+class DumpedOp:
     opcode: str
     inputs: list[Tensor]
     outputs: list[Tensor]
@@ -82,9 +82,9 @@ class Node:
     def kind(self) -> type[TileOp]:
         return _ops_by_opcode().get(self.opcode, UnknownOp)
 
-    def helper(self, opcode: str, source: Tensor, target: Tensor, placement: Placement) -> Node:
+    def helper(self, opcode: str, source: Tensor, target: Tensor, placement: Placement) -> DumpedOp:
         """An op that spells out a part of what this one does."""
-        return Node(
+        return DumpedOp(
             opcode,
             [source],
             [target],
@@ -101,15 +101,15 @@ class Function:
     name: str
     inputs: list[Tensor]
     outputs: list[Tensor]
-    nodes: list[Node]
+    nodes: list[DumpedOp]
     place: str
 
     def tensors(self) -> list[Tensor]:
         used = (each for node in self.nodes for each in (*node.inputs, *node.outputs))
         return list(dict.fromkeys((*self.inputs, *used, *self.outputs)))
 
-    def writers(self) -> dict[Tensor, list[Node]]:
-        found: dict[Tensor, list[Node]] = {}
+    def writers(self) -> dict[Tensor, list[DumpedOp]]:
+        found: dict[Tensor, list[DumpedOp]] = {}
         for node in self.nodes:
             for tensor in dict.fromkeys(node.outputs):
                 found.setdefault(tensor, []).append(node)

@@ -4,9 +4,53 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from ...dialects.ascend.sizes import Shape, Size
 
 Ints = tuple[int, ...]
+
+
+class Bounded(int):
+    """An extent that is known only at run time. As an integer it is the room that it is given.
+
+    All addressing goes by the room, as if the tensor were padded. Only the loops end at `actual`,
+    so a loop over such an extent is never split, cut, or merged into the loop outside it.
+    """
+
+    actual: Size
+
+    def __new__(cls, room: int, actual: Size) -> Bounded:
+        extent = super().__new__(cls, room)
+        extent.actual = actual
+        return extent
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Bounded) and (int(self), self.actual) == (int(other), other.actual)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((int(self), self.actual))
+
+
+def actual(extents: Sequence[int]) -> Shape:
+    """The extents that a run has."""
+    return tuple(each.actual if isinstance(each, Bounded) else each for each in extents)
+
+
+def is_static(extents: Sequence[int]) -> bool:
+    return not any(isinstance(each, Bounded) for each in extents)
+
+
+def times(outer: int, inner: int) -> int:
+    """The extent of two loops that have become one. Only the outer may be `Bounded`."""
+    return (
+        Bounded(outer * inner, outer.actual * inner)
+        if isinstance(outer, Bounded)
+        else outer * inner
+    )
 
 
 def row_major(shape: Sequence[int]) -> Ints:
@@ -16,7 +60,8 @@ def row_major(shape: Sequence[int]) -> Ints:
 class Access(NamedTuple):
     """Iteration `i` of a nest touches element `offset + sum(i * steps)`, in row-major order."""
 
-    offset: int
+    offset: Any
+    """An integer, except that an offset in memory may be known only at run time."""
     steps: Ints
 
     def bounds(self, extents: Ints) -> tuple[int, int]:
@@ -43,7 +88,7 @@ class Layout(NamedTuple):
     """A tensor of `shape` whose element `i` is element `offset + sum(i * strides)` of another."""
 
     shape: Ints
-    offset: int
+    offset: Any
     strides: Ints
 
     @classmethod
@@ -128,7 +173,7 @@ def helpful_split(access: Access, extents: Ints, shape: Ints) -> tuple[int, int]
     """A loop that runs over two dimensions of `shape`, and the inner extent that parts them."""
     for boundary in filter(None, row_major(shape)):
         for loop, (step, extent) in enumerate(zip(access.steps, extents, strict=True)):
-            if step and boundary % step == 0:
+            if step and boundary % step == 0 and not isinstance(extent, Bounded):
                 inner = boundary // abs(step)
                 if 1 < inner < extent and extent % inner == 0:
                     return loop, inner

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...numerics.reductions import BLOCK, LANES
-from .access import Access, row_major
+from .access import Access, Bounded, is_static, row_major
 from .nests import Nest, Operand, Term
 from .nodes import Buffer
 
@@ -21,9 +21,13 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
     last, size = len(kept), math.prod(kept)
     steps = [each.access.steps for each in inputs]
     by_column = bool(kept) and sum(s[-2] == 1 for s in steps) > sum(s[-1] == 1 for s in steps)
+    whole_nest = nest
     nest = replace(nest, column_combiner=combiner) if by_column else _along_rows(nest, combiner)
 
-    whole, rest = divmod(length, BLOCK)
+    if isinstance(length, Bounded) and length > BLOCK:  # One kernel takes the blocks in turn.
+        yield _along_rows(whole_nest, combiner)
+        return
+    whole, rest = (0, length) if isinstance(length, Bounded) else divmod(length, BLOCK)
     blocks = whole + bool(rest)
     partials = output.buffer if blocks == 1 else Buffer(blocks * size * output.dtype.itemsize)
     for first, count, extent in ((0, whole, BLOCK), (whole, 1, rest)):
@@ -55,6 +59,7 @@ def _down_columns(nest: Nest) -> Iterator[Nest]:
     *inputs, output = nest.operands
     *outer, height, length = nest.extents
     is_flat = all(each.access.steps[-2] == length * each.access.steps[-1] for each in inputs)
+    is_flat = is_flat and is_static(nest.extents)
     if not is_flat or height != BLOCK or length >= _SHORT_ROW or nest.volume < _WORTH_TWO_KERNELS:
         yield nest
         return

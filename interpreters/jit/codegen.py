@@ -23,8 +23,8 @@ from .signature import Kind, Level, Pass, Signature
 from .tiling import MAX_ROWS
 
 
-def kernel_text(signature: Signature, target: Target) -> str:
-    return _Kernel(signature, target).text()
+def kernel_text(signature: Signature, target: Target, header: str = HEADER) -> str:
+    return _Kernel(signature, target).text(header)
 
 
 class _Kernel:
@@ -54,7 +54,7 @@ class _Kernel:
         if combiner := signature.column_combiner:
             self.columns = ColumnAccumulator(code, target, combiner, frame, signature.width)
 
-    def text(self) -> str:
+    def text(self, header: str) -> str:
         for index, level in enumerate(self.signature.levels):
             if level is Level.KERNEL:
                 self.uniform[index] = self._scalar(index, self.uniform, [])
@@ -67,7 +67,7 @@ class _Kernel:
                 self._work_on_rows(outer)
         if self.signature.streams and self.target.is_x86:
             self.code.do("call void @llvm.x86.sse.sfence()")
-        return self.code.text(HEADER)
+        return self.code.text(header)
 
     @contextmanager
     def _parts(self, loop: int, most: Value) -> Iterator[tuple[Value, Value]]:

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ...dialects.ascend.functions import first_writers
+from ...dialects.ascend.functions import input_names
+from ...dialects.ascend.intervals import INT64
 from ...dialects.ascend.sizes import Bindings
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.element import Element
-from ..signature import check_fills, is_addressable
-from .access import Ints, Layout
+from ..evaluator import Analyses, Evaluator
+from ..numpy_backend import encodings
+from ..parameters import check_fills, is_addressable
+from .access import Ints, Layout, actual, is_static
 from .allocation import allocator
-from .fusion import fuse
-from .nodes import Buffer, Map, Memory, Node
+from .backend import JitBackend
+from .effects import Region
+from .nodes import Buffer, Map, Memory, Mutable, Node, reshaped
 from .plan import Plan
-from .reader import StaticLowering, read_nodes
+from .planner import plan_steps
+from .recorder import Lazy, NotCompilable
 from .traces import cached_trace
 
 PLANS_KEPT = 256
@@ -28,78 +32,157 @@ PLANS_KEPT = 256
 class Planned(NamedTuple):
     plan: Plan
     results: list[tuple[Ints, DType]]
+    """The room of each output. One that is not static gets a buffer of its own first."""
+    parameters: Sequence[str]
+    """The sizes whose values the plan takes when it runs."""
+    is_fixed: bool
+    """Whether a run needs nothing but the inputs and the outputs."""
 
 
 class JitEngine:
-    def __init__(self, module: ModuleOp, function: Operation) -> None:
-        self._function = function
-        self._writers = first_writers(module, function)
+    """A size is a constant of the plan until it takes a second value for the same arrays. From then
+    on it is a parameter, so that a Python loop over offsets needs no plan for each."""
+
+    def __init__(
+        self, function: Operation, writers: Sequence[Operation | None], analyses: Analyses
+    ) -> None:
+        self._function, self._writers, self._analyses = function, writers, analyses
         self._plans: dict[Hashable, Planned] = {}
-        self.tensors_read: frozenset[str] = frozenset()
-        """The bindings whose elements decide sizes, and so are part of a plan's key."""
+        self._first_sizes: dict[Hashable, dict[str, int]] = {}
+        self._parameters: dict[Hashable, tuple[str, ...] | None] = {}
+        """By the layouts of a call. `None` if the sizes that vary must stay constants."""
+        self._constants_read: frozenset[str] = frozenset()
 
     def run(
         self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
-    ) -> list[np.ndarray]:
-        inputs = [each if is_addressable(each) else each.copy() for each in inputs]
-        targets = out and [each if is_addressable(each) else each.copy() for each in out]
-        plan, results = self.planned(inputs, targets, bindings)
-        if targets is None:
-            targets = [allocator(shape, dtype.sealed)() for shape, dtype in results]
-        plan.run(*inputs, *targets)
-        for given, target in zip(out or (), targets, strict=False):
-            if given is not target:
-                given[...] = target
-        return list(out or targets)
+    ) -> tuple[list[np.ndarray], Planned]:
+        """The outputs, in `out` or else in new arrays, and the plan that gave them."""
+        tables = _tables(inputs, bindings)
+        arrays = [x if is_addressable(x) else x.copy() for x in (*inputs, *tables.values())]
+        direct = out and [each if is_addressable(each) else each.copy() for each in out]
+        planned = self._planned(arrays, direct, bindings, list(tables))
+        made = [
+            allocator(tuple(map(int, rooms)), dtype.sealed)()
+            for rooms, dtype in planned.results
+            if direct is None or not is_static(rooms)
+        ]
+        sizes = [bindings[name] for name in planned.parameters]
+        value_of = planned.plan.run(*arrays, *(direct or ()), *made, parameters=sizes)
+        results, padded = list(direct or made), iter(made)
+        for position, (rooms, _) in enumerate(planned.results):
+            whole = next(padded) if direct is None or not is_static(rooms) else None
+            if whole is not None and not is_static(rooms):
+                block = encodings(whole)[tuple(slice(value_of(n)) for n in actual(rooms))]
+                results[position] = block.copy().view(whole.dtype)
+        for position, (target, result) in enumerate(zip(out or (), results, strict=False)):
+            if target is not result:
+                check_fills(position, result.shape, target.shape)
+                encodings(target)[...] = encodings(result).reshape(target.shape)
+        return list(out or results), planned
 
-    def planned(
-        self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
+    def _planned(
+        self, arrays: Sequence[np.ndarray], out: Any, bindings: Bindings, tables: Sequence[str]
     ) -> Planned:
-        planned = self._plans.get(self._key(inputs, out, bindings))
-        if planned is None:
-            planned = self._plan(inputs, out, bindings)
-            if len(self._plans) >= PLANS_KEPT:
-                self._plans = {}
-            self._plans[self._key(inputs, out, bindings)] = planned
+        """`arrays` are the inputs, and then the bound `tables`."""
+        sizes = {name: value for name, value in bindings.items() if isinstance(value, int)}
+        layouts = (
+            *((each.shape, each.strides) for each in (*arrays, *(out or ()))),
+            *((name, bindings[name].dtype) for name in tables),
+            frozenset(sizes),
+        )
+        parameters = self._parameters.get(layouts) or ()
+        if not all(INT64[0] <= sizes[name] <= INT64[1] for name in parameters):
+            raise NotCompilable
+        if (planned := self._plans.get(self._key(layouts, bindings, parameters))) is not None:
+            return planned
+        if len(self._plans) >= PLANS_KEPT:
+            self._plans, self._first_sizes, self._parameters = {}, {}, {}
+        first = self._first_sizes.setdefault(layouts, sizes)
+        varied = [
+            name for name in sizes if sizes[name] != first[name] and abs(sizes[name]) < INT64[1]
+        ]
+        parameters = (
+            ()
+            if self._parameters.get(layouts, ()) is None
+            else tuple(sorted({*parameters, *varied}))
+        )
+        try:
+            planned = self._plan(arrays, out, bindings, tables, parameters)
+            if parameters:
+                self._parameters[layouts] = parameters
+        except NotCompilable:
+            if not parameters:
+                raise
+            self._parameters[layouts] = None
+            planned = self._plan(arrays, out, bindings, tables, ())
+        self._plans[self._key(layouts, bindings, planned.parameters)] = planned
         return planned
 
-    def _key(
-        self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
-    ) -> Hashable:
-        def bound(name: str, value: int | np.ndarray) -> Hashable:
+    def _key(self, layouts: Hashable, bindings: Bindings, parameters: Sequence[str]) -> Hashable:
+        def constant(name: str, value: int | np.ndarray) -> Hashable:
             if isinstance(value, int):
-                return value
-            return value.shape, name in self.tensors_read and (value.dtype, value.tobytes())
+                return None if name in parameters else value
+            return name in self._constants_read and value.tobytes()
 
-        arrays = tuple((each.shape, each.strides) for each in (*inputs, *(out or ())))
-        return arrays, frozenset((name, bound(name, value)) for name, value in bindings.items())
+        return layouts, frozenset((name, constant(name, x)) for name, x in bindings.items())
 
     def _plan(
-        self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
+        self,
+        arrays: Sequence[np.ndarray],
+        out: Sequence[np.ndarray] | None,
+        bindings: Bindings,
+        tables: Sequence[str],
+        parameters: Sequence[str],
     ) -> Planned:
-        lowering = StaticLowering(bindings)
-        arrays = (*inputs, *(out or ()))
-        memories = [_memory_of(each) for each in arrays]
-        values = [lowering.argument(each.shape, dtype_of(each)) for each in arrays]
-        destinations = zip(self._writers, values[len(inputs) :], strict=False)
-        lowering.destinations = {writer: value for writer, value in destinations if writer}
-        returned = lowering.invoke(self._function, values[: len(inputs)])
-        self.tensors_read |= lowering.tensors_read
-        nodes = read_nodes(lowering, memories, len(inputs))
+        b = JitBackend(bindings)
+        variables = [b.variable() for _ in parameters]
+        b.bindings.update(zip(parameters, variables, strict=True))
+        given = [_tensor_of(each, Node) for each in arrays]
+        inputs = given[: len(given) - len(tables)]
+        b.tables = dict(zip(input_names(self._function), inputs, strict=True))
+        b.tables.update(zip(tables, given[len(inputs) :], strict=True))
+        targets = [_tensor_of(x, Mutable if x.flags.c_contiguous else Node) for x in out or ()]
+        memories = [_memory(each) for each in (*given, *targets)]
+        b.destinations = {op: x for op, x in zip(self._writers, targets, strict=False) if op}
+        program = b.record(lambda: Evaluator(b, (), self._analyses).run(self._function, inputs))
+        self._constants_read |= b.constants_read
 
-        results = [(cast(Ints, lowering.shape(each)), lowering.dtype(each)) for each in returned]
-        if out is None:
-            memories += [Memory(Buffer(), Layout.dense(shape)) for shape, _ in results]
-        outputs = memories[len(inputs) :]
-        for position, ((shape, _), memory) in enumerate(zip(results, outputs, strict=True)):
-            check_fills(position, shape, memory.layout.shape)
-        steps = fuse([nodes[each] for each in returned], outputs)
-        return Planned(Plan(steps, [each.buffer for each in memories]), results)
+        outputs, made = list[tuple[Node, Memory]](), list[Buffer]()
+        for position, (node, _) in enumerate(program.results or ()):
+            if out is not None and is_static(node.shape):
+                memory = memories[len(given) + position]
+                check_fills(position, node.shape, memory.layout.shape)
+                node = reshaped(node, memory.layout.shape) if node.size else node
+            else:
+                made.append((memory := Memory(Buffer(), Layout.dense(node.shape))).buffer)
+            outputs.append((node, memory))
+        occupied = [_memory(each).buffer for each in targets if each.node.is_used]
+        plan_steps(program, outputs, occupied)
+        buffers = [*(each.buffer for each in memories), *made]
+        results = [(node.shape, dtype) for node, dtype in program.results or ()]
+        is_fixed = not (tables or parameters) and all(is_static(shape) for shape, _ in results)
+        return Planned(Plan(program.steps, buffers, variables), results, parameters, is_fixed)
+
+
+def _tables(inputs: Sequence[np.ndarray], bindings: Bindings) -> dict[str, np.ndarray]:
+    """The bound arrays that are not inputs."""
+    arrays = ((name, x) for name, x in bindings.items() if not isinstance(x, int))
+    return {name: x for name, x in arrays if not any(x is each for each in inputs)}
 
 
 def _memory_of(array: np.ndarray) -> Memory:
     strides = tuple(stride // array.itemsize for stride in array.strides)
     return Memory(Buffer(), Layout(array.shape, 0, strides))
+
+
+def _tensor_of(array: np.ndarray, kind: type[Node]) -> Lazy:
+    dtype = dtype_of(array)
+    return Lazy(kind(array.shape, dtype.storage, memory=_memory_of(array)), dtype)
+
+
+def _memory(x: Lazy) -> Memory:
+    assert x.node.memory is not None
+    return x.node.memory
 
 
 class CompiledElement:
@@ -119,9 +202,10 @@ class CompiledElement:
         return plan
 
     def _plan(self, x: np.ndarray, scalars: Sequence[np.ndarray], out: np.ndarray) -> Plan:
-        repeated = Layout(x.shape, 0, (0,) * x.ndim)
+        program, repeated = Region(), Layout(x.shape, 0, (0,) * x.ndim)
         inputs = [_memory_of(x), *(Memory(Buffer(), repeated) for _ in scalars)]
         pairs = zip((x, *scalars), inputs, strict=True)
         operands = [Node(x.shape, array.dtype, memory=memory) for array, memory in pairs]
         result, output = Map(x.shape, out.dtype, self._function, operands), _memory_of(out)
-        return Plan(fuse([result], [output]), [each.buffer for each in (*inputs, output)])
+        plan_steps(program, [(result, output)])
+        return Plan(program.steps, [each.buffer for each in (*inputs, output)])

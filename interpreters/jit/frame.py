@@ -17,7 +17,7 @@ from .signature import Kind, Signature
 from .tiling import Tiling
 
 HEADER = "define void @kernel(ptr %parameters, ptr %arrays, i64 %begin, i64 %end) nounwind"
-_DATA_POINTER = object.__basicsize__
+DATA_POINTER = object.__basicsize__
 """Where an array object keeps its address: the first field of numpy's public `PyArrayObject`."""
 
 
@@ -100,7 +100,7 @@ class Frame:
     def _place(self, dtype: NumpyType, kind: Kind) -> Place:
         code = self._code
         array = code.load(POINTER, code.offset(Value(POINTER, "%arrays"), "ptr", self._parameter()))
-        base = code.load(POINTER, code.offset(array, "i8", _DATA_POINTER))
+        base = code.load(POINTER, code.offset(array, "i8", DATA_POINTER))
         offset, *strides = (self._parameter() for _ in range(1 + self._rank))
         is_staged = kind is Kind.STAGED
         scratch = self.scratch(dtype, self.tile_rows, self.tile_columns) if is_staged else None

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 
 from . import nodes
-from .access import Access, Ints, Layout, row_major
+from .access import Access, Bounded, Ints, Layout, is_static, row_major
 from .blocks import by_blocks
-from .gathering import Body, Cut, Extend, Split, Store
+from .effects import HostStep, Region
+from .nest_body import Body, Cut, Extend, Split, Store
 from .nests import Nest, Operand
 from .nodes import Buffer, Memory, Node
 
@@ -19,59 +19,41 @@ Task = Iterator[Node]
 _MAX_STORES, _SIDE_BY_SIDE = 8, 4
 
 
-class HostStep(NamedTuple):
-    node: nodes.Host
-    inputs: Sequence[tuple[Memory, nodes.NumpyType]]
-    output: Memory
-
-
-Step = Nest | HostStep
-
-
-def fuse(results: Sequence[Node], outputs: Sequence[Memory]) -> list[Step]:
-    """The steps that fill `outputs` with `results`."""
-    planner = _Planner()
-    tasks = [planner.fill_outputs(results, outputs)]
-    while tasks:
-        if (node := next(tasks[-1], None)) is None:
-            tasks.pop()
-        elif not _is_dense_in_memory(node):
-            tasks.append(planner.materialise(node))
-    return planner.steps
-
-
-def _is_dense_in_memory(node: Node) -> bool:
-    return node.memory is not None and node.memory.layout.is_dense
-
-
 def _store(node: Node, buffer: Buffer, layout: Layout) -> Store:
-    return Store(
-        node, Access(0, row_major(layout.shape)), Operand(buffer, node.dtype, layout.access)
-    )
+    # A loop that runs at most once must still count as one along which the target moves.
+    pairs = zip(layout.shape, layout.strides, strict=True)
+    steps = tuple(stride or int(isinstance(extent, Bounded)) for extent, stride in pairs)
+    target = Operand(buffer, node.dtype, Access(layout.offset, steps))
+    return Store(node, Access(0, row_major(layout.shape)), target)
 
 
-class _Planner:
-    def __init__(self) -> None:
-        self.steps: list[Step] = []
+class Fuser:
+    """Appends to the steps of one region. It takes nodes from outside that only from memory."""
 
-    def fill_outputs(self, results: Sequence[Node], outputs: Sequence[Memory]) -> Task:
-        pending = [
-            (node, memory) for node, memory in zip(results, outputs, strict=True) if node.size
-        ]
-        for node, (buffer, layout) in pending:
-            if (core := nodes.through_reshapes(node)).home is None and layout.is_dense:
-                core.home = buffer
-        # What is computed from an output's old contents must not be computed again afterwards.
-        yield from (nodes.through_reshapes(node) for node, _ in pending if node.reads_output)
+    def __init__(self, region: Region) -> None:
+        self.steps, self.first_serial = region.steps, region.first_serial
+
+    def store_all(self, pairs: Sequence[tuple[Node, Memory]], occupied: Collection[Buffer]) -> Task:
+        """Put each node in its memory. The nodes may read what the `occupied` buffers hold."""
+        pending: list[tuple[Node, Memory]] = []
+        for node, memory in pairs:
+            core = nodes.through_reshapes(node)
+            if node.size and isinstance(core, nodes.Mutable):
+                yield core
+            if not node.size or (memory.layout.is_dense and _is_at(core, memory.buffer)):
+                continue
+            if occupied and (yield from _reads(node, occupied)):
+                yield (node := nodes.Copy(node.shape, node.dtype, node))
+            pending.append((node, memory))
         pending.sort(key=lambda pair: -pair[0].size)
         while pending:
             node, (buffer, layout) = pending.pop(0)
             core = nodes.through_reshapes(node)
-            if not _is_at(core, buffer):
-                # Loops follow the computation if the output is dense, and the output if it is not.
-                layout = Layout.dense(core.shape) if layout.is_dense else layout
-                stores = [_store(core, buffer, layout), *self._companions(layout.shape, pending)]
-                yield from self._write(layout.shape, stores)
+            if not layout.is_dense:  # The loops follow the output, and else the computation.
+                yield from self._write(layout.shape, [_store(node, buffer, layout)])
+            elif not _is_at(core, buffer):
+                first = _store(core, buffer, Layout.dense(core.shape))
+                yield from self._write(core.shape, [first, *self._companions(core.shape, pending)])
 
     def _companions(self, extents: Ints, pending: list[tuple[Node, Memory]]) -> list[Store]:
         """Take from `pending` the outputs that can be written in the same loops."""
@@ -79,23 +61,28 @@ class _Planner:
         stores: list[Store] = []
         for pair in pending[:_MAX_STORES]:
             node, (buffer, layout) = pair
-            repeats = volume // node.size
+            repeats, core = volume // node.size, nodes.through_reshapes(node)
+            if core.shape != extents and not is_static((*core.shape, *extents)):
+                continue
             per_row = repeats == node.row_length and (repeats in dense or repeats == volume)
             if layout.is_dense and node.size * repeats == volume and (repeats == 1 or per_row):
                 access = Access(0, tuple(step // repeats for step in dense))
                 target = Operand(buffer, node.dtype, access)
-                stores.append(Store(nodes.through_reshapes(node), access, target))
+                stores.append(Store(core, access, target))
                 pending.remove(pair)
         return stores
 
     def materialise(self, node: Node) -> Task:
-        memory = Memory(
-            node.home or Buffer(node.size * node.dtype.itemsize), Layout.dense(node.shape)
-        )
+        """Put `node` in memory. A window first gets that of its source, and only then its own."""
+        if isinstance(node, nodes.Update):
+            yield from self._update(node)
+            return
+        if isinstance(node, nodes.Window) and node.memory is None:
+            node.memory = _window(node, (yield from in_memory(node.source)))
+            return
+        memory = new_memory(node)
         if isinstance(node, nodes.Host):
             yield from self._call(node, memory)
-        elif isinstance(node, nodes.Update):
-            yield from self._update(node, memory)
         elif isinstance(node, nodes.Reduce):
             yield from self._reduce(node, memory)
         elif node.size:
@@ -105,45 +92,40 @@ class _Planner:
     def _call(self, node: nodes.Host, output: Memory) -> Task:
         inputs: list[tuple[Memory, nodes.NumpyType]] = []
         for operand in node.operands:
-            if isinstance(operand, nodes.View) and isinstance(
-                operand.source, nodes.Host | nodes.Update
-            ):
-                yield operand.source
-            if (memory := _in_place(operand)) is None:
-                yield operand
-                memory = operand.memory
-            assert memory is not None
-            inputs.append((memory, operand.dtype))
+            inputs.append(((yield from in_memory(operand)), operand.dtype))
         self.steps.append(HostStep(node, inputs, output))
 
-    def _update(self, last: nodes.Update, memory: Memory) -> Task:
+    def _update(self, last: nodes.Update) -> Task:
         """Do a whole chain of writes in one buffer."""
-        chain, base = [last], last.base
-        while not base.is_shared:
-            core = nodes.through_reshapes(base)
-            if not isinstance(core, nodes.Update) or core.is_shared or core.memory or core.home:
+        chain = [last]
+        while isinstance(earlier := chain[-1].previous, nodes.Update):
+            if earlier.memory or earlier.serial < self.first_serial:
                 break
-            chain.append(core)
-            base = core.base
-        if base.is_shared and base.reads_output:
-            yield nodes.through_reshapes(base)
-        is_covered = _covers(chain)
-        if not _is_at(nodes.through_reshapes(base), memory.buffer) and not is_covered:
-            yield from self._write(
-                base.shape, [_store(base, memory.buffer, Layout.dense(base.shape))]
-            )
-        stores = [_store(each.value, memory.buffer, each.layout) for each in reversed(chain)]
-        shapes = [each.layout.shape for each in reversed(chain)]
-        if (
-            is_covered
-            and len(chain) <= _SIDE_BY_SIDE
-            and len(set(shapes)) == 1
-            and not any(each.node.reads_output for each in stores)
-        ):
-            yield from self._write(shapes[0], stores)
+            chain.append(earlier)
+        chain.reverse()
+        first, versions = chain[0], [chain[0].previous, *chain[:-1]]
+        is_read = any(each and each.is_read for each in versions)
+        is_covered = not is_read and _covers(chain)
+        if first.previous:
+            yield first.previous
+            assert first.previous.memory is not None
+            buffer = first.previous.memory.buffer
         else:
-            for shape, store in zip(shapes, stores, strict=True):
-                yield from self._write(shape, [store])
+            buffer, dense = new_memory(first)
+            if not is_covered:
+                yield from self._write(first.shape, [_store(first.base, buffer, dense)])
+        shapes = {each.layout.shape for each in chain}
+        is_side_by_side = is_covered and len(chain) <= _SIDE_BY_SIDE and len(shapes) == 1
+        if is_side_by_side:
+            stores = [_store(each.value, buffer, each.layout) for each in chain]
+            yield from self._write(shapes.pop(), stores)
+        for update in chain:
+            value = update.value
+            if is_read and (yield from _reads(value, {buffer})):
+                yield (value := nodes.Copy(value.shape, value.dtype, value))
+            if not is_side_by_side:
+                yield from self._write(update.layout.shape, [_store(value, buffer, update.layout)])
+            update.memory = Memory(buffer, Layout.dense(update.shape))
 
     def _write(self, extents: Ints, stores: Sequence[Store], forced: Node | None = None) -> Task:
         first = stores[0].target.access.steps
@@ -154,7 +136,7 @@ class _Planner:
             stores = [each for each in stores if not _is_at(each.node, each.target.buffer, each)]
             if not stores:
                 continue
-            body = Body(extents, may_reduce=True)
+            body = Body(extents, self.first_serial, may_reduce=True)
             try:
                 nest = body.nest(stores, forced)
             except (Split, Cut, Extend) as change:
@@ -185,7 +167,7 @@ class _Planner:
         steps = (*row_major(extents[:kept]), *(0,) * (len(extents) - kept))
         stores = [_store(operand, target, Layout(extents, 0, steps))]
         while True:
-            body = Body(extents, may_reduce=False, may_cut=False)
+            body = Body(extents, self.first_serial, may_reduce=False, may_cut=False)
             try:
                 nest = body.nest(stores)
             except Split as split:
@@ -207,6 +189,44 @@ def _is_at(node: Node, buffer: Buffer | None, store: Store | None = None) -> boo
     return store is None or store.access == store.target.access
 
 
+def new_memory(node: Node) -> Memory:
+    return Memory(node.home or Buffer(node.size * node.dtype.itemsize), Layout.dense(node.shape))
+
+
+def in_memory(node: Node) -> Generator[Node, None, Memory]:
+    """Where `node` can be read. It is copied only if no strides describe it."""
+    source = node.source if isinstance(node, nodes.View) else None
+    if isinstance(source, nodes.Host | nodes.Update | nodes.Window) and not source.memory:
+        yield source
+    if (memory := _in_place(node)) is None:
+        yield node
+        memory = node.memory
+    assert memory is not None
+    return memory
+
+
+def _window(node: nodes.Window, source: Memory) -> Memory:
+    _, offset, strides = source.layout
+    offset += sum(start * stride for start, stride in zip(node.starts, strides, strict=True))
+    steps = tuple(strides[axis] * step for axis, step in node.moves)
+    return Memory(source.buffer, Layout(node.shape, offset, steps))
+
+
+def _reads(value: Node, buffers: Collection[Buffer]) -> Generator[Node, None, bool]:
+    """Whether a kernel that computes `value` would read one of `buffers`."""
+    pending, seen = [value], {value}
+    while pending:
+        node = pending.pop()
+        if node.memory is None and isinstance(node, nodes.Update | nodes.Host):
+            yield node
+        if node.memory is None:
+            pending += (fresh := [each for each in node.sources if each not in seen])
+            seen.update(fresh)
+        elif node.memory.buffer in buffers:
+            return True
+    return False
+
+
 def _in_place(node: Node) -> Memory | None:
     """Where `node` can be read without a copy."""
     if node.memory is None and isinstance(node, nodes.View) and node.source.memory:
@@ -218,7 +238,10 @@ def _in_place(node: Node) -> Memory | None:
 
 def _covers(chain: Sequence[nodes.Update]) -> bool:
     """Whether the writes leave nothing of what was there: they join up into one dense block."""
-    blocks = sorted((update.layout for update in chain), key=lambda each: each.offset)
+    layouts = [each.layout for each in chain]
+    if not all(isinstance(each.offset, int) and is_static(each.shape) for each in layouts):
+        return False
+    blocks = sorted(layouts, key=lambda each: each.offset)
     joined: list[Layout] = []
     for block in blocks:
         while joined and (both := joined[-1].joined(block)):

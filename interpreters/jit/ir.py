@@ -68,8 +68,8 @@ class Function:
         self._lines: list[str] = []
         self._count = 0
 
-    def text(self, header: str) -> str:
-        return "\n".join((header + " {", *self._entry, *self._lines, "ret void", "}"))
+    def text(self, header: str, ending: str = "ret void") -> str:
+        return "\n".join((header + " {", *self._entry, *self._lines, ending, "}"))
 
     def fresh(self) -> str:
         self._count += 1
@@ -151,10 +151,10 @@ class Function:
         self.do(f"br {self.compare('slt', following, end)}, label %{label}, label %{label}.end")
         self.do(f"{label}.end:")
 
-    def branches(self, condition: Value) -> Iterator[bool]:
-        """Yields True, the likely case, then False: what is written after each is its code."""
-        label = self.fresh()
-        self.do(f"br {condition}, label %{label}.True, label %{label}.False, !prof {_LIKELY}")
+    def branches(self, condition: Value, *, is_likely: bool = True) -> Iterator[bool]:
+        """Yields True, then False: what is written after each is the code for that case."""
+        label, weights = self.fresh(), f", !prof {_LIKELY}" if is_likely else ""
+        self.do(f"br {condition}, label %{label}.True, label %{label}.False{weights}")
         for case in (True, False):
             self.do(f"{label}.{case}:")
             yield case

@@ -120,17 +120,23 @@ def _linker() -> Any:
     return llvm.create_lljit_compiler()
 
 
-def object_code(text: str, target: Target) -> bytes:
+def object_code(text: str, target: Target, *, optimised: bool = False) -> bytes:
+    """Kernels are written as vectors and already hoisted, so only inlined ones need `optimised`."""
     import llvmlite.binding as llvm
 
     with _LOCK:
         machine = _machine(target)
         module = llvm.parse_assembly(text, llvm.create_context())
         module.triple, module.data_layout = target.triple, str(machine.target_data)
-        # The code is written as vectors, and already hoisted: a full pipeline only costs time.
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        tuning = llvm.create_pipeline_tuning_options(2 if optimised else 0)
+        tuning.loop_vectorization = tuning.slp_vectorization = False
+        builder = llvm.create_pass_builder(machine, tuning)
+        if optimised:
+            passes = builder.getModulePassManager()
+        else:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+        passes.run(module, builder)
         return machine.emit_object(module)
 
 
@@ -138,12 +144,11 @@ class Library:
     """Compiled functions. Their code is freed with this object."""
 
     @_using_llvm()
-    def __init__(self, text: str, target: Target, *names: str) -> None:
+    def __init__(self, text: str, target: Target, *names: str, optimised: bool = False) -> None:
         import llvmlite.binding as llvm
 
-        builder = (
-            llvm.JITLibraryBuilder().add_object_img(object_code(text, target)).add_current_process()
-        )
+        code = object_code(text, target, optimised=optimised)
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
         for name in names:
             builder.export_symbol(name)
         self._code = builder.link(_linker(), f"library{next(_LIBRARY_NUMBERS)}")

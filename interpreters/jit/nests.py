@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 
 from ...numerics.reductions import BLOCK, LANES
-from .access import Access, Ints
+from .access import Access, Bounded, Ints, times
 from .nodes import Buffer, NumpyType
 
 
@@ -71,11 +71,15 @@ class Nest:
             start = len(loops)
             for loop in (each for each in group if self.extents[each] != 1):
                 extent = self.extents[loop]
-                if len(loops) > start and all(
-                    steps[loops[-1]] == steps[loop] * extent
-                    for steps in (each.access.steps for each in self.operands)
+                if (
+                    len(loops) > start
+                    and not isinstance(extent, Bounded)
+                    and all(
+                        steps[loops[-1]] == steps[loop] * extent
+                        for steps in (each.access.steps for each in self.operands)
+                    )
                 ):
-                    loops[-1], extents[-1] = loop, extents[-1] * extent
+                    loops[-1], extents[-1] = loop, times(extents[-1], extent)
                 else:
                     loops.append(loop)
                     extents.append(extent)

@@ -1,4 +1,4 @@
-"""The lowered graph as tensors that have no memory until fusion decides that they need it."""
+"""Tensors that have no memory until fusion decides that they need it."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
-from .access import Ints, Layout, row_major
+from ...dialects.ascend.sizes import Size, interval
+from ..sites import Site
+from .access import Bounded, Ints, Layout, actual, row_major
 
 NumpyType = np.dtype[Any]
+next_serial = count().__next__
 
 
 @dataclass(eq=False)
@@ -33,20 +37,25 @@ class Memory(NamedTuple):
 
 @dataclass(eq=False)
 class Node:
-    """A tensor. A plain `Node` is one that is in memory from the start."""
+    """A tensor. A plain `Node` is one that is in memory from the start, and never changes."""
 
     shape: Ints
     dtype: NumpyType
     memory: Memory | None = field(default=None, kw_only=True)
+    serial: int = field(default_factory=next_serial, init=False)
+    """Nodes are numbered as they are made, which tells those from outside a region."""
+    sources: Sequence[Node] = field(default=(), init=False)
+    """The nodes that its elements are computed from."""
     home: Buffer | None = field(default=None, init=False)
     """The output in which to keep it, if it has to be kept."""
-    is_shared: bool = field(default=False, init=False)
+    is_read: bool = field(default=False, init=False)
+    """Whether it is among the `sources` of another node."""
+    is_used: bool = field(default=False, init=False)
+    """Whether anything needs its elements: another node, a write into it, or an effect."""
     cost: int = field(default=0, init=False)
     """Roughly, the instructions that one element takes, those of its operands included."""
     row_length: int = field(default=0, init=False)
     """The length of the rows that are reduced on the way here, if any are."""
-    reads_output: bool = field(default=False, init=False)
-    """Whether it is computed from what an output held before the run."""
     evaluations: int = field(default=0, init=False)
     """How many of its elements the kernels planned so far compute."""
 
@@ -54,10 +63,15 @@ class Node:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def _inherit(self, operands: Sequence[Node], cost: int) -> None:
-        self.cost = min(cost + sum(each.cost for each in operands), 1000)
-        self.reads_output = any(each.reads_output for each in operands)
-        self.row_length = max((each.row_length for each in operands), default=0)
+    def _read(self, sources: Sequence[Node]) -> None:
+        self.sources = sources
+        for each in sources:
+            each.is_read = each.is_used = True
+
+    def _inherit(self, sources: Sequence[Node], cost: int) -> None:
+        self._read(sources)
+        self.cost = min(cost + sum(each.cost for each in sources), 1000)
+        self.row_length = max((each.row_length for each in sources), default=0)
 
 
 class Iota(Node):
@@ -89,35 +103,84 @@ class View(Node):
 
 
 @dataclass(eq=False)
+class Window(Node):
+    """A view at an offset that is known only at run time. Its source is put in memory first."""
+
+    source: Node
+    starts: Sequence[Size]
+    """On each axis of the source."""
+    moves: Sequence[tuple[int, int]]
+    """For each of our axes, the axis of the source that it runs along, and its step there."""
+
+    def __post_init__(self) -> None:
+        self._read([self.source])
+
+
+@dataclass(eq=False)
+class Copy(Node):
+    """The elements of `source`, in a tensor that does not share its memory."""
+
+    source: Node
+
+    def __post_init__(self) -> None:
+        self._inherit([self.source], 0)
+
+
+@dataclass(eq=False)
 class Concat(Node):
     pieces: Sequence[Node]
     axis: int
 
     def __post_init__(self) -> None:
+        self._read(self.pieces)
         self.cost = max(each.cost for each in self.pieces)
-        self.reads_output = any(each.reads_output for each in self.pieces)
 
 
 @dataclass(eq=False)
 class Reduce(Node):
+    """A `Bounded` extent may be reduced only alone, and as the last."""
+
     operand: Node
     combiner: str
     axes: Ints
 
     def __post_init__(self) -> None:
-        self.cost, self.reads_output = 1000, self.operand.reads_output
-        self.length = self.operand.size // self.size
-        trailing = math.prod(self.operand.shape[min(self.axes) :]) == self.length
-        self.row_length = self.length if trailing else 0
+        self._read([self.operand])
+        self.cost, last = 1000, self.operand.shape[self.axes[-1]]
+        if isinstance(last, Bounded):
+            # A kernel with an empty loop does not run, so it must compute nothing else.
+            self.row_length = last if interval(actual([last])[0])[0] > 0 else 0
+        elif all(
+            n == 1 or i in self.axes for i, n in enumerate(self.operand.shape) if i > self.axes[0]
+        ):
+            self.row_length = self.operand.size // self.size
 
 
 @dataclass(eq=False)
-class Update(Node):
-    """`base` with `value` written at `layout`."""
+class Mutable(Node):
+    """A tensor in dense memory that a write may change, such as one that a loop carries."""
+
+    previous: Mutable | None = field(default=None, kw_only=True)
+    """The tensor whose memory it has taken over."""
+
+    def __post_init__(self) -> None:
+        self.storage: Mutable = self.previous.storage if self.previous else self
+        """The first tensor that had its memory."""
+        self.storage.is_used |= self.previous is not None
+
+
+@dataclass(eq=False)
+class Update(Mutable):
+    """`base` with `value` written at `layout`: in place if `base` is mutable, else in a copy."""
 
     base: Node
     value: Node
     layout: Layout
+
+    def __post_init__(self) -> None:
+        self.previous = as_mutable(self.base)
+        super().__post_init__()
+        self._read([self.value] if self.previous else [self.base, self.value])
 
 
 @dataclass(eq=False)
@@ -127,23 +190,21 @@ class Host(Node):
     function: Callable[..., Any]
     operands: Sequence[Node]
     options: Mapping[str, Any]
-    origin: Any
-    """The op to blame if it fails."""
+    site: Site
+
+    def __post_init__(self) -> None:
+        self._read(self.operands)
 
 
 def view(source: Node, layout: Layout) -> Node:
     """A view of `source`, merged with the views that it is itself where that is possible."""
     if layout.shape == source.shape and layout.is_dense:
         return source
-    is_shared = False
     while isinstance(source, View):
         if (access := source.layout.compose(layout.access, layout.shape)) is None:
             break
-        is_shared |= source.is_shared
         source, layout = source.source, Layout(layout.shape, *access)
-    node = View(layout.shape, source.dtype, source, layout)
-    node.is_shared = is_shared
-    return node
+    return View(layout.shape, source.dtype, source, layout)
 
 
 def reshaped(source: Node, shape: Ints) -> Node:
@@ -161,6 +222,18 @@ def through_reshapes(node: Node) -> Node:
     while isinstance(node, View) and node.is_reshape:
         node = node.source
     return node
+
+
+def through_views(node: Node) -> Node:
+    while isinstance(node, View | Window):
+        node = node.source
+    return node
+
+
+def as_mutable(node: Node) -> Mutable | None:
+    """The mutable tensor that `node` is, perhaps in another shape."""
+    core = through_reshapes(node)
+    return core if isinstance(core, Mutable) else None
 
 
 def constant(value: np.ndarray, shape: Ints) -> Node:

@@ -1,54 +1,53 @@
-"""A run of a graph for fixed shapes and sizes: compiled kernels, and numpy calls between them."""
+"""A run of a graph for fixed layouts of its arrays: kernels, and what lies between them."""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from ...dialects.ascend.places import blame
+from ...dialects.ascend.sizes import Expr, Size, Variable
 from ...numerics.errors import AscendError
+from ..sites import failure
+from .access import actual
 from .allocation import allocator
-from .codegen import kernel_text
-from .fusion import HostStep, Step
-from .native import Library, Target, host_target
+from .control import Control
+from .effects import Check, HostStep, Step
+from .launches import LONGEST_CALL, Launch, launch_of, native_program
 from .nests import Nest
 from .nodes import Buffer, Memory, NumpyType
-from .signature import Kind, Signature
-from .staging import pattern_of, stager
-from .threads import pool, thread_count
-from .tiling import arranged, is_far, signature_of, tiling_of
+from .slots import assign_slots, walk
+from .threads import pool
 
-KERNELS_KEPT = 512
-_WORTH_SHARING = 1 << 17
-"""Instructions times elements, at which a second thread starts to pay: a few microseconds."""
-_CHUNKS_PER_THREAD = 8
-_LONGEST_CALL = 1 << 32
-"""Native code returns to Python after this much work, so that Ctrl-C is seen."""
-
-
-@lru_cache(maxsize=KERNELS_KEPT)
-def compiled(signature: Signature, target: Target) -> Library:
-    return Library(kernel_text(signature, target), target, "kernel")
+ValueOf = Callable[[Size], int]
+"""Gives the value that a size has at some point of a run."""
 
 
 class Plan:
-    """`run` takes the arrays of `given`, in order. Several threads may call it at once."""
+    """`run` takes the arrays of `given`, in order. Several threads may call it at once.
 
-    def __init__(self, steps: Sequence[Step], given: Sequence[Buffer]) -> None:
+    A straight run with static sizes is a table of launches. Any other has a `Control`, which costs
+    one more compilation.
+    """
+
+    def __init__(
+        self, steps: Sequence[Step], given: Sequence[Buffer], parameters: Sequence[Variable] = ()
+    ) -> None:
         self._kept: list[object] = []
-        self.constants, sizes = _assign_slots(steps, given)
+        self.constants, sizes = assign_slots(steps, given)
         self.temporaries = [allocator((size,), np.dtype(np.uint8)) for size in sizes]
         self._table = struct.Struct(f"{len(given) + len(sizes)}Q").pack
         self._constant_table = struct.pack(f"{len(self.constants)}Q", *map(id, self.constants))
-        self.is_shared = False
         self._pool = pool()
-        self._native = self._pool.run
-        self._segments = list(self._segments_of(steps))
+        launches = {id(x): launch_of(x) for x in walk(steps) if isinstance(x, Nest)}
+        self.is_shared = any(each.chunks > 1 for each in launches.values())
+        is_straight = all(isinstance(step, Nest | HostStep) for step in steps) and not parameters
+        self._segments = list(self._segments_of(steps, launches)) if is_straight else []
+        slots = len(given) + len(sizes) + len(self.constants)
+        self._control = None if is_straight else Control(steps, launches, slots, parameters)
 
     @property
     def native_program(self) -> bytes | None:
@@ -56,116 +55,84 @@ class Plan:
         is_native = len(self._segments) == 1 and type(self._segments[0]) is bytes
         return self._segments[0] if is_native else None
 
-    def run(self, *arrays: np.ndarray) -> None:
+    def _segments_of(self, steps: Sequence[Step], launches: Mapping[int, Launch]) -> Iterator[Any]:
+        pending, work = list[Launch](), 0
+        for step in (*steps, None):
+            if isinstance(step, Nest):
+                pending.append(launches[id(step)])
+                work += pending[-1].work
+            if pending and (not isinstance(step, Nest) or work > LONGEST_CALL):
+                yield native_program(pending, self._kept)
+                pending, work = [], 0
+            if isinstance(step, HostStep):
+                yield step
+
+    def run(self, *arrays: np.ndarray, parameters: Sequence[int] = ()) -> ValueOf:
+        """Fill the outputs among `arrays`, and return the values that sizes have at the end."""
         if self.temporaries:
             arrays = (*arrays, *[allocate() for allocate in self.temporaries])
         if self.is_shared and not self._pool.is_started:
             self._pool.start()
         table = self._table(*map(id, arrays)) + self._constant_table
+        if self._control is not None:
+            return self._run_control(self._control, (*arrays, *self.constants), table, parameters)
         for segment in self._segments:
             if type(segment) is bytes:
-                self._native(segment, table)
+                self._pool.run(segment, table)
             else:
-                _run_on_host(segment, (*arrays, *self.constants))
+                _run_on_host(segment, (*arrays, *self.constants).__getitem__, int)  # pyright: ignore[reportArgumentType]
+        return int  # pyright: ignore[reportReturnType]
 
-    def _segments_of(self, steps: Sequence[Step]) -> Iterator[Any]:
-        launches: list[bytes] = []
-        work = 0
-        for position, step in enumerate(steps):
-            if isinstance(step, HostStep):
-                yield step
-                continue
-            launch, amount = self._launch(arranged(step))
-            launches.append(launch)
-            work += amount
-            following = steps[position + 1] if position + 1 < len(steps) else None
-            if not isinstance(following, Nest) or work > _LONGEST_CALL:
-                yield struct.pack("2Q", self._pool.address, len(launches)) + b"".join(launches)
-                launches, work = [], 0
+    def _run_control(
+        self,
+        control: Control,
+        arrays: Sequence[np.ndarray],
+        table: bytes,
+        parameters: Sequence[int],
+    ) -> ValueOf:
+        state = control.start(table, parameters)
 
-    def _launch(self, nest: Nest) -> tuple[bytes, int]:
-        target, threads = host_target(), thread_count()
-        signature = signature_of(nest, target)
-        tiling, grain = tiling_of(nest, signature, threads)
-        words = [*tiling, *nest.extents]
-        written = {operand for _, operand in nest.stores}
-        for index, (buffer, dtype, (offset, steps)) in enumerate(nest.operands):
-            stage = 0
-            if signature.operands[index][1] is Kind.STAGED:
-                pattern = pattern_of(*steps[-2:], is_read=index not in written, is_far=is_far(nest))
-                stage = stager(dtype.itemsize, pattern, target)["stage"]
-            words += [buffer.slot if buffer else 0, offset, *steps, stage]
-        kernel, parameters = compiled(signature, target), np.array(words, np.int64)
-        self._kept += [kernel, parameters]
+        def array_in(slot: int) -> np.ndarray:
+            return by_identity[state.array_identity(slot)]
 
-        extent, work = nest.extents[tiling.shared_loop], nest.volume * signature.cost
-        wanted = min(work // (_WORTH_SHARING // 2) // threads, _CHUNKS_PER_THREAD) * threads
-        wanted = 1 if threads == 1 else wanted or work // (_WORTH_SHARING // 2) or 1
-        chunk = -(-extent // (wanted * grain)) * grain
-        chunks = -(-extent // chunk)
-        self.is_shared |= chunks > 1
-        return struct.pack(
-            "5Q", kernel["kernel"], parameters.ctypes.data, extent, chunk, chunks
-        ), work
+        by_identity = {id(each): each for each in arrays}
+        for stop in state.stops():
+            if isinstance(stop, HostStep):
+                _run_on_host(stop, array_in, state.value_of)
+            elif isinstance(stop, Check):
+                error = failure(stop.message, [_resolved(x, state.value_of) for x in stop.sizes])
+                raise stop.site.resolved(state.value_of).blamed_for(error)
+        return state.value_of
 
 
-def _buffers_of(step: Step) -> list[Buffer]:
-    if isinstance(step, HostStep):
-        return [*(memory.buffer for memory, _ in step.inputs), step.output.buffer]
-    return [operand.buffer for operand in step.operands if operand.buffer]
+def _resolved(option: Any, value_of: ValueOf) -> Any:
+    """A size, or a tuple of them, with the values of this run. Anything else stays as it is."""
+    if isinstance(option, tuple):
+        return tuple(_resolved(each, value_of) for each in option)
+    return value_of(option) if isinstance(option, Expr) else option
 
 
-def _assign_slots(
-    steps: Sequence[Step], given: Sequence[Buffer]
-) -> tuple[list[np.ndarray], list[int]]:
-    """Number the buffers: the caller's, then temporaries, which share memory, then constants."""
-    for slot, buffer in enumerate(given):
-        buffer.slot = slot
-    last_use = {buffer: index for index, step in enumerate(steps) for buffer in _buffers_of(step)}
-    sizes: list[int] = []
-    free: dict[int, list[int]] = {}
-    for index, step in enumerate(steps):
-        temporaries = dict.fromkeys(
-            each
-            for each in _buffers_of(step)
-            if each.constant is None and not 0 <= each.slot < len(given)
-        )
-        for buffer in (each for each in temporaries if each.slot < 0):
-            if alike := free.get(buffer.size.bit_length()):
-                buffer.slot = alike.pop()
-                sizes[buffer.slot - len(given)] = max(sizes[buffer.slot - len(given)], buffer.size)
-            else:
-                buffer.slot = len(given) + len(sizes)
-                sizes.append(buffer.size)
-        for buffer in (each for each in temporaries if last_use[each] == index):
-            free.setdefault(buffer.size.bit_length(), []).append(buffer.slot)
-    constants: list[np.ndarray] = []
-    for buffer in last_use:
-        if buffer.constant is not None:
-            buffer.slot = len(given) + len(sizes) + len(constants)
-            constants.append(buffer.constant)
-    return constants, sizes
+def _run_on_host(step: HostStep, array_in: Callable[[int], np.ndarray], value_of: ValueOf) -> None:
+    def view(memory: Memory, dtype: NumpyType) -> np.ndarray:
+        buffer, (rooms, offset, strides) = memory
+        shape = tuple(map(value_of, actual(rooms)))
+        if 0 in shape:
+            return np.empty(shape, dtype)
+        interface = {
+            "version": 3,
+            "data": (array_in(buffer.slot).ctypes.data + value_of(offset) * dtype.itemsize, False),
+            "shape": shape,
+            "strides": tuple(stride * dtype.itemsize for stride in strides),
+            "typestr": dtype.str,
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
 
-
-def _run_on_host(step: HostStep, arrays: Sequence[np.ndarray]) -> None:
-    node = step.node
-    operands = [_view(arrays, memory, dtype) for memory, dtype in step.inputs]
+    node, operands = step.node, [view(*each) for each in step.inputs]
+    options = {name: _resolved(each, value_of) for name, each in node.options.items()}
     try:
         with np.errstate(all="ignore"):
-            result = node.function(*operands, **node.options)
+            result = node.function(*operands, **options)
     except AscendError as error:
-        raise (blame(node.origin, error) if node.origin else error) from None
-    _view(arrays, step.output, node.dtype)[...] = np.reshape(result, node.shape)
-
-
-def _view(arrays: Sequence[np.ndarray], memory: Memory, dtype: NumpyType) -> np.ndarray:
-    buffer, (shape, offset, strides) = memory
-    address = arrays[buffer.slot].ctypes.data + offset * dtype.itemsize
-    interface = {
-        "version": 3,
-        "data": (address, False),
-        "shape": shape,
-        "strides": tuple(stride * dtype.itemsize for stride in strides),
-        "typestr": dtype.str,
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface))
+        raise node.site.resolved(value_of).blamed_for(error) from None
+    output = view(step.output, node.dtype)
+    output[...] = np.reshape(result, output.shape)

@@ -47,6 +47,7 @@ class _Pool:
     def __init__(self) -> None:
         target = host_target()
         self._library = Library(runtime_text(target), target, "run", "run_guarded", "serve")
+        self.run_address = self._library["run"]
         self.run: Callable[[bytes, bytes], None] = ctypes.CFUNCTYPE(
             None, ctypes.c_char_p, ctypes.c_char_p
         )(self._library["run"])

@@ -6,8 +6,8 @@ from xdsl.dialects import arith, builtin
 from xdsl.dialects.func import FuncOp
 
 from ...numerics.element import Element
-from ...transforms.lowering.scalars import EXACT_OPS
-from ...transforms.lowering.tracing import trace
+from ..tracer.elements import trace
+from ..tracer.scalars import EXACT_OPS
 
 # Rounding to bf16 stays one op, since some CPUs have an instruction for it.
 _WHOLE_OPS = {**EXACT_OPS, "nearest_bf16": lambda x: arith.TruncFOp(x, builtin.bf16)}

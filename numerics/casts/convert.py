@@ -6,11 +6,11 @@ from ..dtypes import BF16, BOOL, E8M0, F16, HIF8, I16, U32, DType
 from ..element import Values, on_encodings
 from ..modes import Mode
 from ..rounding import decode, encode, exponent_field, to_float
+from .bits import round_to_format, whole
 from .float_formats import FORMATS
 from .hifloat8 import hif8_hybrid, hif8_ties_away
 from .integers import clamp, float_to_clamped, float_to_wrapped, wrap
 from .rules import check_mode, default_mode, is_exact, largest, saturation_matters
-from .steps import round_to_format, whole
 
 
 @on_encodings

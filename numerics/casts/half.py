@@ -5,8 +5,8 @@ import numpy as np
 from ..dtypes import F16
 from ..element import Values
 from ..modes import Mode
+from .bits import bits_of, round_to_format
 from .float_formats import FORMATS
-from .steps import bits_of, round_to_format
 
 
 def code_of(number: float) -> int:

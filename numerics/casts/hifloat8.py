@@ -14,8 +14,8 @@ import numpy as np
 
 from ..dtypes import BF16, F16, F32, DType
 from ..element import Values
+from .bits import narrow_lanes
 from .float_formats import FORMATS, FloatFormat
-from .steps import narrow_lanes
 
 _NAN, _INF = 0x80, 0x6F
 _LEAST_NORMAL_EXPONENT, _LEAST_EXPONENT, _GREATEST_EXPONENT = -15, -22, 15

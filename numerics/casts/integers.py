@@ -5,8 +5,8 @@ import numpy as np
 from ..dtypes import F32, F64, I4, DType
 from ..element import Values
 from ..modes import Mode
+from .bits import bits_of, drop_bits, unsigned, whole
 from .float_formats import FORMATS
-from .steps import bits_of, drop_bits, unsigned, whole
 
 
 def wrap(integers: Values, dtype: DType) -> Values:

@@ -11,7 +11,7 @@ import numpy as np
 from ..architectures import Architecture
 from ..dtypes import F16, DType
 from ..element import Values
-from .steps import approximates, as_float, at_most, clamp, polynomial, step
+from .intermediates import approximates, as_float, at_most, clamp, polynomial, step
 
 _EXP = (0.49999994, 0.16666523, 0.041668292, 0.008368532, 0.0013818296)
 _COTH = (1.0, 0.3333325, -0.022133702)

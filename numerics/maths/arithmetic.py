@@ -4,7 +4,7 @@ import numpy as np
 
 from ..dtypes import DType, as_dtype
 from ..element import Values, recognised
-from .steps import as_float, constant, is_float
+from .intermediates import as_float, constant, is_float
 
 
 def add(x: Values, y: Values) -> Values:

@@ -10,7 +10,7 @@ from ..architectures import Architecture
 from ..dtypes import F32, I32, DType
 from ..element import Values
 from .arithmetic import fma
-from .steps import is_float, rounded, step
+from .intermediates import is_float, rounded, step
 
 _BY_ZERO = np.int32(0x7FFF7F7F)
 """What PyPTO's i32 `x // 0` gives on the 950. A negative `x` gives its complement."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..element import Values
 from .arithmetic import square
 from .division import reciprocal
-from .steps import approximates, clamp, is_float, polynomial
+from .intermediates import approximates, clamp, is_float, polynomial
 
 _LN2 = math.log(2)
 _EXPM1 = [1 / math.factorial(n) for n in range(1, 11)]

@@ -8,7 +8,7 @@ from ..architectures import Architecture
 from ..dtypes import F16
 from ..element import Values
 from .arithmetic import maximum, minimum
-from .steps import is_float, rounded
+from .intermediates import is_float, rounded
 
 
 def equal(x: Values, y: Values) -> Values:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..element import Values
-from .steps import approximates, polynomial
+from .intermediates import approximates, polynomial
 
 _TURNS_PER_RADIAN = 0x28BE60DB9391054A7F09D5F47D4D377036D8A5664F10E4107F
 """1 / 2 pi, times 2^200."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..element import Values
-from .steps import is_float
+from .intermediates import is_float
 
 
 def floor(x: Values) -> Values:

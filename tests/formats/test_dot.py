@@ -32,7 +32,7 @@ def test_graphviz_draws_any_dialect_and_shows_names_as_they_are():
     ).stdout
     groups = [(g.get("class"), list(g)) for g in ElementTree.fromstring(svg).findall(".//{*}g")]
     kinds = [kind for kind, _ in groups]
-    assert [kinds.count(kind) for kind in ("node", "edge", "cluster")] == [8, 9, 2]
+    assert [kinds.count(kind) for kind in ("node", "edge", "cluster")] == [8, 12, 2]
     (marked,) = (parts for kind, parts in groups if kind == "node marked")
     assert [part.text for part in marked[2:]] == [
         f"{name} = tile.cast",

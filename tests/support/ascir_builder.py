@@ -7,7 +7,8 @@ from random import Random
 from xdsl.ir import Block
 
 from ascend_xdsl.dialects.ascend.places import name_op
-from ascend_xdsl.dialects.ascend.sizes import dense_strides, evaluate, span, symbol
+from ascend_xdsl.dialects.ascend.shapes import dense_strides, span
+from ascend_xdsl.dialects.ascend.sizes import evaluate, symbol
 from ascend_xdsl.dialects.ascir.axes import Axis
 from ascend_xdsl.dialects.ascir.cast import CastOp
 from ascend_xdsl.dialects.ascir.dtype_support import support

@@ -18,6 +18,7 @@ from ascend_xdsl.dialects.ascir.cast import CastOp
 from ascend_xdsl.dialects.ascir.elementwise import LeakyReluOp
 from ascend_xdsl.dialects.ascir.graph import CallOp
 from ascend_xdsl.dialects.ascir.types import TensorType
+from ascend_xdsl.interpreters.evaluator import Evaluator
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
 from ascend_xdsl.numerics.arrays import present
 from ascend_xdsl.numerics.casts.rules import saturation_matters
@@ -51,10 +52,10 @@ class ExcessPrecision(NumpyBackend):
         self.after = {node_name(op): op for op in after.walk() if not isinstance(op, CallOp)}
         self.unrounded = {}
 
-    def evaluate(self, op, operands):
+    def compute(self, op, operands):
         narrow = (isinstance(x, TensorType) and x.dtype in _NARROW for x in op.operand_types)
         if not any(narrow) or not self._is_widened(op):
-            return super().evaluate(op, operands)
+            return super().compute(op, operands)
         if isinstance(op, CastOp) and op.is_copy():
             if op.x in self.unrounded:
                 self.unrounded[op.y] = self.unrounded[op.x]
@@ -63,7 +64,7 @@ class ExcessPrecision(NumpyBackend):
             self.unrounded.get(value, self.cast(x, F32)) if dtype_in(value) in _NARROW else x
             for value, x in zip(op.operands, operands, strict=True)
         ]
-        results = super().evaluate(self._in_f32(op), tuple(wide))
+        results = super().compute(self._in_f32(op), tuple(wide))
         if not isinstance(op, CastOp) and f"{node_name(op)}_softmax" not in self.after:
             self.unrounded.update(zip(op.results, results, strict=True))
         return tuple(map(self.cast, results, map(dtype_in, op.results)))
@@ -98,7 +99,9 @@ def _types(module):
 
 
 def _outputs(backend, module, inputs):
-    return [present(each).reshape(-1) for each in backend.invoke(entry_point(module), inputs)]
+    return [
+        present(each).reshape(-1) for each in Evaluator(backend).run(entry_point(module), inputs)
+    ]
 
 
 def check_pass(step, graph, before):

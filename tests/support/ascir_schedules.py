@@ -15,6 +15,7 @@ from ascend_xdsl.dialects.ascir.graph import GraphOp
 from ascend_xdsl.dialects.ascir.memory import WorkspaceOp
 from ascend_xdsl.dialects.ascir.opaque import VectorFuncOp
 from ascend_xdsl.dialects.ascir.reduce import ReduceOp
+from ascend_xdsl.interpreters.evaluator import Evaluator
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
 from ascend_xdsl.numerics.arrays import present
 from ascend_xdsl.numerics.errors import AscendError
@@ -45,7 +46,7 @@ class OrderFreeSums(NumpyBackend):
 
 
 def outputs(graph, module):
-    results = OrderFreeSums(graph.bindings).invoke(entry_point(module), graph.inputs)
+    results = Evaluator(OrderFreeSums(graph.bindings)).run(entry_point(module), graph.inputs)
     return [present(each) for each in results]
 
 

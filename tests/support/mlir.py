@@ -8,7 +8,7 @@ import numpy as np
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from ascend_xdsl.dialects.ascend.functions import entry_point, functions_in
-from ascend_xdsl.dialects.ascend.sizes import span
+from ascend_xdsl.dialects.ascend.shapes import span
 from ascend_xdsl.numerics.dtypes import as_dtype
 from ascend_xdsl.numerics.layout import read
 from ascend_xdsl.transforms.pipelines import apply_pipeline

@@ -13,10 +13,10 @@ from ascend_xdsl.dialects.ascend.base import AscendOp
 from ascend_xdsl.dialects.ascend.clauses import Int
 from ascend_xdsl.dialects.ascend.types import tensor_type
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
+from ascend_xdsl.interpreters.registry import semantics
 from ascend_xdsl.numerics import maths
 from ascend_xdsl.numerics.dtypes import BF16, BOOL, F16, F32, F64, I8, I32, I64, U16, dtype_of
 from ascend_xdsl.numerics.rounding import encode
-from ascend_xdsl.transforms.semantics import meaning
 
 DTYPES = (F32, F32, F32, F16, BF16, F64, I8, I32, I64, U16)
 EXTENTS = (1, 2, 3, 4, 6, 8, 15, 16, 17, 32, 33, 48, 70, 130)
@@ -31,7 +31,7 @@ class ProgramOp(AscendOp):
     seed = Int()
 
 
-@meaning.register
+@semantics.register
 def _program(op: ProgramOp, b, *inputs):
     return _run(op.seed, b, inputs)
 

@@ -73,7 +73,7 @@ class _Builder:
         try:
             op.verify()
             arrays = tuple(self.backend.copy(self.arrays[each]) for each in op.operands)
-            self.arrays.update(zip(op.results, self.backend.evaluate(op, arrays), strict=True))
+            self.arrays.update(zip(op.results, self.backend.compute(op, arrays), strict=True))
         except AscendError:
             op.drop_all_references()
             raise

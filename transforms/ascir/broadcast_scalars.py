@@ -12,10 +12,10 @@ from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import StoreOp
 from ...dialects.ascir.pointwise import Pointwise
+from ...dialects.ascir.scalars import is_scalar
 from ...dialects.ascir.types import TensorType, tensor_of
 from ..base import rewrite
 from .graph_pass import GraphPass, NodeNames, producer
-from .scalars import is_scalar
 
 
 @dataclass(frozen=True)

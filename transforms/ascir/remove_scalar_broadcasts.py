@@ -12,10 +12,10 @@ from ...dialects.ascir import elementwise as arithmetic
 from ...dialects.ascir import logic
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
+from ...dialects.ascir.scalars import broadcast_sources, is_scalar
 from ...dialects.ascir.types import tensor_of
 from ..base import rewrite
 from .graph_pass import GraphPass, erase_unused
-from .scalars import broadcast_sources, is_scalar
 
 _COMMUTATIVE = (
     *(arithmetic.AddOp, arithmetic.MulOp, arithmetic.MaximumOp, arithmetic.MinimumOp),

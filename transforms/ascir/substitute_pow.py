@@ -12,11 +12,11 @@ from ...dialects.ascir.elementwise import MulOp, PowOp, ReciprocalOp, SqrtOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import ScalarOp
+from ...dialects.ascir.scalars import broadcast_sources
 from ...dialects.ascir.types import tensor
 from ...numerics.dtypes import F64, DType
 from ..base import held_as, rewrite
 from .graph_pass import GraphPass, NodeNames, erase_unused, producer
-from .scalars import broadcast_sources
 
 _WHOLE_EXPONENTS = (0, 1, 2, 3, 4)
 _FLOAT_EXPONENTS = (*_WHOLE_EXPONENTS, 0.5, -0.5, -1, -2)

@@ -25,11 +25,11 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.rewriter import InsertPoint
 
 from ...dialects.ascend.sizes import Bindings, Shape, Size, product
+from ...interpreters.symbolic_backend import SymbolicBackend
+from ...interpreters.tracer.elements import from_encoding, lowered_type
+from ...interpreters.tracer.scalars import NotTraceable, Scalars
 from ...numerics.dtypes import I64, DType
 from ...numerics.element import Element
-from ..semantics import Backend
-from .scalars import NotTraceable, Scalars
-from .tracing import from_encoding, lowered_type
 
 Indexing = Sequence[int | None]
 """For each dimension of an operand, the loop that indexes it, or `None` for index 0."""
@@ -39,17 +39,16 @@ Groups = ArrayAttr[ArrayAttr[IntegerAttr]]
 PARALLEL = linalg_attrs.IteratorTypeAttr.parallel()
 
 
-class TensorBuilder(Backend):
+class TensorBuilder(SymbolicBackend):
     """Appends to `block`. Tensors are SSA values, and each element function is called by name.
 
-    A subclass says what becomes of those functions, of symbolic sizes, and of `Backend.call`.
+    A subclass says what becomes of those functions, and of symbolic sizes.
     """
 
     def __init__(self, block: Block, bindings: Bindings) -> None:
         super().__init__(bindings)
         self.builder = Builder(InsertPoint.at_end(block))
         self._types: dict[SSAValue, tuple[Shape, DType]] = {}
-        self._origin: Operation | None = None
 
     @abstractmethod
     def symbol_of(self, element: Element) -> str:
@@ -58,12 +57,6 @@ class TensorBuilder(Backend):
     @abstractmethod
     def index(self, size: Size) -> SSAValue:
         """A size as a value of type `index`."""
-
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        outer, self._origin = self._origin, op
-        results = super().evaluate(op, operands)
-        self._origin = outer
-        return results
 
     def shape(self, x: SSAValue) -> Shape:
         return self._types[x][0]
@@ -75,11 +68,15 @@ class TensorBuilder(Backend):
         self._types[value] = (shape, dtype)
         return value
 
-    def emit(self, op: Operation, shape: Shape, dtype: DType) -> SSAValue:
+    def placed(self, op: Operation) -> Operation:
         """Append `op`, with the location of the op that is being lowered."""
-        if self._origin is not None:
-            op.location = self._origin.location
-        return self.declare(self.builder.insert(op).results[0], shape, dtype)
+        if self.op is not None:
+            op.location = self.op.location
+        return self.builder.insert(op)
+
+    def emit(self, op: Operation, shape: Shape, dtype: DType) -> SSAValue:
+        """Append `op`, and return its result."""
+        return self.declare(self.placed(op).results[0], shape, dtype)
 
     def empty(self, shape: Shape, dtype: DType) -> SSAValue:
         op = tensor.EmptyOp(self._dynamic(shape), tensor_type(shape, dtype))
@@ -122,8 +119,8 @@ class TensorBuilder(Backend):
     def _scalar(self, encoding: np.ndarray, dtype: DType) -> SSAValue:
         return from_encoding(Scalars(self.builder), encoding, dtype)
 
-    def copy(self, x: SSAValue) -> SSAValue:
-        return x
+    def call(self, function: Callable[..., Any], *_: Any, **__: Any) -> SSAValue:  # pyright: ignore[reportIncompatibleMethodOverride]
+        raise NotTraceable(f"the numpy function '{function.__name__}'")
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> SSAValue:
         op = tensor.FromElementsOp(
@@ -141,10 +138,7 @@ class TensorBuilder(Backend):
         return self.generic([], (count,), I64, position)
 
     def _map(self, element: Element, operands: Sequence[SSAValue], shape: Shape) -> SSAValue:
-        try:
-            name = self.symbol_of(element)
-        except NotTraceable:
-            return self._call(element.over_arrays, operands, (shape, element.result), {})
+        name = self.symbol_of(element)
 
         def call(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
             op = func.CallOp(name, elements, [lowered_type(element.result)])

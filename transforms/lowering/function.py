@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from xdsl.dialects import arith, func, tensor
+from xdsl.dialects import arith, func, scf, tensor
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
@@ -14,33 +14,49 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
     TensorType,
+    i1,
     i64,
 )
 from xdsl.dialects.linalg import ops as linalg
-from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.rewriter import Rewriter
 
 from ...dialects.ascend.algebra import provably_equal
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.functions import (
     body_of,
-    first_writers,
     function_name,
     input_names,
     output_names,
     returned,
     set_names,
 )
+from ...dialects.ascend.intervals import INT64, Interval
 from ...dialects.ascend.places import OpError, blaming, name_value
-from ...dialects.ascend.sizes import Expr, Shape, Size, apply, product, substitute, symbol
+from ...dialects.ascend.sizes import (
+    Expr,
+    Shape,
+    Size,
+    apply,
+    product,
+    symbol,
+    symbols_in,
+    variables_in,
+)
 from ...dialects.ascend.types import dtype_in, static_shape
+from ...dialects.ascend.writes import first_writers
+from ...interpreters.aliasing import is_scalar
+from ...interpreters.backend import Value
+from ...interpreters.evaluator import Evaluator, Observer
+from ...interpreters.tracer.elements import as_encoding, is_evident, lowered_type
+from ...interpreters.tracer.scalars import NotTraceable
 from ...numerics.dtypes import I64, DType
 from ...numerics.errors import AscendError
 from ...numerics.reductions import identity
-from .builder import TensorBuilder, tensor_type
-from .indices import INDEX, Indices
-from .loops import Code
-from .scalars import NotTraceable
-from .tracing import as_encoding, is_evident, lowered_type
+from .builder import tensor_type
+from .indices import INDEX
+from .regions import RegionBuilder
+from .scalar_code import Code
 
 SIZES_KEY, DTYPE_KEY = "ascend.sizes", "ascend.dtype"
 
@@ -85,14 +101,21 @@ def same_code(a: func.FuncOp, b: func.FuncOp) -> bool:
     return listing(a) == listing(b)
 
 
-class FunctionLowering(TensorBuilder):
+class _NameKeeper(Observer):
+    """Gives each new value the name of the one that it stands for."""
+
+    def did_run(self, op: Operation, results: Mapping[SSAValue, Any]) -> None:
+        for old, new in results.items():
+            if isinstance(new, OpResult) and not new.name_hint:
+                new.name_hint = old.name_hint
+
+
+class FunctionLowering(RegionBuilder):
     """Calls are inlined. A symbol that `bindings` lacks becomes an argument, after the tensors."""
 
     def __init__(self, bindings: dict[str, int]) -> None:
         self.block = Block()
-        super().__init__(self.block, bindings)
-        self.code = Code(self.builder)
-        self._indices = Indices(self.builder, self._look_up)
+        super().__init__(self.block, bindings, self._leaf)
         self._inputs: dict[str, SSAValue] = {}
         self._symbols: list[str] = []
 
@@ -107,11 +130,12 @@ class FunctionLowering(TensorBuilder):
                 tensors = list(map(self._input, returned(function), earlier))
                 self.destinations = {op: x for op, x in zip(writers, tensors, strict=True) if op}
                 names += earlier
-            outputs = self.invoke(function, inputs)
+            outputs = self._outputs(function, inputs)
         self.block.add_op(func.ReturnOp(*outputs))
-        for op in reversed(list(self.block.ops)):
-            if op.results and not any(result.uses for result in op.results):
-                self.block.erase_op(op)
+        for op in list(self.block.walk(reverse=True, region_first=True)):
+            is_ours = op.parent is self.block or isinstance(op.parent_op(), scf.ForOp | scf.IfOp)
+            if is_ours and op.results and not any(result.uses for result in op.results):
+                Rewriter.erase_op(op)
         lowered = func.FuncOp(
             function_name(function),
             (self.block.arg_types, [each.type for each in outputs]),
@@ -125,7 +149,28 @@ class FunctionLowering(TensorBuilder):
             lowered.attributes[SIZES_KEY] = ArrayAttr(map(StringAttr, self._symbols))
         return lowered
 
-    def _input(self, value: SSAValue, name: str) -> SSAValue:
+    def _outputs(self, function: Operation, inputs: Sequence[Value]) -> list[SSAValue]:
+        try:
+            results = Evaluator(self, [_NameKeeper()]).call(function, inputs)
+        except NotTraceable as error:
+            raise OpError(self.op or function, f"has no lowering: it needs {error}") from None
+        return [
+            self._converted(self.index(x), value.type) if is_scalar(value) else x
+            for value, x in zip(returned(function), results, strict=True)
+        ]
+
+    def _converted(self, x: SSAValue, type_: Attribute) -> SSAValue:
+        return x if x.type == type_ else self.code.emit(arith.IndexCastOp(x, type_))
+
+    def _as_size(self, x: SSAValue, within: Interval) -> Size:
+        self.indices.define(variable := self.variable(within), self._converted(x, INDEX))
+        return variable
+
+    def _input(self, value: SSAValue, name: str) -> Value:
+        if is_scalar(value):
+            name_value(argument := self.block.insert_arg(value.type, len(self.block.args)), name)
+            size = self._as_size(argument, INT64)
+            return apply("bitand", size, 1) if value.type == i1 else size
         extents = static_shape(value) if isinstance(value.type, TensorType) else (None,)
         shape = tuple(
             apply("dim", symbol(name), axis) if n is None else n for axis, n in enumerate(extents)
@@ -137,25 +182,30 @@ class FunctionLowering(TensorBuilder):
 
     def _hidden_dtypes(self, values: Sequence[SSAValue]) -> ArrayAttr[DictionaryAttr] | None:
         """Says which integers are unsigned, and which hold the codes of a float."""
-        dtypes = [I64 if each.type == INDEX else self.dtype(each) for each in values]
+        dtypes = [I64 if is_scalar(each) else self.dtype(each) for each in values]
         notes = [{} if is_evident(each) else {DTYPE_KEY: StringAttr(each.name)} for each in dtypes]
         return ArrayAttr(map(DictionaryAttr, notes)) if any(notes) else None
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        try:
-            results = super().evaluate(op, operands)
-        except NotTraceable as error:
-            raise OpError(op, f"has no lowering: it needs {error}") from None
-        for old, new in zip(op.results, results, strict=True):
-            if isinstance(new, OpResult) and not new.name_hint:
-                new.name_hint = old.name_hint
-        return results
+    def _unbound(self, symbol: Expr) -> Size:
+        return symbol
 
-    def size(self, size: Size) -> Size:
-        return substitute(size, self.bindings)
+    def _look_up(self, size: Expr, position: Shape) -> Size:
+        return apply(size.op, size.args[0], *position)
 
-    def index(self, size: Size) -> SSAValue:
-        return self._indices[size]
+    def known(self, size: Size) -> int:
+        if not isinstance(known := self.size(size), int):
+            raise AscendError(
+                f"is scheduled, so it needs a value for the size {size}; "
+                "bind it, or drop the schedule with ascir-unschedule"
+            )
+        return known
+
+    def _element(self, x: SSAValue, position: Shape) -> Size:
+        return self._as_size(self._extracted(x, position), self.dtype(x).integer_range)
+
+    def _extracted(self, x: SSAValue, position: Shape) -> SSAValue:
+        element = self.code.extract(x, [self.index(each) for each in position])
+        return as_encoding(self.code.scalars, element, self.dtype(x)).astype("i8").value
 
     def size_value(self, size: Size) -> SSAValue:
         if isinstance(size, int):
@@ -163,8 +213,10 @@ class FunctionLowering(TensorBuilder):
         number = self.code.emit(arith.IndexCastOp(self.index(size), i64))
         return self.emit(tensor.FromElementsOp(number, result_type=tensor_type((), I64)), (), I64)
 
-    def _look_up(self, size: Expr) -> SSAValue:
+    def _leaf(self, size: Expr) -> SSAValue:
         if size.op == "symbol":
+            if size.name in self._symbols:  # A region has asked for it before.
+                return self.block.args[self._symbols.index(size.name) - len(self._symbols)]
             self._symbols = sorted([*self._symbols, size.name])
             position = (
                 len(self.block.args) - len(self._symbols) + 1 + self._symbols.index(size.name)
@@ -174,19 +226,18 @@ class FunctionLowering(TensorBuilder):
         subject: Any = size.args[0]
         if (x := self._inputs.get(subject.name)) is None:
             raise AscendError(f"has no lowering for {size}: '{subject.name}' is not an input")
-        shape, at = self.shape(x), [self.index(each) for each in size.args[1:]]
+        shape, at = self.shape(x), size.args[1:]
         if size.op == "dim":
             if size.args[1] not in range(len(shape)):
                 raise AscendError(f"has no lowering for {size}: the input has rank {len(shape)}")
-            return self.code.emit(tensor.DimOp(x, at[0]))
+            return self.code.emit(tensor.DimOp(x, self.index(at[0])))
         if len(at) != len(shape) or not self.dtype(x).is_integer:
             raise AscendError(f"{size} needs '{subject.name}' to hold integers in rank {len(at)}")
-        element = as_encoding(self.code.scalars, self.code.extract(x, at), self.dtype(x))
-        return self.code.emit(arith.IndexCastOp(element.astype("i8").value, INDEX))
+        return self._converted(self._extracted(x, at), INDEX)
 
     def reshape(self, x: SSAValue, shape: Shape) -> SSAValue:
         counts = product(self.shape(x)), product(shape)
-        if not (all(isinstance(n, int) for n in counts) or provably_equal(*counts)):
+        if symbols_in(counts) and not variables_in(counts) and not provably_equal(*counts):
             raise AscendError(
                 f"has no lowering: {format_list(self.shape(x))} may not have as many elements as "
                 f"{format_list(shape)}; give the symbols with bind="

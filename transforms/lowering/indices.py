@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -24,6 +25,7 @@ INDEX_OPS: dict[str, Any] = {
     "rem": arith.RemSIOp,
     "min": arith.MinSIOp,
     "max": arith.MaxSIOp,
+    "bitand": arith.AndIOp,
 }
 _DIVISIONS = ("floordiv", "ceildiv", "truncdiv")
 _PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
@@ -34,7 +36,23 @@ class Indices:
 
     def __init__(self, builder: Builder, leaf: Callable[[Expr], SSAValue]) -> None:
         self._builder, self._leaf = builder, leaf
-        self._values: dict[Size, SSAValue] = {}
+        self._values = ChainMap[Size, SSAValue]()
+
+    def nested(self) -> Indices:
+        """Those of a region, which sees what is emitted so far and keeps its own to itself."""
+        inner = Indices(self._builder, self._leaf)
+        inner._values = self._values.new_child()
+        return inner
+
+    def define(self, variable: Size, value: SSAValue) -> None:
+        self._values[variable] = value
+
+    def condition(self, size: Size) -> SSAValue:
+        """Whether `size` is other than 0, as an `i1`."""
+        is_comparison = isinstance(size, Expr) and size.op in _PREDICATES
+        test = size if isinstance(size, Expr) and is_comparison else Expr("ne", (size, 0))
+        left, right = (self[each] for each in test.args)
+        return self._emit(arith.CmpiOp(left, right, _PREDICATES[test.op]))
 
     def __getitem__(self, size: Size) -> SSAValue:
         if size not in self._values:
@@ -46,7 +64,7 @@ class Indices:
 
     def _compute(self, size: Size) -> SSAValue:
         if isinstance(size, int):
-            if size.bit_length() > 63:
+            if not -(1 << 63) <= size < 1 << 63:
                 raise AscendError(f"has the size {size}, which does not fit in an index")
             value = self._emit(arith.ConstantOp(IntegerAttr(size, INDEX)))
             value.name_hint = f"c{size}".replace("-", "m")
@@ -55,10 +73,14 @@ class Indices:
             return self._leaf(size)
         if (simpler := _in_whole_numbers(size)) is not None:
             return self[simpler]
-        operands = [self[each] for each in size.args]
         if size.op in _PREDICATES:
-            holds = self._emit(arith.CmpiOp(operands[0], operands[1], _PREDICATES[size.op]))
-            return self._emit(arith.SelectOp(holds, self[1], self[0]))
+            return self._emit(arith.SelectOp(self.condition(size), self[1], self[0]))
+        if size.op == "select":
+            condition, a, b = size.args
+            return self._emit(arith.SelectOp(self.condition(condition), self[a], self[b]))
+        if size.op == "exp2":
+            return self._emit(arith.ShLIOp(self[1], self[apply("max", size.args[0], 0)]))
+        operands = [self[each] for each in size.args]
         return reduce(lambda a, b: self._emit(INDEX_OPS[size.op](a, b)), operands)
 
 
@@ -75,6 +97,8 @@ def _in_whole_numbers(size: Expr) -> Size | None:
             return apply(op, *_fraction(Expr("/", size.args)))
         case "mod":
             return first - first // last * last
+        case "wrap":  # An `index` does that by itself.
+            return first
         case "abs":
             return apply("max", first, -first)
         case "pow" if isinstance(last, int) and last >= 0:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from xdsl.dialects import arith, func, tensor
@@ -12,22 +12,21 @@ from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, i1, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.sizes import Shape, Size, product, span
+from ...dialects.ascend.shapes import span
+from ...dialects.ascend.sizes import Shape, Size, product
 from ...dialects.ascend.types import dtype_in
-from ...numerics import layout, maths, reductions
+from ...interpreters.tracer.elements import trace
+from ...interpreters.tracer.scalars import MATH_OPS, NotTraceable
+from ...numerics import maths
 from ...numerics.casts.convert import convert, round_to_whole
 from ...numerics.casts.rules import default_mode, is_exact, saturation_matters
 from ...numerics.dtypes import BF16, BOOL, F16, F32, DType, as_dtype
 from ...numerics.element import Element
 from ...numerics.maths import exponential
-from ...numerics.matmul import matmul
 from ...numerics.modes import Mode
-from ..semantics.backend import ResultType
 from .builder import tensor_type
 from .function import FunctionLowering
 from .hfusion_ops import ELEMENTWISE, attribute, named_op, saturation_mark
-from .scalars import MATH_OPS, NotTraceable
-from .tracing import trace
 from .views import read_range, without_repeats, write_range
 
 _EXACT_IN_F16 = {"addf", "subf", "mulf", "divf", "maximumf", "minimumf", "absf", "negf", "sqrt"}
@@ -180,30 +179,26 @@ class HFusionLowering(FunctionLowering):
     def _iota(self, count: Size) -> SSAValue:
         raise NotTraceable("a range of integers")
 
-    def _call(
-        self,
-        function: Callable[..., Any],
-        operands: Sequence[SSAValue],
-        result: ResultType,
-        options: Mapping[str, Any],
-    ) -> SSAValue:
-        x, (shape, dtype) = operands[0], result
-        found = None
-        if function is layout.read:
-            offset, strides = options["offset"], options["strides"]
-            found = read_range(self, x, offset, shape, strides)
-            found = found or self._read_block(x, offset, shape, strides)
-        elif function is layout.write:
-            found = write_range(self, x, operands[1], options["offset"], options["strides"])
-        elif function is reductions.reduce:
-            axes = [axis for axis in options["axes"] if self.shape(x)[axis] != 1]
-            found = self.reshape(self.reduced(x, options["combiner"], axes), shape) if axes else x
-        elif function is matmul and len(shape) == 2:
-            zeros = self.zeros(shape, dtype)
-            found = self.emit(linalg.MatmulOp(operands, [zeros], [zeros.type]), shape, dtype)
-        if found is None:
-            raise NotTraceable(f"a '{function.__name__}' that this target does not write")
-        return found
+    def _read(self, flat: SSAValue, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
+        where = offset, shape, strides
+        return read_range(self, flat, *where) or self._read_block(flat, *where) or _refuse("read")
+
+    def _write(self, buffer: SSAValue, x: SSAValue, offset: Size, strides: Shape) -> SSAValue:
+        written = write_range(self, self.flat(buffer), x, offset, strides) or _refuse("write")
+        return self.reshape(written, self.shape(buffer))
+
+    def _reduce(self, x: SSAValue, combiner: str, axes: tuple[int, ...], shape: Shape) -> SSAValue:
+        real = [axis for axis in axes if self.shape(x)[axis] != 1]
+        return self.reshape(self.reduced(x, combiner, real), shape) if real else x
+
+    def _matmul(self, a: SSAValue, b: SSAValue, shape: Shape) -> SSAValue:
+        if len(shape) != 2:
+            _refuse("matmul")
+        zeros = self.zeros(shape, dtype := self.dtype(a))
+        return self.emit(linalg.MatmulOp([a, b], [zeros], [zeros.type]), shape, dtype)
+
+    def call(self, function: Callable[..., Any], *_: Any, **__: Any) -> SSAValue:
+        _refuse(function.__name__)
 
     def _read_block(self, buffer: SSAValue, offset: Size, shape: Shape, strides: Any) -> Any:
         """A view in which each stride divides the next larger one is a corner of a dense tensor."""
@@ -230,6 +225,10 @@ class HFusionLowering(FunctionLowering):
         x = self.emit(op, corner, self.dtype(x))
         x = self.transpose(x, [dims.index(dim) for dim in sorted(dims)])
         return self.broadcast(self.reshape(x, distinct), shape)
+
+
+def _refuse(name: str) -> NoReturn:
+    raise NotTraceable(f"a '{name}' that this target does not write")
 
 
 def _name(op: Any) -> str:

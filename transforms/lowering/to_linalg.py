@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xdsl.builder import Builder
 from xdsl.context import Context
@@ -18,22 +17,22 @@ from ...dialects import all_dialects
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.functions import ENTRY_KEY, callee_name, entry_point, functions_in
 from ...dialects.ascend.places import OpError
-from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
-from ...numerics import layout, reductions
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Shape, Size, product
+from ...interpreters.registry import has_semantics
+from ...interpreters.tracer.elements import function_stem, is_evident, lowered_type, trace
+from ...interpreters.tracer.scalars import EXACT_OPS, MATH_OPS, NotTraceable
+from ...numerics import reductions
 from ...numerics.dtypes import DType
 from ...numerics.element import Element
-from ...numerics.matmul import matmul
 from ..base import AscendPass, Contract, parse_bind
-from ..semantics import has_meaning
-from ..semantics.backend import ResultType
 from .builder import PARALLEL, Groups, Indexing, indexing_map, tensor_type
 from .function import FunctionLowering, Helpers
-from .loops import Code, Index, ordered_reduction
-from .scalars import EXACT_OPS, MATH_OPS, NotTraceable
-from .tracing import function_stem, is_evident, lowered_type, trace
+from .scalar_code import Code, Index, ordered_reduction
 from .views import read_range, write_range
 
 _INLINED_OPS = 6
+_UPSTREAM_DIALECTS = ("func", "scf", "arith", "tensor")
 _REDUCTION = linalg_attrs.IteratorTypeAttr.reduction()
 
 
@@ -70,7 +69,7 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
     functions, dialects = functions_in(module), all_dialects()
 
     def is_ours(op: Operation) -> bool:
-        is_extension = has_meaning(type(op)) and not isinstance(op, func.CallOp)
+        is_extension = has_semantics(type(op)) and op.dialect_name() not in _UPSTREAM_DIALECTS
         return is_extension or op.dialect_name() in dialects
 
     callees = {name: {callee_name(op) for op in each.walk()} for name, each in functions.items()}
@@ -163,35 +162,15 @@ class LinalgLowering(FunctionLowering):
 
     # Whole-array functions
 
-    def _call(
-        self,
-        function: Callable[..., Any],
-        operands: Sequence[SSAValue],
-        result: ResultType,
-        options: Mapping[str, Any],
-    ) -> SSAValue:
-        spellings: dict[Callable[..., Any], Callable[..., SSAValue]] = {
-            layout.read: self._read,
-            layout.write: self._write,
-            layout.gather: self._gather,
-            layout.scatter: self._scatter,
-            reductions.reduce: self._reduce,
-            reductions.scan: self._scan,
-            matmul: self._matmul,
-        }
-        if function not in spellings:
-            raise NotTraceable(f"the numpy function '{function.__name__}'")
-        return spellings[function](*operands, **options)
-
     def _like(self, value: SSAValue, x: SSAValue) -> SSAValue:
         return self.declare(value, self.shape(x), self.dtype(x))
 
     def _operand(self, size: Size) -> Index:
         return size if size in (0, 1) and isinstance(size, int) else self.index(size)
 
-    def _read(self, buffer: SSAValue, *, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
+    def _read(self, flat: SSAValue, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
         where = offset, shape, strides
-        return read_range(self, buffer, *where) or self._strided(buffer, *where)
+        return read_range(self, flat, *where) or self._strided(flat, *where)
 
     def _strided(self, buffer: SSAValue, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
         first, *steps = map(self._operand, (offset, *strides))
@@ -202,7 +181,12 @@ class LinalgLowering(FunctionLowering):
 
         return self.generic([], shape, self.dtype(buffer), element)
 
-    def _write(self, buffer: SSAValue, x: SSAValue, *, offset: Size, strides: Shape) -> SSAValue:
+    def _write(self, buffer: SSAValue, x: SSAValue, offset: Size, strides: Shape) -> SSAValue:
+        return self.reshape(
+            self._written(self.flat(buffer), x, offset, strides), self.shape(buffer)
+        )
+
+    def _written(self, buffer: SSAValue, x: SSAValue, offset: Size, strides: Shape) -> SSAValue:
         if written := write_range(self, buffer, x, offset, strides):
             return written
         first, *steps = map(self._operand, (offset, *strides))
@@ -210,9 +194,9 @@ class LinalgLowering(FunctionLowering):
         def element(code: Code, at: list[SSAValue], into: SSAValue) -> SSAValue:
             return code.insert(code.extract(x, at), into, [code.address(first, at, steps)])
 
-        return self._like(self.code.nest(self._mixed(self.shape(x)), buffer, element), buffer)
+        return self.in_place(self.code.nest(self._mixed(self.shape(x)), buffer, element), buffer)
 
-    def _gather(self, x: SSAValue, indices: SSAValue, *, axis: int) -> SSAValue:
+    def _gather(self, x: SSAValue, indices: SSAValue, axis: int) -> SSAValue:
         shape, extent = self.shape(indices), self.index(self.shape(x)[axis])
 
         def element(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
@@ -224,7 +208,7 @@ class LinalgLowering(FunctionLowering):
         return self.generic([(indices, range(len(shape)))], shape, self.dtype(x), element)
 
     def _scatter(
-        self, x: SSAValue, indices: SSAValue, updates: SSAValue, *, axis: int, combiner: str | None
+        self, x: SSAValue, indices: SSAValue, updates: SSAValue, axis: int, combiner: str | None
     ) -> SSAValue:
         extent = self.index(self.shape(x)[axis])
 
@@ -240,7 +224,7 @@ class LinalgLowering(FunctionLowering):
 
         return self._like(self.code.nest(self._mixed(self.shape(indices)), x, element), x)
 
-    def _scan(self, x: SSAValue, *, combiner: str, axis: int) -> SSAValue:
+    def _scan(self, x: SSAValue, combiner: str, axis: int) -> SSAValue:
         shape = self.shape(x)
 
         def element(code: Code, before: list[SSAValue], into: SSAValue) -> SSAValue:
@@ -252,9 +236,8 @@ class LinalgLowering(FunctionLowering):
         steps = tuple(n - 1 if dim == axis else n for dim, n in enumerate(shape))
         return self._like(self.code.nest(self._mixed(steps), x, element), x)
 
-    def _reduce(self, x: SSAValue, *, combiner: str, axes: tuple[int, ...]) -> SSAValue:
+    def _reduce(self, x: SSAValue, combiner: str, axes: tuple[int, ...], shape: Shape) -> SSAValue:
         own, dtype = self.shape(x), self.dtype(x)
-        shape = tuple(1 if dim in axes else n for dim, n in enumerate(own))
         start = reductions.identity(combiner, dtype.storage)
         if 0 in own:
             return self.filled(start or 0, shape, dtype)
@@ -266,8 +249,8 @@ class LinalgLowering(FunctionLowering):
             return self.emit(call, shape, dtype)
         return self.reshape(self.reduced(x, combiner, axes), shape)
 
-    def _matmul(self, a: SSAValue, b: SSAValue) -> SSAValue:
-        shape, dtype = (*self.shape(a)[:-1], self.shape(b)[-1]), self.dtype(a)
+    def _matmul(self, a: SSAValue, b: SSAValue, shape: Shape) -> SSAValue:
+        dtype = self.dtype(a)
         zeros, rank = self.zeros(shape, dtype), len(shape)
         if rank == 2:
             return self.emit(linalg.MatmulOp([a, b], [zeros], [zeros.type]), shape, dtype)

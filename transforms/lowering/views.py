@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...dialects.ascend.sizes import Shape, Size, product
-from ..semantics.backend import Backend, Tensor
+from ...interpreters.backend import Backend, Tensor
 
 
 def memory_order(shape: Shape, strides: Shape) -> list[int] | None:

@@ -19,7 +19,7 @@ from ...numerics.dtypes import BOOL, F32, F64, U8, DType, as_dtype
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from ...numerics.rounding import decode
-from .sketch import Node, Site, Sketch
+from .sketch import Site, Sketch, SketchOp
 
 OPS: dict[str, Any] = {op.name.removeprefix("ascir."): op for op in Ascir.operations}
 
@@ -52,19 +52,21 @@ class Elements:
     def __init__(self, sketch: Sketch, arch: Architecture) -> None:
         self.sketch, self.arch = sketch, arch
 
-    def constant(self, value: int | float, dtype: DType) -> Node:
+    def constant(self, value: int | float, dtype: DType) -> SketchOp:
         node = self.sketch.add(
             lambda _: memory.ScalarOp(value=value, type=tensor(dtype)), [], dtype
         )
         node.constant = value
         return node
 
-    def size(self, size: Size, dtype: DType) -> Node:
+    def size(self, size: Size, dtype: DType) -> SketchOp:
         return self.sketch.add(
             lambda _: memory.IndexExprOp(expr=size, type=tensor(dtype)), [], dtype
         )
 
-    def apply(self, kind: Any, *operands: Node, to: DType | None = None, **clauses: Any) -> Node:
+    def apply(
+        self, kind: Any, *operands: SketchOp, to: DType | None = None, **clauses: Any
+    ) -> SketchOp:
         """`kind` is an op class or its name. Tensors are broadcast, and scalars are not."""
         kind = OPS.get(kind, kind)
         extents = {loop.root: n for each in operands for loop, n in each.extents.items()}
@@ -75,7 +77,9 @@ class Elements:
 
         return self.sketch.add(build, operands, to or operands[0].dtype, extents)
 
-    def cast(self, x: Node, to: DType, mode: Mode = Mode.RINT, saturate: bool = False) -> Node:
+    def cast(
+        self, x: SketchOp, to: DType, mode: Mode = Mode.RINT, saturate: bool = False
+    ) -> SketchOp:
         """With only the clauses that differ from what the chip's compiler would choose."""
         if x.dtype is to:
             return x
@@ -95,7 +99,7 @@ class Elements:
             saturate=saturate if clamps and saturate != usual_saturate else None,
         )
 
-    def retyped(self, x: Node, dtype: DType) -> Node:
+    def retyped(self, x: SketchOp, dtype: DType) -> SketchOp:
         """The same bits: MLIR's integers have no sign."""
         if x.dtype is not dtype and (x.dtype.is_float or dtype.is_float):
             if isinstance(x.constant, int) and dtype.computed_in is not dtype:
@@ -104,14 +108,14 @@ class Elements:
             raise AscendError(f"takes the bits of {x.dtype} as {dtype}, which AscIR cannot")
         return self.cast(x, dtype)
 
-    def signed(self, operands: Sequence[Node], prefix: str) -> list[Node]:
+    def signed(self, operands: Sequence[SketchOp], prefix: str) -> list[SketchOp]:
         return [self.retyped(x, _with_sign(x.dtype, prefix)) for x in operands]
 
-    def alike(self, operands: Sequence[Node]) -> list[Node]:
+    def alike(self, operands: Sequence[SketchOp]) -> list[SketchOp]:
         dtype = next((x for x in operands if x.constant is None), operands[0]).dtype
         return [self.retyped(x, dtype) for x in operands]
 
-    def raised(self, op: Operation, operands: Sequence[Node]) -> Node:
+    def raised(self, op: Operation, operands: Sequence[SketchOp]) -> SketchOp:
         """`op` may also work on whole tensors."""
         name = op.name.partition(".")[2] if op.dialect_name() in ("arith", "math") else ""
         if name not in _ON_MASKS and any(dtype_in(each) is BOOL for each in op.operands):
@@ -132,36 +136,36 @@ class Elements:
                 prefix = "u" if predicate[0] == "u" else "i"
                 pair = self.signed(operands, prefix) if is_ordered else self.alike(operands)
                 return self.apply(predicate[-2:], *pair, to=U8)
-            case "select", Node():
+            case "select", SketchOp():
                 return self._select(*operands)
-            case "maxnumf" | "minnumf", Node():
+            case "maxnumf" | "minnumf", SketchOp():
                 result = self.apply(f"{name[:3]}imum", *operands)
                 for a, b in (operands, operands[::-1]):
                     result = self._select(self.apply("ne", a, a, to=U8), b, result)
                 return result
-            case "extf" | "truncf", Node():
+            case "extf" | "truncf", SketchOp():
                 return self.cast(x, target)
-            case "extsi" | "sitofp" | "extui" | "uitofp", Node():
+            case "extsi" | "sitofp" | "extui" | "uitofp", SketchOp():
                 return self.cast(self.signed([x], "i" if "si" in name else "u")[0], target)
-            case "trunci", Node():
+            case "trunci", SketchOp():
                 if dtype_in(op.results[0]) is BOOL:
                     x = self.apply("bitwise_and", x, self.constant(1, x.dtype))
                 return self.cast(x, target)
-            case "fptosi" | "fptoui", Node():
+            case "fptosi" | "fptoui", SketchOp():
                 target = _with_sign(target, "i" if name == "fptosi" else "u")
                 return self.cast(
                     x, target, Mode.TRUNC, ascir_default(x.dtype, target, self.arch)[1]
                 )
-            case "bitcast", Node():
+            case "bitcast", SketchOp():
                 return self.retyped(x, target)
         raise AscendError("has no AscIR form")
 
-    def _select(self, mask: Node, *choices: Node) -> Node:
+    def _select(self, mask: SketchOp, *choices: SketchOp) -> SketchOp:
         a, b = self.alike(choices)
         return self.apply("select", mask, a, b, to=a.dtype)
 
-    def _compare_floats(self, predicate: str, a: Node, b: Node) -> Node:
-        def holds(relation: str, x: Node = a, y: Node = b) -> Node:
+    def _compare_floats(self, predicate: str, a: SketchOp, b: SketchOp) -> SketchOp:
+        def holds(relation: str, x: SketchOp = a, y: SketchOp = b) -> SketchOp:
             return self.apply(relation, x, y, to=U8)
 
         match predicate:

@@ -18,20 +18,20 @@ from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.logic import MaskedFillOp, Predicate, SelectLike
 from ...dialects.ascir.pointwise import Pointwise
+from ...interpreters.semantics.element_maps import element_function, keywords
+from ...interpreters.tracer.elements import function_stem, lowered_type, trace
+from ...interpreters.tracer.scalars import EXACT_OPS, MATH_OPS, NotTraceable
 from ...numerics.casts.convert import convert
 from ...numerics.casts.rules import default_mode, modes_for
 from ...numerics.dtypes import BOOL, DTYPES, U8, DType
 from ...numerics.element import Element
 from ...numerics.modes import Mode
 from ..lowering.function import same_code
-from ..lowering.loops import ordered_reduction
-from ..lowering.scalars import EXACT_OPS, MATH_OPS, NotTraceable
-from ..lowering.tracing import function_stem, lowered_type, trace
-from ..semantics.meaning import element_function, keywords
+from ..lowering.scalar_code import ordered_reduction
 from .elements import OPS, Elements
-from .sketch import Node
+from .sketch import SketchOp
 
-Raiser = Callable[..., Node]
+Raiser = Callable[..., SketchOp]
 
 
 def reduction_in(function: func.FuncOp) -> tuple[str, tuple[int, ...]] | None:
@@ -58,7 +58,7 @@ def element_op_in(function: func.FuncOp, elements: Elements) -> Raiser | None:
     return None
 
 
-def _call(elements: Elements, element: Element, make: Raiser, *operands: Node) -> Node:
+def _call(elements: Elements, element: Element, make: Raiser, *operands: SketchOp) -> SketchOp:
     result = make(*map(elements.retyped, operands, element.sources))
     return elements.cast(result, U8) if result.dtype is BOOL else result
 
@@ -96,7 +96,7 @@ def _casts(
     )
 
 
-def _apply(elements: Elements, kind: Any, result: DType, *operands: Node) -> Node:
+def _apply(elements: Elements, kind: Any, result: DType, *operands: SketchOp) -> SketchOp:
     """An element function computes in a wide type and rounds once, whatever its operands are."""
     dtypes = {each.dtype for each in operands}
     if issubclass(kind, SelectLike | MaskedFillOp):

@@ -24,7 +24,7 @@ from ...numerics.limits import NESTING
 from ..lowering.indices import INDEX_OPS
 from .elements import Elements, raised_dtype
 from .recognition import Raiser, element_op_in
-from .sketch import Node
+from .sketch import SketchOp
 from .values import InMemory, Loops, Values, within
 
 _SIZE_OPS: dict[Any, Callable[..., Size]] = {
@@ -95,11 +95,11 @@ class ScalarRaiser:
                 return [self._extract(*operands)]
             case arith.IndexCastOp() if not any(n[0] == "#" for n in symbols_in(operands)):
                 return [self.elements.size(operands[0], raised_dtype(op.result.type))]
-        if not all(isinstance(each, Node) for each in operands):
+        if not all(isinstance(each, SketchOp) for each in operands):
             raise AscendError("has no AscIR form")
         return [self.elements.raised(op, operands)]
 
-    def constant(self, op: arith.ConstantOp) -> Node:
+    def constant(self, op: arith.ConstantOp) -> SketchOp:
         value: Any = op.value
         if isinstance(value, DenseIntOrFPElementsAttr):
             numbers = value.get_values()
@@ -125,12 +125,12 @@ class ScalarRaiser:
             raise AscendError("gives an index that is no size")
         return _SIZE_OPS[type(op)](*operands)
 
-    def _extract(self, x: Any, *at: Size) -> Node:
+    def _extract(self, x: Any, *at: Size) -> SketchOp:
         view, (loops, shape) = self.values.in_memory(x), self.loops
         offset, strides = as_strides(view.offset + within(view.strides, at, at)[0], len(shape))
         return self.element_of(InMemory(shape, view.node, offset, strides), loops)
 
-    def element_of(self, x: Any, loops: Loops) -> Node:
+    def element_of(self, x: Any, loops: Loops) -> SketchOp:
         node = self.values.on_loops(x, loops)
         return self.elements.cast(node, U8) if node.dtype is BOOL else node
 
@@ -152,7 +152,7 @@ class ScalarRaiser:
         try:
             self.run(block)
         except OpError as error:
-            if source_line(error.op):
+            if error.op and source_line(error.op):
                 raise
             raise AscendError(f"calls @{callee_name(op)}, in which {error.cause}") from None
         self._depth -= 1

@@ -57,12 +57,12 @@ Extents = Mapping[Loop, Size]
 
 
 @dataclass(eq=False)
-class Node:
+class SketchOp:
     """A buffer, or a tensor with `extents` on some loops and extent 1 on all others."""
 
     build: Callable[..., Operation | SSAValue]
     """Takes the `Site`, then the values of `operands`."""
-    operands: Sequence[Node]
+    operands: Sequence[SketchOp]
     dtype: DType
     extents: Extents = field(default_factory=dict)
     location: LocationAttr = field(default_factory=UnknownLoc)
@@ -75,7 +75,7 @@ class Site:
     """Where a node is built: on `loops`, the roots of its nest in order."""
 
     builder: Builder
-    node: Node
+    node: SketchOp
     loops: Sequence[Loop]
     axes: Mapping[Loop, int]
 
@@ -104,7 +104,7 @@ class Sketch:
         self.block = Block()
         self.origin: Operation | None = None
         """The op that is being raised."""
-        self._nodes: list[Node] = []
+        self._nodes: list[SketchOp] = []
         self._nests: list[list[Loop]] = []
 
     def nest(self, sizes: Iterable[Size]) -> list[Loop]:
@@ -117,20 +117,20 @@ class Sketch:
     def add(
         self,
         build: Callable[..., Operation | SSAValue],
-        operands: Sequence[Node],
+        operands: Sequence[SketchOp],
         dtype: DType,
         extents: Extents | None = None,
-    ) -> Node:
-        self._nodes.append(node := Node(build, operands, dtype, extents or {}))
+    ) -> SketchOp:
+        self._nodes.append(node := SketchOp(build, operands, dtype, extents or {}))
         if self.origin is not None:
             node.location = self.origin.location
         return node
 
-    def argument(self, dtype: DType) -> tuple[Node, SSAValue]:
+    def argument(self, dtype: DType) -> tuple[SketchOp, SSAValue]:
         value = self.block.insert_arg(BufferType(dtype), len(self.block.args))
         return self.add(lambda site: value, [], dtype), value
 
-    def finish(self, outputs: Sequence[Node]) -> list[Axis]:
+    def finish(self, outputs: Sequence[SketchOp]) -> list[Axis]:
         """Build what `outputs` need into `block`."""
         needed = set(outputs)
         for node in reversed(self._nodes):
@@ -142,8 +142,8 @@ class Sketch:
         group_of = {loop: group for group in groups for loop in group}
 
         builder = Builder(InsertPoint.at_end(self.block))
-        values: dict[Node, SSAValue] = {}
-        lies_on: dict[Node, Sequence[Loop]] = {}
+        values: dict[SketchOp, SSAValue] = {}
+        lies_on: dict[SketchOp, Sequence[Loop]] = {}
         for node in nodes:
             tensors = (x for x in node.operands if isinstance(values[x].type, TensorType))
             candidates = (

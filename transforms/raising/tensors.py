@@ -14,14 +14,15 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 
 from ...dialects.ascend.functions import returned
-from ...dialects.ascend.sizes import Shape, Size, dense_strides, product
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Shape, Size, product
 from ...dialects.ascend.types import dtype_in
 from ...numerics.errors import AscendError
 from ...numerics.reductions import identity
 from .elements import OPS, raised_dtype
 from .recognition import reduction_in
 from .scalars import ScalarRaiser, as_strides, position
-from .sketch import Node, Site
+from .sketch import Site, SketchOp
 from .values import Computed, Loops, Value, Written, extents_of, repeated, within
 
 Indexing = Sequence[int | None]
@@ -61,7 +62,7 @@ class TensorRaiser(ScalarRaiser):
                 return repeated(zero, self.mixed(type_.get_shape(), op.dynamic_sizes))
             case tensor.FromElementsOp() if isinstance(type_.element_type, IndexType):
                 return tuple(operands)
-            case tensor.FromElementsOp() | tensor.SplatOp() if isinstance(x, Node):
+            case tensor.FromElementsOp() | tensor.SplatOp() if isinstance(x, SketchOp):
                 if isinstance(op, tensor.SplatOp) or len(operands) == 1:
                     return repeated(x, self.mixed(type_.get_shape(), op.operands[1:]))
             case tensor.CastOp():
@@ -138,7 +139,7 @@ class TensorRaiser(ScalarRaiser):
 
     def _named(self, op: Any, operands: Sequence[Any]) -> Value:
         if op.dialect_name() in ("arith", "math"):
-            shape = next(each.shape for each in operands if not isinstance(each, Node))
+            shape = next(each.shape for each in operands if not isinstance(each, SketchOp))
             loops = self.values.loops_over(shape)
             node = self.elements.raised(op, [self._element(x, loops) for x in operands])
             return self.values.result(node, loops, shape)
@@ -176,8 +177,8 @@ class TensorRaiser(ScalarRaiser):
                 return self._structured(op.body.block, operands, [every] * count, count - 1)[0]
         raise AscendError("has no AscIR form")
 
-    def _element(self, x: Any, loops: Loops) -> Node:
-        return x if isinstance(x, Node) else self.element_of(x, loops)
+    def _element(self, x: Any, loops: Loops) -> SketchOp:
+        return x if isinstance(x, SketchOp) else self.element_of(x, loops)
 
     def _generic(self, op: linalg.GenericOp, operands: Sequence[Any]) -> list[Value]:
         maps, block = [_indexing(each.data) for each in op.indexing_maps], op.body.block
@@ -231,7 +232,7 @@ class TensorRaiser(ScalarRaiser):
             for node, own, dims in outputs
         ]
 
-    def _accumulate(self, block: Block, reduced: Loops) -> Node:
+    def _accumulate(self, block: Block, reduced: Loops) -> SketchOp:
         total: SSAValue = block.args[-1]
         step = returned(cast(Operation, block.parent_op()))[0].owner
         if not (
@@ -252,7 +253,9 @@ class TensorRaiser(ScalarRaiser):
             return result
         return self.elements.raised(step, [start, result])
 
-    def _reduce(self, x: Node, combiner: str, reduced: Loops, loops: Loops, shape: Shape) -> Node:
+    def _reduce(
+        self, x: SketchOp, combiner: str, reduced: Loops, loops: Loops, shape: Shape
+    ) -> SketchOp:
         if not (gone := [loop for loop in reduced if loop]):
             return x
         roots = {loop.root for loop in gone}

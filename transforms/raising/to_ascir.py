@@ -21,14 +21,15 @@ from ...dialects.ascend.functions import (
     set_names,
 )
 from ...dialects.ascend.places import blaming, name_value
-from ...dialects.ascend.sizes import dense_strides, symbol
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import symbol
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.ascir.graph import GraphOp
 from ...numerics.dtypes import DType, as_dtype
 from ...numerics.errors import AscendError
 from ..base import AscendPass, Contract
 from ..lowering.function import DTYPE_KEY, SIZES_KEY
-from .sketch import Node
+from .sketch import SketchOp
 from .tensors import TensorRaiser
 from .values import InMemory, repeated
 
@@ -85,7 +86,9 @@ def _dtype(value: SSAValue, notes: Any, number: int) -> DType:
     return as_dtype(hidden.data) if isinstance(hidden, StringAttr) else dtype_in(value)
 
 
-def _input(raiser: TensorRaiser, argument: SSAValue, dtype: DType, name: str) -> InMemory | Node:
+def _input(
+    raiser: TensorRaiser, argument: SSAValue, dtype: DType, name: str
+) -> InMemory | SketchOp:
     """A `?` becomes a symbol: `x_1` for dimension 1 of `x`."""
     buffer, value = raiser.values.argument(dtype)
     name_value(value, name)
@@ -96,6 +99,6 @@ def _input(raiser: TensorRaiser, argument: SSAValue, dtype: DType, name: str) ->
     return InMemory(shape, buffer, 0, dense_strides(shape))
 
 
-def _output(raiser: TensorRaiser, x: Any, dtype: DType) -> Node:
-    x = repeated(x, ()) if isinstance(x, Node) else x
+def _output(raiser: TensorRaiser, x: Any, dtype: DType) -> SketchOp:
+    x = repeated(x, ()) if isinstance(x, SketchOp) else x
     return raiser.values.buffer_of(raiser.retyped(x, dtype))

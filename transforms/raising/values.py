@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 from xdsl.ir import SSAValue
 
 from ...dialects.ascend.algebra import is_dense
-from ...dialects.ascend.sizes import Shape, Size, dense_strides, product, total
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Shape, Size, product, total
 from ...dialects.ascir import cube, layout, memory
 from ...dialects.ascir.types import tensor
 from ...numerics.dtypes import DType
-from .sketch import Loop, Node, Site, Sketch
+from .sketch import Loop, Site, Sketch, SketchOp
 
 Loops: TypeAlias = Sequence[Loop | None]
 """One for each dimension; `None` where the extent is 1 or the elements repeat."""
@@ -22,7 +23,7 @@ Loops: TypeAlias = Sequence[Loop | None]
 @dataclass(frozen=True)
 class InMemory:
     shape: Shape
-    node: Node
+    node: SketchOp
     offset: Size
     strides: Shape
 
@@ -30,7 +31,7 @@ class InMemory:
 @dataclass(frozen=True)
 class Computed:
     shape: Shape
-    node: Node
+    node: SketchOp
     loops: Loops
 
 
@@ -58,7 +59,7 @@ def _without_ones(shape: Shape, items: Sequence[Any]) -> list[Any]:
     return [item for extent, item in zip(shape, items, strict=True) if extent != 1]
 
 
-def repeated(node: Node, shape: Shape) -> Computed:
+def repeated(node: SketchOp, shape: Shape) -> Computed:
     return Computed(shape, node, [None] * len(shape))
 
 
@@ -75,14 +76,14 @@ class Values(Sketch):
     def __init__(self, name: str) -> None:
         super().__init__()
         self._name = name
-        self._buffers: dict[Written, Node] = {}
-        self._workspaces: dict[Node, Node] = {}
+        self._buffers: dict[Written, SketchOp] = {}
+        self._workspaces: dict[SketchOp, SketchOp] = {}
 
     def loops_over(self, shape: Shape) -> Loops:
         loops = iter(self.nest(_without_ones(shape, shape)))
         return [None if extent == 1 else next(loops) for extent in shape]
 
-    def on_loops(self, x: Value, loops: Loops) -> Node:
+    def on_loops(self, x: Value, loops: Loops) -> SketchOp:
         """`x` with each dimension on its loop. A dimension that has none is read at 0."""
         if isinstance(x, Computed) and all(
             own is None or (loop and own.merge(loop))
@@ -107,7 +108,7 @@ class Values(Sketch):
         loops = self.loops_over(x.shape)
         return self.result(self.on_loops(x, loops), loops, x.shape)
 
-    def result(self, node: Node, loops: Loops, shape: Shape) -> Computed:
+    def result(self, node: SketchOp, loops: Loops, shape: Shape) -> Computed:
         varying = {loop.root for loop in node.extents}
         return Computed(shape, node, [n if n and n.root in varying else None for n in loops])
 
@@ -117,7 +118,7 @@ class Values(Sketch):
             return x
         return self._dense_view(self.buffer_of(x), x.shape)
 
-    def _dense_view(self, buffer: Node, shape: Shape) -> InMemory:
+    def _dense_view(self, buffer: SketchOp, shape: Shape) -> InMemory:
         if buffer not in self._workspaces:
             label = f"{self._name}_{len(self._workspaces)}"
             self._workspaces[buffer] = self.add(
@@ -125,7 +126,7 @@ class Values(Sketch):
             )
         return InMemory(shape, self._workspaces[buffer], 0, dense_strides(shape))
 
-    def buffer_of(self, x: Value) -> Node:
+    def buffer_of(self, x: Value) -> SketchOp:
         """A buffer that holds `x` alone, in row-major order."""
         x = x.source if isinstance(x, Reshaped) else x
         if not isinstance(x, Written):
@@ -142,7 +143,7 @@ class Values(Sketch):
             self._buffers[x] = buffer
         return self._buffers[x]
 
-    def _store(self, x: Value, into: Node | None, offset: Size, strides: Shape) -> Node:
+    def _store(self, x: Value, into: SketchOp | None, offset: Size, strides: Shape) -> SketchOp:
         if isinstance(x, Reshaped) and is_dense(x.shape, strides):
             x, strides = x.source, dense_strides(x.source.shape)
         loops = self.loops_over(x.shape)

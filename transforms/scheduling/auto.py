@@ -14,9 +14,9 @@ from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import ConcatOp, SplitOp
 from ...dialects.ascir.memory import StoreOp
 from ...dialects.ascir.reduce import ReduceOp
+from ...dialects.ascir.scheduled_ops import SOURCES
 from ...numerics.errors import AscendError
 from .buffers import reserved_bytes
-from .nodes import SOURCES
 from .ordering import reorder_body, tiled_ops
 from .primitives import AxisMaker, set_strides, unschedule, vectorize
 from .stages import Cutter, Levels, halves, latest_levels

@@ -16,11 +16,16 @@ from ...dialects.ascend.sizes import Bindings, Expr, Size, apply, evaluate, tota
 from ...dialects.ascir import elementwise, indexing, logic
 from ...dialects.ascir.axes import AxisTable
 from ...dialects.ascir.graph import GraphOp
+from ...dialects.ascir.loop_nest import Item, Loop, loop_nest, shared_length, walk
 from ...dialects.ascir.memory import LoadLike, StoreOp
+from ...dialects.ascir.scheduled_ops import (
+    layout_of,
+    reads_global_memory,
+    schedule_of,
+    tensors_among,
+)
+from ...dialects.ascir.tile_layouts import BLOCK_BYTES, tile_bytes, vector_axes
 from ...dialects.ascir.types import tensor_of
-from .layouts import BLOCK_BYTES, tile_bytes, vector_axes
-from .nest import Item, Loop, loop_nest, shared_length, walk
-from .nodes import layout_of, reads_global_memory, schedule_of, tensors_among
 
 _LEAST_SCRATCH = _SELECTION_BYTES = 8192
 _GATHER_CACHE = 32768

@@ -9,20 +9,16 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.places import OpError, node_name
-from ...dialects.ascend.sizes import Bindings, Size, dense_strides, evaluate, symbols_in
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Bindings, Size, evaluate, symbols_in
 from ...dialects.ascir.axes import AxisKind, AxisTable
 from ...dialects.ascir.graph import GraphOp
+from ...dialects.ascir.loop_nest import Loop, loop_nest, shared_length, walk
 from ...dialects.ascir.memory import Access, IndexExprOp, ScalarOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.reduce_params import Pattern
 from ...dialects.ascir.schedule import Layout, Schedule
-from ...dialects.ascir.split_views import Dim, is_contiguous
-from ...dialects.ascir.types import TensorType, tensor_of
-from ...numerics.errors import AscendError
-from .buffers import buffer_use
-from .layouts import VectorAxis, aligned_strides, ids_behind, vector_axes
-from .nest import Loop, loop_nest, shared_length, walk
-from .nodes import (
+from ...dialects.ascir.scheduled_ops import (
     layout_of,
     reads_global_memory,
     reduced_axes,
@@ -32,8 +28,20 @@ from .nodes import (
     whole_axes,
     written_views,
 )
+from ...dialects.ascir.split_views import Dim, is_contiguous
+from ...dialects.ascir.tile_layouts import (
+    VectorAxis,
+    aligned_strides,
+    ids_behind,
+    is_multi_step,
+    vector_axes,
+    vectorised_sides,
+)
+from ...dialects.ascir.types import TensorType, tensor_of
+from ...numerics.errors import AscendError
+from .buffers import buffer_use
 from .ordering import tiled_ops
-from .reduce_params import is_multi_step, pattern_of, reduce_params, vectorised_sides
+from .reduce_params import pattern_of, reduce_params
 from .tiling import Target
 
 _TRIALS = ((1, 2), (67, 2), (1021, -2))

@@ -12,7 +12,12 @@ from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.graph import CallOp, GraphOp
 from ...dialects.ascir.memory import LoadLike, WorkspaceOp
 from ...dialects.ascir.reduce import ReduceOp
-from .nodes import reads_global_memory, tensors_among, tiled_views, varying_extents
+from ...dialects.ascir.scheduled_ops import (
+    reads_global_memory,
+    tensors_among,
+    tiled_views,
+    varying_extents,
+)
 
 
 class Phase(IntEnum):

@@ -18,7 +18,8 @@ from xdsl.ir import Operation
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.names import Names
 from ...dialects.ascend.places import OpError, blaming
-from ...dialects.ascend.sizes import Size, apply, dense_strides, product, symbol
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Size, apply, product, symbol
 from ...dialects.ascir.axes import Axis, AxisKind, AxisTable
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.graph import GraphOp
@@ -26,10 +27,16 @@ from ...dialects.ascir.memory import StoreOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.reduce_params import Pattern
 from ...dialects.ascir.schedule import Layout, Schedule
+from ...dialects.ascir.scheduled_ops import (
+    axes_in,
+    layout_of,
+    reduced_axes,
+    schedule_of,
+    written_views,
+)
+from ...dialects.ascir.tile_layouts import aligned_strides, dims_along, ids_behind, vector_axes
 from ...dialects.ascir.types import TensorType, tensor_of
 from ...numerics.errors import AscendError
-from .layouts import aligned_strides, dims_along, ids_behind, vector_axes
-from .nodes import axes_in, layout_of, reduced_axes, schedule_of, written_views
 from .ordering import Phase, phases, reorder_body, tiled_ops
 from .reduce_params import pattern_of
 

@@ -11,17 +11,23 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.algebra import provably_differ
 from ...dialects.ascend.places import blaming
-from ...dialects.ascend.sizes import Size, align, product
+from ...dialects.ascend.shapes import align
+from ...dialects.ascend.sizes import Size, product
 from ...dialects.ascir.axes import Axis, AxisKind, AxisTable
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.reduce_params import MergeMode, Pattern, ReduceParams
+from ...dialects.ascir.scheduled_ops import schedule_of
+from ...dialects.ascir.tile_layouts import (
+    VectorAxis,
+    block_elements,
+    is_multi_step,
+    vectorised_sides,
+)
 from ...dialects.ascir.types import tensor_of
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
-from .layouts import VectorAxis, block_elements, vector_axes
-from .nodes import layout_of, reduced_axes, schedule_of
 
 
 class Status(StrEnum):
@@ -73,21 +79,6 @@ def reduce_params(table: AxisTable, op: ReduceOp) -> ReduceParams:
         )
 
 
-def vectorised_sides(table: AxisTable, op: ReduceOp) -> list[list[VectorAxis]]:
-    """The vectorised axes of the operand and of the result."""
-    sides = []
-    for role, value in (("operand", op.x), ("result", op.y)):
-        if (layout := layout_of(value)) is None or not layout.axes:
-            raise AscendError(
-                f"has no vectorised axes on its {role}; schedule it first, as "
-                "ascir-auto-schedule does"
-            )
-        if layout.strides is None:
-            raise AscendError(f"has no vectorised strides on its {role}")
-        sides.append(vector_axes(table, tensor_of(value), layout))
-    return sides
-
-
 def _loop_axis(table: AxisTable, op: ReduceOp) -> Axis | None:
     schedule = schedule_of(op)
     if schedule is None or schedule.loop_axis is None:
@@ -96,22 +87,6 @@ def _loop_axis(table: AxisTable, op: ReduceOp) -> Axis | None:
     if not schedule.loops and table[schedule.loop_axis] not in table.lineage(on_one_core):
         raise AscendError(f"has the loop axis {schedule.loop_axis}, which is not in its schedule")
     return table[schedule.loop_axis]
-
-
-def is_multi_step(table: AxisTable, op: ReduceOp, loop_axis: str) -> bool:
-    """Whether the loop runs along reduced axes. As upstream, ask a merged axis's first member."""
-    axes, reduced = tensor_of(op.y).axes, reduced_axes(op)
-    pending, seen = [loop_axis], set[str]()
-    while pending:
-        seen.add(name := pending.pop())
-        for candidate in (name, *table[name].parents):
-            if table.ids[candidate] in axes:
-                if table.ids[candidate] not in reduced:
-                    return False
-                break
-            if candidate != name:
-                pending += (each for each in table[candidate].parents if each not in seen)
-    return True
 
 
 def _live_pairs(

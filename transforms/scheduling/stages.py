@@ -10,15 +10,22 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.names import Names
 from ...dialects.ascend.places import node_name
-from ...dialects.ascend.sizes import Size, dense_strides
+from ...dialects.ascend.shapes import dense_strides
+from ...dialects.ascend.sizes import Size
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import ConcatOp, PadOp, SplitOp, TransposeOp
 from ...dialects.ascir.memory import LoadLike, LoadOp, StoreOp, WorkspaceOp
 from ...dialects.ascir.reduce import ReduceOp
+from ...dialects.ascir.scheduled_ops import (
+    SOURCES,
+    reads_global_memory,
+    tensors_among,
+    varying_extents,
+    whole_axes,
+)
 from ...dialects.ascir.types import tensor_of
 from ..ascir.graph_pass import NodeNames, producer, variant
 from ..base import placed_like
-from .nodes import SOURCES, reads_global_memory, tensors_among, varying_extents, whole_axes
 from .ordering import predecessors, tiled_ops
 
 _Op = TypeVar("_Op", bound=Operation)

@@ -13,14 +13,21 @@ from typing import NamedTuple, TypeAlias
 from xdsl.ir import Operation
 
 from ...dialects.ascend.algebra import provably_equal
-from ...dialects.ascend.sizes import Size, align, apply, substitute, symbols_in, total
+from ...dialects.ascend.shapes import align
+from ...dialects.ascend.sizes import Size, apply, substitute, symbols_in, total
+from ...dialects.ascir.loop_nest import Item, Loop
 from ...dialects.ascir.memory import Access
 from ...dialects.ascir.reduce import ReduceOp
+from ...dialects.ascir.scheduled_ops import (
+    reduced_axes,
+    tensors_among,
+    tiled_views,
+    varying_extents,
+    whole_axes,
+)
+from ...dialects.ascir.tile_layouts import aligned_strides, block_elements, tile_bytes
 from ...dialects.ascir.types import TensorType, tensor_of
 from .buffers import allocate, largest
-from .layouts import aligned_strides, block_elements, tile_bytes
-from .nest import Item, Loop
-from .nodes import reduced_axes, tensors_among, tiled_views, varying_extents, whole_axes
 from .ordering import Phase, phases, varies_along
 
 _ROW = 16

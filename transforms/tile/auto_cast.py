@@ -72,7 +72,7 @@ class Widen(RewritePattern):
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
         if not (lacking := self.options.lacking(op)):
             return
-        for position, operand in enumerate(op.operands):
+        for position, operand in enumerate(op.tensors):
             if dtype_in(operand) in lacking:
                 op.operands[position] = self._twin(operand, op, rewriter)
         for result in op.results:

@@ -14,9 +14,11 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import IsTerminator
 from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
 
-from ...dialects.ascend.functions import is_continued
-from ...dialects.ascend.sizes import Shape, swap_last_two
+from ...dialects.ascend.shapes import swap_last_two
+from ...dialects.ascend.sizes import Shape
 from ...dialects.ascend.types import dtype_in, static_shape
+from ...dialects.ascend.writes import is_continued, is_write
+from ...dialects.tile.base import TileOp
 from ...dialects.tile.extents import clamp, minus
 from ...dialects.tile.views import AssembleOp, ContractOp, Memory, Reading, SliceOp, ViewOp, Writing
 from ..base import rewrite
@@ -108,16 +110,10 @@ def is_written_on(value: SSAValue) -> bool:
 
 def forward(rewriter: PatternRewriter, op: Operation, x: SSAValue) -> None:
     """Let the users of `op` read `x`, unless the unwritten part of `x` would become an output's."""
-    may_be_unwritten = hasattr(x.owner, "into") or not hasattr(x.owner, "valid")
+    may_be_unwritten = is_write(x.owner) or not isinstance(x.owner, TileOp)
     if not (may_be_unwritten and is_written_on(op.results[0])):
         rewriter.replace(op, [], [x])
 
 
 def remove_unused(module: ModuleOp) -> None:
     rewrite(module, RemoveUnusedOperations(), reverse=True)
-
-
-def held_in(module: ModuleOp) -> dict[SSAValue, Shape]:
-    from ..semantics.tile.shapes import valid_shapes
-
-    return valid_shapes(module)

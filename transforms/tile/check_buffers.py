@@ -53,15 +53,15 @@ def _in_unified_buffer(op: TileOp) -> Sequence[SSAValue]:
         case index.IndexOutcastOp():
             return op.operands[:2]
         case index.IndexPutOp() | index.IndexAddOp():
-            return op.operands[1:]
+            return op.tensors[1:]
         case (
             index.GatherOp() | index.GatherInUbOp() | layout.TransposeMoveInOp() | layout.Permute()
         ):
             return op.results
         case layout.TransposeMoveOutOp():
-            return op.operands
+            return op.tensors
         case _:
-            return (*op.operands, *op.results)
+            return (*op.tensors, *op.results)
 
 
 def _cube_faults(op: Matmul) -> Iterator[OpError]:

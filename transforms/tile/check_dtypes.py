@@ -29,7 +29,7 @@ class CheckDtypes(ReleasePass):
 
     def _faults(self, op: TileOp) -> Iterator[OpError]:
         for dtype in self.lacking(op):
-            sides = (("reads", op.operands), ("writes", op.results))
+            sides = (("reads", op.tensors), ("writes", op.results))
             if verbs := [verb for verb, values in sides if dtype in map(dtype_in, values)]:
                 yield OpError(
                     op,

@@ -9,9 +9,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
-from xdsl.traits import Pure
+from xdsl.traits import IsTerminator, Pure
 
-from ...dialects.ascend.functions import functions_in, returned
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.views import SliceOp, ViewOp, Writing
 from ..base import AscendPass, rewrite
@@ -30,10 +29,10 @@ class EliminateCommonOps(AscendPass):
 
 
 def _output_writes(module: ModuleOp) -> set[SSAValue]:
+    """The results of the writes that lead to an output, or into a loop or a branch."""
+    ends = (op for op in module.walk() if op.has_trait(IsTerminator) or op.regions)
     seen: set[SSAValue] = set()
-    for value in (
-        each for function in functions_in(module).values() for each in returned(function)
-    ):
+    for value in (each for op in ends for each in op.operands):
         while value is not None and value not in seen and isinstance(value.owner, Writing):
             seen.add(value)
             value = value.owner.into

@@ -18,9 +18,9 @@ from ...numerics.dtypes import BOOL
 from ...numerics.errors import AscendError
 from ..base import AscendPass, Contract, rewrite
 from . import tilings
-from .blocks import held_in
 from .loop_nests import loop_nest
 from .tiler import Tiler, shape_of
+from .valid_shapes import valid_shapes
 
 _UNCUT = 1 << 62
 
@@ -41,7 +41,7 @@ class Expand(AscendPass):
             raise AscendError(error.cause, self.name) from None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        tiler = Tiler(held_in(op))
+        tiler = Tiler(valid_shapes(op))
         rewrite(op, ComputeTiles(self, tiler))
         # Backwards, so that a value is assembled only if something still reads it whole.
         rewrite(op, AssembleTiles(tiler), reverse=True)
@@ -67,7 +67,7 @@ class ComputeTiles(RewritePattern):
         t = self.tiler
         if not op.results or not all(each in t.valid for each in op.results):
             return
-        if not all(all(static_shape(each)) for each in (*op.operands, *op.results)):
+        if not all(all(static_shape(each)) for each in (*op.tensors, *op.results)):
             return
         t.op, t.rewriter = op, rewriter
         with blaming(op):

@@ -15,7 +15,8 @@ from ...dialects.ascend.types import static_shape
 from ...dialects.tile.extents import plus
 from ...dialects.tile.views import Reading, Writing
 from ..base import AscendPass, replace, rewrite
-from .blocks import BlockPattern, held_in, is_assemble, is_view, remove_unused
+from .blocks import BlockPattern, is_assemble, is_view, remove_unused
+from .valid_shapes import valid_shapes
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class MergeViews(AscendPass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         remove_unused(op)
-        held = held_in(op)
+        held = valid_shapes(op)
         rewrite(op, MergeViewOfView(held))
         # Backwards, so that the inner assembles are gone before their own turn comes.
         rewrite(op, RemoveUnusedOperations(), MergeAssembleOfAssembles(held), reverse=True)

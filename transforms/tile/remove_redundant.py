@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 
-from ...dialects.ascend.functions import is_continued
 from ...dialects.ascend.sizes import product
+from ...dialects.ascend.writes import is_continued
 from ...dialects.tile.extents import minus
 from ...dialects.tile.layout import ExpandOp
 from ...dialects.tile.views import Reading, RegisterCopyOp, ReshapeOp, Writing
@@ -19,7 +19,6 @@ from ..base import AscendPass, replace, rewrite
 from .blocks import (
     BlockPattern,
     forward,
-    held_in,
     is_assemble,
     is_view,
     is_written_on,
@@ -27,6 +26,7 @@ from .blocks import (
     remove_unused,
 )
 from .merge_views import MergeViews
+from .valid_shapes import valid_shapes
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class RemoveRedundantReshapes(AscendPass):
     name = "tile-remove-redundant-reshapes"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrite(op, SkipReshape(held_in(op)))
+        rewrite(op, SkipReshape(valid_shapes(op)))
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RemoveRedundantOps(AscendPass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         remove_unused(op)
-        held = held_in(op)
+        held = valid_shapes(op)
         rewrite(op, DropCopy(held), SkipReshape(held), FoldRoundTrip(held))
         MergeViews().apply(ctx, op)
 

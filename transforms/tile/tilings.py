@@ -47,8 +47,7 @@ def tile_independent(t: Tiler, op: TileOp, nest: LoopNest, vec: Sequence[int]) -
     clauses = op.clause_values()
     for block in grid(*loops):
         inputs = [
-            _window(each, axes, block)
-            for each, axes in zip(op.operands, nest.operands, strict=True)
+            _window(each, axes, block) for each, axes in zip(op.tensors, nest.operands, strict=True)
         ]
         outputs = [
             _window(each, axes, block) for each, axes in zip(op.results, nest.results, strict=True)
@@ -88,11 +87,11 @@ def _part(
         clauses["diagonal"] = op.diagonal + output[-2].start - output[-1].start
     elif isinstance(op, create.Series):
         clauses["first"] = op.first + output[0].start
-    operands = list(map(t.read, op.operands, inputs))
+    operands = list(map(t.read, op.tensors, inputs))
     if _needs_whole_operands(op):
         operands = [
             tile if shape_of(source) == shape_of(op.results[0]) else _expanded(t, tile, output)
-            for source, tile in zip(op.operands, operands, strict=True)
+            for source, tile in zip(op.tensors, operands, strict=True)
         ]
     if isinstance(op, logic.CompareOp):  # The instruction has no bf16.
         operands = [

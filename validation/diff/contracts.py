@@ -102,9 +102,7 @@ def _oracles(pair: Pair, trial: Trial, licence: Licence, after: Maker) -> Iterat
         def note(_: Operation, results: tuple[np.ndarray, ...]) -> None:
             known.update(map(fingerprint, results))
 
-        backend = after()
-        backend.observer = note
-        pair.after.run(trial, backend)
+        pair.after.run(trial, after(), note)
         yield from (partial(Guided, known, eager) for eager in (False, True))
 
 

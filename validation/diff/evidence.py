@@ -10,6 +10,7 @@ from xdsl.ir import Operation, OpResult
 
 from ...dialects.ascend.functions import returned
 from ...dialects.ascend.places import node_name
+from ...dialects.ascend.writes import is_write
 from ...dialects.tile import views
 from ...interpreters.numpy_backend import encodings
 from ...numerics.errors import AscendError
@@ -148,17 +149,15 @@ class _Values:
     def __init__(self, side: Side, trial: Trial, maker: Maker) -> None:
         self._side = side
         self.prints: dict[Operation, list[tuple[int, int]]] = {}
-        self.elements: dict[Operation, np.ndarray] = {}
+        pieces: dict[Operation, list[np.ndarray]] = {}
 
         def note(op: Operation, results: tuple[np.ndarray, ...]) -> None:
-            if results and not hasattr(op, "into"):
+            if not is_write(op) and not op.regions:
                 self.prints.setdefault(op, []).extend((x.size, fingerprint(x)) for x in results)
-                earlier = [self.elements[op]] if op in self.elements else []
-                self.elements[op] = np.concatenate([*earlier, *map(value_bits, results)])
+                pieces.setdefault(op, []).extend(map(value_bits, results))
 
-        backend = maker()
-        backend.observer = note
-        side.run(trial, backend)
+        side.run(trial, maker(), note)
+        self.elements = {op: np.concatenate(each) for op, each in pieces.items()}
         others = [np.zeros(1, np.uint64), *map(value_bits, trial.inputs.values())]
         self.all = np.unique(np.concatenate([*others, *self.elements.values()]))
 
@@ -171,7 +170,8 @@ class _Values:
         graph, live = self._side.graph, {self.writer(output)}
         for op in reversed(graph.ops):
             if op in live:
-                live.update(each.op for each in op.operands if isinstance(each, OpResult))
+                operands = (each for inner in op.walk() for each in inner.operands)
+                live.update(each.op for each in operands if isinstance(each, OpResult))
         return [op for op in graph.ops if op in live or op.parent_op() is not graph.function]
 
     def first_unlike(self, other: _Values, output: int, skips_sums: bool) -> Operation | None:

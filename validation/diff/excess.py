@@ -8,17 +8,17 @@ taken from the graph after the step, never a value.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...dialects.ascend.attributes import ARCHITECTURE_KEY, architecture_of
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.families import CastLike
+from ...dialects.ascend.index_operands import tensors_of
 from ...dialects.ascend.types import dtype_in, with_dtype
+from ...dialects.ascend.writes import is_write
 from ...dialects.ascir.elementwise import LeakyReluOp
 from ...dialects.ascir.types import BufferType
 from ...dialects.tile import cast, matmul, views
@@ -61,22 +61,18 @@ class _Unrounded(Plain):
         """`op`'s results if `lacks` are f32, and the operands in `taken` are not rounded."""
         wide = [
             self._unrounded[value] if value in taken else self.cast(x, F32) if narrow else x
-            for value, x in zip(op.operands, operands, strict=True)
+            for value, x in zip(tensors_of(op), operands, strict=True)
             for narrow in [dtype_in(value) in lacks]
         ]
         return super().compute(self._twin(op, lacks), tuple(wide))
 
-    def _twin(self, op: Operation, lacks: Sequence[DType]) -> Any:
+    def _twin(self, op: Any, lacks: Sequence[DType]) -> Any:
         def widened(types: Sequence[Attribute]) -> list[Attribute]:
             return [with_dtype(each, F32) if dtype_in(each) in lacks else each for each in types]
 
-        twin: Any = op.create(
-            operands=Block(arg_types=widened(op.operand_types)).args,
-            result_types=op.result_types if isinstance(op, CastLike) else widened(op.result_types),
-            properties=dict(op.properties),
-            attributes={ARCHITECTURE_KEY: StringAttr(architecture_of(op).name)},
-        )
-        if isinstance(op, LeakyReluOp):
+        results = op.result_types if isinstance(op, CastLike) else widened(op.result_types)
+        twin = op.retyped(widened([each.type for each in op.tensors]), results)
+        if isinstance(twin, LeakyReluOp) and isinstance(op, LeakyReluOp):
             slope = self.constant(op.negative_slope, dtype_in(op.y))
             twin.negative_slope = self.cast(slope, F32).item()
         return twin
@@ -87,20 +83,21 @@ class _Unrounded(Plain):
                 self._unrounded[value] = x
         return tuple(map(self.cast, results, map(dtype_in, op.results)))
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        results = super().evaluate(op, operands)
-        if self.observer and any(value in self._unrounded for value in op.results):
-            self.observer(op, tuple(self._unrounded[x] for x in op.results if x in self._unrounded))
-        return results
+    def unrounded(self, values: Iterable[SSAValue]) -> tuple[np.ndarray, ...]:
+        return tuple(self._unrounded[each] for each in values if each in self._unrounded)
+
+    def _offered(self, op: AscendOp) -> list[SSAValue]:
+        """The operands that `op` could take unrounded."""
+        return list(dict.fromkeys(each for each in op.tensors if each in self._unrounded))
 
 
 def _uses(graph: Graph) -> set[tuple[str, DType]]:
     ops = (op for op in graph.ops if isinstance(op, AscendOp))
-    return {(op.name, dtype_in(each)) for op in ops for each in (*op.operands, *op.results)}
+    return {(op.name, dtype_in(each)) for op in ops for each in (*op.tensors, *op.results)}
 
 
 class Listed(_Unrounded):
-    """AutoCast's rule: a listed op reads every listed op's result unrounded.
+    """AutoCast's rule: a listed op reads the result of a listed op in its block unrounded.
 
     The list depends on the chip and the release, which dumps do not record. It is read off the
     graph after the step: the opcodes that no longer touch a dtype.
@@ -118,9 +115,10 @@ class Listed(_Unrounded):
             if (I32, F16) not in self._casts:  # The chip goes through f32, where a mode counts.
                 return self._in_f32(op, operands, (), [I32])
         elif isinstance(op, AscendOp) and not isinstance(op, _NEVER_LISTED):
-            own = {dtype_in(each) for each in (*op.operands, *op.results)}
+            own = {dtype_in(each) for each in (*op.tensors, *op.results)}
             if lacks := [x for x in _NARROW if x in own and (op.name, x) not in self._left]:
-                taken = [x for x in op.operands if x in self._unrounded and dtype_in(x) in lacks]
+                nearby = (x for x in self._offered(op) if x.owner.parent is op.parent)
+                taken = [x for x in nearby if dtype_in(x) in lacks]
                 return self._rounded(op, self._in_f32(op, operands, taken, lacks))
         return super().compute(op, operands)
 
@@ -138,9 +136,11 @@ class Guided(_Unrounded):
         self._fused: set[SSAValue] = set()
 
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        if not _can_widen(op):
+        if not isinstance(op, AscendOp) or not _can_widen(op):
             return super().compute(op, operands)
-        offered = list(dict.fromkeys(x for x in op.operands if x in self._unrounded))
+        for value in op.results:  # In a loop, an earlier step may have left one.
+            self._unrounded.pop(value, None)
+        offered = self._offered(op)
         try:
             tried = {taken: self._try(op, operands, taken) for taken in _subsets(offered)}
         except AscendError:  # It is defined on bits, and has no counterpart in f32.
@@ -177,12 +177,12 @@ class Guided(_Unrounded):
         return (self.cast(x, op.target, mode, saturate),)
 
 
-def _can_widen(op: Operation) -> bool:
-    if not isinstance(op, AscendOp) or hasattr(op, "into") or "callee" in op.properties:
+def _can_widen(op: AscendOp) -> bool:
+    if is_write(op) or any(
+        isinstance(each, BufferType) for each in (*op.operand_types, *op.result_types)
+    ):
         return False
-    if any(isinstance(each, BufferType) for each in (*op.operand_types, *op.result_types)):
-        return False
-    return bool(op.results) and any(dtype_in(each) in _NARROW for each in op.operands)
+    return bool(op.results) and any(dtype_in(each) in _NARROW for each in op.tensors)
 
 
 def _subsets(values: Sequence[SSAValue]) -> Iterator[tuple[SSAValue, ...]]:

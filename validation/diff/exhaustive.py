@@ -11,12 +11,13 @@ import numpy as np
 
 from ...dialects.ascend.algebra import is_dense
 from ...dialects.ascend.sizes import Shape, Size
+from ...interpreters.backend import Backend
 from ...interpreters.element_runner import ElementRunner
+from ...interpreters.shape_backend import ShapeBackend, Shaped
 from ...numerics.dtypes import BOOL, U8, U32, DType, dtype_of
 from ...numerics.element import Element, Values, on_encodings
 from ...numerics.errors import AscendError
 from ...numerics.rounding import decode
-from ...transforms.semantics.outline import Outline, OutlineBackend
 from .graphs import Pair, Plain, Side, Trial
 
 MOST_BITS = 32
@@ -28,15 +29,18 @@ class NotElementwise(AscendError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Term(Outline):
+class _Term(Shaped):
     """A tensor whose every element is formula `index` of the inputs' elements at its place."""
 
     index: int
     varies: bool = True
 
 
-class _Formulas(OutlineBackend):
+class _Formulas(ShapeBackend):
     """Records element functions. Whatever would move an element to another place is refused."""
+
+    FOLLOWS_SCHEDULES = True
+    size_value = Backend.size_value  # pyright: ignore[reportAssignmentType]
 
     def __init__(self, dtypes: Sequence[DType]) -> None:
         super().__init__({})
@@ -75,7 +79,8 @@ class _Formulas(OutlineBackend):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise NotElementwise("a graph moves or combines elements")
 
-    _zeros = _iota = _transpose = _slice = _insert = _concat = _call = _refuse  # pyright: ignore
+    _zeros = _iota = _transpose = _slice = _insert = _concat = _element = _refuse  # pyright: ignore
+    call = loop = _refuse  # pyright: ignore
 
     def outputs(self, side: Side, trial: Trial) -> list[_Term]:
         terms = {
@@ -83,7 +88,8 @@ class _Formulas(OutlineBackend):
             for index, (name, x) in enumerate(trial.inputs.items())
         }
         self.bindings = {**trial.inputs, **trial.bindings}
-        results = self.invoke(side.graph.function, [terms[name] for name in side.input_names])
+        evaluator = side.graph.kernel.evaluator(self)
+        results = evaluator.run(side.graph.function, [terms[name] for name in side.input_names])
         return [results[position] for position in side.output_order]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,31 +14,37 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.sizes import Bindings
 from ...interpreters import prepare
+from ...interpreters.evaluator import Observer
 from ...interpreters.numpy_backend import NumpyBackend, encodings
 from ...numerics.casts.rules import part_of
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.errors import AscendError
 from ..compare.differences import differing
 
-Observer = Callable[[Operation, tuple[np.ndarray, ...]], None]
+Note = Callable[[Operation, tuple[np.ndarray, ...]], None]
+"""Is shown an op and the tensors that it gave."""
+
+
+@dataclass
+class _Noting(Observer):
+    backend: Plain
+    note: Note
+
+    def did_run(self, op: Operation, results: Mapping[SSAValue, np.ndarray]) -> None:
+        self.note(op, tuple(results.values()))
+        if unrounded := self.backend.unrounded(results):
+            self.note(op, unrounded)
 
 
 class Plain(NumpyBackend):
-    """Runs a graph as it stands, and shows each op's results to `observer`."""
-
-    observer: Observer | None = None
+    """Runs a graph as it stands. Subclasses give it other readings."""
 
     def __init__(self) -> None:
         super().__init__({})
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        results = self.compute(op, operands)
-        if self.observer:
-            self.observer(op, results)
-        return results
-
-    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        return super().evaluate(op, operands)
+    def unrounded(self, values: Iterable[SSAValue]) -> tuple[np.ndarray, ...]:
+        """What some of `values` were before they were rounded, if this reading keeps that."""
+        return ()
 
     def matmul(self, a: Any, b: Any, accumulator: DType) -> Any:
         # BLAS picks its order of summation by the operands' strides, which no graph promises.
@@ -80,7 +86,9 @@ class Graph:
             operands = [numbers.get(each) for each in op.operands]
             # xDSL's own float attributes take 0.0 for -0.0, so those are compared as text.
             properties = op.properties if isinstance(op, AscendOp) else repr(op.properties)
-            rows.append((op.name, operands, properties, op.attributes, [x.type for x in defined]))
+            lengths = [len(block.ops) for region in op.regions for block in region.blocks]
+            types = [each.type for each in defined]
+            rows.append((op.name, operands, properties, op.attributes, types, lengths))
             for each in defined:
                 numbers[each] = len(numbers)
         return rows
@@ -94,19 +102,22 @@ class Side:
     input_names: tuple[str, ...]
     output_order: tuple[int, ...]
 
-    def run(self, trial: Trial, backend: Plain | None = None) -> list[np.ndarray]:
+    def run(
+        self, trial: Trial, backend: Plain | None = None, note: Note | None = None
+    ) -> list[np.ndarray]:
         if backend is not None or trial.key is None:
-            outputs = self._invoke(trial, backend or Plain())
+            outputs = self._invoke(trial, backend or Plain(), note)
         elif (outputs := self.graph.memo.get(key := (trial.key, self.input_names))) is None:
             outputs = self.graph.memo[key] = self._invoke(trial, Plain())
         return [outputs[position] for position in self.output_order]
 
-    def _invoke(self, trial: Trial, backend: Plain) -> list[np.ndarray]:
+    def _invoke(self, trial: Trial, backend: Plain, note: Note | None = None) -> list[np.ndarray]:
         arrays = [trial.inputs[name] for name in self.input_names]
         pairs = list(zip(self.graph.kernel.inputs, arrays, strict=True))
         backend.bindings = {**{each.name: x for each, x in pairs}, **trial.bindings}
+        evaluator = self.graph.kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
         with np.errstate(all="ignore"):
-            return backend.invoke(self.graph.function, [each.accept(x) for each, x in pairs])
+            return evaluator.run(self.graph.function, [each.accept(x) for each, x in pairs])
 
 
 class Incomparable(AscendError):

@@ -8,8 +8,8 @@ from enum import StrEnum
 
 from ...dialects.ascend.places import OpError
 from ...dialects.tile.opaque import CallOp, Opaque
+from ...interpreters.registry import has_semantics
 from ...numerics.errors import AscendError
-from ...transforms.semantics import has_meaning
 from .contracts import Licence, as_written, under_contract
 from .exhaustive import NotElementwise, search_all
 from .graphs import Graph, Incomparable, Pair, Trial
@@ -147,10 +147,10 @@ def judge_trials(pair: Pair, licence: Licence, inputs: Iterable[Trial]) -> Findi
 
 
 def _is_the_graphs_fault(error: AscendError) -> bool:
-    """And not that of an op which has no meaning here."""
-    if not isinstance(error, OpError):
+    """Whether `error` is a fault of the graph, and not an op that we cannot run."""
+    if not isinstance(error, OpError) or error.op is None:
         return False
-    return has_meaning(type(error.op)) and not isinstance(error.op, Opaque | CallOp)
+    return has_semantics(type(error.op)) and not isinstance(error.op, Opaque | CallOp)
 
 
 def _exhausted(pair: Pair, licence: Licence, sample: Trial, sampled: Finding) -> Finding:

@@ -14,15 +14,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
 
 from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.types import dtype_in
 from ...dialects.tile import matmul, reduce
+from ...interpreters.semantics.element_maps import element_function
 from ...numerics import maths
 from ...numerics.casts.float_formats import FORMATS
 from ...numerics.dtypes import F32, DType
-from ...transforms.semantics.meaning import element_function
 from ..values import nearest, values_of
 from .graphs import Plain
 
@@ -48,14 +47,6 @@ class OrderFree(Plain):
     grid: Grid
     chains = False
     """Whether neighbouring elementwise sums and products may be reordered too."""
-    _op: Operation | None = None
-
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        outer, self._op = self._op, op
-        try:
-            return super().evaluate(op, operands)
-        finally:
-            self._op = outer
 
     def reduce(self, x: Any, combiner: str, axes: Iterable[int]) -> Any:
         axes = tuple(axes)
@@ -82,7 +73,7 @@ class OrderFree(Plain):
         return super().map(function, operands, to, **options)
 
     def _is_reordered(self, combiner: str) -> bool:
-        op = self._op
+        op = self.op
         if isinstance(op, PARTIAL_RESULTS):
             return combiner == "sum" or not isinstance(op, matmul.Matmul)
         if not self.chains or op is None or _combiner_of(op) != combiner:
@@ -95,7 +86,7 @@ class OrderFree(Plain):
         if combiner not in ("sum", "prod") or not dtype.is_float:
             return x
         # The tile framework rounds each partial result to the dtype of the whole.
-        held_in = dtype_in(self._op.results[0]) if isinstance(self._op, PARTIAL_RESULTS) else dtype
+        held_in = dtype_in(self.op.results[0]) if isinstance(self.op, PARTIAL_RESULTS) else dtype
         return nearest(self._moved(_numbers(x), combiner, axes, held_in), dtype).reshape(x.shape)
 
     def _moved(

@@ -15,16 +15,14 @@ from ...dialects.symbols import Symbols
 from ...dialects.tile.views import Placed, Reading
 from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.errors import AscendError
-from ..runs import Loop
-from ..runs.needs import Need, find_needs
+from ..runs import Sweep
+from ..runs.needs import SMALL_SIZE, Need, find_needs
 from .graphs import Graph, Pair, Plain, Trial
 from .hostile import FAMILIES, hostile_input
 from .symbols import last_iteration, variants
 
 _ENOUGH_ELEMENTS, _OP_RUNS, _MOST_ROUNDS = 4096, 4000, 32
 """Small inputs are drawn again and again, until one of these is reached."""
-_TABLE_LIMIT = 4
-"""Generated integers that become sizes or offsets stay below this."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Given:
     """What the user has fixed. All else is generated."""
 
     bindings: Bindings = field(default_factory=dict[str, Any])
-    loop: Loop = field(default_factory=Loop)
+    loop: Sweep = field(default_factory=Sweep)
     inputs: Callable[[Graph], dict[int, np.ndarray]] = lambda _: {}
     """By position. An array of rank 0 fills its input."""
     seed: int = 0
@@ -116,7 +114,7 @@ class _Settings:
         needs = self._graph.memo[key]
         for need, parameter in zip(needs, kernel.inputs, strict=True):
             if parameter.name in self._symbols.tables:
-                need.index_limit = min(need.index_limit or _TABLE_LIMIT, _TABLE_LIMIT)
+                need.index_limit = min(need.index_limit or SMALL_SIZE, SMALL_SIZE)
         return _Setting(bindings, needs)
 
     def _iterations(self, first: _Setting, iterators: list[str]) -> Iterator[_Setting]:
@@ -136,14 +134,13 @@ class _Settings:
                 sizes.append(results[0].size)
 
         backend = Plain()
-        backend.observer = note
         arrays = [
             backend.zeros(need.shape, need.dtype) if x is None else x
             for need, x in zip(first.needs, self._whole, strict=True)
         ]
         inputs = dict(zip(self._pair.before.input_names, arrays, strict=True))
         try:
-            self._pair.before.run(Trial("", inputs, {**first.bindings, name: value}), backend)
+            self._pair.before.run(Trial("", inputs, {**first.bindings, name: value}), backend, note)
         except AscendError:
             return False
         return not sizes or any(sizes)

@@ -21,12 +21,12 @@ class _Watcher(Plain):
         if isinstance(op, sort.Sort | sort.MakePairs) and np.isnan(values_of(operands[0])).any():
             self.cause = "a NaN is sorted"
         elif isinstance(op, index.IndexPutOp):
-            self._write(op, operands[0], operands[2:])
+            self._note_rows(op, operands[0], operands[2:])
         elif isinstance(op, index.IndexOutcastOp):
-            self._write(op, operands[2], [operands[1][operands[1] >= 0]])
+            self._note_rows(op, operands[2], [operands[1][operands[1] >= 0]])
         return super().compute(op, operands)
 
-    def _write(self, op: Operation, target: np.ndarray, indices: Any) -> None:
+    def _note_rows(self, op: Operation, target: np.ndarray, indices: Any) -> None:
         """The tiles of one such op run in any order. They are known by their target's type."""
         for row in zip(*(each.ravel().tolist() for each in indices), strict=False):
             if (key := (op.name, target.shape, target.dtype, row)) in self._written:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...dialects.ascend.functions import first_writers
 from ...dialects.ascend.sizes import Bindings
 from ...interpreters import Kernel
+from ...interpreters.evaluator import Observer
 from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.errors import AscendError
 from ...numerics.limits import OPS
@@ -18,8 +18,8 @@ from .wide import WideBackend, widened
 
 
 @dataclass(frozen=True)
-class Loop:
-    """Symbols that each take a range of values. The last one varies fastest."""
+class Sweep:
+    """Symbols that each take a range of values, for one call each. The last one varies fastest."""
 
     ranges: Mapping[str, range] = field(default_factory=dict)
 
@@ -39,7 +39,7 @@ class Loop:
 class Run:
     kernel: Kernel
     inputs: Sequence[np.ndarray]
-    loop: Loop = field(default_factory=Loop)
+    loop: Sweep = field(default_factory=Sweep)
 
     def outputs(self) -> list[np.ndarray]:
         outputs = self._blank_outputs()
@@ -47,26 +47,31 @@ class Run:
             outputs = self.kernel.run(self.inputs, outputs, step)
         return outputs or []
 
-    def wide_outputs(self, backend: WideBackend | None = None) -> list[np.ndarray]:
+    def wide_outputs(self, observers: Sequence[Observer] = ()) -> list[np.ndarray]:
         """The outputs if every float were f64."""
         blank = self._blank_outputs()
         inputs = list(map(widened, self.inputs))
-        return self._on(backend or WideBackend({}), inputs, blank and list(map(widened, blank)))
+        return self._on(WideBackend({}), observers, inputs, blank and list(map(widened, blank)))
 
-    def observe(self, backend: NumpyBackend) -> None:
-        self._on(backend, self.inputs, self._blank_outputs())
+    def observe(self, backend: NumpyBackend, observer: Observer) -> None:
+        """Run on the numpy engine, for `observer` to watch."""
+        self._on(backend, [observer], self.inputs, self._blank_outputs())
 
     def _on(
-        self, backend: NumpyBackend, inputs: Sequence[np.ndarray], outputs: list[np.ndarray] | None
+        self,
+        backend: NumpyBackend,
+        observers: Sequence[Observer],
+        inputs: Sequence[np.ndarray],
+        outputs: list[np.ndarray] | None,
     ) -> list[np.ndarray]:
         kernel = self.kernel
         by_name = {each.name: x for each, x in zip(kernel.inputs, self.inputs, strict=True)}
-        writers = first_writers(kernel.module, kernel.function)
+        evaluator, writers = kernel.evaluator(backend, observers), kernel.writers
         results = outputs or []
         for step in self.loop:
             backend.bindings = {**by_name, **kernel.bindings, **step}
             backend.destinations = {op: x for op, x in zip(writers, results, strict=False) if op}
-            results = backend.invoke(kernel.function, inputs)
+            results = evaluator.run(kernel.function, inputs)
         return results
 
     def _blank_outputs(self) -> list[np.ndarray] | None:

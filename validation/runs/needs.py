@@ -11,14 +11,17 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects.ascend.places import blaming
-from ...dialects.ascend.sizes import Bindings, Shape, Size, evaluate, span
+from ...dialects.ascend.shapes import span
+from ...dialects.ascend.sizes import Bindings, Shape, Size, evaluate, interval
 from ...dialects.tile.index import IndexOutcastOp, PagedGather
 from ...interpreters import Kernel
-from ...interpreters.signature import Parameter
+from ...interpreters.bounds import check_shape
+from ...interpreters.parameters import Parameter
+from ...interpreters.shape_backend import ShapeBackend, Shaped
 from ...numerics.dtypes import DType
-from ...transforms.semantics.bounds import check_shape
-from ...transforms.semantics.outline import Outline, OutlineBackend
 
+SMALL_SIZE = 4
+"""Generated integers that become sizes, offsets or bounds stay below this."""
 _ENDLESS = 1 << 62
 """The length of an input buffer, while we find out how much of it is used."""
 
@@ -61,7 +64,7 @@ def find_needs(
         with blaming(kernel.function):
             check_shape(need.shape, each.dtype, f"the input '{each.name}' of")
     arguments = [
-        Outline((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))
+        Shaped((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))
         for n, (each, need) in enumerate(zip(kernel.inputs, needs.inputs, strict=True))
     ]
     by_name = {
@@ -70,7 +73,9 @@ def find_needs(
     }
     for step in steps:
         probe = _Probe({**by_name, **kernel.bindings, **step}, needs.inputs)
-        shapes = [probe.extents(each) for each in probe.invoke(kernel.function, arguments)]
+        shapes = [
+            probe.extents(each) for each in kernel.evaluator(probe).run(kernel.function, arguments)
+        ]
         earlier = needs.output_shapes or shapes
         needs.output_shapes = [max(p, key=math.prod) for p in zip(earlier, shapes, strict=True)]
     return needs
@@ -84,55 +89,59 @@ def _shape(parameter: Parameter, given: np.ndarray | None, unknown: int) -> tupl
     return tuple(unknown if extent is None else extent for extent in parameter.shape)
 
 
-class _Probe(OutlineBackend):
+class _Probe(ShapeBackend):
     def __init__(self, bindings: Bindings, needs: Sequence[Need]) -> None:
         super().__init__(bindings)
         self._needs = needs
 
-    def extents(self, x: Outline) -> tuple[int, ...]:
+    def extents(self, x: Shaped) -> tuple[int, ...]:
         if x.shape == (_ENDLESS,):
             return self._needs[min(x.origins)].shape
-        return tuple(evaluate(extent, {}) for extent in x.shape)
+        return tuple(min(interval(extent)[1], _ENDLESS) for extent in x.shape)
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         if isinstance(op, PagedGather):  # its table counts whole pages of rows
             self._limit(operands[2], self.extents(operands[0])[0] // op.block_size)
         elif isinstance(op, IndexOutcastOp):  # its meaning also looks up positions among them
             updates, indices, cache = operands
             self._limit(indices, math.prod(self.extents(cache)[: len(cache.shape) // 2]))
             operands = updates, replace(indices, origins=frozenset()), cache
-        return super().evaluate(op, operands)
+        return super().compute(op, operands)
 
-    def read(self, buffer: Outline, offset: Size, shape: Shape, strides: Shape) -> Outline:
+    def element(self, x: Shaped, position: Shape) -> Size:
+        self._limit(x, SMALL_SIZE)
+        return super().element(x, position)
+
+    def read(self, buffer: Shaped, offset: Size, shape: Shape, strides: Shape) -> Shaped:
         self._reach(buffer, span(shape, strides, offset))
         return super().read(buffer, offset, shape, strides)
 
-    def write(self, buffer: Outline, x: Outline, offset: Size, strides: Shape) -> Outline:
+    def write(self, buffer: Shaped, x: Shaped, offset: Size, strides: Shape) -> Shaped:
         self._reach(buffer, span(x.shape, strides, offset))
         written = super().write(buffer, x, offset, strides)
         return buffer if buffer.shape == (_ENDLESS,) else written
 
-    def _reach(self, buffer: Outline, length: Size) -> None:
+    def _reach(self, buffer: Shaped, length: Size) -> None:
         if buffer.shape == (_ENDLESS,):
             need = self._needs[min(buffer.origins)]
             need.shape = max(need.shape, (evaluate(length, {}),))
 
-    def gather(self, x: Outline, indices: Outline, axis: int) -> Outline:
+    def gather(self, x: Shaped, indices: Shaped, axis: int) -> Shaped:
         self._limit(indices, self.extents(x)[axis])
         return replace(super().gather(x, indices, axis), origins=x.origins)
 
     def scatter(
         self,
-        x: Outline,
-        indices: Outline,
-        updates: Outline,
+        x: Shaped,
+        indices: Shaped,
+        updates: Shaped,
         axis: int,
         combiner: str | None = None,
-    ) -> Outline:
+    ) -> Shaped:
         self._limit(indices, self.extents(x)[axis])
         return super().scatter(x, indices, updates, axis, combiner)
 
-    def _limit(self, indices: Outline, extent: int) -> None:
+    def _limit(self, indices: Shaped, extent: int) -> None:
         for need in (self._needs[origin] for origin in indices.origins):
             if extent:  # an empty tile has no indices either
                 need.index_limit = min(extent, need.index_limit or extent)

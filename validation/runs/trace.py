@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,18 +10,19 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.families import CastLike
-from ...dialects.ascend.functions import callee_name, is_continued
+from ...dialects.ascend.functions import callee_name
 from ...dialects.ascend.operators import CastOp
 from ...dialects.ascend.places import node_name, place_of
-from ...dialects.ascend.sizes import Shape
+from ...dialects.ascend.sizes import Shape, Size
+from ...dialects.ascend.writes import destination_of, is_continued, is_write
 from ...formats.tensors import type_text
+from ...interpreters.evaluator import Observer
 from ...interpreters.numpy_backend import NumpyBackend
-from ...numerics import layout
+from ...interpreters.registry import is_control
 from ...numerics.casts.rules import part_of, value_range
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.element import Element
 from ...numerics.modes import Mode
-from ...transforms.semantics.backend import ResultType
 from ..values import values_of
 from . import Run
 from .trace_report import Intermediate, Trace
@@ -29,6 +30,7 @@ from .wide import WideBackend, widened
 
 SAMPLE = 1 << 14
 """Of a larger value, only this many elements of the f64 run are kept to measure its error."""
+_RUNS_SAMPLED = 256
 
 
 @dataclass
@@ -50,17 +52,17 @@ class _RelativeError:
 
 def trace(run: Run, *, keep_values: bool = False, against_f64: bool = False) -> Trace:
     """Run on the numpy engine, and describe each value. `against_f64` fills in the total errors."""
-    sampler = _Sampler({})
+    sampler, backend = _Sampler(), _Watched({})
     if against_f64:
-        run.wide_outputs(sampler)
-    tracer = _Tracer(keep_values, sampler.samples if against_f64 else None)
-    run.observe(tracer)
+        run.wide_outputs([sampler])
+    tracer = _Tracer(backend, keep_values, sampler.samples)
+    run.observe(backend, tracer)
     return Trace(list(tracer.intermediates.values()), tracer.values)
 
 
 def _is_traced(op: Operation) -> bool:
     """A call only passes values on, and a tensor that is still being filled is not yet a value."""
-    return not callee_name(op) and not any(map(is_continued, op.results))
+    return not callee_name(op) and not (is_write(op) and is_continued(op.results[0]))
 
 
 def _sample(array: np.ndarray) -> np.ndarray:
@@ -75,47 +77,73 @@ def _numbers(array: np.ndarray) -> np.ndarray:
     return (np.abs(values) if values.dtype.kind == "c" else values).astype(np.float64, copy=False)
 
 
-class _Sampler(WideBackend):
-    def __init__(self, bindings: Mapping[str, Any]) -> None:
-        super().__init__(bindings)
-        self.samples: deque[np.ndarray] = deque()
+class _Sampler(Observer):
+    """Keeps some elements of each value, from the first runs of its op."""
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        results = super().evaluate(op, operands)
-        self.samples.extend(map(_sample, results) if _is_traced(op) else ())
-        return results
+    def __init__(self) -> None:
+        self.samples = defaultdict[SSAValue, deque[np.ndarray]](deque)
+
+    def did_run(self, op: Operation, results: Mapping[SSAValue, np.ndarray]) -> None:
+        for value, array in results.items() if _is_traced(op) else ():
+            if len(self.samples[value]) < _RUNS_SAMPLED:
+                self.samples[value].append(_sample(array))
 
 
-class _Tracer(NumpyBackend):
-    def __init__(self, keep_values: bool, wide_samples: deque[np.ndarray] | None) -> None:
-        super().__init__({})
+class _Watched(NumpyBackend):
+    """Notes whether an op computes, or only moves data."""
+
+    has_computed = False
+
+    def _constant(self, encoding: np.ndarray, dtype: DType) -> np.ndarray:
+        self.has_computed = True
+        return super()._constant(encoding, dtype)
+
+    def _map(self, element: Element, operands: Sequence[np.ndarray], shape: Shape) -> np.ndarray:
+        self.has_computed = True
+        return super()._map(element, operands, shape)
+
+    def _read(self, flat: np.ndarray, offset: Size, shape: Shape, strides: Shape) -> np.ndarray:
+        return NumpyBackend({})._read(flat, offset, shape, strides)
+
+    def call(self, *args: Any, **options: Any) -> np.ndarray:
+        self.has_computed = True
+        return super().call(*args, **options)
+
+
+class _Tracer(Observer):
+    def __init__(
+        self, backend: _Watched, keep_values: bool, wide_samples: dict[SSAValue, deque[np.ndarray]]
+    ) -> None:
         self.intermediates: dict[SSAValue, Intermediate] = {}
         self.values: dict[str, np.ndarray] = {}
-        self._keep_values, self._wide_samples = keep_values, wide_samples
+        self._backend, self._keep_values, self._wide_samples = backend, keep_values, wide_samples
         self._own = defaultdict[SSAValue, _RelativeError](_RelativeError)
         self._total = defaultdict[SSAValue, _RelativeError](_RelativeError)
         self._names, self._runs = Counter[str](), Counter[str]()
-        self._computed = False
+        self._operands: list[np.ndarray] = []
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def will_run(self, op: Operation, operands: Sequence[Any]) -> None:
+        self._backend.has_computed = False
+        self._operands = [each for each in operands if isinstance(each, np.ndarray)]
+        if destination_of(op) and _is_traced(op):  # The op may overwrite what we need afterwards.
+            self._operands[-1] = self._backend.copy(self._operands[-1])
+
+    @np.errstate(all="ignore")
+    def did_run(self, op: Operation, results: Mapping[SSAValue, np.ndarray]) -> None:
         if not _is_traced(op):
-            return super().evaluate(op, operands)
-        self._computed = False
-        # The op may overwrite what it writes into, which we need afterwards.
-        given = (*operands[:-1], self.copy(operands[-1])) if getattr(op, "into", None) else operands
-        results = super().evaluate(op, operands)
-        with np.errstate(all="ignore"):
-            exact = self._exact(op, given) if self._computed else {}
-            for value, array in zip(op.results, results, strict=True):
-                self._record(op, value, array)
-                if value in exact:
-                    self._record_losses(value, array, exact[value], given)
-                if self._wide_samples is not None:
-                    self._record_total(op, value, array, self._wide_samples.popleft())
-        return results
+            return
+        self._backend.has_computed &= not is_control(type(op))
+        given = tuple(self._operands)
+        exact = self._exact(op, given) if self._backend.has_computed else {}
+        for value, array in results.items():
+            self._record(op, value, array)
+            if value in exact:
+                self._record_losses(value, array, exact[value], given)
+            if samples := self._wide_samples.get(value):
+                self._record_total(op, value, array, samples.popleft())
 
     def _exact(self, op: Operation, operands: tuple[Any, ...]) -> dict[SSAValue, np.ndarray]:
-        results = _Unclamped(self.bindings).evaluate(op, tuple(map(widened, operands)))
+        results = _Unclamped(self._backend.bindings).compute(op, tuple(map(widened, operands)))
         if isinstance(op, CastLike | CastOp) and dtype_of(results[0]).is_integer:
             # To round to an integer is the cast's job, and no error. To clamp or wrap is one.
             source, result = _numbers(operands[0]), _numbers(results[0])
@@ -138,7 +166,9 @@ class _Tracer(NumpyBackend):
         row.infinities += int(np.isinf(numbers).sum())
         if self._keep_values:
             earlier = self._runs[row.name]
-            self.values[f"{row.name}#{earlier}" if earlier else row.name] = self.copy(array)
+            self.values[f"{row.name}#{earlier}" if earlier else row.name] = self._backend.copy(
+                array
+            )
             self._runs[row.name] += 1
 
     def _record_losses(
@@ -160,29 +190,14 @@ class _Tracer(NumpyBackend):
         self, op: Operation, value: SSAValue, array: np.ndarray, wide: np.ndarray
     ) -> None:
         row = self.intermediates[value]
-        self._total[value].add(_sample(array), wide)
+        if (own := _sample(array)).shape == wide.shape:  # In f64 a loop may take another course.
+            self._total[value].add(own, wide)
         row.total_error = self._total[value].value
         # What only moves data adds nothing, even if it picks out the worst part of its operand.
         inherited = (self._total[each].value for each in op.operands if each in self._total)
-        row.operand_error = max(inherited, default=0.0) if self._computed else row.total_error
-
-    def _constant(self, encoding: np.ndarray, dtype: DType) -> np.ndarray:
-        self._computed = True
-        return super()._constant(encoding, dtype)
-
-    def _map(self, element: Element, operands: Sequence[np.ndarray], shape: Shape) -> np.ndarray:
-        self._computed = True
-        return super()._map(element, operands, shape)
-
-    def _call(
-        self,
-        function: Callable[..., Any],
-        operands: Sequence[np.ndarray],
-        result: ResultType,
-        options: Mapping[str, Any],
-    ) -> np.ndarray:
-        self._computed |= function not in (layout.read, layout.write)
-        return super()._call(function, operands, result, options)
+        row.operand_error = (
+            max(inherited, default=0.0) if self._backend.has_computed else row.total_error
+        )
 
 
 class _Unclamped(WideBackend):

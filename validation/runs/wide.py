@@ -8,16 +8,17 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects.ascend import operators
+from ...dialects.ascend.index_operands import tensors_of
 from ...dialects.ascend.sizes import Shape
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.memory import WorkspaceOp
+from ...interpreters.backend import ResultType
 from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.casts.convert import round_to_whole
 from ...numerics.casts.rules import largest
 from ...numerics.dtypes import E8M0, F64, DType, dtype_of
 from ...numerics.element import Element
 from ...numerics.modes import Mode
-from ...transforms.semantics.backend import ResultType
 from ..values import nearest, values_of
 
 
@@ -37,7 +38,7 @@ class _WorksOnBits(Exception):
 class WideBackend(NumpyBackend):
     """A cast to a float still saturates but no longer rounds, unless it makes an e8m0 scale."""
 
-    def evaluate(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         with np.errstate(all="ignore"):
             if isinstance(op, operators.Operator) and dtype_in(op.result).is_float:
                 if isinstance(op, operators.AddsOp):
@@ -46,14 +47,14 @@ class WideBackend(NumpyBackend):
                     return (self.cast(operands[0], op.cast.dst, saturate=op.cast.saturate),)
             if isinstance(op, WorkspaceOp) and (operands or op.label in self.workspaces):
                 if operands:
-                    self.workspaces[op.label] = operands[0]
+                    self.workspaces[op.label] = self.copy(operands[0])
                 return (self.workspaces[op.label],)
             try:
-                return super().evaluate(op, operands)
+                return super().compute(op, operands)
             except _WorksOnBits:
-                declared = zip(operands, map(dtype_in, op.operands), strict=True)
+                declared = zip(operands, map(dtype_in, tensors_of(op)), strict=True)
                 own = tuple(nearest(x, dtype) if dtype.is_float else x for x, dtype in declared)
-                return tuple(map(widened, NumpyBackend(self.bindings).evaluate(op, own)))
+                return tuple(map(widened, NumpyBackend(self.bindings).compute(op, own)))
 
     def constant(self, value: int | float, dtype: DType) -> Any:
         return super().constant(value, _wide(dtype))

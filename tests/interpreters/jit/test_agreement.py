@@ -10,7 +10,7 @@ from support.programs import random_program
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import cast, prepare
-from ascend_xdsl.interpreters.jit import codegen, native, plan, staging, threads, tiling
+from ascend_xdsl.interpreters.jit import codegen, launches, native, staging, threads, tiling
 
 is_x86 = platform.machine() in ("x86_64", "AMD64")
 OLDER_CPUS = ("x86-64", "x86-64-v3") if is_x86 else ("",)
@@ -85,9 +85,9 @@ def test_older_cpus_give_the_same_bits(cpu, monkeypatch):
 
 
 def test_code_compiles_for_aarch64(monkeypatch):
-    signatures, compiled = [], plan.compiled
+    signatures, compiled = [], launches.compiled
     monkeypatch.setattr(
-        plan, "compiled", lambda *args: signatures.append(args[0]) or compiled(*args)
+        launches, "compiled", lambda *args: signatures.append(args[0]) or compiled(*args)
     )
     check_layer(70, 130)
     arm = native.Target("aarch64-unknown-linux-gnu", "tsv110", frozenset(["neon"]))

@@ -8,7 +8,7 @@ from support.graphs import assert_same_bits, run
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare
-from ascend_xdsl.interpreters.jit import plan
+from ascend_xdsl.interpreters.jit import launches as launching
 
 
 def graph(body, *results):
@@ -42,8 +42,10 @@ BROADCAST = """
 @pytest.fixture
 def launches(monkeypatch):
     """The signature of each kernel that is planned."""
-    seen, compiled = [], plan.compiled
-    monkeypatch.setattr(plan, "compiled", lambda *args: seen.append(args[0]) or compiled(*args))
+    seen, compiled = [], launching.compiled
+    monkeypatch.setattr(
+        launching, "compiled", lambda *args: seen.append(args[0]) or compiled(*args)
+    )
     return seen
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from support.graphs import assert_same_bits, run
 
-from ascend_xdsl.dialects.ascend.sizes import align, apply, symbol
+from ascend_xdsl.dialects.ascend.shapes import align
+from ascend_xdsl.dialects.ascend.sizes import apply, symbol
 from ascend_xdsl.dialects.ascir.axes import AxisTable
 from ascend_xdsl.dialects.ascir.reduce_params import MergeMode, Pattern, ReduceParams
 from ascend_xdsl.dialects.ascir.split_views import Dim, fold_views

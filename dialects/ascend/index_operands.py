@@ -1,0 +1,82 @@
+"""Sizes that name `index` values, as `affine.apply` does.
+
+The text has `at [8 * %i, 0]`, and Python has `at=[8 * index_value(i), 0]`. The op holds the value
+as an operand after its tensors, and the attribute refers to it by position: `8 * operand(0)`. So
+xDSL's own passes see the use, and replacing the value changes the size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import count
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation, SSAValue
+
+from .sizes import Shape, Size, Variable, substitute, variables_in
+
+_serials: WeakKeyDictionary[SSAValue, int] = WeakKeyDictionary()
+_next_serial = count()
+
+
+def index_value(value: SSAValue) -> Variable:
+    """An SSA value of type `index`, as a size."""
+    if value not in _serials:
+        _serials[value] = next(_next_serial)
+    return Variable(name=f"%{_serials[value]:012}", source=value)
+
+
+@cache
+def placeholder(position: int) -> Variable:
+    """What stands in an attribute for the op's index operand at `position`."""
+    return Variable(name=f"operand({position})", source=position)
+
+
+def tensor_count(operands: Sequence[SSAValue]) -> int:
+    """How many operands come before the trailing ones of type `index`."""
+    found = len(operands)
+    while found and isinstance(operands[found - 1].type, IndexType):
+        found -= 1
+    return found
+
+
+def tensors_of(op: Operation) -> Sequence[SSAValue]:
+    """An op's operands, without the `index` values that its sizes name."""
+    operands = op.operands[:]
+    return operands[: tensor_count(operands)]
+
+
+def sizes_in(value: Size | Shape) -> Shape:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _each(change: Callable[[Size], Size], value: Size | Shape) -> Any:
+    return tuple(map(change, value)) if isinstance(value, tuple) else change(value)
+
+
+def with_values(stored: Size | Shape, indices: Sequence[SSAValue]) -> Size | Shape:
+    """The sizes of an attribute, with `indices` in the place of its placeholders."""
+    values = {placeholder(n).name: index_value(each) for n, each in enumerate(indices)}
+    return _each(lambda size: substitute(size, values), stored)
+
+
+def with_placeholders(clauses: dict[str, Any]) -> tuple[dict[str, Any], list[SSAValue]]:
+    """The sizes of all of an op's clauses as they are stored, and the operands that they need."""
+    named: dict[Variable, None] = {}
+    for size in (size for value in clauses.values() for size in sizes_in(value)):
+        named.update(dict.fromkeys(sorted(variables_in([size]), key=repr)))
+    variables = [each for each in named if isinstance(each.source, SSAValue)]
+    positions = {each.name: placeholder(n) for n, each in enumerate(variables)}
+    stored = {name: _each(lambda x: substitute(x, positions), x) for name, x in clauses.items()}
+    return stored, [each.source for each in variables]
+
+
+@cache
+def let_accessors_skip_indices(kind: Any) -> None:
+    """IRDL finds an optional operand by counting all operands. Have it count only tensors."""
+    for name, _ in kind.get_irdl_definition().operands:
+        pick = vars(kind)[name].index
+        setattr(kind, name, property(lambda op, pick=pick: pick(tensors_of(op))))

@@ -1,0 +1,347 @@
+"""The few operations on tensors and sizes in which the semantics of every op are written."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ..dialects.ascend.sizes import (
+    Bindings,
+    Shape,
+    Size,
+    all_of,
+    any_of,
+    apply,
+    at_most,
+    evaluate,
+    product,
+    variables_in,
+)
+from ..numerics.casts.convert import convert
+from ..numerics.dtypes import BOOL, I64, U8, DType
+from ..numerics.element import Element
+from ..numerics.errors import AscendError
+from ..numerics.modes import Mode
+from ..numerics.rounding import encode_number
+from .bounds import (
+    are_equal,
+    block_fits,
+    broadcast_shape,
+    check_alike,
+    check_real,
+    check_shape,
+    common_block,
+    is_empty,
+    reach,
+)
+from .primitives import Primitives, ResultType, Tensor, Value
+from .registry import semantics
+from .sites import Site, failure
+
+__all__ = ["Backend", "ResultType", "Steps", "Tensor", "Value"]
+
+
+class Steps(NamedTuple):
+    """The values that a loop's iterator takes, as in `range`, and its name for messages."""
+
+    name: str
+    start: Size
+    stop: Size
+    step: Size
+
+
+class Backend(Primitives):
+    """The public methods check their arguments, so that no engine reaches outside a tensor.
+
+    A subclass supplies the `Primitives`. Sizes are integers on a backend that computes as it goes,
+    and may be expressions on one that records.
+    """
+
+    FOLLOWS_SCHEDULES = True
+    """Whether a scheduled graph runs tile by tile on this backend."""
+
+    def __init__(
+        self, bindings: Bindings, destinations: Mapping[Operation, Tensor] | None = None
+    ) -> None:
+        self.bindings = dict(bindings)
+        self.destinations = dict(destinations or {})
+        """The caller's own outputs, by the op that starts writing each."""
+        self.workspaces: dict[str, Tensor] = {}
+        self.op: Operation | None = None
+        """The op that is running."""
+        self.iterations: list[tuple[str, Size]] = []
+
+    # Ops, loops and branches
+
+    def compute(self, op: Operation, operands: tuple[Value, ...]) -> tuple[Value, ...]:
+        """The results of an op that runs no others. Override this to read some ops differently."""
+        subject = self._with_constants(op) if "bound" in op.properties else op
+        results = semantics(subject, self, *operands)
+        return results if type(results) is tuple else (results,)
+
+    def _with_constants(self, op: Any) -> Operation:
+        """`op` with the constants that its dump has lost, taken from the binding it names."""
+        names, values = op.constant_names(), self.constants(op.bound)
+        if len(values) != len(names):
+            example = ", ".join(["VALUE"] * len(names))
+            raise AscendError(
+                f"has lost its constant{'s' * (len(names) > 1)} in the dump; "
+                f"give {'them' if len(names) > 1 else 'it'} with --bind '{op.bound}=[{example}]'"
+            )
+        completed = copy.copy(op)
+        completed.properties = dict(op.properties)
+        for name, value in zip(names, values, strict=True):
+            setattr(completed, name, value)
+        return completed
+
+    def constants(self, name: str) -> list[int | float]:
+        return np.ravel(self.bindings.get(name, ())).tolist()
+
+    @abstractmethod
+    def loop(
+        self,
+        steps: Steps,
+        carried: Sequence[Value],
+        body: Callable[[Size, Sequence[Value]], Sequence[Value]],
+        owned: Sequence[bool],
+    ) -> Sequence[Value]:
+        """Hand `carried` from each step's `body(iterator, carried)` to the next, and return it.
+
+        The step is positive. The body may change the tensors that are `owned`.
+        """
+
+    @abstractmethod
+    def branch(
+        self,
+        condition: Size,
+        if_true: Callable[[], Sequence[Value]],
+        if_false: Callable[[], Sequence[Value]],
+        owned: Sequence[bool] = (),
+    ) -> Sequence[Value]:
+        """The values of the side that `condition` picks. Nothing else holds the `owned` ones."""
+
+    def site(self) -> Site:
+        return Site(self.op, tuple(self.iterations))
+
+    def require(self, condition: Size, message: str, *sizes: Size | Shape) -> None:
+        """Fail unless `condition` is 1. `message` has a `{}` for each of `sizes`.
+
+        A condition that is still open passes, unless the backend can check it when its code runs.
+        """
+        if condition == 0:
+            raise failure(message, sizes)
+
+    def require_inside(self, verb: str, offsets: Shape, shape: Shape, room: Shape) -> None:
+        """Fail unless a block of `shape` at `offsets` lies within `room`."""
+        message = verb + " a block {} at {}, outside a tensor of shape {}"
+        self.require(block_fits(offsets, shape, room), message, shape, offsets, room)
+
+    def _require_view(
+        self, verb: str, offset: Size, shape: Shape, strides: Shape, x: Tensor
+    ) -> None:
+        (first, last), length = reach(offset, shape, strides), product(self.shape(x))
+        inside = all_of([at_most(0, first), at_most(last, length - 1)])
+        message = verb + " elements {} to {}, outside a buffer of {} elements"
+        self.require(any_of([inside, is_empty(shape)]), message, first, last, length)
+
+    # Sizes
+
+    def size(self, size: Size) -> Size:
+        """A size from the IR, as the other methods take it."""
+        return evaluate(size, self.bindings)
+
+    def sizes(self, sizes: Iterable[Size]) -> Shape:
+        return tuple(map(self.size, sizes))
+
+    def known(self, size: Size) -> int:
+        """A size from the IR that must be a number before any code runs."""
+        return evaluate(size, self.bindings)
+
+    def shortened(self, size: Size) -> Size:
+        """`size`, or a name for it if it has grown long."""
+        return size
+
+    def element(self, x: Tensor, position: Shape) -> Size:
+        """One element of a tensor of integers, as a size."""
+        if (dtype := self.dtype(x)).kind not in ("signed", "unsigned", "bool"):
+            raise AscendError(f"can take only an integer out of a tensor, and not {dtype}")
+        fits = block_fits(position, (1,) * len(position), shape := self.shape(x))
+        self.require(fits, "reads the element {} of a tensor of shape {}", position, shape)
+        return self._element(self.widen(x), position)
+
+    # New tensors
+
+    def constant(self, value: int | float, dtype: DType) -> Tensor:
+        """A tensor of rank 0: `value`, rounded once."""
+        return self._constant(encode_number(value, dtype).reshape(()), dtype)
+
+    def zeros(self, shape: Shape, dtype: DType) -> Tensor:
+        """A new tensor, which `insert` and `write` may fill."""
+        check_shape(shape, dtype)
+        return self._zeros(shape, dtype)
+
+    def iota(self, count: Size) -> Tensor:
+        """0, 1, ... as i64."""
+        check_shape((count,), I64)
+        return self._iota(count)
+
+    def size_value(self, size: Size) -> Tensor:
+        """A size as an i64 tensor of rank 0."""
+        return self.constant(evaluate(size, {}), I64)
+
+    def destination(self, writer: Operation) -> Tensor | None:
+        """The caller's own output, if `writer` starts the chain of writes that gives it."""
+        return self.destinations.pop(writer, None)
+
+    def detached(self, x: Tensor, written: Tensor) -> Tensor:
+        """`x`, in a form that keeps its elements when `written` is changed in place."""
+        return x
+
+    # Element maths
+
+    def map(
+        self, function: Callable[..., Any], operands: Sequence[Tensor], to: DType, /, **options: Any
+    ) -> Tensor:
+        """An element function on operands that broadcast as numpy's do, rounded to `to`."""
+        shapes = [self.shape(each) for each in operands]
+        shape = broadcast_shape(shapes)
+        for own in shapes:
+            if own != shape and variables_in((*own, *shape)):
+                self._require_broadcast(own, shape)
+        check_shape(shape, to)
+        element = Element(function, tuple(map(self.dtype, operands)), to, options)
+        if function is convert or not hasattr(function, "on_encodings"):
+            check_real(to, *element.sources)
+        return self._map(element, operands, shape)
+
+    def cast(self, x: Tensor, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Tensor:
+        if (source := self.dtype(x)) is to:
+            return x
+        return self.map(convert, [x], to, src=source, dst=to, mode=mode, saturate=saturate)
+
+    def widen(self, x: Tensor) -> Tensor:
+        """`x` in the type that it is computed in, which is one of numpy's own."""
+        check_real(self.dtype(x))
+        return self.cast(x, self.dtype(x).computed_in)
+
+    # Layout
+
+    def broadcast(self, x: Tensor, shape: Shape) -> Tensor:
+        if (own := self.shape(x)) == shape:
+            return x
+        check_shape(shape, self.dtype(x))
+        self._require_broadcast(own, shape)
+        return self._broadcast(x, shape)
+
+    def _require_broadcast(self, own: Shape, shape: Shape) -> None:
+        met = shape[max(len(shape) - len(own), 0) :]
+        wanted = [1 if m == 1 else n for m, n in zip(own, met, strict=False)]
+        self.require(are_equal(own, wanted), "cannot broadcast {} to {}", own, shape)
+
+    def transpose(self, x: Tensor, permutation: Sequence[int]) -> Tensor:
+        order = tuple(permutation)
+        return x if order == tuple(range(len(order))) else self._transpose(x, order)
+
+    def reshape(self, x: Tensor, shape: Shape) -> Tensor:
+        if (own := self.shape(x)) == shape:
+            return x
+        check_shape(shape, self.dtype(x))
+        self.require(
+            are_equal([product(own)], [product(shape)]), "cannot reshape {} to {}", own, shape
+        )
+        return self._reshape(x, shape)
+
+    def slice(self, x: Tensor, offsets: Shape, shape: Shape) -> Tensor:
+        if shape == self.shape(x) and not any(offsets):
+            return x
+        check_shape(shape, self.dtype(x))
+        self.require_inside("reads", offsets, shape, self.shape(x))
+        return self.zeros(shape, self.dtype(x)) if 0 in shape else self._slice(x, offsets, shape)
+
+    def insert(self, into: Tensor, x: Tensor, offsets: Shape) -> Tensor:
+        """`into` with `x` written over it. `into` may change, so nothing else may hold it."""
+        self.require_inside("writes", offsets, self.shape(x), self.shape(into))
+        check_alike(self.dtype(into), self.dtype(x))
+        return into if 0 in self.shape(x) else self._insert(into, x, offsets)
+
+    def fit(self, x: Tensor, shape: Shape) -> Tensor:
+        """The leading block of `x` that has `shape`, filled up with zeros where `x` is smaller."""
+        if (own := self.shape(x)) == shape:
+            return x
+        origin = (0,) * len(shape)
+        common = common_block(own, shape)
+        x = self.slice(x, origin, common)
+        return x if common == shape else self.insert(self.zeros(shape, self.dtype(x)), x, origin)
+
+    def concat(self, pieces: Sequence[Tensor], axis: int) -> Tensor:
+        shapes = [self.shape(each) for each in pieces]
+        extent = apply("+", *(each[axis] for each in shapes))
+        shape, *others = [(*each[:axis], extent, *each[axis + 1 :]) for each in shapes]
+        message = f"cannot join {' and '.join(['{}'] * len(shapes))}"
+        self.require(all_of(are_equal(each, shape) for each in others), message, *shapes)
+        check_alike(*map(self.dtype, pieces))
+        check_shape(shape, self.dtype(pieces[0]))
+        return self._concat(pieces, axis, shape) if others else pieces[0]
+
+    def read(self, buffer: Tensor, offset: Size, shape: Shape, strides: Shape) -> Tensor:
+        """A strided view of `buffer`'s elements, taken in row-major order."""
+        dtype = self.dtype(buffer)
+        check_shape(shape, dtype)
+        self._require_view("reads", offset, shape, strides, buffer)
+        if 0 in shape:
+            return self.zeros(shape, dtype)
+        return self._read(self.flat(buffer), offset, shape, strides)
+
+    def write(self, buffer: Tensor, x: Tensor, offset: Size, strides: Shape) -> Tensor:
+        """`buffer` with a strided view of it filled with `x`. As in `insert`, it may change."""
+        check_alike(self.dtype(buffer), self.dtype(x))
+        self._require_view("writes", offset, self.shape(x), strides, buffer)
+        return buffer if 0 in self.shape(x) else self._write(buffer, x, offset, strides)
+
+    def flat(self, x: Tensor) -> Tensor:
+        return self.reshape(x, (product(self.shape(x)),))
+
+    def gather(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+        """`torch.gather`. An index out of range is refused."""
+        return self._gather(x, indices, axis)
+
+    def scatter(
+        self, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: str | None = None
+    ) -> Tensor:
+        """`torch.scatter`. With a combiner, narrow floats accumulate in f32 and round once."""
+        dtype = self.dtype(x)
+        if combiner:
+            x = self.widen(x)
+        updates = self.broadcast(self.cast(updates, self.dtype(x)), self.shape(indices))
+        return self.cast(self._scatter(x, indices, updates, axis, combiner), dtype)
+
+    def sort_order(self, keys: Tensor, axis: int, ascending: bool) -> Tensor:
+        """The i64 positions that sort `keys` along `axis`. Equal keys keep their order."""
+        return self._sort_order(self.widen(keys), axis, ascending)
+
+    # Reductions and products. They return the `computed_in` type, for the caller to round once.
+
+    def reduce(self, x: Tensor, combiner: str, axes: Iterable[int]) -> Tensor:
+        """`sum`, `prod`, `max` or `min` over `axes`, which stay with extent 1."""
+        x = self.cast(x, U8) if self.dtype(x) is BOOL else self.widen(x)
+        axes = tuple(sorted(axes))
+        shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(self.shape(x)))
+        check_shape(shape, self.dtype(x))
+        return self._reduce(x, combiner, axes, shape)
+
+    def scan(self, x: Tensor, combiner: str, axis: int) -> Tensor:
+        return self._scan(self.widen(x), combiner, axis)
+
+    def matmul(self, a: Tensor, b: Tensor, accumulator: DType) -> Tensor:
+        """[..., m, k] @ [..., k, n] in `accumulator`, which is f32, f64, i32 or i64."""
+        left, right = self.shape(a), self.shape(b)
+        fits = are_equal((*left[:-2], left[-1]), right[:-1])
+        self.require(fits, "cannot multiply {} by {}", left, right)
+        shape = (*left[:-1], right[-1])
+        check_shape(shape, accumulator)
+        return self._matmul(self.cast(a, accumulator), self.cast(b, accumulator), shape)

@@ -1,0 +1,155 @@
+"""The one walk over a function's ops. Every engine, lowering and check is a backend of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects.ascend.base import AscendOp
+from ..dialects.ascend.functions import body_of, callee_name, functions_in, returned
+from ..dialects.ascend.index_operands import index_value, placeholder
+from ..dialects.ascend.places import OpError
+from ..dialects.ascend.types import scalar_dtype
+from ..numerics.errors import AscendError
+from ..numerics.limits import NESTING
+from .aliasing import Aliasing, is_scalar
+from .backend import Backend, Tensor, Value
+from .registry import control, runnable_form
+
+_T = TypeVar("_T")
+Analyses = dict[Operation, Aliasing]
+"""By function. Evaluators may share one for as long as nobody changes the module."""
+
+
+class Observer:
+    """Watches a run. It must not keep a tensor without copying it, since a write may change it."""
+
+    def will_enter(self, block: Block, arguments: Sequence[Value]) -> None:
+        """Called before each run of the body of a function, a loop or a branch."""
+
+    def will_run(self, op: Operation, operands: Sequence[Value]) -> None:
+        """Called before `op` runs."""
+
+    def did_run(self, op: Operation, results: Mapping[SSAValue, Tensor]) -> None:
+        """Called with the results of `op` that are tensors, if it has any."""
+
+
+class Evaluator:
+    """Runs functions on `backend`, and drops each value after its last use."""
+
+    def __init__(
+        self, backend: Backend, observers: Sequence[Observer] = (), analyses: Analyses | None = None
+    ) -> None:
+        self.backend = backend
+        self.values: dict[SSAValue, Value] = {}
+        """The live values of the function that is running."""
+        self.aliasing: Aliasing
+        """The analysis of that function."""
+        self._observers, self._analyses = observers, {} if analyses is None else analyses
+        self._callers: list[Operation] = []
+        self._functions: dict[str, Operation] = {}
+        self._index_names: dict[Operation, list[tuple[str, str]]] = {}
+        self._run_in_body = self.run_op
+
+    def run(self, function: Operation, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """The outputs of an entry point. An integer goes in and out as a tensor of rank 0."""
+        b = self.backend
+        pairs = zip(body_of(function).args, inputs, strict=True)
+        results = self.call(function, [b.element(x, ()) if is_scalar(v) else x for v, x in pairs])
+        return [
+            b.cast(b.size_value(x), scalar_dtype(value)) if is_scalar(value) else x
+            for value, x in zip(returned(function), results, strict=True)
+        ]
+
+    def call(self, function: Operation, arguments: Sequence[Value]) -> list[Value]:
+        """What a graph or a function returns."""
+        if function in self._callers:
+            raise OpError(function, "calls itself")
+        NESTING.check(len(self._callers), "the chain of calls")
+        form = self.on_behalf_of(function, runnable_form, function, self.backend)
+        if form is function and function not in self._analyses:
+            self._analyses[function] = Aliasing(function)
+        outer = self.values, getattr(self, "aliasing", None), self._run_in_body
+        self.values = {}
+        # The ops of a stand-in are not the user's, so no observer sees them.
+        self.aliasing = self._analyses[function] if form is function else Aliasing(form)
+        self._run_in_body = self.run_op if form is function else self._run_unseen
+        self._callers.append(function)
+        try:
+            return self.run_block(body_of(form), arguments)
+        finally:
+            self._callers.pop()
+            self.values, self.aliasing, self._run_in_body = outer  # pyright: ignore[reportAttributeAccessIssue]
+
+    def callee(self, call: Operation) -> Operation:
+        """The function that `call` names."""
+        if not self._functions and isinstance(module := call.get_toplevel_object(), ModuleOp):
+            self._functions = functions_in(module)
+        if (function := self._functions.get(callee_name(call) or "")) is None:
+            raise AscendError(f"calls @{callee_name(call)}, which has no body here")
+        return function
+
+    def run_block(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
+        """Run a block of the current function, and return the operands of its terminator."""
+        b, values, run_op, last = self.backend, self.values, self._run_in_body, block.last_op
+        values.update(zip(block.args, arguments, strict=True))
+        for observer in self._observers:
+            observer.will_enter(block, arguments)
+        operands: list[Value] = []
+        for step in self.aliasing.steps[block]:
+            for alias, tensor in step.detached:
+                values[alias] = b.detached(values[alias], values[tensor])
+            operands = [values[each] for each in step.operands]
+            for position in step.copied:
+                operands[position] = b.copy(operands[position])
+            if step.op is not last:
+                values.update(zip(step.op.results, run_op(step.op, operands), strict=True))
+            for value in step.dying:
+                del values[value]
+        return operands
+
+    def run_op(self, op: Operation, operands: Sequence[Value]) -> tuple[Value, ...]:
+        """The results of one op. If it is a write, it may change the tensor that it writes into."""
+        for observer in self._observers:
+            observer.will_run(op, operands)
+        results = self.on_behalf_of(op, self.dispatch, op, operands)
+        if self._observers:
+            pairs = zip(op.results, results, strict=True)
+            tensors: dict[SSAValue, Tensor] = {v: x for v, x in pairs if not is_scalar(v)}
+            for observer in self._observers if tensors else ():
+                observer.did_run(op, tensors)
+        return results
+
+    def _run_unseen(self, op: Operation, operands: Sequence[Value]) -> tuple[Value, ...]:
+        b = self.backend
+        outer, b.op = b.op, op
+        results = control(op, self, *operands)
+        b.op = outer
+        return results
+
+    def on_behalf_of(self, op: Operation, work: Callable[..., _T], *arguments: Any) -> _T:
+        """Do `work`, and give any error the location of `op` and the current iteration."""
+        b = self.backend
+        outer, b.op = b.op, op
+        try:
+            result = work(*arguments)
+        except AscendError as error:
+            raise b.site().blamed_for(error) from None
+        b.op = outer
+        return result
+
+    def dispatch(self, op: Operation, operands: Sequence[Value]) -> tuple[Value, ...]:
+        """Hand `op` to its semantics, with the values of its index operands bound for its sizes."""
+        if operands and isinstance(op, AscendOp) and is_scalar(op.operands[-1]):
+            if (names := self._index_names.get(op)) is None:
+                pairs = enumerate(op.index_operands)
+                names = [(placeholder(n).name, index_value(each).name) for n, each in pairs]
+                self._index_names[op] = names
+            bindings, count = self.backend.bindings, len(operands) - len(names)
+            for (by_position, by_value), size in zip(names, operands[count:], strict=True):
+                bindings[by_position] = bindings[by_value] = size
+            operands = operands[:count]
+        return control(op, self, *operands)

@@ -1,0 +1,226 @@
+"""The JIT as a `Backend`: each primitive makes a node, and computes nothing yet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from ...dialects.ascend.sizes import Shape, Size, interval, product
+from ...numerics import maths, reductions
+from ...numerics.dtypes import BOOL, I32, I64, DType
+from ...numerics.element import Element
+from ...numerics.layout import is_one_to_one
+from ..backend import ResultType
+from ..tracer.scalars import NotTraceable
+from . import nodes
+from .access import Access, Bounded, Ints, Layout, is_static, row_major, times
+from .nodes import Node
+from .recorder import Lazy, Recorder
+from .traces import cached_trace
+
+
+class JitBackend(Recorder):
+    def copy(self, x: Lazy) -> Lazy:
+        """Only a mutable node could be changed: a write into any other starts from a copy."""
+        return x.copied() if nodes.as_mutable(x.node) else x
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        operands: Sequence[Lazy],
+        result: ResultType,
+        /,
+        **options: Any,
+    ) -> Lazy:
+        shape, dtype = result
+        inputs = [each.node for each in operands]
+        node = nodes.Host(self.rooms(shape), dtype.storage, function, inputs, options, self.site())
+        return Lazy(node, dtype)
+
+    def _constant(self, encoding: np.ndarray, dtype: DType) -> Lazy:
+        if dtype.kind == "complex":
+            raise NotTraceable("a complex constant")
+        return Lazy(nodes.constant(encoding, ()), dtype)
+
+    def _zeros(self, shape: Shape, dtype: DType) -> Lazy:
+        if dtype.kind == "complex":
+            raise NotTraceable("complex zeros")
+        return Lazy(nodes.constant(np.zeros((), dtype.storage), self.rooms(shape)), dtype)
+
+    def _iota(self, count: Size) -> Lazy:
+        return Lazy(nodes.Iota(self.rooms((count,)), I64.storage), I64)
+
+    def _map(self, element: Element, operands: Sequence[Lazy], shape: Shape) -> Lazy:
+        try:
+            function = cached_trace(element)
+        except NotTraceable:
+            return self.call(element.over_arrays, operands, (shape, element.result))
+        rooms, dtype = self._broadcast_rooms(operands, shape), element.result
+        if 0 in rooms:
+            return self._zeros(shape, dtype)
+        inputs = [_spread(each.node, rooms) for each in operands]
+        return Lazy(nodes.Map(rooms, dtype.storage, function, inputs), dtype)
+
+    # Layout
+
+    def _broadcast_rooms(self, operands: Sequence[Lazy], shape: Shape) -> Ints:
+        """An extent that operands have too needs no more room than the least of theirs."""
+        if all(isinstance(extent, int) for extent in shape):
+            return cast(Ints, shape)
+        limits = [math.inf] * len(shape)
+        for own in (each.node.shape for each in operands):
+            for axis, room in enumerate(own, len(shape) - len(own)):
+                limits[axis] = limits[axis] if room == 1 else min(limits[axis], int(room))
+        return self.rooms(shape, limits)
+
+    def _broadcast(self, x: Lazy, shape: Shape) -> Lazy:
+        rooms = self._broadcast_rooms([x], shape)
+        return self._zeros(shape, x.dtype) if 0 in rooms else Lazy(_spread(x.node, rooms), x.dtype)
+
+    def _transpose(self, x: Lazy, permutation: tuple[int, ...]) -> Lazy:
+        if not x.node.size:
+            return self._zeros(tuple(self.shape(x)[axis] for axis in permutation), x.dtype)
+        return Lazy(nodes.transposed(x.node, permutation), x.dtype)
+
+    def _reshape(self, x: Lazy, shape: Shape) -> Lazy:
+        if not x.node.size:
+            return self._zeros(shape, x.dtype)
+        if (rooms := _regrouped(x.node.shape, shape)) is not None:
+            return Lazy(nodes.reshaped(x.node, rooms), x.dtype)
+        return self.call(_reshaped, [x], (shape, x.dtype), shape=shape)
+
+    def _slice(self, x: Lazy, offsets: Shape, shape: Shape) -> Lazy:
+        source = x.node
+        # A bound of its own is kept, so that an empty block may be longer than the tensor is.
+        bounds = [interval(extent)[1] for extent in shape]
+        limits = [
+            n if n <= 2 * room + 64 else int(room)
+            for n, room in zip(bounds, source.shape, strict=True)
+        ]
+        rooms = self.rooms(shape, limits)
+        if not source.size or 0 in rooms:
+            return self._zeros(shape, x.dtype)
+        axes = zip(offsets, rooms, source.shape, strict=True)
+        if all(isinstance(at, int) and 0 <= at <= room - extent for at, extent, room in axes):
+            return Lazy(nodes.view(source, _block(source.shape, offsets, rooms)), x.dtype)
+        moves = [(axis, 1) for axis in range(len(shape))]
+        return Lazy(nodes.Window(rooms, source.dtype, source, offsets, moves), x.dtype)
+
+    def _read(self, flat: Lazy, offset: Size, shape: Shape, strides: Shape) -> Lazy:
+        if not flat.node.size or not all(isinstance(each, int) for each in strides):
+            return super()._read(flat, offset, shape, strides)
+        rooms, steps = self.rooms(shape), cast(Ints, strides)
+        if 0 in rooms:
+            return self._zeros(shape, flat.dtype)
+        if isinstance(offset, int):
+            first, last = Access(offset, steps).bounds(rooms)
+            if first >= 0 and last < flat.node.size:
+                return Lazy(nodes.view(flat.node, Layout(rooms, offset, steps)), flat.dtype)
+        moves = [(0, step) for step in steps]
+        return Lazy(nodes.Window(rooms, flat.node.dtype, flat.node, [offset], moves), flat.dtype)
+
+    def _insert(self, into: Lazy, x: Lazy, offsets: Shape) -> Lazy:
+        return self._updated(into, x, _block(into.node.shape, offsets, x.node.shape))
+
+    def _write(self, buffer: Lazy, x: Lazy, offset: Size, strides: Shape) -> Lazy:
+        is_regular = is_static(buffer.node.shape[1:]) and all(isinstance(n, int) for n in strides)
+        if is_regular and is_one_to_one(x.node.shape, steps := cast(Ints, strides)):
+            return self._updated(buffer, x, Layout(x.node.shape, offset, steps))
+        return super()._write(buffer, x, offset, strides)
+
+    def _updated(self, into: Lazy, x: Lazy, where: Layout) -> Lazy:
+        base, value = into.node, x.node
+        if not (base.size and value.size):
+            return into
+        is_whole = is_static((*base.shape, *value.shape)) and value.size == base.size
+        if is_whole and where.is_dense:
+            return self.copy(Lazy(nodes.reshaped(value, base.shape), into.dtype))
+        return Lazy(nodes.Update(base.shape, base.dtype, base, value, where), into.dtype)
+
+    def _concat(self, pieces: Sequence[Lazy], axis: int, shape: Shape) -> Lazy:
+        dtype, parts = pieces[0].dtype, [each.node for each in pieces if each.node.size]
+        if parts and all(is_static(each.node.shape) for each in pieces):
+            return Lazy(nodes.Concat(cast(Ints, shape), dtype.storage, parts, axis), dtype)
+        whole, offsets = self._zeros(shape, dtype), list[Size]([0] * len(shape))
+        for piece in pieces:
+            whole = self._insert(whole, piece, tuple(offsets))
+            offsets[axis] += self.shape(piece)[axis]
+        return whole
+
+    # Reductions
+
+    def _reduce(self, x: Lazy, combiner: str, axes: tuple[int, ...], shape: Shape) -> Lazy:
+        own, dtype = self.shape(x), x.dtype
+        nothing = self.constant(reductions.identity(combiner, dtype.storage) or 0, dtype)
+        if not x.node.size:
+            return self.broadcast(nothing, shape)
+        if not (axes := tuple(axis for axis in axes if own[axis] != 1)):
+            return x
+        if is_static([x.node.shape[axis] for axis in axes]):
+            return _reduced(x, combiner, axes)
+        # The elements are numbered without the padding, so they are first laid out as one row.
+        kept = [axis for axis in range(len(own)) if axis not in axes]
+        length = product(own[axis] for axis in axes)
+        rows = self.reshape(self.transpose(x, [*kept, *axes]), (*(own[n] for n in kept), length))
+        total = self.reshape(_reduced(rows, combiner, (len(kept),)), shape)
+        if interval(length)[0] > 0:
+            return total
+        is_empty = self.map(maths.equal, [self.size_value(length), self.constant(0, I64)], BOOL)
+        return self.map(maths.select, [is_empty, nothing, total], dtype)
+
+
+def _spread(node: Node, rooms: Ints) -> Node:
+    """`node`, repeated along the axes on which it has the extent 1."""
+    strides = (0,) * (len(rooms) - len(node.shape)) + row_major(node.shape)
+    return nodes.view(node, Layout(rooms, 0, strides))
+
+
+def _block(room: Ints, offsets: Shape, shape: Ints) -> Layout:
+    strides = row_major(room)
+    return Layout(shape, sum(at * step for at, step in zip(offsets, strides, strict=True)), strides)
+
+
+def _regrouped(rooms: Ints, shape: Shape) -> Ints | None:
+    """Rooms for `shape` that leave each element in its place, if the padding allows any.
+
+    That needs the same runs on both sides, where a run starts at each extent that is not static.
+    """
+    if is_static(rooms) and all(isinstance(extent, int) for extent in shape):
+        return cast(Ints, shape)
+    runs = [1]
+    for room in rooms:
+        runs[-1:] = [runs[-1], room] if isinstance(room, Bounded) else [times(runs[-1], room)]
+    regrouped: list[int] = []
+    static = 1
+    for extent in reversed(shape):
+        if isinstance(extent, int):
+            regrouped.append(extent)
+            static *= extent
+            continue
+        run = runs.pop()
+        if not isinstance(run, Bounded) or run.actual != extent * static or run % static:
+            return None
+        regrouped.append(Bounded(run // static, extent))
+        static = 1
+    return tuple(reversed(regrouped)) if runs == [static] else None
+
+
+def _reshaped(x: np.ndarray, *, shape: Ints) -> np.ndarray:
+    return x.reshape(shape)
+
+
+def _reduced(x: Lazy, combiner: str, axes: Ints) -> Lazy:
+    node, dtype = x
+    rooms = tuple(1 if axis in axes else room for axis, room in enumerate(node.shape))
+    if not dtype.is_float or combiner in ("sum", "prod"):
+        return Lazy(nodes.Reduce(rooms, node.dtype, node, combiner, axes), dtype)
+    # An integer maximum is one instruction, where IEEE's is six.
+    keys, options = I32 if dtype.bits == 32 else I64, {"combiner": combiner}
+    to_key = cached_trace(Element(reductions.to_order_key, (dtype,), keys, options))
+    from_key = cached_trace(Element(reductions.from_order_key, (keys,), dtype, options))
+    keyed = nodes.Map(node.shape, keys.storage, to_key, [node])
+    extreme = nodes.Reduce(rooms, keys.storage, keyed, combiner, axes)
+    return Lazy(nodes.Map(rooms, node.dtype, from_key, [extreme]), dtype)

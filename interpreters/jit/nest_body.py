@@ -1,0 +1,201 @@
+"""Builds the body of one loop nest, by walking from the values it stores back to memory."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from ...numerics.reductions import BLOCK
+from . import nodes
+from .access import Access, Bounded, Ints, combine, coordinates, helpful_split, is_static, row_major
+from .nests import Nest, Operand, Term
+from .nodes import Node
+
+_MAX_DEPTH, _MAX_COST, _MAX_TERMS = 64, 800, 128
+"""Past these a kernel is cut in two: compile time grows faster than the code."""
+_CHEAP, _REPEATS, _SMALL = 14, 2.5, 1 << 14
+"""A value dearer than `_CHEAP` is kept in memory rather than computed `_REPEATS` times over."""
+_FEW_ROWS, _LONG_ROW = 8, 16 * BLOCK
+
+
+class Store(NamedTuple):
+    node: Node
+    access: Access
+    target: Operand
+
+
+@dataclass
+class Split(Exception):
+    """Make `loop` two loops, and try again."""
+
+    loop: int
+    inner: int
+
+
+@dataclass
+class Cut(Exception):
+    """Make a nest for each of these ranges of `loop`: it runs over the pieces of a concat."""
+
+    loop: int
+    ranges: list[tuple[int, int]]
+
+
+@dataclass
+class Extend(Exception):
+    """Add an innermost loop, for a reduction to run over."""
+
+    extent: int
+
+
+class Body:
+    """The body is complete if no node is `needed`, which means: first put in memory."""
+
+    def __init__(
+        self, extents: Ints, first_serial: int, *, may_reduce: bool, may_cut: bool = True
+    ) -> None:
+        """Nodes from before `first_serial` are computed once, outside the region."""
+        self.extents, self._first_serial = extents, first_serial
+        self.needed: dict[Node, None] = {}
+        self.reductions: list[nodes.Reduce] = []
+        self.outer_loops: int | None = None
+        """How many loops lie outside the rows, once a reduction has fixed that."""
+        self._may_reduce, self._may_cut = may_reduce, may_cut
+        self._operands: list[Operand] = []
+        self._terms: list[Term] = []
+        self._known: dict[object, int] = {}
+        self._evaluations: Counter[Node] = Counter()
+        self._cost = 0
+        self._forced: Node | None = None
+
+    def nest(self, stores: Sequence[Store], forced: Node | None = None) -> Nest:
+        """`forced` is computed here whatever it costs, being the node that is put in memory."""
+        self._forced = forced
+        pairs = [(self._term(each.node, each.access, 0), each.target) for each in stores]
+        first = len(self._operands)
+        operands = (*self._operands, *(target for _, target in pairs))
+        written = tuple((term, first + i) for i, (term, _) in enumerate(pairs))
+        return Nest(self.extents, operands, tuple(self._terms), written)
+
+    def commit(self) -> None:
+        for node, count in self._evaluations.items():
+            node.evaluations += count
+
+    def _add(self, term: Term) -> int:
+        self._terms.append(term)
+        return len(self._terms) - 1
+
+    def _need(self, node: Node) -> int:
+        self.needed[node] = None
+        return -1
+
+    def _load(self, operand: Operand) -> int:
+        if operand not in self._known:
+            self._operands.append(operand)
+            self._known[operand] = self._add(Term(operand.dtype, operand=len(self._operands) - 1))
+        return self._known[operand]
+
+    def _term(self, node: Node, access: Access, depth: int) -> int:
+        if (key := (node, access)) not in self._known:
+            self._known[key] = self._build(node, access, depth + 1)
+        return self._known[key]
+
+    def _build(self, node: Node, access: Access, depth: int) -> int:
+        if node.memory is not None:
+            buffer, layout = node.memory
+            if (place := layout.compose(access, self.extents)) is None:
+                return self._untangle(node, access, layout.coalesced().shape)
+            return self._load(Operand(buffer, node.dtype, place))
+        if isinstance(node, nodes.Iota):
+            return self._load(Operand(None, node.dtype, access))
+        if node is not self._forced and not self._affordable(node, access, depth):
+            return self._need(node)
+        match node:
+            case nodes.View():
+                if (inner := node.layout.compose(access, self.extents)) is None:
+                    return self._untangle(node, access, node.layout.coalesced().shape)
+                return self._term(node.source, inner, depth)
+            case nodes.Copy():
+                return self._term(node.source, access, depth)
+            case nodes.Map():
+                self._cost += nodes.cost_of(node.function)
+                arguments = tuple(self._term(each, access, depth) for each in node.operands)
+                return self._add(Term(node.dtype, arguments, function=node.function))
+            case nodes.Concat():
+                return self._concat(node, access, depth)
+            case nodes.Reduce() if self._may_reduce:
+                return self._reduce(node, access, depth)
+        return self._need(node)
+
+    def _affordable(self, node: Node, access: Access, depth: int) -> bool:
+        if isinstance(node, nodes.View):
+            return depth < 2 * _MAX_DEPTH
+        if node.serial < self._first_serial:
+            return False
+        if depth > _MAX_DEPTH or self._cost > _MAX_COST or len(self._terms) > _MAX_TERMS:
+            return False
+        # What does not change along the inner loops is computed outside them.
+        moving = [loop for loop, step in enumerate(access.steps) if step]
+        count = math.prod(self.extents[: moving[-1] + 1]) if moving else 1
+        self._evaluations[node] += count
+        total = node.evaluations + self._evaluations[node]
+        slack = 0 if isinstance(node, nodes.Reduce) else _SMALL
+        return node.cost <= _CHEAP or total <= _REPEATS * node.size + slack
+
+    def _untangle(self, node: Node, access: Access, shape: Ints) -> int:
+        if split := helpful_split(access, self.extents, shape):
+            raise Split(*split)
+        return self._need(node)
+
+    def _concat(self, node: nodes.Concat, access: Access, depth: int) -> int:
+        axis = node.axis
+        shape = (math.prod(node.shape[:axis]), node.shape[axis], math.prod(node.shape[axis + 1 :]))
+        if (indices := coordinates(access, self.extents, shape)) is None:
+            return self._untangle(node, access, shape)
+        along = indices[1]
+        low, high = along.bounds(self.extents)
+        edges = list(accumulate((piece.shape[axis] for piece in node.pieces), initial=0))
+        for piece, (start, end) in zip(node.pieces, pairwise(edges), strict=True):
+            if start <= low and high < end:
+                strides = ((end - start) * shape[2], shape[2], 1)
+                inner = combine(indices, strides, -start * shape[2], len(self.extents))
+                return self._term(piece, inner, depth)
+        moving = [loop for loop, step in enumerate(along.steps) if step]
+        if not self._may_cut or len(moving) != 1 or (step := along.steps[moving[0]]) < 0:
+            return self._need(node)
+        if isinstance(self.extents[moving[0]], Bounded):
+            return self._need(node)
+        # A row that is reduced must stay whole.
+        if self.outer_loops is not None and moving[0] >= self.outer_loops:
+            return self._need(node)
+        starts = sorted({-((low - edge) // step) for edge in edges if low < edge <= high})
+        raise Cut(moving[0], list(pairwise([0, *starts, self.extents[moving[0]]])))
+
+    def _reduce(self, node: nodes.Reduce, access: Access, depth: int) -> int:
+        length = node.row_length
+        if not length or (length > _LONG_ROW and node.size < _FEW_ROWS):
+            return self._need(node)
+        rank = len(self.extents)
+        fixed = max((loop + 1 for loop, step in enumerate(access.steps) if step), default=0)
+        starts = range(fixed, rank) if self.outer_loops is None else [self.outer_loops]
+        outer = next((i for i in starts if i >= fixed and _is_row(self.extents[i:], length)), None)
+        if outer is None:
+            if self.outer_loops is None and math.prod(self.extents) <= node.size:
+                raise Extend(length)
+            return self._need(node)
+        self.outer_loops = outer
+        self.reductions.append(node)
+        steps = (
+            *(step * length for step in access.steps[:outer]),
+            *row_major(self.extents[outer:]),
+        )
+        argument = self._term(node.operand, Access(access.offset * length, steps), depth)
+        return self._add(Term(node.dtype, (argument,), combiner=node.combiner))
+
+
+def _is_row(extents: Ints, length: int) -> bool:
+    """Whether these loops together run along a row of `length`."""
+    return extents == (length,) or (is_static(extents) and math.prod(extents) == length)

@@ -1,0 +1,93 @@
+"""Numbers the buffers of a plan. Temporaries that are never alive together share memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .effects import Branch, HostStep, Load, Loop, Put, Step, Swap
+from .nests import Nest
+from .nodes import Buffer
+
+
+def assign_slots(
+    steps: Sequence[Step], given: Sequence[Buffer]
+) -> tuple[list[np.ndarray], list[int]]:
+    """The constants, and the size of each temporary. The caller's buffers come before both."""
+    for slot, buffer in enumerate(given):
+        buffer.slot = slot
+    uses = list(_uses(steps))
+    last_use = {buffer: time for time, buffers in enumerate(uses) for buffer in buffers}
+    # A swap moves memory between slots, so those slots serve nothing else.
+    swapped = {buffer for step in walk(steps) if isinstance(step, Swap) for buffer in step}
+    sizes: list[int] = []
+    free: dict[int, list[int]] = {}
+    for time, buffers in enumerate(uses):
+        temporaries = [x for x in buffers if x.constant is None and not 0 <= x.slot < len(given)]
+        for buffer in (each for each in temporaries if each.slot < 0):
+            if buffer not in swapped and (alike := free.get(buffer.size.bit_length())):
+                buffer.slot = alike.pop()
+                sizes[buffer.slot - len(given)] = max(sizes[buffer.slot - len(given)], buffer.size)
+            else:
+                buffer.slot = len(given) + len(sizes)
+                sizes.append(buffer.size)
+        for buffer in temporaries:
+            if last_use[buffer] == time and buffer not in swapped:
+                free.setdefault(buffer.size.bit_length(), []).append(buffer.slot)
+    constants: list[np.ndarray] = []
+    for buffer in last_use:
+        if buffer.constant is not None:
+            buffer.slot = len(given) + len(sizes) + len(constants)
+            constants.append(buffer.constant)
+    return constants, sizes
+
+
+def walk(steps: Sequence[Step]) -> Iterator[Step]:
+    """Every step, with those of loops and branches."""
+    for step in steps:
+        yield step
+        regions = (
+            [step.body]
+            if isinstance(step, Loop)
+            else step.sides
+            if isinstance(step, Branch)
+            else ()
+        )
+        for region in regions:
+            yield from walk(region.steps)
+
+
+def _uses(steps: Sequence[Step], seen: set[Buffer] | None = None) -> Iterator[list[Buffer]]:
+    """The buffers of each step in turn. One that a loop finds filled lasts to its end."""
+    seen = set() if seen is None else seen
+    for step in steps:
+        if isinstance(step, Loop):
+            carried = [x.argument.memory.buffer for x in step.tensors if x.argument.memory]
+            inner = dict.fromkeys(
+                buffer for each in walk(step.body.steps) for buffer in _buffers_of(each)
+            )
+            lasting = list(dict.fromkeys([*carried, *(each for each in inner if each in seen)]))
+            yield lasting
+            seen.update(lasting)
+            yield from _uses(step.body.steps, seen)
+            yield lasting
+        elif isinstance(step, Branch):
+            for side in step.sides:
+                yield from _uses(side.steps, seen)
+        else:
+            seen.update(buffers := list(dict.fromkeys(_buffers_of(step))))
+            yield buffers
+
+
+def _buffers_of(step: Step) -> list[Buffer]:
+    match step:
+        case Nest():
+            return [operand.buffer for operand in step.operands if operand.buffer]
+        case HostStep():
+            return [*(memory.buffer for memory, _ in step.inputs), step.output.buffer]
+        case Load(source=node) | Put(target=node) if node.memory:
+            return [node.memory.buffer]
+        case Swap():
+            return list(step)
+    return []

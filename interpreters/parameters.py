@@ -1,0 +1,98 @@
+"""A graph's inputs and outputs, and the checks on the arrays that a caller gives for them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
+from xdsl.ir import SSAValue
+
+from ..dialects.ascend.attributes import format_list
+from ..dialects.ascend.types import dtype_in, scalar_dtype, static_shape
+from ..numerics.arrays import as_array, as_array_of, as_writable
+from ..numerics.dtypes import BOOL, U8, DType, dtype_of
+from ..numerics.errors import AscendError
+from ..numerics.layout import is_one_to_one
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    dtype: DType
+    shape: tuple[int | None, ...] | None
+    """`None` for an AscIR buffer, which is flat and of any length that holds the graph's views."""
+    role: str = "input"
+
+    @classmethod
+    def of(cls, name: str, value: SSAValue, role: str) -> Parameter:
+        if isinstance(value.type, IndexType | IntegerType):
+            return cls(name, scalar_dtype(value), (), role)
+        shape = static_shape(value) if isinstance(value.type, TensorType) else None
+        return cls(name, dtype_in(value), shape, role)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.dtype}{'' if self.shape is None else format_list(self.shape)}"
+
+    def accept(self, given: Any) -> np.ndarray:
+        """`given` as an array of our dtype and shape, without a copy if it is an array."""
+        what = f"{self.role} '{self.name}'"
+        is_numbers = isinstance(given, list | tuple | int | float)
+        array = as_array_of(given, self.dtype, what) if is_numbers else as_array(given, what)
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        found = dtype_of(array)
+        is_raw = array.dtype == self.dtype.storage or (found is BOOL and self.dtype is U8)
+        if found is not self.dtype and not is_raw:
+            raise AscendError(f"{self.role} '{self.name}' must be {self.dtype}, not {found}")
+        return self._shaped(array.view(self.dtype.sealed))
+
+    def accept_destination(self, given: Any) -> np.ndarray:
+        what = f"{self.role} '{self.name}'"
+        if not (array := as_writable(given, what)).dtype.isnative:
+            raise AscendError(f"{what} must be in this machine's byte order")
+        return self.accept(array)
+
+    def _shaped(self, array: np.ndarray) -> np.ndarray:
+        if self.shape is None or (
+            array.ndim == len(self.shape)
+            and all(n in (None, m) for m, n in zip(array.shape, self.shape, strict=True))
+        ):
+            return array
+        known, unknown = math.prod(n for n in self.shape if n is not None), self.shape.count(None)
+        fits = (
+            array.size == known
+            if not unknown
+            else unknown == 1 and known and not array.size % known
+        )
+        if array.ndim != 1 or not fits:
+            raise AscendError(
+                f"{self.role} '{self.name}' must have the shape {format_list(self.shape)}, "
+                f"not {format_list(array.shape)}"
+            )
+        return array.reshape([-1 if n is None else n for n in self.shape])
+
+
+def is_addressable(array: np.ndarray) -> bool:
+    """Whether each stride is a whole number of elements. Addresses need no alignment."""
+    return not any(stride % array.itemsize for stride in array.strides)
+
+
+def check_apart(out: Sequence[np.ndarray]) -> None:
+    """Refuse outputs in which two elements lie at one address: threads would race for it."""
+    for position, array in enumerate(out):
+        if array.size and not is_one_to_one(array.shape, array.strides):
+            raise AscendError(f"the array given for output {position} overlaps itself")
+        if any(np.shares_memory(array, other) for other in out[:position]):
+            raise AscendError(f"the array given for output {position} overlaps an earlier one")
+
+
+def check_fills(position: int, shape: Sequence[int], room: Sequence[int]) -> None:
+    if math.prod(shape) != math.prod(room):
+        raise AscendError(
+            f"output {position} has the shape {format_list(shape)}, "
+            f"but the array given for it has {format_list(room)}"
+        )

@@ -1,0 +1,69 @@
+"""What AscIR's matrix products and convolutions compute."""
+
+from ....dialects.ascend.shapes import swap_last_two
+from ....dialects.ascend.sizes import Shape, Size
+from ....dialects.ascend.types import dtype_in
+from ....dialects.ascir.convolution import ConvolutionOp
+from ....dialects.ascir.cube import CubeOp, ProductOp
+from ....numerics import maths
+from ....numerics.errors import AscendError
+from ...backend import Backend, Tensor
+from ...bounds import broadcast_shape
+from ...registry import semantics
+
+
+def _finished(op: CubeOp, b: Backend, total: Tensor, bias: Tensor | None) -> Tensor:
+    if op.offset_x:
+        raise AscendError(f"has offset_x {op.offset_x}, whose effect is not modelled")
+    if bias is not None:
+        total = b.map(maths.add, [total, bias], b.dtype(total))
+    if op.has_relu:
+        total = b.map(maths.relu, [total], b.dtype(total))
+    return b.cast(total, dtype_in(op.y))
+
+
+def _product(b: Backend, left: Tensor, right: Tensor) -> Tensor:
+    batch = broadcast_shape([b.shape(left)[:-2], b.shape(right)[:-2]])
+    left, right = (b.broadcast(x, (*batch, *b.shape(x)[-2:])) for x in (left, right))
+    return b.matmul(left, right, b.dtype(left).computed_in)
+
+
+@semantics.register
+def _mat_mul(op: ProductOp, b: Backend, *operands: Tensor) -> Tensor:
+    left, right = (
+        b.transpose(x, swap_last_two(range(len(b.shape(x))), swap))
+        for x, swap in zip(operands, op.transposes, strict=False)
+    )
+    return _finished(op, b, _product(b, left, right), operands[2] if op.added else None)
+
+
+def _patches(op: ConvolutionOp, b: Backend, x: Tensor, taps: Shape) -> Tensor:
+    """[batch, channel, filter row, filter column, row, column]: what each weight meets."""
+    batch, channels, *extents = b.shape(x)
+    down, across = (op.sweep(dim, extents[dim], taps[dim]) for dim in (0, 1))
+    padded = (batch, channels, down.padded, across.padded)
+    if padded != b.shape(x):
+        x = b.insert(b.zeros(padded, b.dtype(x)), x, (0, 0, down.before, across.before))
+    row: Size = across.padded
+    plane = down.padded * row
+    within = (down.dilation * row, across.dilation)
+    between = (down.stride * row, across.stride)
+    shape = (batch, channels, *taps, down.steps, across.steps)
+    return b.read(x, 0, shape, (channels * plane, plane, *within, *between))
+
+
+@semantics.register
+def _convolution(op: ConvolutionOp, b: Backend, *operands: Tensor) -> Tensor:
+    x, weights = (b.transpose(each, op.as_nchw(range(4))) for each in operands[:2])
+    outputs, share, *taps = b.shape(weights)
+    patches = _patches(op, b, x, tuple(taps))
+    batch, *_, rows, columns = b.shape(patches)
+    depth = share * taps[0] * taps[1]
+    total = _product(
+        b,
+        b.reshape(weights, (op.groups, outputs // op.groups, depth)),
+        b.reshape(patches, (batch, op.groups, depth, rows * columns)),
+    )
+    bias = b.reshape(operands[2], (outputs, 1, 1)) if op.added else None
+    result = _finished(op, b, b.reshape(total, (batch, outputs, rows, columns)), bias)
+    return b.transpose(result, op.from_nchw(range(4)))

@@ -1,0 +1,43 @@
+"""What loops, branches and calls do."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func, scf
+from xdsl.ir import Region
+
+from ...dialects.ascend.sizes import Size, at_most
+from ...dialects.ascir.graph import CallOp
+from ...numerics.limits import LOOP_STEPS
+from ..backend import Steps, Value
+from ..evaluator import Evaluator
+from ..registry import control
+
+
+@control.register(func.CallOp | CallOp)
+def _call(op: func.CallOp | CallOp, evaluator: Evaluator, *arguments: Value) -> tuple[Value, ...]:
+    return tuple(evaluator.call(evaluator.callee(op), arguments))
+
+
+@control.register
+def _for(
+    op: scf.ForOp, evaluator: Evaluator, start: Size, stop: Size, step: Size, *carried: Value
+) -> tuple[Value, ...]:
+    b, block, most = evaluator.backend, op.body.block, LOOP_STEPS.value
+    b.require(at_most(1, step), "has the step {}, which must be positive", step)
+    too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
+    b.require(at_most((stop - start - 1) // step, most - 1), too_long, start, stop, step)
+
+    def body(iterator: Size, values: Sequence[Value]) -> list[Value]:
+        return evaluator.run_block(block, [iterator, *values])
+
+    steps = Steps(f"%{block.args[0].name_hint or 'index'}", start, stop, step)
+    return tuple(b.loop(steps, carried, body, evaluator.aliasing.owned(op)))
+
+
+@control.register
+def _if(op: scf.IfOp, evaluator: Evaluator, condition: Size) -> tuple[Value, ...]:
+    def run(region: Region) -> list[Value]:
+        return evaluator.run_block(region.block, []) if region.blocks else []
+
+    sides = (lambda: run(op.true_region)), (lambda: run(op.false_region))
+    return tuple(evaluator.backend.branch(condition, *sides, evaluator.aliasing.owned(op)))

@@ -1,0 +1,61 @@
+"""Applying the element function of an elementwise op."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from ...dialects.ascend.attributes import architecture_of
+from ...dialects.ascend.families import Elementwise
+from ...dialects.ascend.types import dtype_in
+from ...numerics import maths
+from ...numerics.dtypes import DType
+from ...numerics.subnormals import flushing
+from ..backend import Backend, Tensor
+
+
+def element_function(op_type: type[Elementwise]) -> Callable[..., Any]:
+    function = op_type.MATHS
+    return getattr(maths, function) if isinstance(function, str) else function
+
+
+def map_elements(op: Elementwise, b: Backend, *operands: Tensor) -> Tensor:
+    """Apply `op`'s function, with each keyword-only parameter filled in by its name.
+
+    `dtype` is the result's, `arch` the architecture, and any other name is that of a clause or a
+    property of the op.
+    """
+    function, dtype = element_function(type(op)), dtype_in(op.results[0])
+    context: dict[str, Callable[[], Any]] = {
+        "dtype": lambda: dtype,
+        "arch": lambda: architecture_of(op),
+    }
+    options = {
+        name: context[name]() if name in context else getattr(op, name)
+        for name in keywords(function)
+    }
+    return map_flushing(b, op.flushes(), function, operands, dtype, **options)
+
+
+def map_flushing(
+    b: Backend,
+    flushes: bool,
+    function: Callable[..., Any],
+    operands: Sequence[Tensor],
+    to: DType,
+    /,
+    **options: Any,
+) -> Tensor:
+    """`b.map`, which takes subnormal operands and results as zero if it `flushes`."""
+    if not (flushes and to.is_float):
+        return b.map(function, operands, to, **options)
+    sources = tuple(map(b.dtype, operands))
+    return b.map(flushing(function), operands, to, sources=sources, result=to, **options)
+
+
+@cache
+def keywords(function: Callable[..., Any]) -> tuple[str, ...]:
+    parameters = inspect.signature(function).parameters.values()
+    return tuple(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)

@@ -1,0 +1,62 @@
+"""An op's own semantics applied to tiles, through a copy whose types are those of the tiles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from ....dialects.ascend.functions import body_of
+from ....dialects.ascend.places import OpError
+from ....dialects.ascend.sizes import Shape
+from ....dialects.ascir.memory import Access
+from ....dialects.ascir.opaque import VectorFuncOp
+from ....dialects.ascir.scheduled_ops import is_elementwise, written_views
+from ....dialects.ascir.types import TensorType, tensor_of
+from ...backend import Tensor
+from ...evaluator import Evaluator
+
+TileShape = Callable[[TensorType], Shape]
+"""Gives the shape of the current tile of a result."""
+
+
+class TileOps:
+    def __init__(self) -> None:
+        self._copies: dict[tuple[Operation, tuple[Shape, ...]], Operation] = {}
+
+    def apply(
+        self, evaluator: Evaluator, op: Operation, operands: Sequence[Tensor], tile_of: TileShape
+    ) -> Sequence[Tensor]:
+        b, views = evaluator.backend, written_views(op)
+        shapes = tuple(map(tile_of, views))
+        if not isinstance(op, VectorFuncOp):
+            key = op, (*map(b.shape, operands), *shapes)
+            op = self._copies.get(key) or self._copies.setdefault(key, _with_shapes(*key))
+        elif shapes != tuple(b.sizes(view.shape) for view in views):
+            return self._vector_func(evaluator, op, operands, tile_of)
+        return evaluator.run_op(op, operands)
+
+    def _vector_func(
+        self, evaluator: Evaluator, op: VectorFuncOp, operands: Sequence[Tensor], tile_of: TileShape
+    ) -> list[Tensor]:
+        """The body on tiles: its loads give the operands, and its stores take the results."""
+        body = body_of(evaluator.callee(op))
+        values: dict[SSAValue, Tensor] = dict(zip(body.args, operands, strict=True))
+        *inner, output = body.ops
+        for each in inner:
+            inputs = [values[value] for value in each.operands]
+            if not is_elementwise(each):
+                raise OpError(each, "is not elementwise, so its vector function cannot be tiled")
+            if isinstance(each, Access):
+                results = [evaluator.backend.reshape(inputs[0], tile_of(each.view))]
+            else:
+                results = self.apply(evaluator, each, inputs, tile_of)
+            values.update(zip(each.results, results, strict=True))
+        return [values[value] for value in output.operands]
+
+
+def _with_shapes(op: Any, shapes: Sequence[Shape]) -> Operation:
+    pairs = zip((*op.operands, *op.results), shapes, strict=True)
+    types, count = [tensor_of(value).with_shape(shape) for value, shape in pairs], len(op.operands)
+    return op.retyped(types[:count], types[count:])

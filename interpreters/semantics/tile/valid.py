@@ -1,0 +1,44 @@
+"""A `tile` value is its valid block, so it may be smaller than its type says."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from xdsl.ir import Attribute, SSAValue
+
+from ....dialects.ascend.attributes import format_list
+from ....dialects.ascend.sizes import Shape, Size, minimum
+from ....dialects.ascend.types import static_shape
+from ....dialects.tile.base import TileOp
+from ....dialects.tile.extents import clamp
+from ....numerics.errors import AscendError
+from ...backend import Backend, Tensor
+
+
+def valid_shape(op: TileOp, b: Backend) -> Shape:
+    """The shape of `op`'s first result where its operands do not say: `valid`, or the type's."""
+    room = static_shape(op.results[0])
+    if op.valid is not None:
+        return tuple(map(clamp, b.sizes(op.valid), room))
+    if None in room:
+        raise AscendError(f"needs 'valid' extents for its result of shape {format_list(room)}")
+    return tuple(extent for extent in room if extent is not None)
+
+
+def with_valid_shape(op: TileOp, b: Backend, result: Tensor) -> Tensor:
+    return result if op.valid is None else b.fit(result, valid_shape(op, b))
+
+
+def conformed(
+    b: Backend, values: Sequence[SSAValue | Attribute], operands: Sequence[Tensor]
+) -> list[Tensor]:
+    """The operands with one valid extent per axis: that of the first which does not broadcast."""
+    shapes = [b.shape(each) for each in operands]
+    if len(set(shapes)) == 1:
+        return list(operands)
+    rooms = [static_shape(each) for each in values]
+    fitted: list[list[Size]] = [[] for _ in operands]
+    for own_rooms, extents in zip(zip(*rooms, strict=True), zip(*shapes, strict=True), strict=True):
+        full = [extent for room, extent in zip(own_rooms, extents, strict=True) if room != 1]
+        for shape, room in zip(fitted, own_rooms, strict=True):
+            shape.append(reduce(minimum, extents) if not full else full[0] if room != 1 else 1)
+    return [b.fit(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]

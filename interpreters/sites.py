@@ -1,0 +1,40 @@
+"""Where a run is, for the errors that it raises."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ..dialects.ascend.attributes import format_list
+from ..dialects.ascend.places import OpError, blame
+from ..dialects.ascend.sizes import Shape, Size
+from ..numerics.errors import AscendError
+
+
+class Site(NamedTuple):
+    """An op, and the name and the value of the iterator of each loop around it."""
+
+    op: Operation | None
+    iterations: tuple[tuple[str, Size], ...] = ()
+
+    def resolved(self, value_of: Callable[[Size], Size]) -> Site:
+        """The site with the values that the iterators have in one run."""
+        return Site(self.op, tuple((name, value_of(size)) for name, size in self.iterations))
+
+    def blamed_for(self, error: AscendError) -> Exception:
+        """`error` with this location, unless it has one. Iterators without a value are left out."""
+        if self.op is None or isinstance(error, OpError):
+            return error
+        known = [f"{name} = {value}" for name, value in self.iterations if isinstance(value, int)]
+        return blame(
+            self.op,
+            AscendError(f"{error}, in the iteration {', '.join(known)}") if known else error,
+        )
+
+
+def failure(message: str, sizes: Sequence[Size | Shape]) -> AscendError:
+    """The error whose `message` has a `{}` for each of `sizes`."""
+    texts = (format_list(each) if isinstance(each, tuple) else each for each in sizes)
+    return AscendError(message.format(*texts))

@@ -1,0 +1,186 @@
+"""Loops and branches, lowered to `scf` on tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects import scf, tensor
+from xdsl.ir import Block, OpResult, Region, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.ascend.sizes import Bindings, Expr, Shape, Size, Variable, interval
+from ...interpreters.backend import Steps, Value
+from ...interpreters.symbolic_backend import Form, Joined
+from ...interpreters.tracer.scalars import NotTraceable
+from .builder import TensorBuilder, tensor_type
+from .indices import INDEX, Indices
+from .scalar_code import Code
+
+_RESHAPES = (tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.CastOp)
+_VIEWS = (*_RESHAPES, tensor.ExtractSliceOp)
+
+
+@dataclass
+class _Body:
+    block: Block
+    indices: Indices
+    results: Sequence[Value] | None = None
+
+
+class RegionBuilder(TensorBuilder):
+    """A loop carries each tensor in a type that holds its largest shape, and its extents beside it.
+
+    Each step's result is written over the carried tensor, so that one-shot bufferization keeps one
+    buffer for it and needs no option that lets a loop return new ones.
+    """
+
+    def __init__(self, block: Block, bindings: Bindings, leaf: Callable[[Expr], SSAValue]) -> None:
+        super().__init__(block, bindings)
+        self.indices, self.code = Indices(self.builder, leaf), Code(self.builder)
+        self._buffers: dict[SSAValue, SSAValue] = {}
+        """For the result of a loop or a branch that works in place, the tensor it started as."""
+
+    def index(self, size: Size) -> SSAValue:
+        return self.indices[size]
+
+    def _define(self, variable: Variable, size: Size) -> None:
+        self.indices.define(variable, self.index(size))
+
+    def copy(self, x: SSAValue) -> SSAValue:
+        """Bufferization finds out what must be copied, but refuses to copy a carried tensor."""
+        return self._copied(x) if self.iterations else x
+
+    def in_place(self, result: SSAValue, x: SSAValue) -> SSAValue:
+        """Declare the result of a loop of our own that writes into `x`."""
+        self._buffers[result] = x
+        return self.declare(result, self.shape(x), self.dtype(x))
+
+    def detached(self, x: SSAValue, written: SSAValue) -> SSAValue:
+        return self._copied(x) if self._buffer_of(x, _VIEWS) is self._buffer_of(written) else x
+
+    def _copied(self, x: SSAValue) -> SSAValue:
+        """`x` in a tensor that bufferization gives memory of its own."""
+        shape = self.shape(x)
+        return self._insert(self.empty(shape, self.dtype(x)), x, (0,) * len(shape))
+
+    def _buffer_of(self, x: SSAValue, through: tuple[type, ...] = _RESHAPES) -> SSAValue:
+        """The first tensor from which writes, and ops of the kinds `through`, lead to `x`."""
+        while isinstance(x, OpResult):
+            if isinstance(x.op, tensor.InsertSliceOp):
+                earlier = x.op.dest
+            else:
+                earlier = x.op.operands[0] if isinstance(x.op, through) else self._buffers.get(x)
+            if earlier is None:
+                break
+            x = earlier
+        return x
+
+    @contextmanager
+    def _inside(self, body: _Body) -> Iterator[None]:
+        outer = self.builder.insertion_point, self.indices, self.code
+        self.builder.insertion_point = InsertPoint.at_end(body.block)
+        self.indices, self.code = body.indices, Code(self.builder)
+        try:
+            yield
+        finally:
+            self.builder.insertion_point, self.indices, self.code = outer
+
+    def _record(
+        self, forms: Sequence[Form], body: Callable[[Sequence[Value]], Sequence[Value]]
+    ) -> _Body:
+        recorded = _Body(Block(arg_types=self._types_of(forms)), self.indices.nested())
+        with self._inside(recorded):
+            recorded.results = body(self._unpacked(forms, recorded.block.args))
+        return recorded
+
+    # What is carried: first the variables of all forms, then the tensors.
+
+    def _types_of(self, forms: Sequence[Form]) -> list[Any]:
+        rooms = [tensor_type(_room(x), x.dtype) for x in forms if isinstance(x, Joined)]
+        return [*[INDEX] * len(_variables(forms)), *rooms]
+
+    def _unpacked(self, forms: Sequence[Form], packed: Sequence[SSAValue]) -> list[Value]:
+        rest = iter(packed)
+        for variable in _variables(forms):
+            self.indices.define(variable, next(rest))
+
+        def valid_block(form: Joined) -> SSAValue:
+            x = self.declare(next(rest), _room(form), form.dtype)
+            return self._slice(x, (0,) * len(form.shape), form.shape) if form.varying else x
+
+        return [valid_block(each) if isinstance(each, Joined) else each for each in forms]
+
+    def _packed(
+        self, forms: Sequence[Form], values: Sequence[Value], over: Sequence[SSAValue] = ()
+    ) -> list[SSAValue]:
+        """`values` as they are carried. The tensors are written `over` others, if given."""
+        sizes = [self.index(size) for _, size in self.sizes_for(forms, values)]
+        pairs = [
+            (form, x) for form, x in zip(forms, values, strict=True) if isinstance(form, Joined)
+        ]
+        targets: Sequence[SSAValue | None] = over[len(sizes) :] or [None] * len(pairs)
+        # A value that is a view of one target must be read before any target is written.
+        tensors = [
+            x
+            if self._buffer_of(x) is into or self._buffer_of(x, _VIEWS) not in targets
+            else self._copied(x)
+            for (_, x), into in zip(pairs, targets, strict=True)
+        ]
+        for position, ((form, _), into) in enumerate(zip(pairs, targets, strict=True)):
+            x = tensors[position]
+            if form.varying or (into is not None and self._buffer_of(x) is not into):
+                into = self.empty(_room(form), form.dtype) if into is None else into
+                tensors[position] = self._insert(into, x, (0,) * len(form.shape))
+        return [*sizes, *tensors]
+
+    def _loop(
+        self,
+        steps: Steps,
+        iterator: Variable,
+        forms: Sequence[Form],
+        initial: Sequence[Value],
+        body: _Body,
+        owned: Sequence[bool],
+    ) -> list[Value]:
+        with self._inside(body):
+            carried = self._packed(forms, body.results or (), body.block.args[1:])
+            self.builder.insert(scf.YieldOp(*carried))
+        body.block.args[0].name_hint = steps.name.removeprefix("%")
+        starts = self._packed(forms, initial)
+        start, stop, step = map(self.index, steps[1:])
+        op = self.placed(scf.ForOp(start, stop, step, starts, body.block))
+        self._buffers.update(zip(op.results, starts, strict=True))
+        return self._unpacked(forms, op.results)
+
+    def _branch(
+        self, condition: Expr, forms: Sequence[Form], sides: Sequence[_Body], owned: Sequence[bool]
+    ) -> list[Value]:
+        given: list[list[SSAValue]] = []
+        for side in sides:
+            with self._inside(side):
+                given.append(self._packed(forms, side.results or ()))
+                self.builder.insert(scf.YieldOp(*given[-1]))
+        if_true, if_false = (Region(side.block) for side in sides)
+        op = self.placed(
+            scf.IfOp(self.indices.condition(condition), self._types_of(forms), if_true, if_false)
+        )
+        for result, *values in zip(op.results, *given, strict=True):
+            if len(starts := set(map(self._buffer_of, values))) == 1:
+                self._buffers[result] = starts.pop()
+        return self._unpacked(forms, op.results)
+
+
+def _variables(forms: Sequence[Form]) -> list[Any]:
+    by_form = ([x.shape[n] for n in x.varying] if isinstance(x, Joined) else [x] for x in forms)
+    return [variable for each in by_form for variable in each]
+
+
+def _room(form: Joined) -> Shape:
+    room = tuple(interval(x)[1] if n in form.varying else x for n, x in enumerate(form.shape))
+    if math.inf in room:
+        raise NotTraceable("a bound on the extents of what it carries; give them in the type")
+    return room
