@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import ClassVar, TypeVar
 
 from xdsl.dialects.builtin import UnknownLoc
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
@@ -95,12 +95,38 @@ def replace(
     new: Operation | Sequence[Operation],
     results: Sequence[SSAValue] | None = None,
 ) -> None:
-    """`rewriter.replace`. The last new op takes the name of `old`, and all take its source line."""
+    """`rewriter.replace` that hands on the location of an op of any dialect, as ours do alone."""
     ops = [new] if isinstance(new, Operation) else new
     for op in ops:
         if isinstance(op.location, UnknownLoc):
             op.location = old.location if op is ops[-1] else source_line(old) or op.location
     rewriter.replace(old, ops, results)
+
+
+def set_operands(rewriter: PatternRewriter, op: Operation, operands: Iterable[SSAValue]) -> None:
+    """Give `op` other operands, and tell the driver if any of them is new."""
+    if (new := tuple(operands)) != tuple(op.operands):
+        op.operands = new
+        rewriter.notify_op_modified(op)
+
+
+class BlockOrder:
+    """Tells a pattern that shares values whether it may, since a driver can visit in any order.
+
+    xDSL's `is_before_in_block` walks the block, which would make a pass quadratic.
+    """
+
+    def __init__(self) -> None:
+        self._positions: dict[Block, dict[Operation, int]] = {}
+
+    def precedes(self, first: Operation, second: Operation) -> bool:
+        """False also if either op is newer than the first question about their block."""
+        if (block := second.parent) is None or first.parent is not block:
+            return False
+        if block not in self._positions:
+            self._positions[block] = {op: position for position, op in enumerate(block.ops)}
+        known = self._positions[block]
+        return first in known and second in known and known[first] < known[second]
 
 
 def held_as(number: int | float, dtype: DType) -> int | float:

@@ -29,7 +29,7 @@ from .index_operands import (
     tensor_count,
     tensors_of,
 )
-from .places import blame
+from .places import Located, blame
 from .sizes import variables_in
 from .types import dtype_in, parse_dtype, with_dtype
 from .writes import destination_of, is_write
@@ -39,7 +39,7 @@ _RESULT = rf"%[\w$.-]+{_GAP}(?::{_GAP}\d+{_GAP})?"
 _RESULTS = re.compile(rf"{_RESULT}(?:,{_GAP}{_RESULT})*+=")
 
 
-class AscendOp(IRDLOperation):
+class AscendOp(Located):
     """A subclass declares operands and results with IRDL, and properties as clauses.
 
     An op with the trait `WritesInto` takes its last tensor, `into`, by that keyword.

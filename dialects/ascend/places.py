@@ -14,8 +14,10 @@ from xdsl.dialects.builtin import (
     NameLoc,
     NoneAttr,
     StringAttr,
+    UnknownLoc,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import IRDLOperation
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.errors import AscendError
@@ -36,6 +38,26 @@ class OpError(AscendError, VerifyException):
         """The op stays behind, since it would take its whole module along."""
         rebuild, arguments, state = super().__reduce__()
         return rebuild, arguments, {**state, "op": None}
+
+
+class Located(IRDLOperation):
+    """An op that hands its location on to those that replace it, which xDSL's rewriter does not.
+
+    A new op that is put in front of it takes its source line, and the last of them takes its node
+    name once it is erased. So this holds in any driver.
+    """
+
+    def _insert_prev_op(self, new_op: Operation) -> None:
+        super()._insert_prev_op(new_op)
+        if isinstance(new_op.location, UnknownLoc):
+            new_op.location = source_line(self) or new_op.location
+            self._heir = new_op
+
+    def erase(self, safe_erase: bool = True, drop_references: bool = True) -> None:
+        heir = vars(self).pop("_heir", None)
+        if heir is not None and not isinstance(heir.location, NameLoc):
+            heir.location = self.location
+        super().erase(safe_erase, drop_references)
 
 
 @contextmanager

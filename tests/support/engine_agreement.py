@@ -12,24 +12,27 @@ from support.graphs import ENGINES, assert_same_bits
 
 
 def check(seed):
-    graph = random_tile.random_graph(seed, 6) if seed % 2 else random_ascir.random_graph(seed)
-    numpy, jit = (
-        prepare(graph.module, engine=engine, bindings=graph.bindings)(*graph.inputs)
-        for engine in ENGINES
-    )
+    """One seed in four gives an `ascir` graph, one a flat `tile` graph, and two one with loops."""
+    if seed % 4:
+        graph = random_tile.random_graph(seed, 6, loops=seed % 2)
+    else:
+        graph = random_ascir.random_graph(seed)
+    kernels = [prepare(graph.module, engine=x, bindings=graph.bindings) for x in ENGINES]
+    numpy, jit = (kernel(*graph.inputs) for kernel in kernels)
     assert [each.shape for each in jit] == [each.shape for each in numpy]
     assert_same_bits(jit, numpy)
+    return kernels[1].engine == "jit"
 
 
 def main(first, end):
-    failures = 0
+    failures, handed_back = 0, []
     for seed in range(first, end):
         try:
-            check(seed)
+            handed_back += [] if check(seed) else [seed]
         except Exception:
             failures += 1
             print(f"seed {seed}: {traceback.format_exc(limit=-2)}", flush=True)
-    print(f"{end - first} graphs, {failures} failed")
+    print(f"{end - first} graphs, {failures} failed. The JIT left to numpy: {handed_back}")
     return int(failures > 0)
 
 

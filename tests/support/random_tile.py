@@ -1,12 +1,13 @@
 """Seeded random `tile` graphs that are well-formed and run, with their inputs."""
 
+import contextlib
 import math
 import random
 from dataclasses import dataclass
 
 import numpy as np
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Block, Region
 
 from ascend_xdsl.dialects.ascend.attributes import set_architecture
@@ -15,11 +16,13 @@ from ascend_xdsl.dialects.ascend.types import dtype_in, static_shape, tensor_typ
 from ascend_xdsl.dialects.tile import Tile, index, logic, matmul, quant, reduce, sort, views
 from ascend_xdsl.dialects.tile.elementwise import PreluOp
 from ascend_xdsl.dialects.tile.pointwise import Pointwise
+from ascend_xdsl.interpreters.evaluator import Evaluator
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
 from ascend_xdsl.numerics.arrays import present
 from ascend_xdsl.numerics.dtypes import as_dtype
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.numerics.rounding import encode
+from support import random_control
 
 OPS = {op.name.removeprefix("tile."): op for op in Tile.operations}
 FLOATS = ("f32", "f16", "bf16")
@@ -37,22 +40,26 @@ class RandomGraph:
     bindings: dict
 
 
-def random_graph(seed, size=12, arch=None):
+def random_graph(seed, size=12, arch=None, loops=False):
     """About `size` ops. Floats that are summed or multiplied up are small whole numbers, so every
-    order gives the same bits, and a pass that reassociates can be held to them too."""
-    g = _Builder(seed)
+    order gives the same bits, and a pass that reassociates can be held to them too.
+
+    With `loops` it also has at least one loop, and perhaps branches and moving offsets."""
+    g = _Builder(seed, loops)
     while len(g.block.ops) < size:
-        try:
-            g.rng.choice(_MAKERS)(g)
-        except AscendError:  # Such as a dtype that the op does not take.
-            continue
-    made = [each for op in g.block.ops for each in op.results]
+        g.grow()
+    while loops and not any(isinstance(op, scf.ForOp) for op in g.block.ops):
+        g.grow([random_control.loop])
+    made = [x for op in g.block.ops for x in op.results if isinstance(x.type, TensorType)]
     outputs = [each for each in made if not each.uses or g.rng.random() < 0.1]
-    g.block.add_op(func.ReturnOp(*outputs))
-    signature = (g.block.arg_types, [each.type for each in outputs])
-    module = ModuleOp([func.FuncOp("main", signature, Region(g.block))])
+    module = ModuleOp([_function(g.block, outputs)])
     set_architecture(module, arch or g.rng.choice(["2201", "2201", "3510", "3003"]))
     return RandomGraph(module, [present(g.arrays[each]) for each in g.block.args], {"n": ROWS})
+
+
+def _function(block, outputs):
+    block.add_op(func.ReturnOp(*outputs))
+    return func.FuncOp("main", (block.arg_types, [each.type for each in outputs]), Region(block))
 
 
 def _named(family):
@@ -62,24 +69,69 @@ def _named(family):
 class _Builder:
     """Runs each op as it is added, and so knows the valid block of every value."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, loops):
         self.rng, self.numbers = random.Random(seed), np.random.default_rng(seed)
         self.block, self.arrays, self.backend = Block(), {}, NumpyBackend({"n": ROWS})
-        self.pool = []
+        self.body, self.pool, self.iterators, self.depth = self.block, [], [], 0
+        self.loops = loops
+
+    def grow(self, makers=None):
+        moving = [random_control.window, random_control.write] * 4 if self.loops else []
+        if self.loops and self.depth < random_control.DEEPEST:
+            moving += [random_control.loop, random_control.branch] * 2
+        with contextlib.suppress(AscendError):  # Such as a dtype that the op does not take.
+            self.rng.choice(makers or _MAKERS + moving)(self)
 
     def add(self, names, *operands, keep=True, **clauses):
         name = self.rng.choice(names.split() if isinstance(names, str) else names)
-        op = OPS[name](*operands, **clauses)
+        self.append(op := OPS[name](*operands, **clauses))
+        self.pool += op.results if keep else ()
+        return op.results[0]
+
+    def append(self, op):
+        """In a loop, `arrays` holds the values of its first step."""
         try:
             op.verify()
-            arrays = tuple(self.backend.copy(self.arrays[each]) for each in op.operands)
-            self.arrays.update(zip(op.results, self.backend.compute(op, arrays), strict=True))
+            held = (self.arrays[each] for each in op.operands)
+            values = tuple(x if isinstance(x, int) else self.backend.copy(x) for x in held)
+            results = Evaluator(self.backend).dispatch(op, values)
         except AscendError:
             op.drop_all_references()
             raise
+        self.arrays.update(zip(op.results, results, strict=True))
         self.block.add_op(op)
-        self.pool += op.results if keep else ()
         return op.results[0]
+
+    @contextlib.contextmanager
+    def inside(self, block, arguments):
+        outer = self.block, list(self.pool), list(self.iterators), self.depth
+        self.block, self.depth = block, self.depth + 1
+        self.arrays.update(zip(block.args, arguments, strict=True))
+        for each in block.args:
+            (self.pool if isinstance(each.type, TensorType) else self.iterators).append(each)
+        try:
+            yield
+        finally:
+            self.block, self.pool, self.iterators, self.depth = outer
+
+    def append_region_op(self, op, guessed):
+        """An outermost loop or branch is run whole, and dropped if one of its steps fails."""
+        self.block.add_op(op)
+        try:
+            results = guessed if self.depth else self._results_of(op)
+        except AscendError:
+            self.block.erase_op(op)
+            raise
+        self.arrays.update(zip(op.results, results, strict=True))
+        self.pool += [each for each in op.results if isinstance(each.type, TensorType)]
+        return op.results
+
+    def _results_of(self, op):
+        function = _function(self.body, op.results)
+        try:
+            return Evaluator(self.backend).call(function, [self.arrays[x] for x in self.body.args])
+        finally:
+            function.body.detach_block(0).erase_op(self.body.last_op)
 
     def input(self, shape, dtype, among=None):
         dtype, count = as_dtype(dtype), math.prod(shape)
@@ -92,7 +144,7 @@ class _Builder:
         else:
             least, greatest = dtype.integer_range
             values = self.numbers.integers(max(least, -100), min(greatest, 100) + 1, count)
-        argument = self.block.insert_arg(tensor_type(shape, dtype), len(self.block.args))
+        argument = self.body.insert_arg(tensor_type(shape, dtype), len(self.body.args))
         with np.errstate(all="ignore"):
             self.arrays[argument] = encode(values, dtype).reshape(shape).view(dtype.sealed)
         return argument

@@ -38,10 +38,11 @@ class BroadcastStoredScalars(GraphPass):
         rewrite(graph, _BroadcastStored(NodeNames(graph)))
 
 
-def _feed(store: StoreOp, whole: SSAValue) -> None:
+def _feed(rewriter: PatternRewriter, store: StoreOp, whole: SSAValue) -> None:
     """Give `store` a tensor that has its view, so that it needs none of its own."""
     store.operands[0] = whole
     store.shape = store.axes = None
+    rewriter.notify_op_modified(store)
 
 
 @dataclass
@@ -58,9 +59,10 @@ class _BroadcastOperands(RewritePattern):
             if is_scalar(operand):
                 whole = self._broadcast(operand, view.with_dtype(dtype_in(operand)), rewriter)
                 if isinstance(op, StoreOp):
-                    _feed(op, whole)
+                    _feed(rewriter, op, whole)
                 else:
                     op.operands[position] = whole
+                    rewriter.notify_op_modified(op)
 
     def _broadcast(self, scalar: SSAValue, view: TensorType, rewriter: PatternRewriter) -> SSAValue:
         if (scalar, view) not in self.made:
@@ -78,4 +80,4 @@ class _BroadcastStored(RewritePattern):
     def match_and_rewrite(self, op: StoreOp, rewriter: PatternRewriter) -> None:
         if is_scalar(op.x):
             broadcast = BroadcastOp(op.x, type=op.view)
-            _feed(op, self.names.insert(rewriter, broadcast, op, "scalar_broadcast_{}").y)
+            _feed(rewriter, op, self.names.insert(rewriter, broadcast, op, "scalar_broadcast_{}").y)

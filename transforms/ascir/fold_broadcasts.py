@@ -8,7 +8,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
-from ..base import rewrite
+from ..base import rewrite, set_operands
 from .graph_pass import GraphPass
 
 
@@ -27,5 +27,5 @@ class _FoldBroadcast(RewritePattern):
     def match_and_rewrite(self, op: BroadcastOp, rewriter: PatternRewriter) -> None:
         inner = op.x.owner
         if isinstance(inner, BroadcastOp) and inner.y.has_one_use():
-            op.operands = [inner.x]
+            set_operands(rewriter, op, [inner.x])
             rewriter.erase(inner)

@@ -74,7 +74,7 @@ class _WidenOp(RewritePattern):
             self.widener.widen_operands(op, _WIDER, rewriter)
             self.widener.see_through(op)
         elif (whole := self.widener.unrounded(op.x)) and chip_casts(op, F32, op.target):
-            change_source(op, whole)
+            change_source(rewriter, op, whole)
 
 
 def _round_constant(op: AscirOp) -> None:

@@ -14,7 +14,7 @@ from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.scalars import broadcast_sources, is_scalar
 from ...dialects.ascir.types import tensor_of
-from ..base import rewrite
+from ..base import rewrite, set_operands
 from .graph_pass import GraphPass, erase_unused
 
 _COMMUTATIVE = (
@@ -60,7 +60,7 @@ class _RemoveBroadcast(RewritePattern):
             return
         for user, needs_swap in swaps.items():
             if needs_swap:
-                user.operands = user.operands[::-1]
+                set_operands(rewriter, user, user.operands[::-1])
         rewriter.replace_all_uses_with(op.y, source)
         erase_unused(rewriter, op)
 

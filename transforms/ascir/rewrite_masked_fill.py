@@ -8,7 +8,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.logic import MaskedFillOp, SelectOp
-from ..base import replace, rewrite
+from ..base import rewrite
 from .graph_pass import GraphPass
 
 
@@ -26,4 +26,4 @@ class _ToSelect(RewritePattern):
     def match_and_rewrite(self, op: MaskedFillOp, rewriter: PatternRewriter) -> None:
         select = SelectOp(op.mask, op.value, op.x, type=op.y.type, schedule=op.schedule)
         select.attributes.update(op.attributes)
-        replace(rewriter, op, select)
+        rewriter.replace(op, select)

@@ -17,7 +17,7 @@ from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import ConcatOp
 from ...dialects.ascir.memory import LoadLike
 from ...dialects.ascir.types import tensor_of
-from ..base import rewrite
+from ..base import rewrite, set_operands
 from .graph_pass import GraphPass, NodeNames, producer, same_layout, sole_user, variant
 
 _WORD_BYTES = 4
@@ -61,7 +61,7 @@ class _SinkCast(RewritePattern):
             piece: self._source_undone(piece, cast) or self._cast_of(piece, cast, rewriter)
             for piece in dict.fromkeys(op.inputs)
         }
-        op.operands = [pieces[piece] for piece in op.inputs]
+        set_operands(rewriter, op, [pieces[piece] for piece in op.inputs])
         rewriter.replace_all_uses_with(cast.y, op.y)
         rewriter.replace_value_with_new_type(op.y, cast.y.type)
         rewriter.erase(cast)

@@ -17,7 +17,7 @@ from ...dialects.ascir.elementwise import ReluOp, SignOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.logic import Predicate
 from ...numerics.casts.rules import is_exact
-from ..base import Contract, rewrite
+from ..base import BlockOrder, Contract, rewrite, set_operands
 from .graph_pass import GraphPass, NodeNames, erase_unused, same_layout
 from .widening import Widener, chip_casts
 
@@ -81,12 +81,13 @@ class _SimplifyCast(RewritePattern):
     """Deletes copies, takes two exact casts in one step, and shares equal casts of a value."""
 
     seen: dict[Hashable, CastOp] = field(default_factory=dict[Hashable, CastOp])
+    order: BlockOrder = field(default_factory=BlockOrder)
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: CastOp, rewriter: PatternRewriter) -> None:
         inner = op.x.owner
         if isinstance(inner, CastOp) and not op.is_copy() and _are_one_widening(inner, op):
-            op.operands = [inner.x]
+            set_operands(rewriter, op, [inner.x])
             erase_unused(rewriter, inner)
         if same := self._same_value(op):
             rewriter.replace(op, [], [same])
@@ -95,7 +96,7 @@ class _SimplifyCast(RewritePattern):
         if op.x.type == op.y.type:
             return op.x
         key = (op.x, op.y.type, op.rounding())
-        if (earlier := self.seen.get(key)) and earlier.parent:
+        if (earlier := self.seen.get(key)) and self.order.precedes(earlier, op):
             return earlier.y
         self.seen[key] = op
         return None

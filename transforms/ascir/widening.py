@@ -15,6 +15,7 @@ from ...dialects.ascir.cast import CastOp
 from ...dialects.ascir.dtype_support import support
 from ...numerics.casts.rules import saturation_matters
 from ...numerics.dtypes import DType
+from ..base import set_operands
 from .graph_pass import NodeNames, erase_unused, producer
 
 
@@ -24,7 +25,7 @@ def chip_casts(place: Operation, source: DType, target: DType) -> bool:
     return casts is not None and (source, target) in casts.combinations
 
 
-def change_source(cast: CastOp, value: SSAValue) -> None:
+def change_source(rewriter: PatternRewriter, cast: CastOp, value: SSAValue) -> None:
     """Let `cast` take `value`, of another dtype, and round as before: defaults go by the pair."""
     mode, saturate = cast.rounding()
     # A pair that cannot overflow clamps infinities whatever its flag says.
@@ -34,6 +35,7 @@ def change_source(cast: CastOp, value: SSAValue) -> None:
         cast.mode = mode
     if cast.rounding()[1] != saturate and saturation_matters(cast.source, cast.target):
         cast.saturate = saturate
+    rewriter.notify_op_modified(cast)
 
 
 @dataclass
@@ -56,12 +58,13 @@ class Widener:
     def widen_operands(
         self, op: Operation, wider: Mapping[DType, DType], rewriter: PatternRewriter
     ) -> None:
-        op.operands = [
+        operands = [
             self.widened(each, wider[dtype], rewriter)
             if (dtype := dtype_in(each)) in wider
             else each
             for each in op.operands
         ]
+        set_operands(rewriter, op, operands)
 
     def widened(self, value: SSAValue, dtype: DType, rewriter: PatternRewriter) -> SSAValue:
         """`value` as `dtype`. All who ask share one cast."""
@@ -93,13 +96,11 @@ class Widener:
     def _widen_result(
         self, result: SSAValue, dtype: DType, wide: DType, rewriter: PatternRewriter
     ) -> None:
-        uses = [(use.operation, use.index) for use in result.uses]
         result = rewriter.replace_value_with_new_type(result, with_dtype(result.type, wide))
         narrowing = self._cast(result, dtype, rewriter)
         if dtype.is_integer and narrowing.rounding()[1]:
             narrowing.saturate = False  # The narrow op would have wrapped.
-        for user, index in uses:
-            user.operands[index] = narrowing.y
+        rewriter.replace_uses_with_if(result, narrowing.y, lambda x: x.operation is not narrowing)
         self.see_through(narrowing)
 
     def _cast(self, value: SSAValue, dtype: DType, rewriter: PatternRewriter) -> CastOp:

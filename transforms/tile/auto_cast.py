@@ -19,7 +19,7 @@ from ...dialects.tile.logic import WhereOp
 from ...dialects.tile.pointwise import ScalarOp
 from ...numerics.dtypes import F16, F32, I32, DType
 from ...numerics.modes import Mode
-from ..base import Contract, held_as, insert, rewrite
+from ..base import BlockOrder, Contract, held_as, insert, rewrite
 from .dtype_support import ReleasePass
 
 
@@ -66,7 +66,11 @@ class Widen(RewritePattern):
     """op(x) -> cast(op(twin of x)), where a twin is the same value in f32."""
 
     options: AutoCast
-    twins: dict[tuple[Block | None, SSAValue], SSAValue] = field(default_factory=dict)
+    twins: dict[tuple[Block | None, SSAValue], tuple[SSAValue, TileOp]] = field(
+        default_factory=dict
+    )
+    """Each with the op for which it was made."""
+    order: BlockOrder = field(default_factory=BlockOrder)
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
@@ -75,26 +79,27 @@ class Widen(RewritePattern):
         for position, operand in enumerate(op.tensors):
             if dtype_in(operand) in lacking:
                 op.operands[position] = self._twin(operand, op, rewriter)
+                rewriter.notify_op_modified(op)
         for result in op.results:
             if (dtype := dtype_in(result)) not in lacking:
                 continue
             wide = rewriter.replace_value_with_new_type(result, with_dtype(result.type, F32))
-            uses = list(wide.uses)
+            uses = set(wide.uses)
             narrow = _cast(rewriter, wide, dtype, op, InsertPoint.after(op)).result
-            for use in uses:
-                use.operation.operands[use.index] = narrow
+            rewriter.replace_uses_with_if(wide, narrow, uses.__contains__)
             narrow.name_hint = wide.name_hint
             _name_after(wide, narrow)
             if not self.options.keep_rounding:
-                self.twins[op.parent, narrow] = wide
+                self.twins[op.parent, narrow] = wide, op
             elif isinstance(op, WhereOp) or (dtype is F16 and isinstance(op, ScalarOp)):
                 round_scalars(op, dtype)  # In f32 they would keep more bits than they had.
 
     def _twin(self, value: SSAValue, op: TileOp, rewriter: PatternRewriter) -> SSAValue:
-        if (twin := self.twins.get((op.parent, value))) is None:
+        twin, served = self.twins.get((op.parent, value), (None, op))
+        if twin is None or not (served is op or self.order.precedes(served, op)):
             twin = _cast(rewriter, value, F32, op, InsertPoint.before(op)).result
             _name_after(twin, value)
-            self.twins[op.parent, value] = twin
+            self.twins[op.parent, value] = twin, op
         return twin
 
 
@@ -113,3 +118,4 @@ class SplitIntegerToHalf(RewritePattern):
         op.operands[0] = wide
         if self.keep_rounding:
             op.mode = Mode.NONE  # The pair that it was ignores a mode, and the new one does not.
+        rewriter.notify_op_modified(op)

@@ -11,7 +11,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.index import GatherInL1Op
 from ...dialects.tile.views import Memory, ViewOp
-from ..base import AscendPass, insert, rewrite
+from ..base import AscendPass, insert, rewrite, set_operands
 
 
 @dataclass(frozen=True)
@@ -43,5 +43,4 @@ class TakeOwnViews(RewritePattern):
                 continue
             assert isinstance(source, TileOp)
             own = insert(rewriter, source.clone(), like=source).results[0]
-            op.operands = [own if each is value else each for each in op.operands]
-            rewriter.notify_op_modified(op)
+            set_operands(rewriter, op, (own if each is value else each for each in op.operands))

@@ -13,7 +13,7 @@ from xdsl.traits import IsTerminator, Pure
 
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.views import SliceOp, ViewOp, Writing
-from ..base import AscendPass, rewrite
+from ..base import AscendPass, BlockOrder, rewrite
 from .blocks import is_written_on, remove_unused
 
 
@@ -24,11 +24,11 @@ class EliminateCommonOps(AscendPass):
     name = "tile-eliminate-common-ops"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrite(op, ReuseEqualOp(_output_writes(op)))
+        rewrite(op, ReuseEqualOp(output_writes(op)))
         remove_unused(op)
 
 
-def _output_writes(module: ModuleOp) -> set[SSAValue]:
+def output_writes(module: ModuleOp) -> set[SSAValue]:
     """The results of the writes that lead to an output, or into a loop or a branch."""
     ends = (op for op in module.walk() if op.has_trait(IsTerminator) or op.regions)
     seen: set[SSAValue] = set()
@@ -46,6 +46,7 @@ class ReuseEqualOp(RewritePattern):
     first_ops: dict[Hashable, Operation] = field(default_factory=dict)
     first_values: dict[SSAValue, SSAValue] = field(default_factory=dict)
     """For the result of an op that stays, the earliest value that equals it."""
+    order: BlockOrder = field(default_factory=BlockOrder)
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
@@ -53,7 +54,7 @@ class ReuseEqualOp(RewritePattern):
             return
         operands = tuple(self.first_values.get(each, each) for each in op.operands)
         key = (op.parent, op.name, operands, op.result_types, frozenset(op.properties.items()))
-        if (first := self.first_ops.setdefault(key, op)) is op:
+        if not self.order.precedes(first := self.first_ops.setdefault(key, op), op):
             return
         # Each reader keeps its own view, and no chain of writes may fork.
         stays = isinstance(op, ViewOp | SliceOp) or op.name.startswith("tile.l1_to_l0")

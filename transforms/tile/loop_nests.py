@@ -58,7 +58,7 @@ def loop_nest(op: TileOp) -> LoopNest | None:
         case quant.RowScaled():
             axes = _but(rank, op.dim)
             rows = [each for each in axes if each is not None]
-            scales = [axes if len(shape_of(each)) == rank else rows for each in op.operands[1:]]
+            scales = [axes if len(shape_of(each)) == rank else rows for each in op.tensors[1:]]
             return LoopNest(rank, [loops, *scales], [loops])
         case quant.QuantMxOp():
             return None if op.flat else _alike(op, _but(rank, op.dim, rank - 1))
@@ -79,7 +79,7 @@ def _but(rank: int, *uncut: int) -> Axes:
 
 
 def _alike(op: TileOp, axes: Axes) -> LoopNest:
-    return LoopNest(len(axes), [axes] * len(op.operands), [axes] * len(op.results))
+    return LoopNest(len(axes), [axes] * len(op.tensors), [axes] * len(op.results))
 
 
 def _across(op: OnAxis) -> LoopNest:
@@ -90,6 +90,6 @@ def _broadcasting(op: TileOp, axes: Axes) -> LoopNest:
     result = shape_of(op.results[0])
     operands = [
         [loop if m == n else None for loop, m, n in zip(axes, shape_of(each), result, strict=True)]
-        for each in op.operands
+        for each in op.tensors
     ]
     return LoopNest(len(axes), operands, [axes] * len(op.results))

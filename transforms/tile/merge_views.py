@@ -14,7 +14,7 @@ from ...dialects.ascend.sizes import apply
 from ...dialects.ascend.types import static_shape
 from ...dialects.tile.extents import plus
 from ...dialects.tile.views import Reading, Writing
-from ..base import AscendPass, replace, rewrite
+from ..base import AscendPass, rewrite
 from .blocks import BlockPattern, is_assemble, is_view, remove_unused
 from .valid_shapes import valid_shapes
 
@@ -46,7 +46,7 @@ class MergeViewOfView(BlockPattern):
         if inner.valid is not None and op.valid is not None and not self._stays_inside(op):
             return
         offsets = plus(inner.offsets, op.offsets)
-        replace(rewriter, op, self.view_like(op.result, inner.x, offsets, like=op))
+        rewriter.replace(op, self.view_like(op.result, inner.x, offsets, like=op))
 
     def _stays_inside(self, op: Reading) -> bool:
         """Past the valid block of its operand a view gives zeros, where `x` may hold data."""
@@ -77,4 +77,4 @@ class MergeAssembleOfAssembles(BlockPattern):
         if merged:
             if op.result in self.held:
                 self.held[merged[-1].result] = self.held[op.result]
-            replace(rewriter, op, merged)
+            rewriter.replace(op, merged)

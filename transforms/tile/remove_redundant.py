@@ -15,7 +15,7 @@ from ...dialects.ascend.writes import is_continued
 from ...dialects.tile.extents import minus
 from ...dialects.tile.layout import ExpandOp
 from ...dialects.tile.views import Reading, RegisterCopyOp, ReshapeOp, Writing
-from ..base import AscendPass, replace, rewrite
+from ..base import AscendPass, rewrite
 from .blocks import (
     BlockPattern,
     forward,
@@ -106,6 +106,6 @@ class FoldRoundTrip(BlockPattern):
         if origins or x not in self.held:
             return
         view = self.view_like(op.result, x, offsets)
-        replace(rewriter, op, view)
+        rewriter.replace(op, view)
         if not any(offsets) and self.is_same_block(x, view.result):
             forward(rewriter, view, x)

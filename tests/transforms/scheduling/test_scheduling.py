@@ -93,7 +93,9 @@ def test_too_many_tiles_are_refused_before_any_runs():
 
 
 def test_a_lowering_with_symbolic_sizes_names_the_scheduled_graph():
-    with pytest.raises(AscendError, match="@rows is scheduled, so it needs a value for the size"):
+    with pytest.raises(
+        AscendError, match=r":2:1: .* is scheduled, so it needs a value for the size"
+    ):
         steps = "ascir-vectorize{axes=z1},ascend-lower-to-linalg"
         apply_pipeline(loads(ROWS.replace("[6,", "[s0,")), steps)
 
