@@ -9,10 +9,11 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 import numpy as np
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, TensorType
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Attribute, Operation
 
+from ..dialects.ascend.loops import trip_count
 from ..dialects.ascend.sizes import Bindings, evaluate
 from ..dialects.ascir import types as ascir
 from ..dialects.ascir.graph import GraphOp
@@ -63,13 +64,8 @@ def _runs(op: Operation) -> float:
         return 1
     if not isinstance(parent, scf.ForOp):
         return _runs(parent)
-    owners = [each.owner for each in parent.operands[:3]]
-    given = [each.value for each in owners if isinstance(each, arith.ConstantOp)]
-    numbers = [each.value.data for each in given if isinstance(each, IntegerAttr)]
-    if len(numbers) < 3:
-        return math.inf
-    start, stop, step = numbers
-    return _runs(parent) * max((stop - start) / max(step, 1), 1)
+    steps = trip_count(parent)
+    return math.inf if steps is None else _runs(parent) * max(steps, 1)
 
 
 def _tile_runs(graph: GraphOp, bindings: Bindings) -> int:

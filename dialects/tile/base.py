@@ -8,7 +8,6 @@ from typing import ClassVar
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, traits_def
-from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.dtypes import BOOL, I64, DType
@@ -16,6 +15,7 @@ from ..ascend.attributes import format_list
 from ..ascend.base import AscendOp
 from ..ascend.clauses import Int, Ints, Number, Sizes, Text
 from ..ascend.types import dtype_in, static_shape, tensor_type
+from .speculation import PureIfReached
 
 StaticShape = Sequence[int | None]
 
@@ -43,6 +43,11 @@ class TileOp(AscendOp):
     @property
     def tensor_types(self) -> tuple[Attribute, ...]:
         return tuple(each.type for each in self.tensors)
+
+    @property
+    def never_fails(self) -> bool:
+        """Whether it runs on any operands of its types, and at any values of its sizes."""
+        return False
 
     @classmethod
     def upstream_name(cls) -> str:
@@ -128,7 +133,7 @@ def resized(
 
 
 class PureOp(TileOp):
-    traits = traits_def(Pure())
+    traits = traits_def(PureIfReached())
 
 
 class OnAxis(PureOp):

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute
 from xdsl.irdl import operand_def, result_def, traits_def
-from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...numerics.dtypes import DType
@@ -16,11 +15,16 @@ from ..ascend.clauses import Flag, Number
 from ..ascend.families import Elementwise
 from ..ascend.types import dtype_in, static_shape, tensor_type
 from .base import TileOp
+from .speculation import PureIfReached
 
 
 class Pointwise(TileOp):
     result = result_def(TensorType)
-    traits = traits_def(Pure())
+    traits = traits_def(PureIfReached())
+
+    @property
+    def never_fails(self) -> bool:
+        return self.valid is None and None not in static_shape(self.result)
 
     def result_dtype(self) -> DType:
         return dtype_in(self.operands[0])

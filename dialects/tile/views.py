@@ -10,7 +10,6 @@ from typing import ClassVar
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, result_def, traits_def
-from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ..ascend.attributes import format_list
@@ -19,6 +18,7 @@ from ..ascend.sizes import Shape
 from ..ascend.types import dtype_in, static_shape
 from ..ascend.writes import WritesInto
 from .base import PureOp, TileOp, check_keeps_dtype, check_rank
+from .speculation import PureIfReached
 
 
 class Memory(StrEnum):
@@ -69,7 +69,16 @@ class Reading(Placed):
     result = result_def(TensorType)
     transpose = Flag()
     memory = Choice(Memory).optional()
-    traits = traits_def(Pure())
+    traits = traits_def(PureIfReached())
+
+    @property
+    def never_fails(self) -> bool:
+        if self.valid is not None or self.transposes or self.reinterprets:
+            return False
+        axes = zip(self.offsets, static_shape(self.result), static_shape(self.x), strict=True)
+        return all(
+            isinstance(at, int) and n and room and 0 <= at <= room - n for at, n, room in axes
+        )
 
     @property
     def transposes(self) -> bool:
@@ -182,7 +191,7 @@ class ReshapeOp(TileOp):
     name = "tile.reshape"
     x = operand_def(TensorType)
     result = result_def(TensorType)
-    traits = traits_def(Pure())
+    traits = traits_def(PureIfReached())
 
     def verify_(self) -> None:
         super().verify_()

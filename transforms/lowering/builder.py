@@ -24,7 +24,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.rewriter import InsertPoint
 
-from ...dialects.ascend.sizes import Bindings, Shape, Size, product
+from ...dialects.ascend.sizes import Bindings, Shape, Size, interval, product
 from ...interpreters.symbolic_backend import SymbolicBackend
 from ...interpreters.tracer.elements import from_encoding, lowered_type
 from ...interpreters.tracer.scalars import NotTraceable, Scalars
@@ -178,6 +178,8 @@ class TensorBuilder(SymbolicBackend):
         return self.emit(op, shape, self.dtype(x))
 
     def _slice(self, x: SSAValue, offsets: Shape, shape: Shape) -> SSAValue:
+        if _is_surely_empty(offsets, shape, self.shape(x)):
+            return self.empty(shape, self.dtype(x))
         type_ = tensor_type(shape, self.dtype(x))
         op = tensor.ExtractSliceOp(
             x, self._mixed(offsets), self._mixed(shape), [1] * len(shape), type_
@@ -185,7 +187,8 @@ class TensorBuilder(SymbolicBackend):
         return self.emit(op, shape, self.dtype(x))
 
     def _insert(self, into: SSAValue, x: SSAValue, offsets: Shape) -> SSAValue:
-        shape = self.shape(x)
+        if _is_surely_empty(offsets, shape := self.shape(x), self.shape(into)):
+            return into
         op = tensor.InsertSliceOp.get(
             x,
             into,
@@ -200,6 +203,17 @@ class TensorBuilder(SymbolicBackend):
     def _concat(self, pieces: Sequence[SSAValue], axis: int, shape: Shape) -> SSAValue:
         dtype = self.dtype(pieces[0])
         return self.emit(tensor.ConcatOp(pieces, axis, tensor_type(shape, dtype)), shape, dtype)
+
+
+def _is_surely_empty(offsets: Shape, shape: Shape, room: Shape) -> bool:
+    """Whether a block cannot have elements. MLIR's verifier refuses such a slice."""
+    ends = (
+        interval(at)[0] + (n if isinstance(n, int) else 1)
+        for at, n in zip(offsets, shape, strict=True)
+    )
+    return 0 in shape or any(
+        isinstance(n, int) and end > n for end, n in zip(ends, room, strict=True)
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,8 @@ class RegionBuilder(TensorBuilder):
         self.indices, self.code = Indices(self.builder, leaf), Code(self.builder)
         self._buffers: dict[SSAValue, SSAValue] = {}
         """For the result of a loop or a branch that works in place, the tensor it started as."""
+        self._choices: dict[SSAValue, set[SSAValue]] = {}
+        """For any other result of a branch, the tensors whose memory it may share."""
 
     def index(self, size: Size) -> SSAValue:
         return self.indices[size]
@@ -60,7 +62,15 @@ class RegionBuilder(TensorBuilder):
         return self.declare(result, self.shape(x), self.dtype(x))
 
     def detached(self, x: SSAValue, written: SSAValue) -> SSAValue:
-        return self._copied(x) if self._buffer_of(x, _VIEWS) is self._buffer_of(written) else x
+        return self._copied(x) if self._shares(x) & self._shares(written) else x
+
+    def _insert(self, into: SSAValue, x: SSAValue, offsets: Shape) -> SSAValue:
+        return super()._insert(into, self.detached(x, into) if self.iterations else x, offsets)
+
+    def _shares(self, x: SSAValue) -> set[SSAValue]:
+        """The first tensors of the buffers in which `x` may lie."""
+        first = self._buffer_of(x, _VIEWS)
+        return self._choices.get(first) or {first}
 
     def _copied(self, x: SSAValue) -> SSAValue:
         """`x` in a tensor that bufferization gives memory of its own."""
@@ -126,7 +136,7 @@ class RegionBuilder(TensorBuilder):
         # A value that is a view of one target must be read before any target is written.
         tensors = [
             x
-            if self._buffer_of(x) is into or self._buffer_of(x, _VIEWS) not in targets
+            if self._buffer_of(x) is into or self._shares(x).isdisjoint(targets)
             else self._copied(x)
             for (_, x), into in zip(pairs, targets, strict=True)
         ]
@@ -150,7 +160,11 @@ class RegionBuilder(TensorBuilder):
             carried = self._packed(forms, body.results or (), body.block.args[1:])
             self.builder.insert(scf.YieldOp(*carried))
         body.block.args[0].name_hint = steps.name.removeprefix("%")
-        starts = self._packed(forms, initial)
+        # The loop writes over all that it carries, also where the graph does not.
+        pairs = zip(initial, owned, strict=True)
+        starts = self._packed(
+            forms, [x if owns or isinstance(x, Size) else self.copy(x) for x, owns in pairs]
+        )
         start, stop, step = map(self.index, steps[1:])
         op = self.placed(scf.ForOp(start, stop, step, starts, body.block))
         self._buffers.update(zip(op.results, starts, strict=True))
@@ -171,6 +185,8 @@ class RegionBuilder(TensorBuilder):
         for result, *values in zip(op.results, *given, strict=True):
             if len(starts := set(map(self._buffer_of, values))) == 1:
                 self._buffers[result] = starts.pop()
+            else:
+                self._choices[result] = set[SSAValue]().union(*map(self._shares, values))
         return self._unpacked(forms, op.results)
 
 
