@@ -31,9 +31,10 @@ from .lanes import load_scalar
 from .launches import LONGEST_CALL, Launch, compiled, native_program
 from .native import Library, Target, host_target
 from .nests import Nest
-from .nodes import Buffer, Node
+from .nodes import Node
+from .registers import Registers
 from .size_code import TOO_LARGE, SizeCode
-from .slots import walk
+from .slots import buffers_of, walk
 from .threads import pool
 
 _STOP, _WORK_LEFT, _TABLE = 0, 1, 2
@@ -115,6 +116,7 @@ class ControlWriter:
         self._resumable: list[int] = []
         self._site = Site(None)
         self._depth = 0
+        self._registers = self._no_registers = Registers(self.code, (), self._data_in)
         for each in parameters:
             self._variable(each)
 
@@ -143,14 +145,20 @@ class ControlWriter:
 
     def _address(self, node: Node, sizes: SizeCode) -> Value:
         assert node.memory is not None
-        code, (buffer, layout) = self.code, node.memory
-        data = code.load(
-            POINTER, code.offset(code.load(POINTER, self._slot(buffer)), "i8", DATA_POINTER)
-        )
-        return code.offset(data, f"i{8 * node.dtype.itemsize}", sizes(layout.offset))
+        buffer, layout = node.memory
+        data = self._data_of(self._array_in(buffer.slot))
+        return self.code.offset(data, f"i{8 * node.dtype.itemsize}", sizes(layout.offset))
 
-    def _slot(self, buffer: Buffer) -> Value:
-        return self._word(_TABLE + buffer.slot)
+    def _array_in(self, slot: int) -> Value:
+        if slot in self._registers:
+            return self._registers.array(slot)
+        return self.code.load(POINTER, self._word(_TABLE + slot))
+
+    def _data_of(self, array: Value) -> Value:
+        return self.code.load(POINTER, self.code.offset(array, "i8", DATA_POINTER))
+
+    def _data_in(self, slot: int) -> Value:
+        return self._data_of(self.code.load(POINTER, self._word(_TABLE + slot)))
 
     # Stops
 
@@ -161,8 +169,10 @@ class ControlWriter:
         return number
 
     def _stop_and_resume(self, stop: HostStep | None) -> None:
+        self._registers.spill()
         self._resumable.append(number := self._stop(stop))
         self.code.do(f"resume{number}:")
+        self._registers.fill()
 
     def _fail_if(self, fails: Value, cause: str | Check) -> None:
         label = self.code.fresh()
@@ -212,15 +222,32 @@ class ControlWriter:
             case Put(target, size, site):
                 sizes = self._sizes(site)
                 code.store(sizes(size), self._address(target, sizes))
+            case Swap(one, other) if one.slot in self._registers:
+                self._registers.swap(one.slot, other.slot)
             case Swap(one, other):
-                first, second = (code.load(POINTER, self._slot(each)) for each in step)
-                code.store(second, self._slot(one))
-                code.store(first, self._slot(other))
+                first, second = self._array_in(one.slot), self._array_in(other.slot)
+                code.store(second, self._word(_TABLE + one.slot))
+                code.store(first, self._word(_TABLE + other.slot))
             case Branch(condition=condition, sides=sides, site=site):
                 for is_true in code.branches(self._sizes(site).truth(condition), is_likely=False):
                     self._steps(sides[0 if is_true else 1].steps)
+            case Loop() if self._registers is self._no_registers and self._is_inlined_whole(step):
+                buffers = (x for each in walk(step.body.steps) for x in buffers_of(each))
+                self._registers = Registers(code, buffers, self._data_in)
+                self._registers.fill()
+                self._loop(step)
+                self._registers.spill()
+                self._registers = self._no_registers
             case Loop():
                 self._loop(step)
+
+    def _launches_in(self, loop: Loop) -> list[Launch]:
+        return [self._launches[id(x)] for x in walk(loop.body.steps) if isinstance(x, Nest)]
+
+    def _is_inlined_whole(self, loop: Loop) -> bool:
+        launches = self._launches_in(loop)
+        has_room = len(self.inlined) + len(launches) <= _MOST_INLINED
+        return has_room and all(each.work <= _SMALL_WORK for each in launches)
 
     def _assign(self, assignments: Assignments, site: Site) -> None:
         sizes = self._sizes(site)
@@ -233,8 +260,7 @@ class ControlWriter:
         self._assign([*loop.first, (loop.iterator, start)], loop.site)
         is_entered = self._sizes().truth(at_most(start + 1, stop))
         code.do(f"br {is_entered}, label %{label}, label %{label}.end\n{label}:")
-        nests = (each for each in walk(loop.body.steps) if isinstance(each, Nest))
-        self._spend(_WORK_OF_A_STEP + sum(self._launches[id(each)].work for each in nests))
+        self._spend(_WORK_OF_A_STEP + sum(each.work for each in self._launches_in(loop)))
         self._depth += 1
         self._steps(loop.body.steps)
         self._depth -= 1
@@ -281,10 +307,17 @@ class ControlWriter:
             self._array([sizes(x) for x in launch.parameters]),
             sizes(launch.shared_extent),
         )
+        table = self._word(_TABLE)
         if self._depth and launch.work <= _SMALL_WORK and len(self.inlined) < _MOST_INLINED:
             name = f"@kernel{len(self.inlined)}"
             header = HEADER.replace("void @kernel", f"internal void {name}") + " alwaysinline"
-            self.inlined.append(kernel_text(launch.signature, self._target, header))
+            # A load must wait for a masked store to finish, and here most lengths are constants.
+            self.inlined.append(
+                kernel_text(launch.inlined_signature, self._target.unmasked, header)
+            )
+            table = self.code.variable(POINTER, max(launch.slots, default=0) + 1)
+            for slot in launch.slots:
+                self.code.store(self._array_in(slot), self.code.offset(table, "ptr", slot))
         else:
             self._kept.append(kernel := compiled(launch.signature, self._target))
             if launch.chunks > 1:
@@ -292,4 +325,4 @@ class ControlWriter:
                 words = kernel["kernel"], address, extent, launch.chunk, launch.chunks
                 return self._run(self._array([pool().address, 1, *words]))
             name = self._pointer(kernel["kernel"]).name
-        self.code.do(f"call void {name}({parameters}, {self._word(_TABLE)}, i64 0, {extent})")
+        self.code.do(f"call void {name}({parameters}, {table}, i64 0, {extent})")

@@ -63,6 +63,8 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
     name = op.name.partition(".")[2]
     if name in _BINARY:
         return code.binary(_BINARY[name], *x)
+    if name in ("maximumf", "minimumf") and target.is_x86 and _are_variables(x):
+        return _extreme(code, name == "maximumf", *x)
     if name in _INTRINSICS:
         return code.intrinsic(_INTRINSICS[name], *x)
     type_ = Type(_element(op), width)
@@ -128,6 +130,23 @@ def _converted_to_bf16(code: Function, x: Value) -> Value:
     arguments = ", ".join(map(str, reversed(parts)))
     converted = code.let(type_, f"call {type_} @llvm.x86.avx512bf16.{name}.512({arguments})")
     return code.convert("bitcast", converted, "i16")
+
+
+def _are_variables(values: Sequence[Value]) -> bool:
+    return all(each.name.startswith("%") for each in values)
+
+
+def _extreme(code: Function, is_maximum: bool, x: Value, y: Value) -> Value:
+    """IEEE's maximum or minimum, with half the latency of what LLVM makes of its intrinsic."""
+
+    def holds(predicate: str, other: Value) -> Value:
+        return code.let(x.type.of("i1"), f"fcmp {predicate} {x}, {other.name}")
+
+    bits = "i32" if x.type.element == "float" else "i64"
+    a, b = (code.convert("bitcast", each, bits) for each in (x, y))
+    zero = code.convert("bitcast", code.binary("and" if is_maximum else "or", a, b), x.type.element)
+    ordered = code.select(holds("ogt" if is_maximum else "olt", y), x, y)
+    return code.select(holds("oeq", y), zero, code.select(holds("uno", x), x, ordered))
 
 
 def _copysign(code: Function, x: Value, y: Value) -> Value:

@@ -98,7 +98,8 @@ class Lanes:
         if self.target.has_masks:
             arguments = f"{address}, {self._mask()}, {type_} zeroinitializer"
             return code.let(type_, f"call {type_} @llvm.masked.load.{type_.suffix}.p0({arguments})")
-        code.copy(spill := code.variable(type_), address, self._bytes_left(type_))
+        code.store(Value(type_, "zeroinitializer"), spill := code.variable(type_))
+        code.copy(spill, address, self._bytes_left(type_))
         return code.load(type_, spill)
 
     def prefetch(self, dtype: NumpyType, row: Value) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...dialects.ascend.sizes import Shape, Size
+from ...numerics.reductions import LANES
 from .access import actual
 from .codegen import kernel_text
 from .native import Library, Target, host_target
@@ -36,6 +38,8 @@ class Launch(NamedTuple):
     signature: Signature
     parameters: Sequence[Size]
     """As `frame.py` reads them."""
+    slots: Sequence[int]
+    """Those of its operands."""
     extents: Shape
     shared_extent: Size
     """That of the loop which the threads divide, in `chunks` pieces of `chunk` steps."""
@@ -47,6 +51,11 @@ class Launch(NamedTuple):
     @property
     def is_static(self) -> bool:
         return all(isinstance(each, int) for each in self.parameters)
+
+    @property
+    def inlined_signature(self) -> Signature:
+        """The end of a row stays in registers only if it is less than one of them."""
+        return replace(self.signature, width=LANES)
 
 
 def launch_of(nest: Nest) -> Launch:
@@ -65,7 +74,8 @@ def launch_of(nest: Nest) -> Launch:
     room, work = nest.extents[tiling.shared_loop], nest.volume * signature.cost
     chunk = -(-room // (_chunks_wanted(work, threads) * grain)) * grain
     shared = extents[tiling.shared_loop]
-    return Launch(signature, parameters, extents, shared, chunk, -(-room // chunk), work)
+    slots = sorted({each.buffer.slot for each in nest.operands if each.buffer})
+    return Launch(signature, parameters, slots, extents, shared, chunk, -(-room // chunk), work)
 
 
 def _chunks_wanted(work: int, threads: int) -> int:

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from typing import Any
@@ -71,6 +71,10 @@ class Target:
     def has_masks(self) -> bool:
         """Whether a load or store of any element type can be masked at no cost."""
         return "avx512bw" in self.features
+
+    @property
+    def unmasked(self) -> Target:
+        return replace(self, features=self.features - {"avx512bw"})
 
 
 def host_target() -> Target:

@@ -65,7 +65,7 @@ def _uses(steps: Sequence[Step], seen: set[Buffer] | None = None) -> Iterator[li
         if isinstance(step, Loop):
             carried = [x.argument.memory.buffer for x in step.tensors if x.argument.memory]
             inner = dict.fromkeys(
-                buffer for each in walk(step.body.steps) for buffer in _buffers_of(each)
+                buffer for each in walk(step.body.steps) for buffer in buffers_of(each)
             )
             lasting = list(dict.fromkeys([*carried, *(each for each in inner if each in seen)]))
             yield lasting
@@ -76,11 +76,11 @@ def _uses(steps: Sequence[Step], seen: set[Buffer] | None = None) -> Iterator[li
             for side in step.sides:
                 yield from _uses(side.steps, seen)
         else:
-            seen.update(buffers := list(dict.fromkeys(_buffers_of(step))))
+            seen.update(buffers := list(dict.fromkeys(buffers_of(step))))
             yield buffers
 
 
-def _buffers_of(step: Step) -> list[Buffer]:
+def buffers_of(step: Step) -> list[Buffer]:
     match step:
         case Nest():
             return [operand.buffer for operand in step.operands if operand.buffer]
