@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i1
 from xdsl.interpreter import (
     Interpreter,
     InterpreterFunctions,
@@ -23,11 +23,12 @@ from xdsl.interpreter import (
     impl_callable,
     register_impls,
 )
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import InterpretationError
 
 from ..dialects import all_dialects
+from ..dialects.ascend.functions import returned
 from ..dialects.ascend.index_operands import tensors_of
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import destination_of
@@ -35,7 +36,7 @@ from ..dialects.ascir.graph import GraphOp
 from ..numerics.arrays import present
 from ..numerics.errors import AscendError
 from ..numerics.float_mode import default_float_mode
-from .aliasing import may_take_alone
+from .aliasing import is_scalar, may_take_alone
 from .backend import Backend, Value
 from .evaluator import Analyses, Evaluator
 from .numpy_backend import NumpyBackend
@@ -54,35 +55,43 @@ class _RoutingEvaluator(Evaluator):
         interpreter = self.interpreter
         if type(op) not in interpreter._impls._impl_dict:  # pyright: ignore[reportPrivateUsage]
             for listener in interpreter.listeners:
-                listener.will_interpret_op(op, _presented(operands))
+                listener.will_interpret_op(op, _presented(operands, op.operands))
             results = super().dispatch(op, operands)
             for listener in interpreter.listeners:
-                listener.did_interpret_op(op, _presented(results))
+                listener.did_interpret_op(op, _presented(results, op.results))
             return results
         # A function that runs a region looks in the interpreter for the values from outside it.
         captured = self.aliasing.captures(op) if op.regions else []
         interpreter.push_scope()
         interpreter.set_values(
-            zip(captured, _presented(map(self.values.get, captured)), strict=True)
+            zip(captured, _presented(map(self.values.get, captured), captured), strict=True)
         )
         try:
-            return _plain(interpreter.run_op(op, _presented(operands)))
+            return _plain(interpreter.run_op(op, _presented(operands, op.operands)))
         except InterpretationError as error:
             raise AscendError(f"cannot be run: {str(error).lower()}") from None
         finally:
             interpreter.pop_scope()
 
 
-def _presented(values: Iterable[Any]) -> PythonValues:
-    return tuple(present(each) if isinstance(each, np.ndarray) else each for each in values)
+def _presented(values: Iterable[Any], typed: Iterable[SSAValue]) -> PythonValues:
+    """As users get arrays, and as xDSL's own functions take integers."""
+
+    def presented(x: Any, value: Any) -> Any:
+        if type(x) is int and is_scalar(value):
+            return IntegerAttr(x, value.type)
+        return present(x) if isinstance(x, np.ndarray) else x
+
+    return tuple(map(presented, values, typed))
 
 
 def _plain(values: Iterable[Any]) -> tuple[Value, ...]:
-    """A comparison of xDSL's gives a bool, where we hold an integer."""
-    return tuple(
-        np.asarray(x) if isinstance(x, np.ndarray) else int(x) if isinstance(x, bool) else x
-        for x in values
-    )
+    def plain(x: Any) -> Value:
+        if isinstance(x, IntegerAttr):
+            return x.value.data & 1 if x.type == i1 else x.value.data
+        return np.asarray(x) if isinstance(x, np.ndarray) else x
+
+    return tuple(map(plain, values))
 
 
 @dataclass
@@ -109,14 +118,15 @@ def _run_op(
     if is_unplanned and destination_of(op) is not None and not may_take_alone(op):
         position = len(tensors_of(op)) - 1
         operands[position] = evaluator.backend.copy(operands[position])
-    return _presented(evaluator.on_behalf_of(op, Evaluator.dispatch, evaluator, op, operands))
+    results = evaluator.on_behalf_of(op, Evaluator.dispatch, evaluator, op, operands)
+    return _presented(results, op.results)
 
 
 @default_float_mode()
 def _call_function(
     functions: _Functions, interpreter: Interpreter, op: Operation, arguments: PythonValues
 ) -> PythonValues:
-    return _presented(functions.evaluator(interpreter).call(op, _plain(arguments)))
+    return _presented(functions.evaluator(interpreter).call(op, _plain(arguments)), returned(op))
 
 
 def _functions_for(

@@ -67,6 +67,10 @@ def configure(config: Any, lit_config: Any, lit_cfg: str) -> None:
         if path := find_tool(*names):
             config.available_features.add(feature)
             config.substitutions.append((rf"%{feature}\b", _quoted(path)))
+    if runner := find_tool(*TOOLS["mlir-runner"]):
+        found = (Path(runner).resolve().parents[1] / "lib").glob("libmlir_*runner_utils.so*")
+        libraries = ",".join(sorted({_quoted(each.resolve()) for each in found}))
+        config.substitutions.append(("%mlir-libs", f"--shared-libs={libraries}"))
 
 
 def _quoted(path: Any) -> str:

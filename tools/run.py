@@ -189,9 +189,14 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     with reporting("the pipeline", options.file):
         module = apply_pipeline(module, options.passes)
     kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
-    for note in unused_bindings(kernel, [*bindings, *loop.ranges]):
+    integers = {x.name for x in kernel.inputs if x.shape == () and x.dtype.is_integer}
+    arguments = {name: x for name, x in bindings.items() if name in integers and type(x) is int}
+    for note in unused_bindings(
+        kernel, [*(x for x in bindings if x not in arguments), *loop.ranges]
+    ):
         print(f"note: {note}", file=sys.stderr)
-    sources = assign("--input", options.input, kernel.inputs) if options.input else {}
+    given = [*options.input, *(f"{name}={value}" for name, value in arguments.items())]
+    sources = assign("--input", given, kernel.inputs, complete=bool(options.input))
     with listing_unbound(kernel, loop):
         return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources
 

@@ -17,7 +17,8 @@ from xdsl.pattern_rewriter import (
 
 from ascend_xdsl.dialects import new_context, verify
 from ascend_xdsl.dialects.ascend.places import name_op, node_name, place_of
-from ascend_xdsl.dialects.tile.elementwise import AddOp, NegOp, SubOp
+from ascend_xdsl.dialects.tile.elementwise import AddOp, SubOp
+from ascend_xdsl.dialects.tile.scalar import MulsOp
 from ascend_xdsl.formats import loads
 from ascend_xdsl.transforms import base
 from ascend_xdsl.transforms.pipelines import apply_pipeline
@@ -84,7 +85,7 @@ def test_tile_patterns_compose_in_one_greedy_driver(seed):
 class SubtractByAdding(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: SubOp, rewriter: PatternRewriter):
-        minus = NegOp(op.rhs)
+        minus = MulsOp(op.rhs, scalar=-1)
         rewriter.replace(op, [minus, AddOp(op.lhs, minus)])
 
 
@@ -96,7 +97,7 @@ def test_a_plain_replace_keeps_the_location():
     old = next(op for op in module.walk() if isinstance(op, SubOp))
     name_op(old, "layer/sub_1")
     PatternRewriteWalker(SubtractByAdding()).rewrite_module(module)
-    minus, total = (op for op in module.walk() if isinstance(op, NegOp | AddOp))
+    minus, total = (op for op in module.walk() if isinstance(op, MulsOp | AddOp))
     assert place_of(minus) == place_of(total) == "<text>:2:7"
     assert node_name(total) == "layer/sub_1"
     assert not isinstance(minus.location, NameLoc)

@@ -61,8 +61,12 @@ def test_pypto_case(samples, name):
 
 @pytest.mark.parametrize(
     "generate",
-    [lambda seed: random_ascir.random_graph(seed, without=("cube",)), random_tile.random_graph],
-    ids=["ascir", "tile"],
+    [
+        lambda seed: random_ascir.random_graph(seed, without=("cube",)),
+        random_tile.random_graph,
+        lambda seed: random_tile.random_graph(seed + 50, 4, loops=True),
+    ],
+    ids=["ascir", "tile", "loops"],
 )
 def test_random_graphs(generate, tmp_path):
     graphs, modules = {seed: generate(seed) for seed in SEEDS}, {}

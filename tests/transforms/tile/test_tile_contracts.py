@@ -17,7 +17,7 @@ SEEDS = range(FIRST, FIRST + COUNT)
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_bits_are_kept(seed):
-    graph, rng = random_graph(seed), random.Random(seed)
+    graph, rng = random_graph(seed, loops=seed % 3 == 0), random.Random(seed)
     vec = ",".join(str(rng.choice([2, 4, 8, 16])) for _ in range(rng.randint(1, 4)))
     cube = ",".join(str(rng.choice([8, 16, 24])) for _ in range(6))
     release = "release=" + rng.choice(["0.2.0", "2026-08"])
@@ -25,7 +25,7 @@ def test_bits_are_kept(seed):
     for passes in (
         f"tile-auto-cast{{keep-rounding=true {release}}},tile-check-dtypes{{{release}}}",
         f"tile-expand{{vec={vec} cube={cube}}}",
-        "cse,canonicalize,dce",
+        "licm,cse,canonicalize,dce",
         "tile-remove-redundant-reshapes,tile-duplicate-views,tile-eliminate-common-ops",
         "tile-merge-views,tile-remove-redundant-ops",
         f"tile-compile{{keep-rounding=true vec={vec} cube={cube}}}",
@@ -37,7 +37,7 @@ def test_bits_are_kept(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
 def test_the_text_reads_back(seed):
-    module = random_graph(seed).module
+    module = random_graph(seed, loops=seed % 8).module
     assert loads(str(module)).is_structurally_equivalent(module)
 
 

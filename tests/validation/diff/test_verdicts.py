@@ -191,8 +191,8 @@ def test_our_ascir_passes_raise_no_alarm(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_our_tile_passes_raise_no_alarm(seed):
-    graph = random_tile.random_graph(seed, size=6)
-    passes = parse_passes("tile-auto-cast,tile-expand{vec=4,8 cube=16,16,16,16,16,16}")
+    graph = random_tile.random_graph(seed, size=6, loops=seed % 2)
+    passes = parse_passes("licm,tile-auto-cast,tile-expand{vec=4,8 cube=16,16,16,16,16,16}")
     assert_no_alarm(pipeline_steps(graph.module, passes), Given(graph.bindings))
 
 

@@ -1,0 +1,214 @@
+"""Loops, branches and moving offsets, against the same loops written in numpy."""
+
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from support import random_tile
+from support.graphs import ENGINES, assert_same_bits, run
+from xdsl.dialects.builtin import IndexType, IntegerAttr
+from xdsl.interpreter import Interpreter
+from xdsl.interpreters.arith import ArithFunctions
+from xdsl.interpreters.func import FuncFunctions as StockFuncFunctions
+from xdsl.interpreters.scf import ScfFunctions
+
+from ascend_xdsl.formats import loads
+from ascend_xdsl.interpreters import FuncFunctions, NumpyFunctions, prepare
+from ascend_xdsl.interpreters.evaluator import Evaluator
+from ascend_xdsl.interpreters.jit import control, engine
+from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
+from ascend_xdsl.numerics.arrays import present
+from ascend_xdsl.numerics.errors import AscendError
+
+both_engines = pytest.mark.parametrize("engine", ENGINES)
+
+
+def loop(arguments, carried, body):
+    """A function whose loop has `%steps` steps. `carried` maps names to a start and a type."""
+    types = ", ".join(type_ for _, type_ in carried.values())
+    results = ", ".join(f"%last_{name}" for name in carried)
+    starts = ", ".join(f"%{name} = {start}" for name, (start, _) in carried.items())
+    return f"""func.func @f({arguments}, %steps: index) -> ({types}) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      {results} = scf.for %i = %c0 to %steps step %c1 iter_args({starts}) -> ({types}) {{
+        {body} : {types}
+      }}
+      return {results} : {types}
+    }}"""
+
+
+ROWS, ROW = "tensor<21x40xf32>", "tensor<1x40xf32>"
+X = np.random.default_rng(0).normal(size=(21, 40)).astype(np.float32)
+HALVE = loop(
+    f"%a: {ROWS}, %old: {ROWS}",
+    {"acc": ("%old", ROWS)},
+    """%x = tile.view %a at [8 * %i, 0] : tensor<8x40xf32>
+    %y = tile.muls %x, 0.5
+    %next = tile.assemble %y into %acc at [8 * %i, 0]
+    scf.yield %next""",
+)
+
+
+@both_engines
+@pytest.mark.parametrize("steps", [-1, 0, 2, 3])
+def test_the_last_tile_is_cut_short_and_no_input_changes(engine, steps):
+    old = np.ones_like(X)
+    expected = np.where(np.arange(21)[:, None] < 8 * steps, X * 0.5, old)
+    assert_same_bits(run(HALVE, X, old, steps, engine=engine), [expected])
+    assert (old == 1).all()
+
+
+SHIFT = loop(
+    f"%a: {ROWS}, %first: {ROW}",
+    {"acc": ("%a", ROWS), "held": ("%first", ROW), "older": ("%first", ROW)},
+    f"""%before = tile.view %acc at [%i, 0] : {ROW}
+    %sum = tile.add %held, %older
+    %next = tile.assemble %sum into %acc at [%i, 0]
+    scf.yield %next, %before, %held""",
+)
+
+
+def shifted(a, held, steps):
+    a, older = a.copy(), held
+    for i in range(steps):
+        a[i], held, older = held + older, a[i : i + 1].copy(), held
+    return [a, held, older]
+
+
+@both_engines
+def test_a_view_keeps_its_elements_when_its_tensor_is_written(engine):
+    assert_same_bits(run(SHIFT, X, X[:1], 21, engine=engine), shifted(X, X[:1], 21))
+
+
+def test_a_loop_goes_on_after_each_pause(monkeypatch):
+    monkeypatch.setattr(control, "LONGEST_CALL", 1000)
+    assert_same_bits(run(SHIFT, X, X[:1], 21, engine="jit"), shifted(X, X[:1], 21))
+
+
+@both_engines
+def test_a_product_and_a_gather_in_a_loop(engine):
+    square = "tensor<4x4xf32>"
+    text = loop(
+        f"%w: {square}, %order: tensor<4xi32>",
+        {"h": ("%w", square)},
+        """%p = tile.a_mul_b %h, %w
+        %g = tile.gather %p, %order axis 0
+        %next = tile.sub %g, %h
+        scf.yield %next""",
+    )
+    h = w = np.float32(np.arange(16).reshape(4, 4) % 3 - 1)
+    order = np.int32([2, 0, 3, 1])
+    for _ in range(5):
+        h = (h @ w)[order] - h
+    np.testing.assert_array_equal(run(text, w, order, 5, engine=engine)[0], h)
+
+
+ROUTED = loop(
+    f"%a: {ROWS}, %table: tensor<4xi32>, %zero: {ROW}",
+    {"total": ("%zero", ROW)},
+    f"""%entry = tensor.extract %table[%i] : tensor<4xi32>
+    %row = arith.index_cast %entry : i32 to index
+    %x = tile.view %a at [%row, 0] valid [1, 40] : {ROW}
+    %next = tile.add %total, %x
+    scf.yield %next""",
+)
+
+
+@both_engines
+def test_offsets_from_data_are_checked_on_each_step(engine):
+    kernel, zero = prepare(loads(ROUTED), engine=engine), np.zeros((1, 40), np.float32)
+    assert_same_bits(kernel(X, [20, 3, 3, 0], zero, 3), [X[20] + X[3] + X[3]])
+    for table, steps, message in (
+        ([0, 1, 21, 0], 4, r":7:5: 'tile.view' \(x\) reads .* at \[21, 0\].* iteration %i = 2$"),
+        ([0, -1, 0, 0], 4, r"'tile.view' \(x\) reads .* at \[-1, 0\].* iteration %i = 1$"),
+        ([0, 0, 0, 0], 5, r"'tensor.extract' \(entry\) reads the element \[4\].* %i = 4$"),
+    ):
+        with pytest.raises(AscendError, match=message):
+            kernel(X, table, zero, steps)
+    assert kernel.engine == engine
+
+
+@both_engines
+def test_a_loop_that_could_not_end_is_refused(engine):
+    with pytest.raises(AscendError, match=r"'scf.for' .*ASCEND_XDSL_MAX_LOOP_STEPS"):
+        run(HALVE, X, X, 1 << 60, engine=engine)
+    with pytest.raises(AscendError, match="has the step 0, which must be positive"):
+        run(HALVE.replace("step %c1", "step %c0"), X, X, 3, engine=engine)
+
+
+def test_a_carried_tensor_is_not_copied_on_each_step(monkeypatch):
+    copies, copy = [], NumpyBackend.copy
+    monkeypatch.setattr(NumpyBackend, "copy", lambda b, x: copies.append(x.shape) or copy(b, x))
+    run(SHIFT, X, X[:1], 21)
+    assert copies.count(X.shape) == 1
+
+
+def test_the_jit_holds_a_carried_tensor_in_its_output():
+    big = np.ones((40_000, 40), np.float32)
+    kernel, out = prepare(loads(HALVE.replace("21x", "40000x")), engine="jit"), np.empty_like(big)
+    tracemalloc.start()
+    kernel(big, big, 5000, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (out == 0.5).all()
+    assert peak < big.nbytes
+
+
+def test_one_plan_serves_every_offset_and_trip_count(monkeypatch):
+    plans, plan = [], engine.Plan
+    monkeypatch.setattr(engine, "Plan", lambda *args: plans.append(1) or plan(*args))
+    kernel = prepare(loads(HALVE.replace("[8 * %i, 0]", "[8 * %i + k, 0]")), engine="jit")
+    for k in range(12):
+        expected = np.zeros_like(X)
+        expected[k : k + 8 * (k % 3)] = X[k : k + 8 * (k % 3)] * 0.5
+        assert_same_bits(kernel(X, np.zeros_like(X), k % 3, bindings={"k": k}), [expected])
+    assert len(plans) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@both_engines
+def test_ctrl_c_stops_an_endless_loop(engine):
+    text = loop(f"%a: {ROW}", {"h": ("%a", ROW)}, "%next = tile.sin %h\nscf.yield %next")
+    code = f"""from ascend_xdsl.formats import loads
+from ascend_xdsl.interpreters import prepare
+kernel = prepare(loads({text!r}), engine={engine!r})
+kernel([[1.0] * 40], 1)
+print(flush=True)
+kernel([[1.0] * 40], 10**11)"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        process.stdout.readline()
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert b"KeyboardInterrupt" in process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("functions", [FuncFunctions, StockFuncFunctions])
+def test_xdsl_can_run_the_loop_with_its_own_functions(functions):
+    interpreter = Interpreter(loads(SHIFT))
+    for each in (NumpyFunctions, functions, ScfFunctions, ArithFunctions):
+        interpreter.register_implementations(each())
+    results = interpreter.call_op("f", (X, X[:1], IntegerAttr(21, IndexType())))
+    assert_same_bits(results, shifted(X, X[:1], 21))
+
+
+class NeverInPlace(NumpyBackend):
+    def _insert(self, into, x, offsets):
+        return super()._insert(self.copy(into), x, offsets)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_writing_in_place_changes_no_value(seed):
+    graph = random_tile.random_graph(seed, 5, loops=True)
+    kernel = prepare(graph.module, engine="numpy", bindings=graph.bindings)
+    inputs = [each.accept(x) for each, x in zip(kernel.inputs, graph.inputs, strict=True)]
+    expected = Evaluator(NeverInPlace(graph.bindings)).run(kernel.function, inputs)
+    assert_same_bits(kernel(*graph.inputs), list(map(present, expected)))
