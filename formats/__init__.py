@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, UnknownLoc
+
+from ..dialects import verify
+from ..dialects.ascend.attributes import set_architecture
+from ..dialects.ascend.places import location
+from ..numerics.architectures import as_architecture
 from ..numerics.errors import AscendError
 from ..numerics.float_mode import default_float_mode
-
-if TYPE_CHECKING:
-    from xdsl.context import Context
-    from xdsl.dialects.builtin import ModuleOp
+from .files import read_text
+from .mlir import parse
 
 READERS: dict[str, str] = {
     "json": "pypto",
@@ -28,8 +32,6 @@ def load(
 
     `arch` replaces the architecture that the file names, which is 2201 if it names none.
     """
-    from .files import read_text
-
     name = os.fspath(path)
     return loads(
         read_text(path), extension_of(name) or "mlir", name=name, arch=arch, context=context
@@ -45,8 +47,6 @@ def loads(
     context: Context | None = None,
 ) -> ModuleOp:
     """`load`, for text."""
-    from ..dialects import verify
-
     module = read_unverified(text, extension, name, arch, context)
     verify(module)
     return module
@@ -63,13 +63,6 @@ def read_unverified(
     first_line: int = 1,
     implicit_module: bool = True,
 ) -> ModuleOp:
-    from xdsl.dialects.builtin import UnknownLoc
-
-    from ..dialects.ascend.attributes import set_architecture
-    from ..dialects.ascend.places import location
-    from ..numerics.architectures import as_architecture
-    from .mlir import parse
-
     extension = extension.removeprefix(".").lower()
     architecture = None if arch is None else as_architecture(arch)
     if extension == "mlir":

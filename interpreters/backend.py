@@ -24,10 +24,10 @@ from ..dialects.ascend.sizes import (
 )
 from ..numerics.casts.convert import convert
 from ..numerics.dtypes import BOOL, I64, U8, DType
-from ..numerics.element import Element
 from ..numerics.errors import AscendError
 from ..numerics.modes import Mode
 from ..numerics.rounding import encode_number
+from ..numerics.typed_element import Element
 from .bounds import (
     are_equal,
     block_fits,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..numerics.element import CHUNK, Element
 from ..numerics.errors import AscendError, unknown_name
+from ..numerics.typed_element import CHUNK, Element
 from .jit.native import NoNativeCode
 from .kernel import ENGINES
 from .parameters import is_addressable

@@ -10,7 +10,7 @@ import numpy as np
 from ..dialects.ascend.sizes import Shape, Size
 from ..numerics import layout
 from ..numerics.dtypes import DType, dtype_of
-from ..numerics.element import Element
+from ..numerics.typed_element import Element
 from .backend import Backend, ResultType, Steps, Value
 
 

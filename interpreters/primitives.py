@@ -11,9 +11,9 @@ import numpy as np
 from ..dialects.ascend.sizes import Shape, Size
 from ..numerics import layout, reductions
 from ..numerics.dtypes import I64, DType
-from ..numerics.element import Element
 from ..numerics.matmul import matmul
 from ..numerics.sorting import sort_order
+from ..numerics.typed_element import Element
 
 Tensor: TypeAlias = Any
 """A backend's tensor, such as an array. Ask the backend for its shape and dtype."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..dialects.ascend.sizes import Shape, Size, Variable
 from ..numerics.dtypes import I64, DType
-from ..numerics.element import Element
+from ..numerics.typed_element import Element
 from .backend import ResultType, Steps, Value
 from .symbolic_backend import Form, Joined, SymbolicBackend
 

@@ -3,8 +3,9 @@
 from .casts.convert import convert
 from .casts.rules import c_like_mode
 from .dtypes import F32, I16, DType
-from .element import Element, Values, on_encodings
+from .element import Values, on_encodings
 from .modes import Mode
+from .typed_element import Element
 
 
 @on_encodings

@@ -1,18 +1,14 @@
-"""Ascend's element types, and the numpy dtypes that hold them.
-
-The dialects import this module, so numpy and ml_dtypes are imported on first use only.
-"""
+"""Ascend's element types, and the numpy dtypes that hold them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+import numpy as np
 
 from .errors import AscendError, unknown_name
-
-if TYPE_CHECKING:
-    import numpy as np
 
 Kind = Literal["bool", "signed", "unsigned", "float", "complex"]
 
@@ -64,8 +60,6 @@ class DType:
     @cached_property
     def storage(self) -> np.dtype[Any]:
         """numpy's own dtype if it has one, else the unsigned integer that holds the encoding."""
-        import numpy as np
-
         return np.dtype(self.spellings[0] if self.library == "numpy" else f"u{self.itemsize}")
 
     @cached_property
@@ -75,8 +69,6 @@ class DType:
         It spares us the import of ml_dtypes, which takes half a second. numpy would convert a
         record of one field as that field, so an empty second one makes it refuse.
         """
-        import numpy as np
-
         if self.library == "numpy":
             return self.storage
         return np.dtype([(self.name, self.storage), ("encoded", "V0")])
@@ -87,7 +79,6 @@ class DType:
         if self.library != "ml_dtypes":
             return self.sealed
         import ml_dtypes
-        import numpy as np
 
         return np.dtype(getattr(ml_dtypes, self.spellings[0]))
 
@@ -135,8 +126,6 @@ def as_dtype(spec: Any) -> DType:
     if spec is None:  # numpy would say f64.
         raise AscendError("None is not a dtype")
     if not isinstance(spec, str):
-        import numpy as np
-
         try:
             return _from_numpy(np.dtype(spec))
         except AscendError:

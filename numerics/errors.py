@@ -1,6 +1,7 @@
 """The one exception that stands for bad input."""
 
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 
@@ -27,8 +28,6 @@ class Faults(AscendError):
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
     """The message for a misspelt name: the nearest known one, or all of them if they are few."""
-    from difflib import get_close_matches
-
     choices = list(known)
     by_lower = {choice.lower(): choice for choice in choices}
     message = f"unknown {what} '{name}'"

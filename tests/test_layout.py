@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 from support.optional import ROOT
@@ -32,6 +33,44 @@ def test_imports_go_one_way(folder):
     }
     assert found
     assert not {pair for pair in found if pair[1] in forbidden}
+
+
+def modules_in(folder):
+    return {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / folder).rglob("*.py")
+    }
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_no_modules_import_each_other_in_a_circle(folder):
+    modules, needs = modules_in(folder), {}
+    for name, path in modules.items():
+        needs[name] = set()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                package = path.relative_to(ROOT).parts[: -node.level]
+                source = ".".join(filter(None, (*package, node.module)))
+                named = (f"{source}.{alias.name}" for alias in node.names)
+                needs[name] |= {each if each in modules else source for each in named}
+    assert len(list(TopologicalSorter(needs).static_order())) >= len(modules)
+
+
+def test_only_slow_libraries_and_the_jit_are_imported_on_demand():
+    late = {
+        node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
+        for folder in FOLDERS
+        for path in modules_in(folder).values()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Import | ast.ImportFrom) and node.col_offset
+    }
+    assert {name.partition(".")[0] for name in late} == {
+        "jit",
+        "lit",
+        "llvmlite",
+        "ml_dtypes",
+        "sympy",
+    }
 
 
 def test_every_package_goes_into_the_wheel():

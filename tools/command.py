@@ -12,6 +12,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import partial
 from typing import Any, NoReturn, TextIO
 
+from xdsl.utils.exceptions import DiagnosticException, ParseError, ShrinkException
+
 from ..numerics.errors import AscendError, Faults, unknown_name
 
 SUCCESS, MISMATCH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -74,8 +76,6 @@ def _status_of(command: Callable[[], int]) -> int:
 @contextmanager
 def reporting(step: str, place: str) -> Iterator[None]:
     """Any failure of `step` as one line. xDSL's passes and targets refuse in many ways."""
-    from xdsl.utils.exceptions import DiagnosticException, ParseError, ShrinkException
-
     try:
         yield
     except (AscendError, ShrinkException, OSError, MemoryError):

@@ -8,9 +8,23 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
+import numpy as np
+
+from ..formats import load
+from ..formats.files import check_not_read, replacing
+from ..numerics.architectures import as_architecture
 from ..numerics.errors import AscendError
+from ..transforms.base import Contract
+from ..transforms.pipelines import parse_passes
+from ..validation.diff.graphs import Graph
+from ..validation.diff.judge import Verdict, judge
+from ..validation.diff.page import to_html
+from ..validation.diff.report import Result, to_json, to_text
+from ..validation.diff.shrinking import reduced_test
+from ..validation.diff.steps import Step, file_step, folder_steps, pipeline_steps
+from ..validation.diff.trials import Given
 from .command import (
     BAD_INPUT,
     MISMATCH,
@@ -22,16 +36,9 @@ from .command import (
     reporting,
     stopping_at_once,
 )
+from .run_arguments import assign, parse_bindings, paths_in, read_input, unused_bindings
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ..validation.diff.graphs import Graph
-    from ..validation.diff.report import Result
-    from ..validation.diff.steps import Step
-    from ..validation.diff.trials import Given
-
-_CONTRACTS = ("exact", "excess-precision", "reassociates")
+_CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:
   identical   the same graph, or the same bits on every input tried
   by-design   different, and the step's contract explains every bit
@@ -99,9 +106,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _diff(options: argparse.Namespace) -> int:
-    from ..validation.diff.judge import Verdict, judge
-    from ..validation.diff.report import Result, to_json, to_text
-
     _check_targets(options)
     unused = list[list[str]]()
     steps, given = _steps(options), _given(options, unused)
@@ -131,9 +135,6 @@ def _progress(text: str) -> None:
 
 
 def _check_targets(options: argparse.Namespace) -> None:
-    from ..formats.files import check_not_read
-    from .run_arguments import paths_in
-
     targets = [each for each in (options.html, options.reduce) if each]
     if len(set(map(os.path.realpath, targets))) < len(targets):
         raise AscendError("it would be written twice; choose another name", options.html)
@@ -145,12 +146,6 @@ def _check_targets(options: argparse.Namespace) -> None:
 
 
 def _steps(options: argparse.Namespace) -> Iterable[Step]:
-    from ..formats import load
-    from ..numerics.architectures import as_architecture
-    from ..transforms.base import Contract
-    from ..transforms.pipelines import parse_passes
-    from ..validation.diff.steps import file_step, folder_steps, pipeline_steps
-
     os.stat(options.source)
     if options.arch:
         as_architecture(options.arch)
@@ -173,9 +168,6 @@ def _steps(options: argparse.Namespace) -> Iterable[Step]:
 
 def _given(options: argparse.Namespace, unused: list[list[str]]) -> Given:
     """For each graph that is checked, `unused` gets notes on the bindings that it ignores."""
-    from ..validation.diff.trials import Given
-    from .run_arguments import assign, parse_bindings, read_input, unused_bindings
-
     bindings, loop = parse_bindings(options.bind)
     known: dict[tuple[object, ...], dict[int, np.ndarray]] = {}
 
@@ -192,11 +184,6 @@ def _given(options: argparse.Namespace, unused: list[list[str]]) -> Given:
 
 
 def _write_files(options: argparse.Namespace, results: list[Result], given: Given) -> None:
-    from ..formats.files import replacing
-    from ..validation.diff.judge import Verdict
-    from ..validation.diff.page import to_html
-    from ..validation.diff.shrinking import reduced_test
-
     texts: dict[str, str] = {}
     if options.html:
         texts[options.html] = to_html(results, options.source)

@@ -25,7 +25,7 @@ from ..interpreters.tracer.elements import trace
 from ..interpreters.tracer.scalars import NotTraceable
 from ..numerics.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from ..numerics.dtypes import F32, I32
-from ..numerics.element import Element
+from ..numerics.typed_element import Element
 
 _INTRODUCTION = """\
 # Ops

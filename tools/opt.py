@@ -26,6 +26,7 @@ from ..numerics.errors import AscendError, Faults
 from ..transforms import PASSES
 from ..transforms.pipelines import configured, parse_passes, parse_specs
 from .command import MISMATCH, SUCCESS, Once, adopt, exit_with, report, reporting
+from .diagnostics import expectations_in, mismatches
 from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
@@ -152,8 +153,6 @@ class AscendOptMain(xDSLOptMain):
                 raise
             errors = error.faults if isinstance(error, Faults) else [error]
         if self.args.verify_diagnostics:
-            from .diagnostics import expectations_in, mismatches
-
             name = self.get_input_name()
             expected = list(expectations_in(chunk.text, name, chunk.first_line))
             self._mismatches += mismatches(expected, errors, name)

@@ -8,8 +8,6 @@ from typing import Any
 
 from xdsl.universe import Universe
 
-from ..dialects import all_dialects
-from ..formats import READERS
 from ..transforms import all_passes
 
 TARGETS = {
@@ -19,6 +17,8 @@ TARGETS = {
 }
 FRONTENDS = {"ascir-dump": "txt", "ascir-script": "py", "pypto": "json"}
 """Names for `-f`, each with an extension of the files that it reads."""
+EXTENSIONS = ("json", "py", "txt", "pbtxt", "prototxt")
+_DIALECTS = ("ascend", "ascir", "tile")
 
 
 def load(path: str) -> Any:
@@ -36,7 +36,8 @@ def frontends(extensions: dict[str, str]) -> dict[str, Callable[[], Any]]:
 
 class _Universe(Universe):
     def __init__(self) -> None:
-        self.all_dialects, self.all_passes = all_dialects(), all_passes()
+        self.all_dialects = {x: partial(load, f"dialects.{x}:{x.title()}") for x in _DIALECTS}
+        self.all_passes = all_passes()
         self.all_targets = {name: partial(load, path) for name, path in TARGETS.items()}
 
     @cached_property
@@ -47,7 +48,7 @@ class _Universe(Universe):
         """
         others = (each.load() for each in entry_points(group="xdsl.universe"))
         taken = {name for each in others for name in vars(each).get("all_frontends", ())}
-        return frontends(FRONTENDS | {each: each for each in READERS if each not in taken})
+        return frontends(FRONTENDS | {each: each for each in EXTENSIONS if each not in taken})
 
 
 UNIVERSE = _Universe()

@@ -24,6 +24,7 @@ from ..dialects.ascend.places import name_op, source_line
 from ..dialects.symbols import names_in
 from ..numerics.dtypes import DType
 from ..numerics.errors import AscendError, Faults, unknown_name
+from ..numerics.rounding import decode, encode_number
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -131,8 +132,6 @@ class BlockOrder:
 
 def held_as(number: int | float, dtype: DType) -> int | float:
     """The value that a constant has once it is converted to `dtype`."""
-    from ..numerics.rounding import decode, encode_number
-
     return decode(encode_number(number, dtype), dtype).item()
 
 

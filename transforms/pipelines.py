@@ -9,11 +9,10 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
-from xdsl.transforms import get_all_passes
 from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 
-from ..dialects import new_context, verify
+from ..dialects import new_context, plug_ins, verify
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.float_mode import default_float_mode
 from . import all_passes
@@ -25,14 +24,8 @@ _VERSION = re.compile(r"(?<==)\d+(?:\.\d+){2,}(?=[ }])")
 
 def parse_passes(pipeline: str, available: PassTable | None = None) -> list[ModulePass]:
     """The passes of `a,b{option=1}`, from `available`, or else ours, xDSL's and its plug-ins'."""
-    specs = parse_specs(pipeline)
-    if not available:
-        available = {**get_all_passes(), **all_passes()}
-        if any(spec.name not in available for spec in specs):  # Finding plug-ins is slow.
-            from xdsl.universe import Universe
-
-            available = {**Universe.get_multiverse().all_passes, **available}
-    return [configured(spec, available, "pass") for spec in specs]
+    available = available or {**plug_ins().all_passes, **all_passes()}
+    return [configured(spec, available, "pass") for spec in parse_specs(pipeline)]
 
 
 def parse_specs(text: str) -> list[ArgSpec]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -99,7 +100,5 @@ def _dtypes(text: str) -> list[DType]:
 
 @cache
 def _table() -> dict[str, dict[str, Any]]:
-    import tomllib
-
     entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))["ops"]
     return {name: entry for entry in entries for name in entry["names"].split()}

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...numerics import reductions
 from ...numerics.dtypes import as_dtype
-from ...numerics.element import Element
 from ...numerics.reductions import LANES
+from ...numerics.typed_element import Element
 from .frame import Frame
 from .instructions import inline
 from .ir import Function, Type, Value, constant, element_of

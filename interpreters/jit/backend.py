@@ -11,8 +11,8 @@ import numpy as np
 from ...dialects.ascend.sizes import Shape, Size, interval, product
 from ...numerics import maths, reductions
 from ...numerics.dtypes import BOOL, I32, I64, DType
-from ...numerics.element import Element
 from ...numerics.layout import is_one_to_one
+from ...numerics.typed_element import Element
 from ..backend import ResultType
 from ..tracer.scalars import NotTraceable
 from . import nodes

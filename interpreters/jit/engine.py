@@ -12,7 +12,7 @@ from ...dialects.ascend.functions import input_names
 from ...dialects.ascend.intervals import INT64
 from ...dialects.ascend.sizes import Bindings
 from ...numerics.dtypes import DType, dtype_of
-from ...numerics.element import Element
+from ...numerics.typed_element import Element
 from ..evaluator import Analyses, Evaluator
 from ..numpy_backend import encodings
 from ..parameters import check_fills, is_addressable

@@ -12,8 +12,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ...numerics.casts import half
 from ...numerics.dtypes import F32, U16
-from ...numerics.element import Element
 from ...numerics.rounding import nearest_bf16
+from ...numerics.typed_element import Element
 from .ir import Function, Type, Value, constant
 from .native import Target
 from .traces import cached_trace

@@ -5,7 +5,7 @@ from functools import lru_cache
 from xdsl.dialects import arith, builtin
 from xdsl.dialects.func import FuncOp
 
-from ...numerics.element import Element
+from ...numerics.typed_element import Element
 from ..tracer.elements import trace
 from ..tracer.scalars import EXACT_OPS
 

@@ -7,7 +7,7 @@ from ...numerics.adds import adds_element
 from ...numerics.adds_tiling import Split
 from ...numerics.casts.units import cast_element
 from ...numerics.dtypes import F32
-from ...numerics.element import Element
+from ...numerics.typed_element import Element
 from ..backend import Backend, Tensor
 from ..registry import semantics
 

@@ -12,8 +12,8 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects.ascend.types import element_type
 from ...numerics.dtypes import DType
-from ...numerics.element import Element
 from ...numerics.modes import Mode
+from ...numerics.typed_element import Element
 from .scalars import EXACT_OPS, Scalar, Scalars, scalar_type
 
 

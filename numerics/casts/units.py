@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..dtypes import BF16, E1M2, E2M1, F16, F32, I32, I64, U8, U32, DType
-from ..element import Element, Values, on_encodings
+from ..element import Values, on_encodings
 from ..modes import Mode, Unit
 from ..rounding import decode
+from ..typed_element import Element
 from .convert import convert, round_to_whole
 from .float_formats import FORMATS
 from .integers import float_to_clamped, wrap

@@ -13,8 +13,11 @@ from xdsl.universe import Universe
 from xdsl.utils.exceptions import ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
+from ascend_xdsl.dialects import all_dialects
+from ascend_xdsl.formats import READERS
 from ascend_xdsl.tools import opt, universe
 from ascend_xdsl.tools.command import exit_with
+from ascend_xdsl.tools.universe import EXTENSIONS, UNIVERSE
 
 GRAPH, SCRIPT = ROOT / "examples/variance.mlir", ROOT / "examples/cast_concat.py"
 BAD = """ascir.graph @g(%a: f32) {{
@@ -158,9 +161,15 @@ def test_starting_imports_little():
 import sys
 from xdsl.universe import Universe
 Universe.get_multiverse()
-print(sum(name.startswith("ascend_xdsl.dialects.") for name in sys.modules))
+print(sum(name.startswith(("ascend_xdsl.dialects", "numpy")) for name in sys.modules))
 from ascend_xdsl.tools.opt import AscendOptMain
 AscendOptMain(args=[{str(GRAPH)!r}]).status()
-print(sorted({{"numpy", "sympy", "ascend_xdsl.dialects.tile"}} & sys.modules.keys()))"""
+unwanted = {{"ml_dtypes", "llvmlite", "sympy", "ascend_xdsl.dialects.tile"}}
+print(sorted(unwanted & sys.modules.keys()))"""
     lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
     assert (lines[0], lines[-1]) == ("0", "[]")
+
+
+def test_the_plug_in_lists_every_dialect_and_reader():
+    assert UNIVERSE.all_dialects.keys() == all_dialects().keys()
+    assert tuple(READERS) == EXTENSIONS

@@ -29,7 +29,7 @@ from ...interpreters.symbolic_backend import SymbolicBackend
 from ...interpreters.tracer.elements import from_encoding, lowered_type
 from ...interpreters.tracer.scalars import NotTraceable, Scalars
 from ...numerics.dtypes import I64, DType
-from ...numerics.element import Element
+from ...numerics.typed_element import Element
 
 Indexing = Sequence[int | None]
 """For each dimension of an operand, the loop that indexes it, or `None` for index 0."""

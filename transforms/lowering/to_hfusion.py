@@ -21,9 +21,9 @@ from ...numerics import maths
 from ...numerics.casts.convert import convert, round_to_whole
 from ...numerics.casts.rules import default_mode, is_exact, saturation_matters
 from ...numerics.dtypes import BF16, BOOL, F16, F32, DType, as_dtype
-from ...numerics.element import Element
 from ...numerics.maths import exponential
 from ...numerics.modes import Mode
+from ...numerics.typed_element import Element
 from .builder import tensor_type
 from .function import FunctionLowering
 from .hfusion_ops import ELEMENTWISE, attribute, named_op, saturation_mark

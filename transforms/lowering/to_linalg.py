@@ -24,7 +24,7 @@ from ...interpreters.tracer.elements import function_stem, is_evident, lowered_t
 from ...interpreters.tracer.scalars import EXACT_OPS, MATH_OPS, NotTraceable
 from ...numerics import reductions
 from ...numerics.dtypes import DType
-from ...numerics.element import Element
+from ...numerics.typed_element import Element
 from ..base import AscendPass, Contract, parse_bind
 from .builder import PARALLEL, Groups, Indexing, indexing_map, tensor_type
 from .function import FunctionLowering, Helpers

@@ -24,8 +24,8 @@ from ...interpreters.tracer.scalars import EXACT_OPS, MATH_OPS, NotTraceable
 from ...numerics.casts.convert import convert
 from ...numerics.casts.rules import default_mode, modes_for
 from ...numerics.dtypes import BOOL, DTYPES, U8, DType
-from ...numerics.element import Element
 from ...numerics.modes import Mode
+from ...numerics.typed_element import Element
 from ..lowering.function import same_code
 from ..lowering.scalar_code import ordered_reduction
 from .elements import OPS, Elements

@@ -39,6 +39,7 @@ from ...dialects.ascir.tile_layouts import (
 )
 from ...dialects.ascir.types import TensorType, tensor_of
 from ...numerics.errors import AscendError
+from ...numerics.layout import is_one_to_one
 from .buffers import buffer_use
 from .ordering import tiled_ops
 from .reduce_params import pattern_of, reduce_params
@@ -179,8 +180,6 @@ class _Checker:
                 yield f"has the extent {extent} on {name}, of which its loops reach {reach[name]}"
 
     def _strides(self, layout: Layout, axes: Sequence[VectorAxis]) -> Iterator[str]:
-        from ...numerics.layout import is_one_to_one
-
         def are_apart(*sizes: int) -> bool:
             extents, strides = sizes[: len(axes)], sizes[len(axes) :]
             return 0 in extents or (min(strides) >= 0 and is_one_to_one(extents, strides))

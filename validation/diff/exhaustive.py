@@ -15,9 +15,10 @@ from ...interpreters.backend import Backend
 from ...interpreters.element_runner import ElementRunner
 from ...interpreters.shape_backend import ShapeBackend, Shaped
 from ...numerics.dtypes import BOOL, U8, U32, DType, dtype_of
-from ...numerics.element import Element, Values, on_encodings
+from ...numerics.element import Values, on_encodings
 from ...numerics.errors import AscendError
 from ...numerics.rounding import decode
+from ...numerics.typed_element import Element
 from .graphs import Pair, Plain, Side, Trial
 
 MOST_BITS = 32

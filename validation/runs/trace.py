@@ -21,8 +21,8 @@ from ...interpreters.numpy_backend import NumpyBackend
 from ...interpreters.registry import is_control
 from ...numerics.casts.rules import part_of, value_range
 from ...numerics.dtypes import DType, dtype_of
-from ...numerics.element import Element
 from ...numerics.modes import Mode
+from ...numerics.typed_element import Element
 from ..values import values_of
 from . import Run
 from .trace_report import Intermediate, Trace

@@ -17,8 +17,8 @@ from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.casts.convert import round_to_whole
 from ...numerics.casts.rules import largest
 from ...numerics.dtypes import E8M0, F64, DType, dtype_of
-from ...numerics.element import Element
 from ...numerics.modes import Mode
+from ...numerics.typed_element import Element
 from ..values import nearest, values_of
 
 

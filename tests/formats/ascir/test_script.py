@@ -225,11 +225,11 @@ def test_a_file_as_windows_saves_it(tmp_path):
     assert run(load(path), np.float32([-1] * 8))[0].tolist() == [1] * 8
 
 
-def test_a_long_chain_needs_no_recursion_and_no_sympy_or_numpy(tmp_path):
+def test_a_long_chain_needs_no_recursion_and_no_sympy(tmp_path):
     (path := tmp_path / "chain.py").write_text(chain(1100))
     code = (
         "import sys; from ascend_xdsl.formats import load; load(sys.argv[1]); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
     assert "ascend_xdsl.formats.ascir.script" in modules
-    assert not {"sympy", "numpy"} & set(modules)
+    assert "sympy" not in modules
