@@ -64,12 +64,14 @@ class Evaluator:
             for value, x in zip(returned(function), results, strict=True)
         ]
 
-    def call(self, function: Operation, arguments: Sequence[Value]) -> list[Value]:
-        """What a graph or a function returns."""
+    def call(
+        self, function: Operation, arguments: Sequence[Value], form: Operation | None = None
+    ) -> list[Value]:
+        """What a graph or a function returns. If a `form` stands in for it, its ops are run."""
         if function in self._callers:
             raise OpError(function, "calls itself")
         NESTING.check(len(self._callers), "the chain of calls")
-        form = self.on_behalf_of(function, runnable_form, function, self.backend)
+        form = form or self.on_behalf_of(function, runnable_form, function, self.backend)
         if form is function and function not in self._analyses:
             self._analyses[function] = Aliasing(function)
         outer = self.values, getattr(self, "aliasing", None), self._run_in_body

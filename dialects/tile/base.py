@@ -16,6 +16,7 @@ from ..ascend.base import AscendOp
 from ..ascend.clauses import Int, Ints, Number, Sizes, Text
 from ..ascend.types import dtype_in, static_shape, tensor_type
 from .speculation import PureIfReached
+from .tiling import IterationSpace
 
 StaticShape = Sequence[int | None]
 
@@ -48,6 +49,10 @@ class TileOp(AscendOp):
     def never_fails(self) -> bool:
         """Whether it runs on any operands of its types, and at any values of its sizes."""
         return False
+
+    def iteration_space(self) -> IterationSpace | None:
+        """How `tile-expand` may cut the op into independent tiles. `None` if it stays whole."""
+        return None
 
     @classmethod
     def upstream_name(cls) -> str:

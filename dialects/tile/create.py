@@ -10,6 +10,7 @@ from ...numerics.dtypes import BF16, F16, F32
 from ..ascend.clauses import Int, Number, OneSize
 from ..ascend.types import dtype_in
 from .base import PureOp, check_shape_of
+from .tiling import IterationSpace, alike
 
 
 @irdl_op_definition
@@ -21,6 +22,9 @@ class VecDupOp(PureOp):
     scalar = Number(bare=True)
     dynamic = OneSize().optional()
 
+    def iteration_space(self) -> IterationSpace:
+        return alike(self)
+
 
 class Series(PureOp):
     """A vector whose elements depend on their position, which counts from `first`."""
@@ -31,6 +35,9 @@ class Series(PureOp):
     def verify_(self) -> None:
         super().verify_()
         check_shape_of("a result", self.result, (None,))
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self)
 
 
 @irdl_op_definition

@@ -18,6 +18,7 @@ from ..ascend.families import BITS, INTEGERS
 from ..ascend.types import static_shape
 from .base import shapes_agree
 from .pointwise import Approximate, BinaryOp, Remainder
+from .tiling import IterationSpace, axes_of, space
 
 
 @irdl_op_definition
@@ -140,6 +141,10 @@ class PreluOp(BinaryOp):
         if not x or not (slopes == (1,) or (len(x) > 1 and shapes_agree(slopes, x[1:2]))):
             raise VerifyException(f"has slopes {format_list(slopes)} for {format_list(x)}")
         return [self.lhs.type]
+
+    def iteration_space(self) -> IterationSpace:
+        axes = axes_of(self)
+        return space([axes, [1 if static_shape(self.rhs) != (1,) else None]], axes)
 
 
 @irdl_op_definition

@@ -20,6 +20,7 @@ from ..ascend.clauses import Choice, Flag, Int, Number
 from ..ascend.types import check_indices, dtype_in, static_shape, tensor_type
 from .base import OnAxis, PureOp, StaticShape, check_rank, check_shape_of, resized
 from .layout import divided
+from .tiling import IterationSpace, alike, axes_of, space
 
 
 class ScatterMode(StrEnum):
@@ -58,6 +59,10 @@ class Take(Indexed):
         shape[self.dim : self.dim + 1] = _index_shape(self.indices)
         return [tensor_type(shape, dtype_in(self.x))]
 
+    def iteration_space(self) -> IterationSpace:
+        axes, end = axes_of(self), self.dim + len(static_shape(self.indices))
+        return space([[*axes[: self.dim], None, *axes[end:]], axes[self.dim : end]], axes)
+
 
 @irdl_op_definition
 class GatherOp(Take):
@@ -79,6 +84,9 @@ class GatherElementOp(Indexed):
         self.check_within("a tensor", self.x, self.dim)
         return [tensor_type(static_shape(self.indices), dtype_in(self.x))]
 
+    def iteration_space(self) -> IterationSpace:
+        return space([axes_of(self, self.dim), axes_of(self)], axes_of(self))
+
 
 class Scatter(Indexed):
     mode = Choice(ScatterMode, ScatterMode.REPLACE)
@@ -88,6 +96,10 @@ class Scatter(Indexed):
         for updates in self.tensors[2:]:
             self.check_within("updates", updates, None)
         return [self.x.type]
+
+    def iteration_space(self) -> IterationSpace:
+        pairs = enumerate(zip(static_shape(self.x), static_shape(self.indices), strict=True))
+        return alike(self, self.dim, *(axis for axis, (m, n) in pairs if m != n))
 
 
 @irdl_op_definition
@@ -144,6 +156,10 @@ class IndexAdd(OnAxis):
         check_rank("indices of shape", count := _index_shape(self.indices), 1)
         check_shape_of("updates", self.updates, static_shape(resized(self.x, self.dim, count[0])))
         return [self.x.type]
+
+    def iteration_space(self) -> IterationSpace:
+        axes = axes_of(self, self.dim)
+        return space([axes, axes, [None]], axes)
 
 
 @irdl_op_definition
@@ -204,6 +220,9 @@ class PagedGather(PureOp):
         width = static_shape(self.x)[1] if self.width is None else self.width
         return [tensor_type((static_shape(self.indices)[1], width), dtype_in(self.x))]
 
+    def iteration_space(self) -> IterationSpace:
+        return space([[None, None], [None, 0], [None, None]], [0, None])
+
 
 @irdl_op_definition
 class GatherInUbOp(PagedGather):
@@ -234,6 +253,9 @@ class MaskedGather(PureOp):
     def infer(self) -> Sequence[Attribute]:
         return [divided(self.x, self.first_and_step[1])]
 
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, -1)
+
 
 @irdl_op_definition
 class GatherMaskOp(MaskedGather):
@@ -258,3 +280,6 @@ class OneHotOp(PureOp):
         if self.classes < 1:
             raise VerifyException(f"needs a positive number of classes, not {self.classes}")
         return [tensor_type((*_index_shape(self.indices), self.classes), I64)]
+
+    def iteration_space(self) -> IterationSpace:
+        return space([axes_of(self)[:-1]], axes_of(self, -1))

@@ -22,6 +22,7 @@ from .base import (
     resized,
     shapes_agree,
 )
+from .tiling import IterationSpace, alike, axes_of, broadcasting, space
 
 
 def last_extent(value: SSAValue) -> int | None:
@@ -61,6 +62,9 @@ class Broadcast(Layout):
 class ExpandOp(Broadcast):
     name = "tile.expand"
 
+    def iteration_space(self) -> IterationSpace:
+        return broadcasting(self)
+
 
 @irdl_op_definition
 class BrcbOp(Broadcast):
@@ -75,6 +79,9 @@ class Reordering(Layout):
     def infer(self) -> Sequence[Attribute]:
         shape = static_shape(self.x)
         return [tensor_type([shape[axis] for axis in self.permutation()], dtype_in(self.x))]
+
+    def iteration_space(self) -> IterationSpace:
+        return space([axes_of(self)], self.permutation())
 
 
 class Transpose(Reordering):
@@ -152,6 +159,9 @@ class PadOp(Layout):
         shape = [None if n is None else n + more for n, more in extents]
         return [tensor_type(shape, dtype_in(self.x))]
 
+    def iteration_space(self) -> IterationSpace:
+        return alike(self)
+
 
 @irdl_op_definition
 class FillPadOp(Layout):
@@ -162,6 +172,9 @@ class FillPadOp(Layout):
 
     def infer(self) -> Sequence[Attribute]:
         return [self.x.type]
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self)
 
 
 @irdl_op_definition
@@ -175,6 +188,9 @@ class TriulOp(Layout):
     def infer(self) -> Sequence[Attribute]:
         check_axis(1, len(static_shape(self.x)))
         return [self.x.type]
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self)
 
 
 @irdl_op_definition
@@ -192,6 +208,9 @@ class ConcatOp(OnAxis):
         extents = [static_shape(each)[self.dim] for each in self.tensors]
         total = None if None in extents else sum(filter(None, extents))
         return [resized(self.first, self.dim, total)]
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, self.dim)
 
 
 @irdl_op_definition
@@ -236,6 +255,9 @@ class Shuffle(PureOp):
         check_shape_of("operands", self.rhs, static_shape(self.lhs))
         return [self.lhs.type, self.lhs.type]
 
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, -1)
+
 
 @irdl_op_definition
 class InterleaveOp(Shuffle):
@@ -263,3 +285,6 @@ class DeinterleaveSingleOp(PureOp):
 
     def infer(self) -> Sequence[Attribute]:
         return [divided(self.x, 2)] * 2
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, -1)

@@ -19,6 +19,7 @@ from ..ascend.clauses import Choice, Flag, Number
 from ..ascend.families import REALS, Elementwise
 from ..ascend.types import dtype_in, static_shape, tensor_type
 from .pointwise import BinaryOp, Pointwise, UnaryOp
+from .tiling import IterationSpace, broadcasting
 
 
 class Relation(StrEnum):
@@ -53,6 +54,9 @@ class CompareOp(Predicate):
         if not shape or (shape[-1] or 0) % 8:
             raise VerifyException(f"cannot pack the last axis of {format_list(shape)} in eights")
         return [tensor_type((*shape[:-1], shape[-1] and shape[-1] // 8), U8)]
+
+    def iteration_space(self) -> IterationSpace:
+        return broadcasting(self, -1) if self.packed else broadcasting(self)
 
 
 @irdl_op_definition
@@ -128,6 +132,9 @@ class WhereOp(Pointwise, Elementwise):
                 raise VerifyException("needs a last axis on its packed condition")
             condition = tensor_type((*shape[:-1], shape[-1] and shape[-1] * 8), BOOL)
         return [condition, *choices]
+
+    def iteration_space(self) -> IterationSpace:
+        return broadcasting(self, -1) if self.packed else broadcasting(self)
 
 
 @irdl_op_definition

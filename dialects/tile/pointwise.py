@@ -16,6 +16,7 @@ from ..ascend.families import Elementwise
 from ..ascend.types import dtype_in, static_shape, tensor_type
 from .base import TileOp
 from .speculation import PureIfReached
+from .tiling import IterationSpace, broadcasting
 
 
 class Pointwise(TileOp):
@@ -40,6 +41,9 @@ class Pointwise(TileOp):
             raise VerifyException(f"cannot broadcast {' with '.join(map(format_list, shapes))}")
         shape = [next(iter(each - {None} or each or {1})) for each in columns]
         return [tensor_type(shape, self.result_dtype())]
+
+    def iteration_space(self) -> IterationSpace:
+        return broadcasting(self)
 
 
 class UnaryOp(Pointwise, Elementwise):

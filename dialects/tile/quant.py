@@ -15,6 +15,7 @@ from ...numerics.dtypes import E2M1, E4M3FN, E8M0, F32, I8, U8, DType
 from ..ascend.clauses import Flag, Int
 from ..ascend.types import dtype_in, static_shape, tensor_type
 from .base import OnAxis, check_shape_of
+from .tiling import IterationSpace, alike, axes_of, space
 
 MX_GROUP = 32
 """How many elements share a scale in the microscaling formats."""
@@ -41,6 +42,12 @@ class RowScaled(OnAxis):
         super().verify_()
         if self.GIVES.is_integer and not dtype_in(self.result).is_integer:
             raise VerifyException(f"gives integers, not {dtype_in(self.result)}")
+
+    def iteration_space(self) -> IterationSpace:
+        axes = axes_of(self, self.dim)
+        rows = [each for each in axes if each is not None]
+        scales = [axes if len(static_shape(x)) == len(axes) else rows for x in self.tensors[1:]]
+        return space([axes_of(self), *scales], axes_of(self))
 
 
 @irdl_op_definition
@@ -113,3 +120,6 @@ class QuantMxOp(OnAxis):
         super().verify_()
         if dtype_in(self.result) not in (E4M3FN, E2M1):
             raise VerifyException(f"gives e4m3fn or e2m1, not {dtype_in(self.result)}")
+
+    def iteration_space(self) -> IterationSpace | None:
+        return None if self.flat else alike(self, self.dim, -1)

@@ -13,6 +13,7 @@ from ...numerics.dtypes import BF16, I32
 from ..ascend.clauses import Int, Number
 from ..ascend.types import static_shape, tensor_type
 from .base import OnAxis, PureOp, check_holds_indices, check_rank, check_shape_of, resized
+from .tiling import IterationSpace, alike, broadcasting
 
 
 class Reduction(OnAxis):
@@ -86,6 +87,9 @@ class AlongAxis(OnAxis):
 
     def infer(self) -> Sequence[Attribute]:
         return [resized(self.x, self.dim, static_shape(self.x)[self.dim])]
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, self.dim)
 
 
 class RepeatedReduction(AlongAxis):
@@ -173,6 +177,9 @@ class ReduceAccOp(PureOp):
             check_shape_of("operands", other, static_shape(self.first))
         return [self.first.type]
 
+    def iteration_space(self) -> IterationSpace:
+        return broadcasting(self)
+
 
 class ArgReduction(OnAxis):
     """A search along an axis, which stays with extent 1."""
@@ -183,6 +190,9 @@ class ArgReduction(OnAxis):
     def verify_(self) -> None:
         super().verify_()
         check_holds_indices(self.results[-1])
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, self.dim)
 
 
 class ArgOnly(ArgReduction):
@@ -255,6 +265,9 @@ class Candidates(PureOp):
             check_shape_of("operands", other, static_shape(self.first))
         return [self.first.type, self.first_index.type]
 
+    def iteration_space(self) -> IterationSpace:
+        return broadcasting(self)
+
 
 class PairArg(Candidates):
     """The more extreme of two values, with its index. The first wins a tie."""
@@ -290,6 +303,9 @@ class OnlineSoftmaxOp(PureOp):
         column = resized(self.scores, 0, 1)
         return [tensor_type(static_shape(self.scores), BF16), column, column]
 
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, 0)
+
 
 @irdl_op_definition
 class OnlineSoftmaxUpdateOp(PureOp):
@@ -313,3 +329,6 @@ class OnlineSoftmaxUpdateOp(PureOp):
         for statistic in (self.old_maximum, self.old_total, self.new_maximum, self.new_total):
             check_shape_of("statistics", statistic, (1, shape[1]))
         return self.tensor_types[:3]
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, 0)

@@ -19,6 +19,7 @@ from ..ascend.types import dtype_in, static_shape, tensor_type
 from .base import OnAxis, PureOp, check_shape_of, resized
 from .layout import last_extent
 from .reduce import Candidates
+from .tiling import IterationSpace, alike
 
 
 class Sort(OnAxis):
@@ -32,6 +33,9 @@ class Sort(OnAxis):
         if self.k is not None and (self.k < 1 or (extent is not None and self.k > extent)):
             raise VerifyException(f"cannot keep {self.k} of {extent or 'its'} elements")
         return resized(self.x, self.dim, self.k or extent, dtype)
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, self.dim)
 
 
 class SortWithValues(Sort):
@@ -130,6 +134,9 @@ class OnPairs(PureOp):
         check_shape_of("a result", self.result, (*static_shape(inferred)[:-1], None))
         if dtype_in(self.result) is not dtype_in(inferred):
             raise VerifyException(f"gives {dtype_in(inferred)}, not {dtype_in(self.result)}")
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self, -1)
 
 
 class MakePairs(OnPairs):

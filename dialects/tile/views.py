@@ -19,6 +19,7 @@ from ..ascend.types import dtype_in, static_shape
 from ..ascend.writes import WritesInto
 from .base import PureOp, TileOp, check_keeps_dtype, check_rank
 from .speculation import PureIfReached
+from .tiling import IterationSpace, alike
 
 
 class Memory(StrEnum):
@@ -182,6 +183,9 @@ class Identity(PureOp):
 @irdl_op_definition
 class RegisterCopyOp(Identity):
     name = "tile.register_copy"
+
+    def iteration_space(self) -> IterationSpace:
+        return alike(self)
 
 
 @irdl_op_definition

@@ -96,7 +96,9 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
         case "truncf" if type_.element == "i16":
             if not target.converts_f16:
                 return inline(code, target, cached_trace(Element(half.narrow, (F32,), U16)), x)
-            return code.convert("bitcast", code.convert("fptrunc", x[0], "half"), "i16")
+            # The optimiser would merge this with earlier ops, into calls of a library that we lack.
+            fenced = code.intrinsic("arithmetic.fence", x[0])
+            return code.convert("bitcast", code.convert("fptrunc", fenced, "half"), "i16")
         case "fptosi" | "fptoui":
             # Out of range the result is poison, which the function may compute but never uses.
             return code.let(type_, f"freeze {code.convert(name, x[0], type_.element)}")

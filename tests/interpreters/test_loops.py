@@ -212,3 +212,17 @@ def test_writing_in_place_changes_no_value(seed):
     inputs = [each.accept(x) for each, x in zip(kernel.inputs, graph.inputs, strict=True)]
     expected = Evaluator(NeverInPlace(graph.bindings)).run(kernel.function, inputs)
     assert_same_bits(kernel(*graph.inputs), list(map(present, expected)))
+
+
+@pytest.mark.parametrize("source", ["i64", "ui32", "i16", "f64", "bf16"])
+def test_casts_in_a_loop_round_as_they_do_outside(source):
+    """Only in a loop does LLVM's optimiser see a kernel."""
+    given, half = f"tensor<8x{source}>", "tensor<8xf16>"
+    body = "%x = tile.view %a at [%i mod 1] : " + given + "\n%y = tile.cast %x to f16"
+    text = loop(
+        f"%a: {given}, %z: {half}",
+        {"h": ("%z", half)},
+        body + "\n%s = tile.add %h, %y\nscf.yield %s",
+    )
+    inputs = [0, 1, 2049, 2051, 4098, 4102, 8196, 12288], [0.5] * 8, 2
+    assert_same_bits(run(text, *inputs, engine="jit"), run(text, *inputs))

@@ -3,11 +3,16 @@
 PYTHONPATH=tests python -m support.engine_agreement 0 20000
 """
 
+import contextlib
+import random
 import sys
 import traceback
 
+from ascend_xdsl.dialects.ascend.places import OpError
 from ascend_xdsl.interpreters import prepare
-from support import random_ascir, random_tile
+from ascend_xdsl.transforms.scheduling.auto import auto_schedule
+from ascend_xdsl.transforms.scheduling.buffers import reserved_bytes
+from support import ascir_schedules, random_ascir, random_tile
 from support.graphs import ENGINES, assert_same_bits
 
 
@@ -17,6 +22,21 @@ def check(seed):
         graph = random_tile.random_graph(seed, 6, loops=seed % 2)
     else:
         graph = random_ascir.random_graph(seed)
+    return _agree(graph)
+
+
+def check_scheduled(seed):
+    rng = random.Random(seed)
+    graph = random_ascir.random_graph(seed, steps=rng.choice((2, 3, 5)), without=("cube",))
+    for kernel in ascir_schedules.kernels(graph.module):
+        ub_bytes = reserved_bytes(kernel.body.ops) + rng.choice((700, 1500, 4000))
+        with contextlib.suppress(OpError):  # Even the smallest tile may need more room.
+            auto_schedule(kernel, ub_bytes=ub_bytes, cores=rng.choice((1, 3)))
+    return _agree(graph)
+
+
+def _agree(graph):
+    """Also says whether the JIT compiled the graph."""
     kernels = [prepare(graph.module, engine=x, bindings=graph.bindings) for x in ENGINES]
     numpy, jit = (kernel(*graph.inputs) for kernel in kernels)
     assert [each.shape for each in jit] == [each.shape for each in numpy]

@@ -18,7 +18,6 @@ from ...numerics.dtypes import BOOL
 from ...numerics.errors import AscendError
 from ..base import AscendPass, Contract, rewrite
 from . import tilings
-from .loop_nests import loop_nest
 from .tiler import Tiler, shape_of
 from .valid_shapes import valid_shapes
 
@@ -79,8 +78,8 @@ class ComputeTiles(RewritePattern):
                 tilings.tile_search(t, op, self._vec(op, len(shape_of(op.x))))
             elif isinstance(op, reduce.Scan) and dtype_in(op.x) is not BOOL:
                 tilings.tile_scan(t, op, self._vec(op, len(shape_of(op.x))))
-            elif nest := loop_nest(op):
-                tilings.tile_independent(t, op, nest, self._vec(op, nest.depth))
+            elif space := op.iteration_space():
+                tilings.tile_independent(t, op, space, self._vec(op, space.depth))
 
     def _vec(self, op: TileOp, depth: int) -> Sequence[int]:
         """A longer tile shape loses its last entries; a shorter one leaves the first axes whole."""

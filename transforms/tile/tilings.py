@@ -12,9 +12,9 @@ from ...dialects.tile import create, elementwise, layout, logic, matmul, reduce,
 from ...dialects.tile.base import OnAxis, TileOp, computes_in
 from ...dialects.tile.cast import CastOp
 from ...dialects.tile.pointwise import BinaryOp
+from ...dialects.tile.tiling import Axes, IterationSpace
 from ...numerics.dtypes import BF16, F32
 from .auto_cast import round_scalars
-from .loop_nests import Axes, LoopNest
 from .tiler import Span, Tiler, Window, grid, shape_of, spans, tile_type, whole
 
 _TREES: dict[str, tuple[type[TileOp], type[TileOp], type[TileOp]]] = {
@@ -40,17 +40,18 @@ _SEARCHES: dict[str, tuple[type[TileOp], type[TileOp], type[TileOp]]] = {
 _MX_BLOCK = 64
 
 
-def tile_independent(t: Tiler, op: TileOp, nest: LoopNest, vec: Sequence[int]) -> None:
-    """The same op on each block of the loop nest."""
-    extents = dict(zip(nest.results[0], whole(op.results[0]), strict=True))
+def tile_independent(t: Tiler, op: TileOp, space: IterationSpace, vec: Sequence[int]) -> None:
+    """The same op on each block of its iteration space."""
+    extents = dict(zip(space.results[0], whole(op.results[0]), strict=True))
     loops = [spans(extents.get(loop, Span(0, 1)), step) for loop, step in enumerate(vec)]
     clauses = op.clause_values()
     for block in grid(*loops):
         inputs = [
-            _window(each, axes, block) for each, axes in zip(op.tensors, nest.operands, strict=True)
+            _window(each, axes, block)
+            for each, axes in zip(op.tensors, space.operands, strict=True)
         ]
         outputs = [
-            _window(each, axes, block) for each, axes in zip(op.results, nest.results, strict=True)
+            _window(each, axes, block) for each, axes in zip(op.results, space.results, strict=True)
         ]
         placed = {
             **clauses,

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects import func
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -14,6 +16,7 @@ from xdsl.irdl import (
     var_result_def,
 )
 
+from ....dialects.ascend.functions import body_of, returned
 from ....dialects.ascend.writes import WritesInto
 from ...backend import Value
 from ...evaluator import Evaluator
@@ -67,6 +70,24 @@ class WriteAction(Action):
     @property
     def into(self) -> SSAValue:
         return self.operands[-1]
+
+
+def with_actions(function: Operation, work: Work) -> Operation:
+    """A stand-in for `function`, in which `work` does each op, and gets that as first argument."""
+    body = body_of(function)
+    block = Block(arg_types=body.arg_types)
+    values: dict[SSAValue, SSAValue] = dict(zip(body.args, block.args, strict=True))
+    for op in list(body.ops)[:-1]:
+        operands = [values[each] for each in op.operands]
+        block.add_op(action := ComputeAction(op, partial(work, op), operands, op.result_types))
+        values.update(zip(op.results, action.results, strict=True))
+    return stand_in(block, [values[each] for each in returned(function)])
+
+
+def stand_in(block: Block, results: Sequence[SSAValue]) -> func.FuncOp:
+    """The function that runs `block` and returns `results`."""
+    block.add_op(func.ReturnOp(*results))
+    return func.FuncOp("scheduled", (block.arg_types, [x.type for x in results]), Region(block))
 
 
 @control.register

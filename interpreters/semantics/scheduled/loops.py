@@ -31,7 +31,7 @@ from ...backend import Backend, Value
 from ...evaluator import Evaluator
 from ...registry import runnable_form
 from ..ascir.memory import blank_buffer
-from .actions import Action, ComputeAction, StartAction, Work, WriteAction
+from .actions import Action, ComputeAction, StartAction, Work, WriteAction, stand_in
 from .geometry import Geometry, has_loops
 from .stepped_reduce import running_dtype
 from .tiled_op import Tile, TiledOp
@@ -69,10 +69,7 @@ class _Builder:
                 if schedule_of(op):
                     self._prepare(op)
             self._add_items([item])
-        results = [self._held(each)[0] for each in returned(self._graph)]
-        self._block.add_op(func.ReturnOp(*results))
-        types = self._block.arg_types, [each.type for each in results]
-        return func.FuncOp("scheduled", types, Region(self._block))
+        return stand_in(self._block, [self._held(each)[0] for each in returned(self._graph)])
 
     def _key(self, value: SSAValue) -> SSAValue:
         return self._first_of_chain.get(value, value)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
-from ....dialects.ascend.functions import body_of
-from ....dialects.ascend.places import OpError
 from ....dialects.ascend.sizes import Shape
 from ....dialects.ascir.memory import Access
 from ....dialects.ascir.opaque import VectorFuncOp
 from ....dialects.ascir.scheduled_ops import is_elementwise, written_views
 from ....dialects.ascir.types import TensorType, tensor_of
+from ....numerics.errors import AscendError
 from ...backend import Tensor
 from ...evaluator import Evaluator
+from .actions import with_actions
 
 TileShape = Callable[[TensorType], Shape]
 """Gives the shape of the current tile of a result."""
@@ -41,19 +41,16 @@ class TileOps:
         self, evaluator: Evaluator, op: VectorFuncOp, operands: Sequence[Tensor], tile_of: TileShape
     ) -> list[Tensor]:
         """The body on tiles: its loads give the operands, and its stores take the results."""
-        body = body_of(evaluator.callee(op))
-        values: dict[SSAValue, Tensor] = dict(zip(body.args, operands, strict=True))
-        *inner, output = body.ops
-        for each in inner:
-            inputs = [values[value] for value in each.operands]
-            if not is_elementwise(each):
-                raise OpError(each, "is not elementwise, so its vector function cannot be tiled")
-            if isinstance(each, Access):
-                results = [evaluator.backend.reshape(inputs[0], tile_of(each.view))]
-            else:
-                results = self.apply(evaluator, each, inputs, tile_of)
-            values.update(zip(each.results, results, strict=True))
-        return [values[value] for value in output.operands]
+
+        def work(inner: Operation, evaluator: Evaluator, *inputs: Tensor) -> Sequence[Tensor]:
+            if not is_elementwise(inner):
+                raise AscendError("is not elementwise, so its vector function cannot be tiled")
+            if isinstance(inner, Access):
+                return [evaluator.backend.reshape(inputs[0], tile_of(inner.view))]
+            return self.apply(evaluator, inner, inputs, tile_of)
+
+        callee = evaluator.callee(op)
+        return evaluator.call(callee, operands, with_actions(callee, work))
 
 
 def _with_shapes(op: Any, shapes: Sequence[Shape]) -> Operation:

@@ -122,3 +122,8 @@ def test_subnormals_survive_rounding_to_bf16(count):
     codes = cast(bits.view(np.float32), "bf16", engine="jit").view(np.uint16)
     assert codes[[3, -1]].tolist() == [0x0002, 0x8001]
     assert (np.delete(codes, [3, -1]) == 0x3F80).all()
+
+
+@pytest.mark.parametrize("seed", range(1, 60, 2))
+def test_random_schedules(seed):
+    engine_agreement.check_scheduled(seed)
