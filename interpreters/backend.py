@@ -27,6 +27,7 @@ from ..numerics.dtypes import BOOL, I64, U8, DType
 from ..numerics.errors import AscendError
 from ..numerics.modes import Mode
 from ..numerics.rounding import encode_number
+from ..numerics.subnormals import EXPONENT_BITS, flushed
 from ..numerics.typed_element import Element
 from .bounds import (
     are_equal,
@@ -223,6 +224,11 @@ class Backend(Primitives):
         if (source := self.dtype(x)) is to:
             return x
         return self.map(convert, [x], to, src=source, dst=to, mode=mode, saturate=saturate)
+
+    def flush(self, x: Tensor) -> Tensor:
+        """`x` as an instruction without subnormals takes or gives it."""
+        dtype = self.dtype(x)
+        return self.map(flushed, [x], dtype, dtype=dtype) if dtype in EXPONENT_BITS else x
 
     def widen(self, x: Tensor) -> Tensor:
         """`x` in the type that it is computed in, which is one of numpy's own."""

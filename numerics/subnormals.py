@@ -1,35 +1,17 @@
 """The instructions of Ascend 950 that have no subnormals: Exp, Ln, Sqrt and Div."""
 
-from collections.abc import Callable
-from functools import cache
-
 import numpy as np
 
+from .casts.bits import unsigned
 from .dtypes import BF16, F16, F32, DType
-from .element import Values
-from .maths.intermediates import step
+from .element import Values, on_encodings
 
-_LEAST_NORMAL = {F16: 2.0**-14, BF16: 2.0**-126, F32: 2.0**-126}
-
-
-def _flushed(x: Values, dtype: DType) -> Values:
-    if dtype not in _LEAST_NORMAL:
-        return x
-    return np.where(np.abs(x) < _LEAST_NORMAL[dtype], x * 0.0, x)
+EXPONENT_BITS = {F16: 0x7C00, BF16: 0x7F80, F32: 0x7F80_0000}
+"""Those of each dtype that these instructions take."""
 
 
-@cache
-def flushing(function: Callable[..., Values]) -> Callable[..., Values]:
-    """An element function that takes a subnormal operand or result as the zero of its sign.
-
-    The new function's options `sources` and `result` are the dtypes that decide what is subnormal.
-    """
-
-    def flushes(
-        *values: Values, sources: tuple[DType, ...], result: DType, **options: object
-    ) -> Values:
-        exact = function(*map(_flushed, values, sources), **options)
-        return _flushed(step(exact, result), result)
-
-    flushes.__name__ = f"{function.__name__}_flushing"
-    return flushes
+@on_encodings
+def flushed(x: Values, *, dtype: DType) -> Values:
+    """A subnormal becomes the zero of its sign."""
+    bits, sign = x.view(unsigned(dtype.bits)), 1 << (dtype.bits - 1)
+    return np.where(bits & EXPONENT_BITS[dtype] == 0, bits & sign, bits).view(dtype.storage)

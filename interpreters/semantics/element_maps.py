@@ -12,7 +12,6 @@ from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.types import dtype_in
 from ...numerics import maths
 from ...numerics.dtypes import DType
-from ...numerics.subnormals import flushing
 from ..backend import Backend, Tensor
 
 
@@ -51,8 +50,9 @@ def map_flushing(
     """`b.map`, which takes subnormal operands and results as zero if it `flushes`."""
     if not (flushes and to.is_float):
         return b.map(function, operands, to, **options)
-    sources = tuple(map(b.dtype, operands))
-    return b.map(flushing(function), operands, to, sources=sources, result=to, **options)
+    if function is not maths.exp:  # That of a subnormal is 1 in any case.
+        operands = [b.flush(each) for each in operands]
+    return b.flush(b.map(function, operands, to, **options))
 
 
 @cache

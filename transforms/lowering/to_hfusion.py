@@ -64,6 +64,10 @@ class HFusionLowering(FunctionLowering):
 
     # Element maths
 
+    def flush(self, x: SSAValue) -> SSAValue:
+        """The device's instruction does this itself."""
+        return x
+
     def _map(self, element: Element, operands: Sequence[SSAValue], shape: Shape) -> SSAValue:
         sources, result, options = element.sources, element.result, element.options
         for dtype in (*sources, result):
