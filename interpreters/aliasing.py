@@ -41,7 +41,7 @@ class Step:
 
 def is_scalar(value: SSAValue) -> bool:
     """Whether `value` is an integer, which a backend holds as a size."""
-    return isinstance(value.type, IndexType | IntegerType)
+    return type(value.type) in (IndexType, IntegerType)
 
 
 def may_take_alone(write: Operation) -> bool:

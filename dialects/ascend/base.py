@@ -92,8 +92,8 @@ class AscendOp(Located):
     @property
     def index_operands(self) -> tuple[SSAValue, ...]:
         """The `index` values that the op's sizes name."""
-        operands = self.operands[:] if self.TAKES_INDICES else ()
-        return tuple(operands[tensor_count(operands) :])
+        operands = tuple(self.operands) if self.TAKES_INDICES else ()
+        return operands[tensor_count(operands) :]
 
     def set_index_operands(self, indices: Sequence[SSAValue]) -> None:
         """Clauses call this when their sizes change."""

@@ -38,14 +38,14 @@ def placeholder(position: int) -> Variable:
 def tensor_count(operands: Sequence[SSAValue]) -> int:
     """How many operands come before the trailing ones of type `index`."""
     found = len(operands)
-    while found and isinstance(operands[found - 1].type, IndexType):
+    while found and type(operands[found - 1].type) is IndexType:
         found -= 1
     return found
 
 
 def tensors_of(op: Operation) -> Sequence[SSAValue]:
     """An op's operands, without the `index` values that its sizes name."""
-    operands = op.operands[:]
+    operands = tuple(op.operands)
     return operands[: tensor_count(operands)]
 
 

@@ -80,8 +80,11 @@ def dtype_in(typed: SSAValue | Attribute) -> DType:
     """The element type of a value or a type of any of our dialects."""
     type_ = typed.type if isinstance(typed, SSAValue) else typed
     if isinstance(type_, TensorType):
-        type_ = type_.element_type
-    elif isinstance(type_, HasDType):
+        # Every op asks on every run, and an attribute is slow to hash.
+        if (known := vars(type_).get("_dtype")) is None:
+            known = vars(type_)["_dtype"] = dtype_in(type_.element_type)
+        return known
+    if isinstance(type_, HasDType):
         return type_.dtype
     if (dtype := _DTYPES.get(type_)) is None:
         raise VerifyException(f"Ascend has no element type {type_}")
@@ -116,7 +119,10 @@ def static_shape(typed: SSAValue | Attribute) -> tuple[int | None, ...]:
     type_ = typed.type if isinstance(typed, SSAValue) else typed
     if not isinstance(type_, TensorType):
         raise VerifyException(f"expected a builtin tensor, found {type_}")
-    return tuple(None if n == DYNAMIC_INDEX else n for n in type_.get_shape())
+    if (known := vars(type_).get("_extents")) is None:
+        known = tuple(None if n == DYNAMIC_INDEX else n for n in type_.get_shape())
+        vars(type_)["_extents"] = known
+    return known
 
 
 def parse_dtype(parser: AttrParser) -> DType:
