@@ -14,7 +14,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, SSAValue, SSAValues
 
 from .sizes import Shape, Size, Variable, substitute, variables_in
 
@@ -79,4 +79,4 @@ def let_accessors_skip_indices(kind: Any) -> None:
     """IRDL finds an optional operand by counting all operands. Have it count only tensors."""
     for name, _ in kind.get_irdl_definition().operands:
         pick = vars(kind)[name].index
-        setattr(kind, name, property(lambda op, pick=pick: pick(tensors_of(op))))
+        setattr(kind, name, property(lambda op, pick=pick: pick(SSAValues(tensors_of(op)))))

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.sizes import Size, all_of, apply, at_most, interval
-from ...dialects.ascend.types import static_shape
+from ...dialects.ascend.types import dtype_in, static_shape
 from ...numerics.errors import AscendError
 from ..backend import Backend, Tensor
 from ..registry import semantics
@@ -96,10 +96,20 @@ def _as_read(op: Operation, b: Backend, x: Size) -> Size:
     return _unsigned(b, x, value) if op.name.endswith("ui") else _signed(x, value)
 
 
-@_registered_for(arith.ConstantOp)
-def _constant(op: Any, b: Backend) -> Size:
-    assert isinstance(op.value, IntegerAttr)
-    return op.value.value.data
+@semantics.register
+def _constant(op: arith.ConstantOp, b: Backend) -> Any:
+    """An integer, or a tensor of one number, as a carried tensor often starts."""
+    if isinstance(op.value, IntegerAttr):
+        return _wrapped(op.value.value.data, op.result)
+    # xDSL's `is_splat` takes 0.0 for -0.0.
+    dense: Any = op.value
+    if (
+        not isinstance(dense, DenseIntOrFPElementsAttr)
+        or len(set(map(repr, dense.get_values()))) != 1
+    ):
+        raise AscendError("can be run only for an integer, or a tensor whose elements are equal")
+    number: Any = next(dense.iter_values())
+    return b.broadcast(b.constant(number, dtype_in(op.result)), dense.get_shape())
 
 
 @_registered_for(*_ON_BITS)

@@ -22,6 +22,7 @@ from ascend_xdsl.interpreters.evaluator import Evaluator
 from ascend_xdsl.interpreters.jit import control, engine
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
 from ascend_xdsl.numerics.arrays import present
+from ascend_xdsl.numerics.dtypes import as_dtype
 from ascend_xdsl.numerics.errors import AscendError
 
 both_engines = pytest.mark.parametrize("engine", ENGINES)
@@ -226,3 +227,13 @@ def test_casts_in_a_loop_round_as_they_do_outside(source):
     )
     inputs = [0, 1, 2049, 2051, 4098, 4102, 8196, 12288], [0.5] * 8, 2
     assert_same_bits(run(text, *inputs, engine="jit"), run(text, *inputs))
+
+
+@both_engines
+@pytest.mark.parametrize("start, dtype", [("0.1", "f16"), ("-0.0", "f32"), ("-3", "i8")])
+def test_a_carried_tensor_may_start_as_a_dense_constant(engine, start, dtype):
+    type_ = f"tensor<3x{dtype}>"
+    text = loop(f"%a: {type_}", {"h": ("%start", type_)}, "%n = tile.add %h, %h\nscf.yield %n")
+    text = text.replace("%c0 =", f"%start = arith.constant dense<{start}> : {type_}\n%c0 =")
+    expected = np.full(3, float(start), as_dtype(dtype).numpy)
+    assert_same_bits(run(text, [0] * 3, 2, engine=engine), [expected * 4])

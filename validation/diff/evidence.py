@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -149,9 +151,13 @@ class _Values:
     def __init__(self, side: Side, trial: Trial, maker: Maker) -> None:
         self._side = side
         self.prints: dict[Operation, list[tuple[int, int]]] = {}
+        self._times: dict[Operation, list[int]] = {}
+        """When each of an op's results was made."""
         pieces: dict[Operation, list[np.ndarray]] = {}
+        clock = itertools.count()
 
         def note(op: Operation, results: tuple[np.ndarray, ...]) -> None:
+            self._times.setdefault(op, []).extend(next(clock) for _ in results)
             if not is_write(op) and not op.regions:
                 self.prints.setdefault(op, []).extend((x.size, fingerprint(x)) for x in results)
                 pieces.setdefault(op, []).extend(map(value_bits, results))
@@ -179,8 +185,15 @@ class _Values:
         namesake there. Tiling moves elements about, so neither test is enough alone."""
         known = {each for prints in other.prints.values() for each in prints}
         namesakes = {(node_name(op), op.name): op for op in other._side.graph.ops if node_name(op)}
+
+        def time_of_first_unknown(op: Operation) -> float:
+            """In a loop, an early op may only inherit what a later one did in the step before."""
+            times = self._times.get(op, [math.inf])
+            pairs = zip(times, self.prints.get(op, ()), strict=False)
+            return next((time for time, each in pairs if each not in known), times[0])
+
         last_part = None
-        for op in self._feeding(output):
+        for op in sorted(self._feeding(output), key=time_of_first_unknown):
             namesake = namesakes.get((node_name(op), op.name))
             if op not in self.prints:
                 if namesake and namesake.properties.get("at") != op.properties.get("at"):

@@ -8,12 +8,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.base import AscendOp
+from ...dialects.ascend.functions import function_name
 from ...dialects.ascend.sizes import Bindings
-from ...interpreters import prepare
+from ...dialects.tile.matmul import Matmul
+from ...interpreters import Kernel, prepare
 from ...interpreters.evaluator import Observer
 from ...interpreters.numpy_backend import NumpyBackend, encodings
 from ...numerics.casts.rules import part_of
@@ -76,6 +79,14 @@ class Graph:
         return [op for each in (*(others if calls else ()), self.function) for op in each.walk()]
 
     @cached_property
+    def compiled(self) -> Kernel | None:
+        """For loops, which numpy is slow at. Not with a product, for the reason in `Plain`."""
+        if any(isinstance(op, Matmul) for op in self.ops):
+            return None
+        has_loops = any(isinstance(op, scf.ForOp) for op in self.ops)
+        return prepare(self.module, function=function_name(self.function)) if has_loops else None
+
+    @cached_property
     def structure(self) -> list[Any]:
         """Equal for two graphs that differ in nothing but names and places."""
         numbers: dict[SSAValue, int] = {}
@@ -113,6 +124,8 @@ class Side:
 
     def _invoke(self, trial: Trial, backend: Plain, note: Note | None = None) -> list[np.ndarray]:
         arrays = [trial.inputs[name] for name in self.input_names]
+        if type(backend) is Plain and note is None and self.graph.compiled:
+            return self.graph.compiled.run(arrays, None, trial.bindings)
         pairs = list(zip(self.graph.kernel.inputs, arrays, strict=True))
         backend.bindings = {**{each.name: x for each, x in pairs}, **trial.bindings}
         evaluator = self.graph.kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
