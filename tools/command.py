@@ -18,14 +18,14 @@ from ..numerics.errors import AscendError, Faults, unknown_name
 
 SUCCESS, MISMATCH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _ALLOCATIONS_PER_COLLECTION = 200_000
-"""Classes and IR stay alive, so Python's default of 700 spends its time finding no garbage."""
+"""A large graph stays alive, so Python's default of 700 spends seconds finding no garbage."""
 
 
 def exit_with(command: Callable[[], int]) -> NoReturn:
     """Run `command` and exit with its status, turning bad input into one line on stderr."""
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if os.path.basename(sys.argv[0]).startswith("ascend-"):  # The process is ours alone.
-        atexit.register(gc.freeze)  # The system takes memory back faster than a last collection.
+        atexit.register(gc.freeze)  # A last collection would take up to 0.15 s.
     with redirect_stdout(_Unfailing(sys.stdout)), redirect_stderr(_Unfailing(sys.stderr)):
         status = _status_of(command)
     sys.exit(status)

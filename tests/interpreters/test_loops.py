@@ -19,7 +19,7 @@ from xdsl.interpreters.scf import ScfFunctions
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import FuncFunctions, NumpyFunctions, prepare
 from ascend_xdsl.interpreters.evaluator import Evaluator
-from ascend_xdsl.interpreters.jit import control, engine
+from ascend_xdsl.interpreters.jit import control, control_code, engine
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
 from ascend_xdsl.numerics.arrays import present
 from ascend_xdsl.numerics.dtypes import as_dtype
@@ -87,7 +87,8 @@ def test_a_view_keeps_its_elements_when_its_tensor_is_written(engine):
 
 
 def test_a_loop_goes_on_after_each_pause(monkeypatch):
-    monkeypatch.setattr(control, "LONGEST_CALL", 1000)
+    for module in (control, control_code):
+        monkeypatch.setattr(module, "LONGEST_CALL", 1000)
     assert_same_bits(run(SHIFT, X, X[:1], 21, engine="jit"), shifted(X, X[:1], 21))
 
 
