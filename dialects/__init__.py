@@ -6,6 +6,7 @@ from functools import cache, partial
 from importlib import import_module
 
 from xdsl.context import Context
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect, Operation
 from xdsl.universe import Universe
@@ -13,6 +14,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from .ascend.attributes import architecture_of
 from .ascend.functions import check_expansion, check_order
+from .ascend.loops import check_yields
 from .ascend.places import blame, blaming
 
 
@@ -51,6 +53,8 @@ def verify(root: Operation) -> None:
             raise blame(op, error) from None
         if op.regions:
             check_order(op)
+        if isinstance(op, scf.IfOp):
+            check_yields(op)
     if isinstance(root, ModuleOp):
         check_expansion(root)
         with blaming(root):

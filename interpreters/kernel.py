@@ -74,7 +74,6 @@ class Kernel:
             raise AscendError("interpreter functions and listeners need the numpy engine")
         self.engine = "numpy" if functions or listeners else engine
         self.writers = first_writers(module, entry)
-        """For each output, the op that starts from the caller's array for it, if one does."""
         self._analyses: Analyses = {}
         evaluator_for: Callable[[Backend], Evaluator] = self.evaluator
         if functions or listeners:
@@ -151,12 +150,12 @@ class Kernel:
                 each.accept_destination(x) for each, x in zip(self.outputs, out, strict=True)
             ]
             check_apart(targets)
-            arrays = [
-                x.copy() if any(np.may_share_memory(x, y) for y in targets) else x for x in arrays
-            ]
+            arrays = [_apart_from(targets, each) for each in arrays]
         # A size may look into an input, by its name.
         by_name = {each.name: array for each, array in zip(self.inputs, arrays, strict=True)}
         sizes = {**by_name, **self.bindings, **_checked(bindings or {})}
+        if targets:
+            sizes = {name: _apart_from(targets, each) for name, each in sizes.items()}
 
         if self.engine == "numpy":
             return self._numpy.run(arrays, targets, sizes)
@@ -198,13 +197,20 @@ def prepare(
 def _checked(bindings: Mapping[str, Any]) -> Bindings:
     def value(name: str, given: Any) -> Any:
         if isinstance(given, list | tuple) or getattr(given, "ndim", 0):
-            return as_array(given, f"'{name}'")
+            table = as_array(given, f"'{name}'")
+            return table if table.dtype.isnative else table.astype(table.dtype.newbyteorder("="))
         try:
             return operator.index(given)
         except TypeError:
             raise AscendError(f"the size '{name}' must be an integer, not {given!r}") from None
 
     return {name: value(name, given) for name, given in bindings.items()}
+
+
+def _apart_from(targets: Sequence[np.ndarray], x: Any) -> Any:
+    """`x`, or a copy if it is an array that writing to `targets` could change."""
+    overlaps = isinstance(x, np.ndarray) and any(np.may_share_memory(x, y) for y in targets)
+    return x.copy() if overlaps else x
 
 
 def _check_count(given: Sequence[Any], parameters: Sequence[Parameter], role: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ..dialects.ascend.sizes import Bindings
+from ..dialects.ascend.writes import Writers
 from .backend import Backend
 from .evaluator import Evaluator
 from .numpy_backend import NumpyBackend, encodings
@@ -18,7 +19,7 @@ class NumpyEngine:
     def __init__(
         self,
         function: Operation,
-        writers: Sequence[Operation | None],
+        writers: Writers,
         evaluator_for: Callable[[Backend], Evaluator],
     ) -> None:
         self._function, self._writers, self._evaluator_for = function, writers, evaluator_for
@@ -27,8 +28,7 @@ class NumpyEngine:
         self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
     ) -> list[np.ndarray]:
         """The outputs, in `out` or else in new arrays."""
-        pairs = zip(self._writers, out or (), strict=False)
-        backend = NumpyBackend(bindings, {writer: array for writer, array in pairs if writer})
+        backend = NumpyBackend(bindings, {op: out[n] for op, n in self._writers.items() if out})
         results = list(map(np.asarray, self._evaluator_for(backend).run(self._function, inputs)))
         if out is None:
             return _unshared(results, inputs)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ..dialects.ascend.attributes import format_list
+from ..dialects.ascend.base import AscendOp
+from ..dialects.ascend.index_operands import index_value
 from ..dialects.ascend.places import OpError, blame
 from ..dialects.ascend.sizes import Shape, Size
 from ..numerics.errors import AscendError
@@ -28,10 +30,10 @@ class Site(NamedTuple):
         if self.op is None or isinstance(error, OpError):
             return error
         known = [f"{name} = {value}" for name, value in self.iterations if isinstance(value, int)]
-        return blame(
-            self.op,
-            AscendError(f"{error}, in the iteration {', '.join(known)}") if known else error,
-        )
+        cause = f"{error}, in the iteration {', '.join(known)}" if known else str(error)
+        for value in self.op.index_operands if isinstance(self.op, AscendOp) else ():
+            cause = cause.replace(index_value(value).name, f"%{value.name_hint or 'index'}")
+        return blame(self.op, AscendError(cause))
 
 
 def failure(message: str, sizes: Sequence[Size | Shape]) -> AscendError:

@@ -190,6 +190,8 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
         module = apply_pipeline(module, options.passes)
     kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
     integers = {x.name for x in kernel.inputs if x.shape == () and x.dtype.is_integer}
+    if swept := sorted(integers & loop.ranges.keys()):
+        raise AscendError(f"'{swept[0]}' is an argument, so --bind takes no range for it")
     arguments = {name: x for name, x in bindings.items() if name in integers and type(x) is int}
     for note in unused_bindings(
         kernel, [*(x for x in bindings if x not in arguments), *loop.ranges]

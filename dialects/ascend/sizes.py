@@ -345,7 +345,8 @@ def _look_up(size: Expr, bindings: Bindings) -> int:
 
 def _bound(name: str, bindings: Bindings) -> Any:
     if name not in bindings:
-        given = ", ".join(key for key, value in bindings.items() if isinstance(value, int))
+        integers = (key for key, value in bindings.items() if isinstance(value, int))
+        given = ", ".join(key for key in integers if not key.startswith(("%", "operand(")))
         cause = f"the size '{name}' {NOT_BOUND}"
         raise AscendError(f"{cause} (bound so far: {given})" if given else cause)
     return bindings[name]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Set as AbstractSet
 
-from xdsl.dialects import scf
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
+from ...numerics.limits import NESTING
 from .functions import callee_name, functions_in, returned
 
 
@@ -44,52 +45,79 @@ def is_written_into(value: SSAValue) -> bool:
 
 
 def is_continued(value: SSAValue) -> bool:
-    """Whether a further write goes into `value`, or may do so in a loop or after a branch."""
-    carried = any(isinstance(use.operation, scf.ForOp | scf.YieldOp) for use in value.uses)
+    """Whether a further write goes into `value`, or may do so in a loop, a branch or a call."""
+    carried = any(
+        isinstance(x.operation, scf.ForOp | scf.YieldOp | func.CallOp) for x in value.uses
+    )
     return carried or is_written_into(value)
 
 
-def first_writers(module: ModuleOp, function: Operation) -> list[Operation | None]:
-    """For each output, the op that starts the chain of writes which gives it, and no other."""
-    functions = functions_in(module)
-    calls = Counter(callee_name(op) for op in module.walk()) if len(functions) > 1 else Counter()
-
-    def follow(value: SSAValue | None) -> Operation | None:
-        while value is not None and isinstance(value := start_of_chain(value), OpResult):
-            if (callee := callee_name(value.op)) not in functions:
-                return value.op if is_write(value.op) else None
-            if calls[callee] != 1 or functions[callee] is function:
-                return None
-            value = returned(functions[callee])[value.index]
-        return None
-
-    writers = [follow(value) for value in returned(function)]
-    counts = Counter(writers)
-    return [each if counts[each] == 1 else None for each in writers]
+Writers = dict[Operation, int]
+"""The ops that start writing an output, each with the position of that output."""
 
 
-def start_of_chain(value: SSAValue, within: Block | None = None) -> SSAValue:
-    """The earliest tensor from which writes lead to `value`, through loops and branches too.
-
-    The search stops at the first value that is defined outside the block `within`.
-    """
-    while isinstance(value, OpResult) and within in (None, value.op.parent):
-        if (earlier := _written_over(value)) is None:
-            break
-        value = earlier
-    return value
+def first_writers(module: ModuleOp, function: Operation) -> Writers:
+    """An output has one such op, or one on each side of a branch. None serves two outputs."""
+    chains = _Chains(module, function)
+    pairs = [(op, n) for n, value in enumerate(returned(function)) for op in chains.writers(value)]
+    counts = Counter(op for op, _ in pairs)
+    return {op: position for op, position in pairs if counts[op] == 1}
 
 
-def _written_over(value: OpResult) -> SSAValue | None:
-    op = value.op
-    if not isinstance(op, scf.ForOp | scf.IfOp):
-        return destination_of(op)
-    blocks = [block for region in op.regions for block in region.blocks if block.last_op]
-    starts = {start_of_chain(each.ops.last.operands[value.index], each) for each in blocks}  # pyright: ignore[reportOptionalMemberAccess]
-    if len(starts) != 1:
-        return None
-    (start,) = starts
-    if isinstance(op, scf.IfOp):
-        return start
-    is_carried = isinstance(start, BlockArgument) and start is op.body.block.args[value.index + 1]
-    return op.iter_args[value.index] if is_carried else None
+class _Chains:
+    def __init__(self, module: ModuleOp, function: Operation) -> None:
+        self._functions, self._callers = functions_in(module), [function]
+        has_calls = len(self._functions) > 1
+        self._calls = Counter(map(callee_name, module.walk()) if has_calls else ())
+
+    def writers(self, value: SSAValue) -> list[Operation]:
+        """The ops from which writes may lead to `value`."""
+        if not isinstance(start := self._start(value), OpResult):
+            return []
+        op = start.op
+        if isinstance(op, scf.IfOp):
+            found = (x for side in _bodies(op) for x in self.writers(_given(side, start.index)))
+            return [each for each in found if op.is_ancestor(each)]
+        callee = self._functions.get(callee_name(op) or "")
+        if callee is None or callee in self._callers or self._calls[callee_name(op)] != 1:
+            return [op] if is_write(op) else []
+        return self.writers(returned(callee)[start.index])
+
+    def _start(self, value: SSAValue, within: Block | None = None) -> SSAValue:
+        """The earliest tensor from which writes lead to `value`, or the first outside `within`."""
+        while isinstance(value, OpResult) and within in (None, value.op.parent):
+            if (earlier := self._written_over(value)) is None:
+                break
+            value = earlier
+        return value
+
+    def _written_over(self, value: OpResult) -> SSAValue | None:
+        op = value.op
+        if isinstance(op, func.CallOp):
+            return self._argument_written_over(op, value.index)
+        if not isinstance(op, scf.ForOp | scf.IfOp):
+            return destination_of(op)
+        starts = {self._start(_given(each, value.index), each) for each in _bodies(op)}
+        if isinstance(op, scf.IfOp):
+            return starts.pop() if len(starts) == 1 else None
+        return (
+            op.iter_args[value.index] if starts == {op.body.block.args[value.index + 1]} else None
+        )
+
+    def _argument_written_over(self, call: func.CallOp, position: int) -> SSAValue | None:
+        callee = self._functions.get(callee_name(call) or "")
+        if callee is None or callee in self._callers or len(self._callers) > NESTING.value:
+            return None
+        self._callers.append(callee)
+        start = self._start(returned(callee)[position])
+        self._callers.pop()
+        return call.operands[start.index] if isinstance(start, BlockArgument) else None
+
+
+def _bodies(op: Operation) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def _given(block: Block, position: int) -> SSAValue:
+    assert block.last_op is not None
+    return block.last_op.operands[position]

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from ...dialects.ascend.functions import input_names
 from ...dialects.ascend.intervals import INT64
 from ...dialects.ascend.sizes import Bindings
+from ...dialects.ascend.writes import Writers
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.typed_element import Element
 from ..evaluator import Analyses, Evaluator
@@ -43,9 +44,7 @@ class JitEngine:
     """A size is a constant of the plan until it takes a second value for the same arrays. From then
     on it is a parameter, so that a Python loop over offsets needs no plan for each."""
 
-    def __init__(
-        self, function: Operation, writers: Sequence[Operation | None], analyses: Analyses
-    ) -> None:
+    def __init__(self, function: Operation, writers: Writers, analyses: Analyses) -> None:
         self._function, self._writers, self._analyses = function, writers, analyses
         self._plans: dict[Hashable, Planned] = {}
         self._first_sizes: dict[Hashable, dict[str, int]] = {}
@@ -143,7 +142,7 @@ class JitEngine:
         b.tables.update(zip(tables, given[len(inputs) :], strict=True))
         targets = [_tensor_of(x, Mutable if x.flags.c_contiguous else Node) for x in out or ()]
         memories = [_memory(each) for each in (*given, *targets)]
-        b.destinations = {op: x for op, x in zip(self._writers, targets, strict=False) if op}
+        b.destinations = {op: targets[n] for op, n in self._writers.items() if targets}
         program = b.record(lambda: Evaluator(b, (), self._analyses).run(self._function, inputs))
         self._constants_read |= b.constants_read
 

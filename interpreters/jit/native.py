@@ -7,15 +7,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, wraps
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from ...numerics.errors import AscendError, unknown_name
 
 CPU_VARIABLE = "ASCEND_XDSL_CPU"
 _LOCK = threading.RLock()
 _LIBRARY_NUMBERS = count()
+_Maker = TypeVar("_Maker", bound=Callable[..., Any])
 
 
 class NoNativeCode(AscendError):
@@ -30,6 +31,18 @@ def at_fork(**handlers: Callable[[], Any]) -> None:
 
 # A child must not inherit LLVM in the middle of a compilation.
 at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+
+
+def made_once(make: _Maker) -> _Maker:
+    """`functools.cache`, but threads that ask at once get one result: code keeps its address."""
+    cached = cache(make)
+
+    @wraps(make)
+    def locked(*arguments: Any) -> Any:
+        with _LOCK:
+            return cached(*arguments)
+
+    return cast(_Maker, locked)
 
 
 @contextmanager

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from .ir import I64, POINTER, Function, Integer, Type, Value
-from .native import Library, Target
+from .native import Library, Target, made_once
 
 _SIDE = 16
 _NAMES = ("target_row", "target_column", "source_row", "source_column", "rows", "columns")
 
 
-@cache
+@made_once
 def stager(itemsize: int, pattern: str, target: Target) -> Library:
     return Library(stager_text(itemsize, pattern), target, "stage")
 

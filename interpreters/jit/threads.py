@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...numerics.errors import AscendError
-from .native import Library, Target, at_fork, host_target
+from .native import Library, Target, at_fork, host_target, made_once
 
 THREADS_VARIABLE = "ASCEND_XDSL_THREADS"
 _SPINS = 10_000
@@ -88,6 +88,6 @@ class _Pool:
         self.is_started = False
 
 
-@cache
+@made_once
 def pool() -> _Pool:
     return _Pool()

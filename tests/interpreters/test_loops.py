@@ -238,3 +238,63 @@ def test_a_carried_tensor_may_start_as_a_dense_constant(engine, start, dtype):
     text = text.replace("%c0 =", f"%start = arith.constant dense<{start}> : {type_}\n%c0 =")
     expected = np.full(3, float(start), as_dtype(dtype).numpy)
     assert_same_bits(run(text, [0] * 3, 2, engine=engine), [expected * 4])
+
+
+PARTLY_WRITTEN = f"""
+func.func @put(%h: {ROWS}, %x: {ROW}, %i: index) -> {ROWS} {{
+  %w = tile.assemble %x into %h at [%i, 0]
+  return %w : {ROWS}
+}}
+func.func @f(%x: {ROW}, %steps: index, %is_late: i1) -> {ROWS} {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %start = scf.if %is_late -> ({ROWS}) {{
+    %late = tile.assemble %x at [20, 0] : {ROWS}
+    scf.yield %late : {ROWS}
+  }} else {{
+    %early = tile.assemble %x at [10, 0] : {ROWS}
+    scf.yield %early : {ROWS}
+  }}
+  %all = scf.for %i = %c0 to %steps step %c1 iter_args(%h = %start) -> ({ROWS}) {{
+    %next = func.call @put(%h, %x, %i) : ({ROWS}, {ROW}, index) -> {ROWS}
+    scf.yield %next : {ROWS}
+  }}
+  return %all : {ROWS}
+}}"""
+
+
+@both_engines
+@pytest.mark.parametrize("order", "CF")
+def test_what_no_branch_or_call_writes_of_an_output_is_kept(engine, order):
+    kernel = prepare(loads(PARTLY_WRITTEN), engine=engine)
+    for steps, is_late in ((3, True), (0, False), (2, False)):
+        out, expected = np.array(X, order=order), X.copy()
+        expected[[*range(steps), 20 if is_late else 10]] = 1
+        kernel(np.ones((1, 40), np.float32), steps, is_late, out=out)
+        np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize(
+    "side",
+    [f"scf.yield %x : {ROW}", "scf.yield %c0 : index", "scf.yield"],
+    ids=["shape", "index", "nothing"],
+)
+def test_a_side_that_yields_other_types_is_refused(side):
+    with pytest.raises(AscendError, match=r":9:3: 'scf.if' .* but its else side yields"):
+        loads(PARTLY_WRITTEN.replace(f"scf.yield %early : {ROWS}", side))
+
+
+@both_engines
+def test_a_bound_table_is_read_as_it_was_given(engine):
+    vector = "tensor<4xi32>"
+    body = """%x = tile.view %a at [element(t, 3 - %i)] : tensor<1xi32>
+    %next = tile.assemble %x into %h at [%i]
+    scf.yield %next"""
+    text = loop(f"%a: {vector}", {"h": ("%start", vector)}, body)
+    text = text.replace("%c0 =", f"%start = tile.assemble %a : {vector}\n%c0 =")
+    kernel, a = prepare(loads(text), engine=engine), np.int32([0, 1, 2, 3])
+    assert kernel(a, 4, bindings={"t": np.array([1, 2, 3, 0], ">i4")})[0].tolist() == [0, 3, 2, 1]
+    table = np.int32([1, 2, 3, 0])
+    assert kernel(a, 4, out=table, bindings={"t": table})[0].tolist() == [0, 3, 2, 1]
+    with pytest.raises(AscendError, match=r"(-%i \+ 3|element \[3\]).*iteration %i = 0"):
+        kernel(a, 4, bindings={"t": [1]})

@@ -36,6 +36,8 @@ def test_bind_gives_an_index_argument(folder):
     (folder / "n.mlir").write_text(text.replace("to %rows", "to %n"))
     assert invoke(run.main, f"n.mlir {X} --bind n=2 --output last=last.npy") == (0, "")
     np.testing.assert_array_equal(read_tensor("last.npy"), [[-2.5, -3]])
+    status, text = invoke(run.main, "n.mlir --bind n=0:2")
+    assert (status, "'n' is an argument" in text) == (2, True)
 
 
 @pytest.mark.parametrize(

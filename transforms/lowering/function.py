@@ -128,7 +128,7 @@ class FunctionLowering(RegionBuilder):
                 earlier = [f"{name}_before" for name in output_names(function)]
                 writers = first_writers(cast(ModuleOp, function.parent_op()), function)
                 tensors = list(map(self._input, returned(function), earlier))
-                self.destinations = {op: x for op, x in zip(writers, tensors, strict=True) if op}
+                self.destinations = {op: tensors[n] for op, n in writers.items()}
                 names += earlier
             outputs = self._outputs(function, inputs)
         self.block.add_op(func.ReturnOp(*outputs))

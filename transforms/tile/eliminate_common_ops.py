@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 from xdsl.traits import IsTerminator, Pure
 
+from ...dialects.ascend.functions import callee_name
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.views import SliceOp, ViewOp, Writing
 from ..base import AscendPass, BlockOrder, rewrite
@@ -29,8 +30,10 @@ class EliminateCommonOps(AscendPass):
 
 
 def output_writes(module: ModuleOp) -> set[SSAValue]:
-    """The results of the writes that lead to an output, or into a loop or a branch."""
-    ends = (op for op in module.walk() if op.has_trait(IsTerminator) or op.regions)
+    """The results of the writes that lead to an output, or into a loop, a branch or a call."""
+    ends = (
+        op for op in module.walk() if op.has_trait(IsTerminator) or op.regions or callee_name(op)
+    )
     seen: set[SSAValue] = set()
     for value in (each for op in ends for each in op.operands):
         while value is not None and value not in seen and isinstance(value.owner, Writing):

@@ -70,7 +70,7 @@ class Run:
         results = outputs or []
         for step in self.loop:
             backend.bindings = {**by_name, **kernel.bindings, **step}
-            backend.destinations = {op: x for op, x in zip(writers, results, strict=False) if op}
+            backend.destinations = {op: results[n] for op, n in writers.items() if results}
             results = evaluator.run(kernel.function, inputs)
         return results
 

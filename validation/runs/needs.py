@@ -102,7 +102,7 @@ class _Probe(ShapeBackend):
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         if isinstance(op, PagedGather):  # its table counts whole pages of rows
             self._limit(operands[2], self.extents(operands[0])[0] // op.block_size)
-        elif isinstance(op, IndexOutcastOp):  # its meaning also looks up positions among them
+        elif isinstance(op, IndexOutcastOp):  # Its semantics also look up positions among them.
             updates, indices, cache = operands
             self._limit(indices, math.prod(self.extents(cache)[: len(cache.shape) // 2]))
             operands = updates, replace(indices, origins=frozenset()), cache

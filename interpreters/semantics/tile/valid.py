@@ -1,11 +1,12 @@
 """A `tile` value is its valid block, so it may be smaller than its type says."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from xdsl.ir import Attribute, SSAValue
 
 from ....dialects.ascend.attributes import format_list
-from ....dialects.ascend.sizes import Shape, Size
+from ....dialects.ascend.sizes import Shape, Size, maximum
 from ....dialects.ascend.types import static_shape
 from ....dialects.tile.base import TileOp
 from ....dialects.tile.extents import clamp
@@ -39,5 +40,5 @@ def conformed(
     for own_rooms, extents in zip(zip(*rooms, strict=True), zip(*shapes, strict=True), strict=True):
         full = [extent for room, extent in zip(own_rooms, extents, strict=True) if room != 1]
         for shape, room in zip(fitted, own_rooms, strict=True):
-            shape.append(1 if room == 1 else full[0])
+            shape.append(reduce(maximum, extents) if not full else 1 if room == 1 else full[0])
     return [b.fit(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]

@@ -99,7 +99,7 @@ def test_code_compiles_for_aarch64(monkeypatch):
         assert int.from_bytes(code[18:20], "little") == 183  # EM_AARCH64
 
 
-@pytest.mark.parametrize("seed", [*range(60), 335, 12698])
+@pytest.mark.parametrize("seed", [*range(60), 335, 7355, 12698])
 def test_random_graphs_of_both_dialects(seed):
     engine_agreement.check(seed)
 

@@ -106,3 +106,17 @@ def test_no_access_passes_the_end_of_an_array(cpu, monkeypatch):
         kernel(x, out=[out])
         assert out.tolist() == list(range(0, 2 * count, 2))
         assert kernel(x[::2])[0].tolist() == list(range(0, 2 * count, 4))
+
+
+def test_threads_may_make_the_first_call_together():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+text = '''func.func @f(%x: tensor<700x700xf32>) -> tensor<700x700xf32> {
+  %y = tile.permute %x perm [1, 0]
+  return %y : tensor<700x700xf32>
+}'''
+kernel, x = prepare(loads(text), engine="jit"), np.arange(490000, dtype="f4").reshape(700, 700)
+with ThreadPoolExecutor(4) as threads:
+    print(*threads.map(lambda _: all((kernel(x)[0] == x.T).all() for _ in range(3)), range(4)))
+"""
+    assert python(code) == ["True"] * 4
