@@ -16,7 +16,7 @@ from ascend_xdsl.dialects.ascend.types import tensor_type
 from ascend_xdsl.numerics.dtypes import as_dtype
 from support.cast_oracle import library_dtype
 from support.optional import SAMPLES
-from support.random_tile import OPS
+from support.random_tile_ops import OPS
 
 LARGEST = 1 << 20
 

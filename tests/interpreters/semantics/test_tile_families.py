@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.graphs import assert_same_bits, run
 from support.optional import module
-from support.random_tile import OPS
+from support.random_tile_ops import OPS
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Region
