@@ -19,7 +19,7 @@ from ..dialects.ascend import operators
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.base import AscendOp
 from ..dialects.ascend.families import CastLike
-from ..dialects.ascend.functions import callee_name, function_name
+from ..dialects.ascend.functions import blocks_of, callee_name, function_name
 from ..dialects.ascend.index_operands import tensors_of
 from ..dialects.ascend.places import node_name
 from ..dialects.ascend.types import dtype_in, static_shape
@@ -74,7 +74,7 @@ class _Drawing:
         self._ids: dict[Operation | SSAValue, str] = {}
 
     def inside(self, parent: Operation, indent: str) -> Iterator[str]:
-        for block in (block for region in parent.regions for block in region.blocks):
+        for block in blocks_of(parent):
             for argument in block.args:
                 lines = [
                     argument.name_hint or f"argument {argument.index}",

@@ -10,14 +10,13 @@ those that outlive a claim are *detached* from the tensor first.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from ..dialects.ascend.functions import body_of
+from ..dialects.ascend.functions import blocks_of, body_of, defining_block
 from ..dialects.ascend.places import OpError
 from ..dialects.ascend.writes import destination_of, is_write
 
@@ -102,7 +101,7 @@ class Aliasing:
             return {}
         if isinstance(op, scf.ForOp | scf.IfOp):
             self._slots += [(op, each.index) for each in op.results if not is_scalar(each)]
-        captured = (value for block in _blocks(op) for value in self._find_lifetimes(block))
+        captured = (value for block in blocks_of(op) for value in self._find_lifetimes(block))
         return self._captures.setdefault(op, dict.fromkeys(captured))
 
     # Ownership
@@ -112,7 +111,7 @@ class Aliasing:
         if isinstance(op, scf.ForOp):
             return self._is_claimed(op.body.block.args[position + 1])
         # A carried tensor that passes through a branch would otherwise be copied on each step.
-        given = (self.steps[block][-1].operands[position] for block in _blocks(op))
+        given = (self.steps[block][-1].operands[position] for block in blocks_of(op))
         return self._is_claimed(op.results[position]) or any(map(_is_carried, given))
 
     def _is_claimed(self, value: SSAValue) -> bool:
@@ -140,7 +139,7 @@ class Aliasing:
         if not self._is_owned(value) or value in self._captures.get(op, ()):
             return False
         while (block := op.parent) and self._last_use[block][value] == self._position[op]:
-            if block is _block_of(value):
+            if block is defining_block(value):
                 return True
             if not isinstance(parent := block.parent_op(), scf.IfOp):
                 break
@@ -152,7 +151,7 @@ class Aliasing:
         taken_from_outside: list[SSAValue] = []
         for position, step in enumerate(self.steps[block]):
             op = step.op
-            taken = [x for each in _blocks(op) for x in self._decide_claims(each)]
+            taken = [x for each in blocks_of(op) for x in self._decide_claims(each)]
             claims = self._claims(op)
             for claim in claims:
                 value = step.operands[claim]
@@ -169,7 +168,7 @@ class Aliasing:
                 step.detached += tuple(
                     (each, value) for each in aliases if last_use.get(each, -1) >= needed_from
                 )
-                if _block_of(value) is not block:
+                if defining_block(value) is not block:
                     taken_from_outside.append(value)
         return taken_from_outside
 
@@ -185,14 +184,6 @@ class Aliasing:
                     found.update(dict.fromkeys(new))
                     pending += new
         return list(found)
-
-
-def _blocks(op: Operation) -> Iterator[Block]:
-    return (block for region in op.regions for block in region.blocks)
-
-
-def _block_of(value: SSAValue) -> Block | None:
-    return value.owner if isinstance(value.owner, Block) else value.owner.parent
 
 
 def _is_carried(value: SSAValue) -> bool:

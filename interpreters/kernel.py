@@ -23,9 +23,9 @@ from ..dialects.ascend.functions import (
 from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import first_writers
-from ..numerics.arrays import as_array, present
+from ..numerics.arrays import as_array, in_native_order, present
 from ..numerics.errors import AscendError, unknown_name
-from ..numerics.float_mode import default_float_mode, flushes_subnormals
+from ..numerics.float_mode import default_float_mode, host_flushes_subnormals
 from .backend import Backend
 from .choice import Choice
 from .evaluator import Analyses, Evaluator, Observer
@@ -112,7 +112,7 @@ class Kernel:
         bindings: Mapping[str, Any] | None = None,
     ) -> list[np.ndarray]:
         """The outputs, in new arrays or in `out`, where what the graph does not write is kept."""
-        if flushes_subnormals():
+        if host_flushes_subnormals():
             with default_float_mode():
                 return self(*inputs, out=out, bindings=bindings)
         out = [out] if hasattr(out, "dtype") else out
@@ -197,8 +197,7 @@ def prepare(
 def _checked(bindings: Mapping[str, Any]) -> Bindings:
     def value(name: str, given: Any) -> Any:
         if isinstance(given, list | tuple) or getattr(given, "ndim", 0):
-            table = as_array(given, f"'{name}'")
-            return table if table.dtype.isnative else table.astype(table.dtype.newbyteorder("="))
+            return in_native_order(as_array(given, f"'{name}'"))
         try:
             return operator.index(given)
         except TypeError:

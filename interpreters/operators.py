@@ -19,7 +19,7 @@ from ..numerics.casts.pairs import Cast, checked_cast
 from ..numerics.casts.units import cast_by_parts, cast_element, for_each_part
 from ..numerics.dtypes import BOOL, F32, F64, DType, as_dtype, dtype_of
 from ..numerics.errors import AscendError, unknown_name
-from ..numerics.float_mode import default_float_mode, flushes_subnormals
+from ..numerics.float_mode import default_float_mode, host_flushes_subnormals
 from ..numerics.limits import SURELY_ALLOWED_BYTES, TENSOR_BYTES
 from ..numerics.modes import Mode, Unit
 from .element_runner import ElementRunner
@@ -52,7 +52,7 @@ def cast(
     `mode` and of `saturate`, without which integers clamp and floats do not. `arch` refuses what
     that chip lacks. `src` reads unsigned integers as encodings. `out` may be strided, or be `x`.
     """
-    if flushes_subnormals():
+    if host_flushes_subnormals():
         with default_float_mode():
             settings: Any = {"unit": unit, "arch": arch, "src": src, "out": out, "engine": engine}
             return cast(x, dtype, mode, saturate, **settings)
@@ -88,7 +88,7 @@ def adds(
 
     `x` is f16, bf16, f32, i16, i32 or i64; Python's floats count as f32. The rest is as in `cast`.
     """
-    if flushes_subnormals():
+    if host_flushes_subnormals():
         with default_float_mode():
             return adds(x, value, src=src, out=out, engine=engine)
     scalar, outputs = _scalar(value), None if out is None else (out,)

@@ -13,7 +13,7 @@ from xdsl.ir import SSAValue
 
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.types import dtype_in, scalar_dtype, static_shape
-from ..numerics.arrays import as_array, as_array_of, as_writable
+from ..numerics.arrays import as_array, as_array_of, as_writable, in_native_order
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
 from ..numerics.errors import AscendError
 from ..numerics.layout import is_one_to_one
@@ -42,8 +42,7 @@ class Parameter:
         what = f"{self.role} '{self.name}'"
         is_numbers = isinstance(given, list | tuple | int | float)
         array = as_array_of(given, self.dtype, what) if is_numbers else as_array(given, what)
-        if not array.dtype.isnative:
-            array = array.astype(array.dtype.newbyteorder("="))
+        array = in_native_order(array)
         found = dtype_of(array)
         is_raw = array.dtype == self.dtype.storage or (found is BOOL and self.dtype is U8)
         if found is not self.dtype and not is_raw:

@@ -134,6 +134,10 @@ def as_array(given: Any, what: str) -> np.ndarray:
     return array
 
 
+def in_native_order(array: np.ndarray) -> np.ndarray:
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
 def as_array_of(given: Any, dtype: DType, what: str) -> np.ndarray:
     """Python's numbers, in nested lists or alone, each rounded once to `dtype`."""
     array = as_array(given, what)

@@ -18,7 +18,7 @@ _ENVIRONMENT_BYTES = 256
 """More than any C library's `fenv_t`."""
 
 
-def flushes_subnormals() -> bool:
+def host_flushes_subnormals() -> bool:
     """Whether this thread takes subnormal operands, or gives subnormal results, as zero."""
     return _LEAST_SUBNORMAL + _LEAST_SUBNORMAL == 0
 
@@ -26,7 +26,7 @@ def flushes_subnormals() -> bool:
 @contextmanager
 def default_float_mode() -> Iterator[None]:
     """Compute as IEEE 754 says within the block, and then restore the caller's setting."""
-    if not flushes_subnormals():
+    if not host_flushes_subnormals():
         yield
         return
     if sys.platform == "linux":

@@ -36,7 +36,7 @@ from .command import (
     reporting,
     stopping_at_once,
 )
-from .run_arguments import assign, parse_bindings, paths_in, read_input, unused_bindings
+from .run_arguments import assign, check_seed, parse_bindings, paths_in, read_input, unused_bindings
 
 _CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:
@@ -141,8 +141,7 @@ def _check_targets(options: argparse.Namespace) -> None:
     dumps = glob.iglob("**/*.json", root_dir=options.source, recursive=True) if targets else ()
     sources = [options.source, options.other or "", *paths_in(options.input, options.bind)]
     check_not_read(targets, [*sources, *(os.path.join(options.source, each) for each in dumps)])
-    if not 0 <= options.seed < 1 << 32:
-        raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {options.seed}")
+    check_seed(options.seed)
 
 
 def _steps(options: argparse.Namespace) -> Iterable[Step]:

@@ -40,6 +40,7 @@ from .criterion_options import add_criterion_options, chosen_criterion
 from .run_arguments import (
     assign,
     blame_short_input,
+    check_seed,
     gather_inputs,
     listing_unbound,
     parse_bindings,
@@ -175,8 +176,7 @@ def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
         raise AscendError(f"criterion '{criterion.name}' needs --check, with the f64 reference")
     if options.trace_file and not is_archive(options.trace_file):
         raise AscendError("--trace-file must be a .safetensors file", options.trace_file)
-    if not 0 <= options.seed < 1 << 32:
-        raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {options.seed}")
+    check_seed(options.seed)
 
 
 def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:

@@ -130,6 +130,11 @@ def assign(
     return dict(sorted(assigned.items()))
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 1 << 32:
+        raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {seed}")
+
+
 def gather_inputs(
     kernel: Kernel, loop: Sweep, sources: dict[int, str], seed: int
 ) -> list[np.ndarray]:

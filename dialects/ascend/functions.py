@@ -57,7 +57,7 @@ def check_order(owner: Operation) -> None:
     """Refuse a use before its definition, and so any cycle. xDSL's verifier lets both pass."""
     if not _is_function(owner) and owner.dialect_name() not in ("ascir", "scf"):
         return
-    for block in (block for region in owner.regions for block in region.blocks):
+    for block in blocks_of(owner):
         ahead = set(block.ops)
         for op in block.ops:
             for user in op.walk() if op.regions else (op,):
@@ -85,6 +85,16 @@ def check_expansion(module: ModuleOp) -> None:
             sizes[name] = 0  # Recursion is refused when it is run.
             pending.append((name, True))
             pending += [(each, False) for each in bodies[name] if each and each in bodies]
+
+
+def blocks_of(op: Operation) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def defining_block(value: SSAValue) -> Block:
+    block = value.owner if isinstance(value.owner, Block) else value.owner.parent
+    assert block is not None
+    return block
 
 
 def body_of(function: Operation) -> Block:

@@ -11,7 +11,7 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
 from ...numerics.limits import NESTING
-from .functions import callee_name, functions_in, returned
+from .functions import blocks_of, callee_name, functions_in, returned
 
 
 class FreshResult(MemoryEffect):
@@ -76,7 +76,7 @@ class _Chains:
             return []
         op = start.op
         if isinstance(op, scf.IfOp):
-            found = (x for side in _bodies(op) for x in self.writers(_given(side, start.index)))
+            found = (x for side in blocks_of(op) for x in self.writers(_given(side, start.index)))
             return [each for each in found if op.is_ancestor(each)]
         callee = self._functions.get(callee_name(op) or "")
         if callee is None or callee in self._callers or self._calls[callee_name(op)] != 1:
@@ -97,7 +97,7 @@ class _Chains:
             return self._argument_written_over(op, value.index)
         if not isinstance(op, scf.ForOp | scf.IfOp):
             return destination_of(op)
-        starts = {self._start(_given(each, value.index), each) for each in _bodies(op)}
+        starts = {self._start(_given(each, value.index), each) for each in blocks_of(op)}
         if isinstance(op, scf.IfOp):
             return starts.pop() if len(starts) == 1 else None
         return (
@@ -112,10 +112,6 @@ class _Chains:
         start = self._start(returned(callee)[position])
         self._callers.pop()
         return call.operands[start.index] if isinstance(start, BlockArgument) else None
-
-
-def _bodies(op: Operation) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]
 
 
 def _given(block: Block, position: int) -> SSAValue:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...numerics.arrays import in_native_order
 from ...numerics.dtypes import BOOL, DType, dtype_of
 from ...numerics.errors import AscendError
 from ...numerics.limits import MAX_RANK, TENSOR_BYTES
@@ -148,7 +149,7 @@ def runs_of(tensor: np.ndarray | StoredTensor, length: int) -> Iterator[np.ndarr
     flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
     for start in range(0, array.size, length):
         run = flat[start : start + length]
-        yield run if run.dtype.isnative else run.astype(run.dtype.newbyteorder())
+        yield in_native_order(run)
 
 
 def payload(array: np.ndarray, *, pack: bool) -> Iterator[bytes]:

@@ -8,7 +8,13 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects.ascend.functions import body_of, callee_name, functions_in, input_names
+from ...dialects.ascend.functions import (
+    body_of,
+    callee_name,
+    defining_block,
+    functions_in,
+    input_names,
+)
 from ...dialects.ascend.sizes import Shape, Size, apply, symbol, symbols_in, variables_in
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile.base import TileOp
@@ -40,13 +46,11 @@ def _is_usable(shape: Shape, value: SSAValue) -> bool:
     """Whether an op beside `value` could state `shape`."""
     for variable in variables_in(shape):
         source = variable.source
-        if not isinstance(source, SSAValue) or not _block_of(source).is_ancestor(_block_of(value)):
+        if not isinstance(source, SSAValue) or not defining_block(source).is_ancestor(
+            defining_block(value)
+        ):
             return False
     return _UNKNOWN.name not in symbols_in(shape)
-
-
-def _block_of(value: SSAValue) -> Any:
-    return value.owner if isinstance(value.owner, Block) else value.owner.parent
 
 
 class _Notes(Observer):

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.base import AscendOp
-from ...dialects.ascend.functions import function_name
+from ...dialects.ascend.functions import blocks_of, function_name
 from ...dialects.ascend.sizes import Bindings
 from ...dialects.tile.matmul import Matmul
 from ...interpreters import Kernel, prepare
@@ -92,12 +92,12 @@ class Graph:
         numbers: dict[SSAValue, int] = {}
         rows: list[Any] = [self.module.attributes]
         for op in self.ops:
-            arguments = [x for region in op.regions for block in region.blocks for x in block.args]
+            arguments = [x for block in blocks_of(op) for x in block.args]
             defined = (*op.results, *arguments)
             operands = [numbers.get(each) for each in op.operands]
             # xDSL's own float attributes take 0.0 for -0.0, so those are compared as text.
             properties = op.properties if isinstance(op, AscendOp) else repr(op.properties)
-            lengths = [len(block.ops) for region in op.regions for block in region.blocks]
+            lengths = [len(block.ops) for block in blocks_of(op)]
             types = [each.type for each in defined]
             rows.append((op.name, operands, properties, op.attributes, types, lengths))
             for each in defined:
