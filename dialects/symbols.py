@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from .ascend.sizes import LOOKUPS, Expr, symbols_in
+from .ascend.sizes import LOOKUPS, Expr, Size, symbols_in
 
 
 @dataclass
@@ -33,6 +33,13 @@ class Symbols:
             if op.dialect_name() == "tile":
                 found._add_tile_op(op)
         found.iterators &= found.plain
+        return found
+
+    @staticmethod
+    def in_sizes(sizes: Iterable[Size]) -> Symbols:
+        found = Symbols()
+        for size in dict.fromkeys(each for each in sizes if isinstance(each, Expr)):
+            found._add(size)
         return found
 
     @property

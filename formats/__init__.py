@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from importlib import import_module
 
 from xdsl.context import Context
@@ -14,7 +15,7 @@ from ..dialects.ascend.places import location
 from ..numerics.architectures import as_architecture
 from ..numerics.errors import AscendError
 from ..numerics.float_mode import default_float_mode
-from .files import read_text
+from .files import NEEDS_PROGRAM, read_text
 from .mlir import parse
 
 READERS: dict[str, str] = {
@@ -26,16 +27,31 @@ READERS: dict[str, str] = {
 
 
 def load(
-    path: str | os.PathLike[str], *, arch: str | int | None = None, context: Context | None = None
+    path: str | os.PathLike[str],
+    *,
+    arch: str | int | None = None,
+    context: Context | None = None,
+    arguments: Sequence[str] | None = None,
+    stage: str | None = None,
 ) -> ModuleOp:
-    """The verified module in a `.mlir` file, a PyPTO `.json` dump, or an AscIR `.py` or `.txt`.
+    """The verified module in a `.mlir` file, a PyPTO dump or folder, or an AscIR `.py` or `.txt`.
 
-    `arch` replaces the architecture that the file names, which is 2201 if it names none.
+    `arch` replaces the architecture that the file names, which is 2201 if it names none. For a
+    whole PyPTO program, `arguments` names the kernel's tensor arguments in order, and `stage` is
+    the pass after which its bodies are taken.
     """
-    name = os.fspath(path)
-    return loads(
-        read_text(path), extension_of(name) or "mlir", name=name, arch=arch, context=context
-    )
+    name = graph_file(os.fspath(path))
+    extension, whole = extension_of(name) or "mlir", {"arguments": arguments, "stage": stage}
+    module = read_unverified(read_text(name), extension, name, arch, context, **whole)
+    verify(module)
+    return module
+
+
+def graph_file(path: str) -> str:
+    """`path`, or the `program.json` that it stands for if it is a folder."""
+    if not os.path.isdir(path):
+        return path
+    return os.fspath(import_module(".pypto.folders", __name__).program_in(path))
 
 
 def loads(
@@ -62,10 +78,17 @@ def read_unverified(
     *,
     first_line: int = 1,
     implicit_module: bool = True,
+    arguments: Sequence[str] | None = None,
+    stage: str | None = None,
 ) -> ModuleOp:
     extension = extension.removeprefix(".").lower()
     architecture = None if arch is None else as_architecture(arch)
-    if extension == "mlir":
+    if extension == "json":
+        reader = import_module(f".{READERS[extension]}", __name__)
+        module = reader.read(text, name, architecture, arguments, stage)
+    elif arguments is not None or stage is not None:
+        raise AscendError(NEEDS_PROGRAM, name)
+    elif extension == "mlir":
         module = parse(text, name, context, first_line=first_line, implicit_module=implicit_module)
     elif extension in READERS:
         module = import_module(f".{READERS[extension]}", __name__).read(text, name, architecture)

@@ -10,6 +10,8 @@ from typing import IO, BinaryIO
 from ..numerics.errors import AscendError
 from ..numerics.limits import GRAPH_BYTES
 
+NEEDS_PROGRAM = "--arguments and --stage are for a whole PyPTO program: a folder, or program.json"
+
 
 def read_text(path: str | os.PathLike[str]) -> str:
     GRAPH_BYTES.check(os.path.getsize(path), "the file", os.fspath(path))

@@ -186,6 +186,10 @@ class Backend(Primitives):
         check_shape(shape, dtype)
         return self._zeros(shape, dtype)
 
+    def undefined(self, shape: Shape, dtype: DType) -> Tensor:
+        """A new tensor that holds anything on a device. Most backends give zeros."""
+        return self.zeros(shape, dtype)
+
     def iota(self, count: Size) -> Tensor:
         """0, 1, ... as i64."""
         check_shape((count,), I64)
@@ -198,6 +202,10 @@ class Backend(Primitives):
     def destination(self, writer: Operation) -> Tensor | None:
         """The caller's own output, if `writer` starts the chain of writes that gives it."""
         return self.destinations.pop(writer, None)
+
+    def output(self, x: Tensor, position: int) -> Tensor:
+        """`x` as the caller gets it, for the output at `position`."""
+        return x
 
     def detached(self, x: Tensor, written: Tensor) -> Tensor:
         """`x`, in a form that keeps its elements when `written` is changed in place."""
@@ -277,12 +285,19 @@ class Backend(Primitives):
 
     def fit(self, x: Tensor, shape: Shape) -> Tensor:
         """The leading block of `x` that has `shape`, filled up with zeros where `x` is smaller."""
+        return self._resized(x, shape, self.zeros)
+
+    def padded(self, x: Tensor, shape: Shape) -> Tensor:
+        """As `fit`, but what `x` lacks is undefined, as is the padding beyond a valid block."""
+        return self._resized(x, shape, self.undefined)
+
+    def _resized(self, x: Tensor, shape: Shape, blank: Callable[[Shape, DType], Tensor]) -> Tensor:
         if (own := self.shape(x)) == shape:
             return x
         origin = (0,) * len(shape)
         common = common_block(own, shape)
         x = self.slice(x, origin, common)
-        return x if common == shape else self.insert(self.zeros(shape, self.dtype(x)), x, origin)
+        return x if common == shape else self.insert(blank(shape, self.dtype(x)), x, origin)
 
     def concat(self, pieces: Sequence[Tensor], axis: int) -> Tensor:
         shapes = [self.shape(each) for each in pieces]

@@ -60,8 +60,8 @@ class Evaluator:
         pairs = zip(body_of(function).args, inputs, strict=True)
         results = self.call(function, [b.element(x, ()) if is_scalar(v) else x for v, x in pairs])
         return [
-            b.cast(b.size_value(x), scalar_dtype(value)) if is_scalar(value) else x
-            for value, x in zip(returned(function), results, strict=True)
+            b.cast(b.size_value(x), scalar_dtype(value)) if is_scalar(value) else b.output(x, n)
+            for n, (value, x) in enumerate(zip(returned(function), results, strict=True))
         ]
 
     def call(

@@ -28,20 +28,25 @@ from ..numerics.errors import AscendError, unknown_name
 from ..numerics.float_mode import default_float_mode, host_flushes_subnormals
 from .backend import Backend
 from .choice import Choice
+from .definedness import MeetsUndefined, Outputs
 from .evaluator import Analyses, Evaluator, Observer
 from .jit.native import NoNativeCode
+from .numpy_backend import NumpyBackend
 from .numpy_engine import NumpyEngine
 from .parameters import Parameter, check_apart
 from .pickling import PickledModule
 from .tracer.scalars import NotTraceable
+from .undefined import Explaining, TrackingNumpy, UndefinedData
 from .warm import WarmCalls, is_as_given
 from .xdsl_functions import routing_evaluator
 
 if TYPE_CHECKING:
-    from .jit.engine import JitEngine
+    from .jit.engine import JitEngine, Planned
 
 EngineName = Literal["auto", "numpy", "jit"]
 ENGINES: tuple[str, ...] = get_args(EngineName)
+OnUndefined = Literal["error", "zero"]
+ON_UNDEFINED: tuple[str, ...] = get_args(OnUndefined)
 
 
 class Kernel:
@@ -55,6 +60,7 @@ class Kernel:
         function: str | None,
         functions: Sequence[InterpreterFunctions],
         listeners: Sequence[Interpreter.Listener],
+        undefined: str,
     ) -> None:
         if not isinstance(module, ModuleOp):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise AscendError(
@@ -62,6 +68,8 @@ class Kernel:
             )
         if engine not in ENGINES:
             raise AscendError(unknown_name("engine", engine, ENGINES))
+        if undefined not in ON_UNDEFINED:
+            raise AscendError(unknown_name("treatment of undefined data", undefined, ON_UNDEFINED))
         self.module = module
         self.function = entry = entry_point(module, function)
         with blaming(entry):
@@ -74,6 +82,11 @@ class Kernel:
             raise AscendError("interpreter functions and listeners need the numpy engine")
         self.engine = "numpy" if functions or listeners else engine
         self.writers = first_writers(module, entry)
+        # xDSL's interpreter hands on plain arrays, which cannot say what is undefined.
+        is_tracked = undefined == "error" and not (functions or listeners)
+        self._tracked = None
+        if is_tracked and any(op.dialect_name() in ("tile", "tensor") for op in module.walk()):
+            self._tracked = Outputs([each.name for each in self.outputs], self.writers)
         self._analyses: Analyses = {}
         evaluator_for: Callable[[Backend], Evaluator] = self.evaluator
         if functions or listeners:
@@ -81,7 +94,7 @@ class Kernel:
             evaluator_for = partial(routing_evaluator, module=module, **settings)
         self._numpy = NumpyEngine(entry, self.writers, evaluator_for)
         self._warm = WarmCalls()
-        self._settings = engine, self.bindings, function, functions, listeners
+        self._settings = engine, self.bindings, function, functions, listeners, undefined
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Compiled code stays behind, and the copy compiles its own."""
@@ -99,7 +112,7 @@ class Kernel:
     def _jit(self) -> JitEngine:
         from .jit.engine import JitEngine
 
-        return JitEngine(self.function, self.writers, self._analyses)
+        return JitEngine(self.function, self.writers, self._analyses, self._tracked)
 
     @cached_property
     def _choice(self) -> Choice:
@@ -119,8 +132,11 @@ class Kernel:
         key = None
         if not bindings or all(type(each) is int for each in bindings.values()):
             key = (len(inputs), out is None, tuple(bindings.items()) if bindings else None)
-            if results := self._warm.run(key, inputs, out):
-                return results
+            try:
+                if results := self._warm.run(key, inputs, out):
+                    return results
+            except MeetsUndefined:
+                pass  # The full call meets it again, and says where.
         results = self._run(inputs, out, bindings, key)
         return [present(each) for each in results] if out is None else list(out)
 
@@ -156,25 +172,41 @@ class Kernel:
         sizes = {**by_name, **self.bindings, **_checked(bindings or {})}
         if targets:
             sizes = {name: _apart_from(targets, each) for name, each in sizes.items()}
+        try:
+            results, planned = self._compute(arrays, targets, sizes)
+        except MeetsUndefined:
+            assert self._tracked is not None
+            scratch = targets and [each.copy() for each in targets]
+            self._numpy.run(Explaining(sizes, self._tracked), arrays, scratch)
+            raise UndefinedData("an output depends on undefined data") from None
+        pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
+        if warm_key and planned and planned.is_fixed and all(is_as_given(*x) for x in pairs):
+            self._warm.remember(warm_key, inputs, out, planned.plan, planned.results)
+        return results
+
+    def _compute(
+        self, arrays: Sequence[np.ndarray], targets: Sequence[np.ndarray] | None, sizes: Bindings
+    ) -> tuple[list[np.ndarray], Planned | None]:
+        """The outputs from the engine that is chosen, and their plan if that is the JIT."""
+
+        def on_numpy() -> tuple[list[np.ndarray], None]:
+            backend = TrackingNumpy(sizes, self._tracked) if self._tracked else NumpyBackend(sizes)
+            return self._numpy.run(backend, arrays, targets), None
 
         if self.engine == "numpy":
-            return self._numpy.run(arrays, targets, sizes)
+            return on_numpy()
         if self.engine == "auto" and not self._choice.prefers_jit(arrays, sizes):
             start = time.perf_counter()
-            results = self._numpy.run(arrays, targets, sizes)
+            results = on_numpy()
             self._choice.record(arrays, time.perf_counter() - start)
             return results
         try:
-            results, planned = self._jit.run(arrays, targets, sizes)
+            return self._jit.run(arrays, targets, sizes)
         except (NotTraceable, NoNativeCode) as error:  # Planning has written nothing.
             if isinstance(error, NoNativeCode) and self.engine == "jit":
                 raise
             self.engine = "numpy"
-            return self._numpy.run(arrays, targets, sizes)
-        pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
-        if warm_key and planned.is_fixed and all(is_as_given(*each) for each in pairs):
-            self._warm.remember(warm_key, inputs, out, planned.plan, planned.results)
-        return results
+            return on_numpy()
 
 
 def prepare(
@@ -185,13 +217,16 @@ def prepare(
     function: str | None = None,
     functions: Sequence[InterpreterFunctions] = (),
     listeners: Sequence[Interpreter.Listener] = (),
+    undefined: OnUndefined = "error",
 ) -> Kernel:
     """Make a graph of `module` callable. Do not change the module while you use the kernel.
 
     `bindings` gives each symbolic size an integer; `function` names the graph if there are several.
     `functions` and `listeners` go to xDSL's interpreter, and so need the numpy engine.
+    An output that depends on padding, or on memory that nothing wrote, raises `UndefinedData`,
+    unless `undefined` is "zero".
     """
-    return Kernel(module, engine, bindings or {}, function, functions, listeners)
+    return Kernel(module, engine, bindings or {}, function, functions, listeners, undefined)
 
 
 def _checked(bindings: Mapping[str, Any]) -> Bindings:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from xdsl.ir import Operation
 
-from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import Writers
 from .backend import Backend
 from .evaluator import Evaluator
@@ -25,10 +24,10 @@ class NumpyEngine:
         self._function, self._writers, self._evaluator_for = function, writers, evaluator_for
 
     def run(
-        self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
+        self, backend: NumpyBackend, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None
     ) -> list[np.ndarray]:
         """The outputs, in `out` or else in new arrays."""
-        backend = NumpyBackend(bindings, {op: out[n] for op, n in self._writers.items() if out})
+        backend.destinations = {op: out[n] for op, n in self._writers.items() if out}
         results = list(map(np.asarray, self._evaluator_for(backend).run(self._function, inputs)))
         if out is None:
             return _unshared(results, inputs)

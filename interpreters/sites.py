@@ -12,7 +12,7 @@ from ..dialects.ascend.base import AscendOp
 from ..dialects.ascend.index_operands import index_value
 from ..dialects.ascend.places import OpError, blame
 from ..dialects.ascend.sizes import Shape, Size
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, Fault
 
 
 class Site(NamedTuple):
@@ -25,12 +25,16 @@ class Site(NamedTuple):
         """The site with the values that the iterators have in one run."""
         return Site(self.op, tuple((name, value_of(size)) for name, size in self.iterations))
 
+    def iteration_text(self) -> str:
+        """Such as `%i = 2, %j = 0`. Iterators without a value are left out."""
+        return ", ".join(f"{name} = {x}" for name, x in self.iterations if isinstance(x, int))
+
     def blamed_for(self, error: AscendError) -> Exception:
-        """`error` with this location, unless it has one. Iterators without a value are left out."""
-        if self.op is None or isinstance(error, OpError):
+        """`error` with this location, unless it has one."""
+        if self.op is None or isinstance(error, OpError | Fault):
             return error
-        known = [f"{name} = {value}" for name, value in self.iterations if isinstance(value, int)]
-        cause = f"{error}, in the iteration {', '.join(known)}" if known else str(error)
+        known = self.iteration_text()
+        cause = f"{error}, in the iteration {known}" if known else str(error)
         for value in self.op.index_operands if isinstance(self.op, AscendOp) else ():
             cause = cause.replace(index_value(value).name, f"%{value.name_hint or 'index'}")
         return blame(self.op, AscendError(cause))

@@ -23,6 +23,19 @@ def on_encodings(function: _Function) -> _Function:
     return function
 
 
+def choosing(*positions: int) -> Callable[[_Function], _Function]:
+    """Mark a function that gives one of the operands at `positions`, or zero, as the others say.
+
+    An undefined element does no harm where it is not chosen.
+    """
+
+    def mark(function: _Function) -> _Function:
+        function.__dict__["choices"] = positions
+        return function
+
+    return mark
+
+
 def recognised(function: _Function) -> _Function:
     """Let a tracer see a call of `function` as a whole, so that it may emit one op in its place."""
 

@@ -18,6 +18,10 @@ class AscendError(ValueError):
         return type(self).__new__, (type(self), *self.args), vars(self)
 
 
+class Fault(AscendError):
+    """A well-formed graph that is wrong. The tools print it as one line, and exit with status 1."""
+
+
 class Faults(AscendError):
     """Several errors, each with its own place."""
 

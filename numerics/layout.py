@@ -53,12 +53,13 @@ def gather(x: np.ndarray, indices: np.ndarray, *, axis: int) -> np.ndarray:
 def scatter(
     x: np.ndarray, indices: np.ndarray, updates: np.ndarray, *, axis: int, combiner: str | None
 ) -> np.ndarray:
-    """`torch.scatter`, in row-major order of `indices`. `combiner` is None, `sum` or `prod`."""
+    """`torch.scatter`, in row-major order of `indices`. `combiner` is `sum`, `prod` or `max`."""
     result, positions = x.copy(), _positions(x, indices, axis)
     if combiner is None:
         result[positions] = updates
     else:
-        {"sum": np.add, "prod": np.multiply}[combiner].at(result, positions, updates)
+        ufunc = {"sum": np.add, "prod": np.multiply, "max": np.maximum}[combiner]
+        ufunc.at(result, positions, updates)
     return result
 
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn, TextIO
 
 from xdsl.utils.exceptions import DiagnosticException, ParseError, ShrinkException
 
-from ..numerics.errors import AscendError, Faults, unknown_name
+from ..numerics.errors import AscendError, Fault, Faults, unknown_name
 
 SUCCESS, MISMATCH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _ALLOCATIONS_PER_COLLECTION = 200_000
@@ -59,7 +59,7 @@ def _status_of(command: Callable[[], int]) -> int:
         status = command()
         sys.stdout.flush()
     except AscendError as error:
-        status = BAD_INPUT
+        status = MISMATCH if isinstance(error, Fault) else BAD_INPUT
         for each in error.faults if isinstance(error, Faults) else [error]:
             report(each.cause, each.place)
     except OSError as error:

@@ -14,6 +14,12 @@ from ...numerics.limits import OPS
 from .places import OpError, place_of
 
 ENTRY_KEY, INPUTS_KEY, OUTPUTS_KEY = "ascend.entry", "ascend.inputs", "ascend.outputs"
+NZ_KEY = "ascend.nz"
+"""Names the inputs and outputs that a device holds in the fractal format NZ."""
+WRITE_ONLY_KEY = "ascend.write_only"
+"""Names the inputs that only give an output its shape, and the content that is not written over."""
+UNORDERED_KEY = "ascend.unordered"
+"""Says that the order of the inputs is a guess, so a command line must name them."""
 
 
 def functions_in(module: ModuleOp) -> dict[str, Operation]:
@@ -125,6 +131,19 @@ def set_names(function: Operation, inputs: Sequence[str], outputs: Sequence[str]
         function.attributes.pop(key, None)
         if list(names) != implied(function):
             function.attributes[key] = ArrayAttr(map(StringAttr, names))
+
+
+def listed(function: Operation, key: str) -> list[str]:
+    """The names in the attribute `key`, such as `NZ_KEY`."""
+    names = function.attributes.get(key, ArrayAttr(()))
+    if not isinstance(names, ArrayAttr) or not all(isinstance(x, StringAttr) for x in names):
+        raise OpError(function, f"needs a list of names as '{key}', found {names}")
+    return [each.data for each in names]
+
+
+def set_listed(function: Operation, key: str, names: Sequence[str]) -> None:
+    if names:
+        function.attributes[key] = ArrayAttr(map(StringAttr, names))
 
 
 def _names(function: Operation, key: str, values: Sequence[SSAValue], prefix: str) -> Iterator[str]:

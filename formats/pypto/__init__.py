@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from xdsl.dialects.builtin import ModuleOp
 
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
@@ -13,10 +15,16 @@ from .program import read_program
 __all__ = ["DumpStep", "dump_steps", "read"]
 
 
-def read(text: str, name: str, architecture: Architecture | None = None) -> ModuleOp:
-    """A `func.func` for each function of the dump. Dumps do not record the architecture."""
+def read(
+    text: str,
+    name: str,
+    architecture: Architecture | None = None,
+    arguments: Sequence[str] | None = None,
+    stage: str | None = None,
+) -> ModuleOp:
+    """The dump's function, or a whole program as one. Dumps do not record the architecture."""
     try:
-        module = read_program(Dump(text, name))
+        module = read_program(Dump(text, name), arguments, stage)
     except RecursionError:
         raise AscendError("it is nested too deeply", name) from None
     for op in module.walk():

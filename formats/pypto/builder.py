@@ -3,64 +3,95 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from typing import Any
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, TensorType, UnknownLoc
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.ir import Block, Region, SSAValue
 
-from ...dialects.ascend.functions import set_names
+from ...dialects.ascend.functions import NZ_KEY, set_listed, set_names
 from ...dialects.ascend.places import OpError, location, name_value
 from ...dialects.ascend.shapes import swap_last_two
-from ...dialects.ascend.sizes import Shape, apply, symbol
+from ...dialects.ascend.sizes import Shape, Size, apply, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.tile import create, index, layout, matmul, opaque
-from ...dialects.tile.extents import clamp, or_unknown
-from ...dialects.tile.views import Reading, ReshapeOp, Writing
+from ...dialects.tile.extents import clamp, or_unknown, plus
+from ...dialects.tile.lowered import MoveIn
+from ...dialects.tile.views import Placed, Reading, ReshapeOp, ViewOp, Writing
 from ...numerics.errors import AscendError
+from .aliases import is_covered, whole_of
 from .clauses import clauses_of
-from .dataflow import UPDATED_OPERAND, make_explicit
+from .dataflow import grow_outputs
+from .expressions import computed_size
 from .files import LOST
-from .records import DumpedOp, Function, Tensor
+from .indices import Indices
+from .records import UPDATED_OPERAND, DumpedOp, Function, Tensor
 
 _SIZED_BY_TYPE = (ReshapeOp, layout.Broadcast, layout.PadOp, layout.FillPadOp)
 """The ops whose operands do not tell how much of the result is valid."""
+_IS_INCAST = "IS_GLOBAL_INPUT"
+"""Marks the view that the front end wraps round each incast."""
 
 
 def build(function: Function, file: str) -> FuncOp:
-    make_explicit(function)
+    """One body as a function of its own. A tensor that it carries keeps its name as an output."""
+    grow_outputs(function)
     inputs = list(dict.fromkeys(function.inputs))
     outputs = list(dict.fromkeys(function.outputs))
     names = _names(inputs, "in")
-    builder = _Builder(function, dict(zip(inputs, names, strict=True)))
-    for node in function.nodes:
-        try:
-            builder.add(node)
-        except AscendError as error:
-            cause = error.cause.replace("' ", f"' ({node.name}) ", isinstance(error, OpError))
-            raise AscendError(cause, node.place or function.place) from None
-    for output in outputs:
-        if output not in builder.values:
-            raise AscendError(f"no op writes the outcast {output}", function.place)
-    results = [builder.values[each] for each in outputs]
-    block = builder.block
+    indices = Indices(block := Block(arg_types=map(type_of, inputs)))
+    values: dict[Tensor, SSAValue] = dict(zip(inputs, block.args, strict=True))
+    for tensor, name in names.items():
+        name_value(values[tensor], name)
+        tensor.valid = tensor.valid or tuple(
+            apply("dim", symbol(name), axis) if n is None else n
+            for axis, n in enumerate(tensor.shape)
+        )
+    builder = BodyBuilder(function, indices, values)
+    carried = {x: incast for x in outputs if (incast := _carried_from(function, x))}
+    for outcast, incast in carried.items():
+        if not is_covered(function, outcast):
+            builder.start_from(outcast, values[incast])
+    written = builder.build()
+    results = [reshaped(indices, written[each], each) for each in outputs]
     block.add_op(ReturnOp(*results))
     built = FuncOp(function.name, (block.arg_types, [each.type for each in results]), Region(block))
     built.location = location(file)
-    set_names(built, names, _names(outputs, "out"))
+    slotted = {name for tensor, name in names.items() if function.slots.get(tensor)}
+    names |= _names(outputs, "out", slotted) | {x: names[each] for x, each in carried.items()}
+    set_names(built, [names[each] for each in inputs], [names[each] for each in outputs])
+    set_listed(built, NZ_KEY, list(dict.fromkeys(name for x, name in names.items() if x.is_nz)))
     return built
 
 
-def _names(tensors: list[Tensor], prefix: str) -> list[str]:
-    names: dict[str, None] = {}
+def _carried_from(function: Function, outcast: Tensor) -> Tensor | None:
+    """The incast that gets `outcast` on the next step of the loop."""
+    slots = set(function.slots.get(outcast, ()))
+    alike = (each for each in function.inputs if type_of(each) == type_of(outcast))
+    return next((each for each in alike if slots & {*function.slots.get(each, ())[:1]}), None)
+
+
+def _names(tensors: list[Tensor], prefix: str, taken: Collection[str] = ()) -> dict[Tensor, str]:
+    names: dict[str, Tensor] = {}
     for position, tensor in enumerate(tensors):
         name = tensor.symbol or f"{prefix}{position}"
-        names[f"{name}@{tensor.magic}" if name in names else name] = None
-    return list(names)
+        names[f"{name}@{tensor.magic}" if name in names or name in taken else name] = tensor
+    return {tensor: name for name, tensor in names.items()}
 
 
-def _type(tensor: Tensor) -> Attribute:
+def type_of(tensor: Tensor) -> TensorType:
     return tensor_type(tensor.shape, tensor.dtype)
+
+
+def reshaped(indices: Indices, value: SSAValue, form: Tensor) -> SSAValue:
+    """All of `value`, in the shape of `form`."""
+    if value.type == type_of(form):
+        return value
+    valid = tuple(map(indices.lowered, form.extents())) if None in form.shape else None
+    result = indices.add(ReshapeOp(value, type=type_of(form), valid=valid)).result
+    result.name_hint = value.name_hint
+    return result
 
 
 def _within(valid: Shape, tensor: Tensor) -> Shape:
@@ -69,31 +100,64 @@ def _within(valid: Shape, tensor: Tensor) -> Shape:
     )
 
 
-class _Builder:
-    def __init__(self, function: Function, inputs: dict[Tensor, str]) -> None:
-        self.block = Block(arg_types=map(_type, inputs))
-        self.values: dict[Tensor, SSAValue] = dict(zip(inputs, self.block.args, strict=True))
-        self.outputs = set(function.outputs)
+class BodyBuilder:
+    """Appends the ops of one body to the block of `indices`."""
+
+    def __init__(
+        self, function: Function, indices: Indices, inputs: dict[Tensor, SSAValue]
+    ) -> None:
+        self.function, self.indices = function, indices
+        self.values = dict(inputs)
         self.written: set[Tensor] = set()
-        self.held: dict[Tensor, Shape] = {}
+        self.held: dict[Tensor, Shape] = {each: each.extents() for each in inputs}
         """The valid extents that each value will have, to tell which ones need not be written."""
+        self.outcasts = {each.storage: each for each in function.outputs}
+        """By the storage of each tensor that lies in an outcast's memory."""
+        self.memory: dict[Tensor, SSAValue] = {}
+        """What the memory of each outcast holds so far, in any shape."""
+        self.in_memory: set[Tensor] = set()
+        """The tensors that are read from there."""
         boundary = (*function.inputs, *function.outputs)
         self.last_early_raw = max((each.raw for each in boundary), default=0) + 1
-        for tensor, name in inputs.items():
-            name_value(self.values[tensor], name)
-            given = tensor.valid or [
-                apply("dim", symbol(name), i) for i in range(len(tensor.shape))
-            ]
-            self.held[tensor] = tuple(
-                n if room is None else room for n, room in zip(given, tensor.shape, strict=True)
-            )
 
-    def add(self, node: DumpedOp) -> None:
+    def start_from(self, outcast: Tensor, earlier: SSAValue) -> None:
+        """Have `outcast` keep the elements of `earlier` that the body does not write."""
+        self.memory[outcast] = earlier
+
+    def share(self, outcast: Tensor, other: Tensor) -> None:
+        """Have the writes of `outcast` go into the memory of the outcast `other`."""
+        self.outcasts[outcast.storage] = other
+
+    def build(self) -> dict[Tensor, SSAValue]:
+        """The value of each outcast, in the shape in which it was written last."""
+        for node in self.function.nodes:
+            self.indices.location = location(node.file, node.line, name=node.name)
+            try:
+                self._add(node)
+            except AscendError as error:
+                cause = error.cause.replace("' ", f"' ({node.name}) ", isinstance(error, OpError))
+                raise AscendError(cause, node.place or self.function.place) from None
+        self.indices.location = UnknownLoc()
+        results: dict[Tensor, SSAValue] = {}
+        for each in self.function.outputs:
+            value = self.memory.get(self.outcasts[each.storage]) or self.values.get(each)
+            if value is None:
+                raise AscendError(f"no op writes the outcast {each}", self.function.place)
+            results[each] = self.values.get(each, value) if each not in self.in_memory else value
+        return results
+
+    def _add(self, node: DumpedOp) -> None:
+        if self._only_renames(node):
+            self.in_memory.add(node.outputs[0])
+            return
         kind, clauses = node.kind, clauses_of(node)
         operands = [self._value(each, node) for each in node.inputs]
-        shared = [self.values[each] for each in node.outputs if each in self.written]
+        results = node.outputs
+        shared = [self.values[each] for each in results if each in self.written]
+        outcast = self.outcasts.get(results[0].storage) if results else None
         if issubclass(kind, Writing):
-            clauses |= self._writing(node, operands)
+            results = [whole_of(results[0], outcast)] if outcast else results
+            clauses |= self._writing(node, operands, results[0], outcast)
         elif issubclass(kind, Reading) and not shared:
             clauses |= self._reading(node, clauses)
         elif issubclass(kind, opaque.Opaque):
@@ -104,43 +168,93 @@ class _Builder:
             operands[UPDATED_OPERAND[node.opcode]] = shared[0]
         elif shared:
             raise AscendError(f"{node.opcode} gives {node.outputs[0]}, which another op gives too")
-        elif node.outputs:
+        elif results:
             clauses |= self._computing(node)
-        op = kind(*operands, type=[_type(each) for each in node.outputs], **clauses)
-        op.location = location(node.file, node.line, name=node.name)
+        for name in kind.size_clauses():
+            if (sizes := clauses.get(name)) is not None:
+                lower = self.indices.lowered
+                clauses[name] = lower(sizes) if isinstance(sizes, Size) else [*map(lower, sizes)]
+        op = self.indices.add(kind(*operands, type=list(map(type_of, results)), **clauses))
         if isinstance(op, opaque.Opaque) and node.attributes:
             op.attributes["upstream"] = StringAttr(json.dumps(node.attributes, default=str))
-        self.block.add_op(op)
         for tensor, result in zip(node.outputs, op.results, strict=True):
+            self._record(node, tensor, result)
+        if (number := node.size_given) is not None:
+            origin = (0,) * len(node.outputs[0].shape)
+            self.indices.define(computed_size(number), self.indices.element(op.results[0], origin))
+
+    def _only_renames(self, node: DumpedOp) -> bool:
+        """Whether `node` gives what is already in an outcast's memory, at the same place."""
+        if not (node.outputs and node.inputs and node.inputs[0] in self.in_memory):
+            return False
+        source, target = node.inputs[0], node.outputs[0]
+        if source.storage != target.storage or not issubclass(node.kind, ReshapeOp | Placed):
+            return False
+        offsets = node.placement.offsets if node.placement else source.origin
+        is_whole = target.shape == target.raw_shape
+        return is_whole and offsets == source.origin and not issubclass(node.kind, MoveIn)
+
+    def _record(self, node: DumpedOp, tensor: Tensor, result: SSAValue) -> None:
+        is_write = issubclass(node.kind, Writing)
+        if is_write and tensor.given_name:
+            name_value(result, tensor.given_name)
+        elif (
+            node.opcode == "VIEW" and node.inputs[0].given_name and node.attributes.get(_IS_INCAST)
+        ):
+            name_value(result, node.inputs[0].given_name)
+        else:
             result.name_hint = f"t{abs(tensor.magic)}"
-            self.values[tensor] = result
-            self.written.add(tensor)
-            if tensor not in self.held:
-                self.held[tensor] = _within(self._stated(tensor), tensor)
+        if is_write and (outcast := self.outcasts.get(tensor.storage)):
+            self.memory[outcast] = result
+            self.in_memory.add(tensor)
+            return
+        self.values[tensor] = result
+        self.written.add(tensor)
+        if tensor not in self.held:
+            self.held[tensor] = _within(self._stated(tensor), tensor)
 
     def _value(self, tensor: Tensor, reader: DumpedOp) -> SSAValue:
+        if tensor in self.in_memory:
+            return self._from_memory(tensor)
         if tensor not in self.values:
             raise AscendError(f"{reader.opcode} reads {tensor}, which nothing writes")
         return self.values[tensor]
+
+    def _from_memory(self, tensor: Tensor) -> SSAValue:
+        outcast = self.outcasts[tensor.storage]
+        whole = whole_of(tensor, outcast)
+        value = reshaped(self.indices, self.memory[outcast], whole)
+        self.held[tensor] = whole.extents() if whole.shape == tensor.shape else tensor.extents()
+        if whole.shape == tensor.shape:
+            return value
+        origin = list(map(self.indices.lowered, tensor.origin))
+        return self.indices.add(ViewOp(value, at=origin, type=type_of(tensor))).result
 
     def _stated(self, tensor: Tensor) -> Shape:
         return tensor.valid or tuple(
             tensor.outer_extent(axis) if n is None else n for axis, n in enumerate(tensor.shape)
         )
 
-    def _writing(self, node: DumpedOp, operands: list[SSAValue]) -> dict[str, Any]:
+    def _writing(
+        self, node: DumpedOp, operands: list[SSAValue], whole: Tensor, outcast: Tensor | None
+    ) -> dict[str, Any]:
+        """`whole` is the target, or the whole of the outcast's memory if it lies in that."""
         target = node.outputs[0]
         offsets = target.relative(node.placement.offsets) if node.placement else ()
+        if offsets and whole is not target and len(offsets) == len(target.origin):
+            offsets = plus(offsets, target.origin)
         clauses: dict[str, Any] = {"at": offsets if any(offsets) else None}
-        if target in self.values:
+        if outcast in self.memory:
+            operands[1:] = [reshaped(self.indices, self.memory[outcast], whole)]
+        elif target in self.values:
             operands[1:] = [self.values[target]]
         elif len(operands) == 1:
-            valid = self._stated(target)
+            valid = self._stated(whole)
             # A move writes to memory, whatever upstream has inferred to be valid there.
-            if target in self.outputs or node.opcode == "COPY_OUT":
-                valid = tuple(room or n for n, room in zip(valid, target.shape, strict=True))
-            self.held[target] = _within(valid, target)
-            clauses["valid"] = None if self.held[target] == target.shape else valid
+            if outcast or node.opcode == "COPY_OUT":
+                valid = whole.extents()
+            self.held[target] = _within(valid, whole)
+            clauses["valid"] = None if self.held[target] == whole.shape else valid
         return clauses
 
     def _reading(self, node: DumpedOp, clauses: dict[str, Any]) -> dict[str, Any]:

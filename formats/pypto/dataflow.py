@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...dialects.ascend.sizes import apply
@@ -13,17 +13,17 @@ from ...dialects.tile.views import Placed, Writing
 from ...numerics.dtypes import F16, F32, I32, U64
 from ...numerics.errors import AscendError
 from ..ordering import needs_first
+from .aliases import write_outcasts_directly
 from .clauses import WRITE_OUT_KEYS, lost_size
-from .records import DumpedOp, Function, Placement, Tensor
+from .records import UPDATED_OPERAND, DumpedOp, Function, Placement, Tensor
 
 _Needed = DumpedOp | tuple[Tensor, bool]
 """A node, or all the writers of a tensor, with or without the atomic ones."""
-UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
-"""The ops whose tiles each update one operand in place, and so share their result."""
 
 
 def make_explicit(function: Function) -> None:
     _drop_undriven_views(function)
+    write_outcasts_directly(function)
     writers = function.writers()
     function.nodes = [part for node in function.nodes for part in _parts(node, writers)]
     _connect_aliases(function)
@@ -31,7 +31,7 @@ def make_explicit(function: Function) -> None:
     _finish_products_last(function)
     _narrow_block_broadcasts(function)
     function.nodes = in_order(function)  # A product may have gained an operand.
-    _grow_outputs(function)
+    _inherit_lines(function)
 
 
 def _drop_undriven_views(function: Function) -> None:
@@ -129,11 +129,11 @@ def in_order(function: Function) -> list[DumpedOp]:
     def needs(item: _Needed) -> Iterator[_Needed]:
         if isinstance(item, DumpedOp):
             yield from ((each, True) for each in item.inputs if each not in item.outputs)
-            if _is_atomic(item):
+            if item.is_atomic:
                 yield from ((each, False) for each in item.outputs)
         else:
             tensor, with_atomic = item
-            yield from (n for n in writers.get(tensor, ()) if with_atomic or not _is_atomic(n))
+            yield from (n for n in writers.get(tensor, ()) if with_atomic or not n.is_atomic)
 
     def cycle_error(item: _Needed, needed: _Needed) -> AscendError:
         node = needed if isinstance(needed, DumpedOp) else item
@@ -141,12 +141,37 @@ def in_order(function: Function) -> list[DumpedOp]:
         cause = f"the ops form a cycle: {node.opcode} {node.name} needs its own result"
         return AscendError(cause, node.place or function.place)
 
-    ordered = needs_first(function.nodes, needs, cycle_error)
+    # No operand ties an op to an element that its offsets read, so those come first.
+    sizes = [each for each in function.nodes if each.size_given is not None]
+    first = sorted(sizes, key=lambda each: each.size_given or 0)
+    ordered = needs_first([*first, *function.nodes], needs, cycle_error)
     return [each for each in ordered if isinstance(each, DumpedOp)]
 
 
-def _is_atomic(node: DumpedOp) -> bool:
-    return node.opcode == "ATOMIC_RMW" or bool(node.attributes.get("op_attr_atomic_add"))
+def keep_needed(function: Function, outputs: Sequence[Tensor]) -> Function:
+    """`function` with only these outputs, and without the ops and inputs that they do not need."""
+    storages, needed, kept = {each.storage for each in outputs}, set[Tensor](), list[DumpedOp]()
+    for node in reversed(function.nodes):
+        has_effect = issubclass(node.kind, Opaque) or node.size_given is not None
+        if has_effect or any(x in needed or x.storage in storages for x in node.outputs):
+            needed.update(node.inputs)
+            kept.append(node)
+    inputs = [each for each in function.inputs if each in needed or each in outputs]
+    return replace(function, inputs=inputs, outputs=list(outputs), nodes=kept[::-1])
+
+
+def _inherit_lines(function: Function) -> None:
+    """A write takes the source line of the op that computed its block, and a read of its user."""
+    origins: dict[Tensor, DumpedOp] = {}
+    for node in function.nodes:
+        if not node.line and issubclass(node.kind, Writing) and node.inputs[0] in origins:
+            node.file, node.line = origins[node.inputs[0]].file, origins[node.inputs[0]].line
+        origins.update(dict.fromkeys(node.outputs if node.line else (), node))
+    users: dict[Tensor, DumpedOp] = {}
+    for node in reversed(function.nodes):
+        if not node.line and node.outputs and (user := users.get(node.outputs[0])):
+            node.file, node.line = user.file, user.line
+        users.update(dict.fromkeys(node.inputs if node.line else (), node))
 
 
 def _finish_products_last(function: Function) -> None:
@@ -180,7 +205,7 @@ def _narrow_block_broadcasts(function: Function) -> None:
             node.outputs[0].shape, node.outputs[0].valid = node.inputs[0].shape, None
 
 
-def _grow_outputs(function: Function) -> None:
+def grow_outputs(function: Function) -> None:
     """An output may be declared with the shape that a first, smaller call of the kernel had."""
     writers = function.writers()
     for output in function.outputs:

@@ -31,6 +31,7 @@ _MEMORIES = {
 }
 _VIEWS = ("VIEW", "SLICE", "VIEW_TYPE", "ASSEMBLE", "CONTRACT", "ASSEMBLE_SSA", "ATOMIC_RMW")
 _BY_INDEX = 2
+_NZ = 1
 
 
 def decode(
@@ -72,7 +73,8 @@ def decode(
         if not results and op.values.get("opcode") in _VIEWS:
             continue  # Old dumps keep views whose results are gone.
         with op:
-            nodes.append(node := _node(op, operands, results, expressions, dump))
+            nodes.append(node := _node(op, operands, results, expressions))
+            dump.complete(node, source.get("func_magicname", str), expressions.parameter)
         if issubclass(node.kind, MoveIn) and node.placement and not node.placement.writes:
             moves.setdefault(results[0], []).append((node, op.get("opmagic", int)))
     # Where several moves fill one tensor, the dump has lost where each writes.
@@ -87,7 +89,19 @@ def decode(
         [tensors[magic] for magic in outputs],
         nodes,
         source.place,
+        {
+            tensors[magic]: slots
+            for magics, key in ((inputs, "incasts"), (outputs, "outcasts"))
+            for magic, slots in zip(magics, slots_in(source, key), strict=True)
+        },
     )
+
+
+def slots_in(function: Fields, key: str) -> list[list[int]]:
+    """The slots of each of a function's `incasts` or `outcasts`. Old dumps have none."""
+    with function:
+        lists = (x[1] if type(x) is list and x[1:] else [] for x in function.get(key, list))
+        return [[expect(x, int, "a slot") for x in expect(each, list, "slots")] for each in lists]
 
 
 def _tensor(tensor: Fields, raw: Fields, expressions: Expressions) -> Tensor:
@@ -115,6 +129,7 @@ def _tensor(tensor: Fields, raw: Fields, expressions: Expressions) -> Tensor:
             _extents(raw.ints("rawshape")),
             raw.get("actual_rawmagic", int, raw.get("rawmagic", int)),
             raw.get("symbol", str, ""),
+            raw.get("format", int, 0) == _NZ,
         )
 
 
@@ -131,7 +146,7 @@ def _offsets(sizes: Shape, rank: int) -> Shape:
 
 
 def _node(
-    op: Fields, inputs: list[Tensor], outputs: list[Tensor], expressions: Expressions, dump: Dump
+    op: Fields, inputs: list[Tensor], outputs: list[Tensor], expressions: Expressions
 ) -> DumpedOp:
     opcode, magic = op.get("opcode", str).removeprefix("TILE_"), op.get("opmagic", int)
     tile = op.object("tile")
@@ -142,7 +157,7 @@ def _node(
         outputs,
         f"!{magic}",
         op.place,
-        dump.completed(op.get("op_attr", dict, {}), magic, expressions.parameter),
+        dict(op.get("op_attr", dict, {})),
         file=op.get("file", str, ""),
         line=op.get("line", int, 0),
         vec=tile.ints("vec", []),

@@ -31,6 +31,11 @@ def free_parameter(index: int) -> Size:
     return symbol(f"param{index}")
 
 
+def computed_size(number: int) -> Expr:
+    """The symbol for an element that an expression reads from a computed tensor."""
+    return symbol(f"tensor_data{number}")
+
+
 @dataclass
 class Expressions:
     """Reads the expressions of one function."""
@@ -111,7 +116,7 @@ class Expressions:
             case "Min" | "Max", _:
                 return apply(name.lower(), *arguments)
             case _, [int(number), *_] if name.startswith("GetTensorData"):
-                return symbol(f"tensor_data{number}")
+                return computed_size(number)
         # Only the device's runtime knows the others, so the user binds each.
         return symbol(re.sub(r"\W+", "_", f"{name} {arguments}").strip("_"))
 

@@ -60,6 +60,11 @@ class Fields:
         if isinstance(error, AscendError) and error.place is None:
             raise AscendError(error.cause, self.place) from None
 
+    @property
+    def hash(self) -> str:
+        """That of a function, which is a number in some releases and a string in others."""
+        return str(self.values.get("hash"))
+
     def get(self, key: str, kind: type[_T], default: _T = _REQUIRED) -> _T:
         value = self.values.get(key)
         if type(value) is kind:

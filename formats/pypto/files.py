@@ -15,13 +15,14 @@ from ...numerics.errors import AscendError
 from ..files import read_text
 from .expressions import has_old_numbering
 from .fields import Fields, excerpt
+from .records import DumpedOp
+from .twins import NOT_FINITE, Twins, twin_files
 
 LOST = "Unsupported type"
 """What the JSON has in the place of an attribute that is an expression or a list of constants."""
 
 _VERSION = "2.0"
 _PART = re.compile(r"(_ROOT|_LEAF_program_id_\d+_\d+)$")
-_TEXT_ATTRIBUTE = re.compile(r"#((?:DYN_)?SCALAR)\{([^}]*)\}")
 _RUNS_FIRST, _RUNS_LAST = ("LoopUnroll", "FunctionUnroll"), ("DynAttrToStatic",)
 
 
@@ -82,32 +83,27 @@ class Dump:
             raise AscendError(f"{what} must lie beside it, in '{name}'", str(self.path))
         return Dump(read_text(path), str(path))
 
-    def completed(
-        self, attributes: dict[str, Any], opmagic: int, parameter: Callable[[int], Size]
-    ) -> dict[str, Any]:
-        """An op's attributes, with what only the `.tifwkgr` twin of the file has kept."""
-        completed = dict(attributes)
+    def complete(self, node: DumpedOp, function: str, parameter: Callable[[int], Size]) -> None:
+        """Give `node` the attributes that only the `.tifwkgr` twin of the file has kept."""
+        attributes = node.attributes
         scalar = attributes.get("SCALAR")
         if isinstance(scalar, dict) and scalar.get("value") is None:  # JSON has no inf or NaN.
-            text = self._twin.get((opmagic, "SCALAR"), "")
-            completed["SCALAR"] = float(text) if text.lstrip("-") in ("inf", "nan") else LOST
+            text = self._twins.attribute(function, int(node.name[1:]), "SCALAR")
+            text = text or self._twins.not_finite_on(node.opcode, node.line)
+            attributes["SCALAR"] = float(text) if text in NOT_FINITE else LOST
         if attributes.get("DYN_SCALAR") == LOST:
-            text = self._twin.get((opmagic, "DYN_SCALAR"), "")
+            text = self._twins.attribute(function, int(node.name[1:]), "DYN_SCALAR")
             if found := re.fullmatch(r"(-?\d{1,18})|RUNTIME_COA_GET_PARAM\((\d{1,9})\)", text):
-                completed["DYN_SCALAR"] = int(found[1]) if found[1] else parameter(int(found[2]))
-        return completed
+                attributes["DYN_SCALAR"] = int(found[1]) if found[1] else parameter(int(found[2]))
 
     @cached_property
-    def _twin(self) -> dict[tuple[int, str], str]:
-        path = self.path.parent / f"{self.path.stem}.tifwkgr"
-        if len(self.functions) != 1 or not path.is_file():
-            return {}
-        return {
-            (int(op[1]), key): text
-            for line in read_text(path).splitlines()
-            if (op := re.search(r"= !(\d{1,18}) ", line))
-            for key, text in _TEXT_ATTRIBUTE.findall(line)
-        }
+    def _twins(self) -> Twins:
+        return Twins(twin_files(self.path, is_program=len(self.functions) > 1))
+
+
+def pass_order(name: str, number: int) -> tuple[int, int]:
+    """Passes on the whole program count from 0 again, so their numbers alone do not place them."""
+    return (name in _RUNS_LAST) - (name in _RUNS_FIRST), number
 
 
 class DumpStep(NamedTuple):
@@ -129,9 +125,7 @@ def dump_steps(folder: str | os.PathLike[str]) -> list[DumpStep]:
         if not named or _PART.search(after.stem) or named[3] == "PROGRAM_ENTRY":
             continue
         number, name, function = int(named[1]), named[2], named[3]
-        # Passes on the whole program count from 0 again, so their numbers do not place them.
-        stage = (name in _RUNS_LAST) - (name in _RUNS_FIRST)
-        order = (function.rpartition("_")[2].zfill(9), function, stage, number)
+        order = (function.rpartition("_")[2].zfill(9), function, pass_order(name, number))
         found.append((order, DumpStep(name, function, before, after)))
     steps: list[DumpStep] = []
     for _, step in sorted(found):

@@ -20,9 +20,10 @@ from .files import Dump
 from .records import DumpedOp, Function, Placement, Tensor
 
 
-def inline_leaves(root: Function, find: Callable[[str], tuple[Dump, Fields]]) -> None:
-    """`find` gives the leaf that has a hash."""
-    names = [each.symbol for each in root.inputs]
+def inline_leaves(
+    root: Function, find: Callable[[str], tuple[Dump, Fields]], names: list[str]
+) -> None:
+    """`find` gives the leaf that has a hash. Expressions may name the inputs `names`."""
     calls = [node for node in root.nodes if node.opcode == "CALL"]
     sizes = (len(find(call.callee)[1].get("operations", list)) for call in calls)
     OPS.check(sum(sizes), "the function with its leaves", root.place)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ...dialects.ascend.sizes import Shape, Size, apply, symbol
+from ...dialects.ascend.sizes import Expr, Shape, Size, apply, symbol
 from ...dialects.tile import Tile
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.opaque import UnknownOp
 from ...dialects.tile.views import Memory
 from ...numerics.dtypes import DType
+
+UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
+"""The ops whose tiles each update one operand in place, and so share their result."""
+_MADE_UP_NAMES = ("View_", "INCAST_", "OUTCAST_", "TENSOR_")
 
 
 @dataclass(eq=False)
@@ -32,9 +36,31 @@ class Tensor:
     storage: int
     """The raw tensor whose bytes `raw` shares, which is most often itself."""
     symbol: str
+    is_nz: bool = False
 
     def __str__(self) -> str:
         return f"%{self.magic}"
+
+    @property
+    def given_name(self) -> str:
+        """The name that the kernel's author gave it, if any."""
+        return "" if self.symbol.startswith(_MADE_UP_NAMES) else self.symbol
+
+    @property
+    def holds_size(self) -> bool:
+        """Whether pypto made it, to hold an element that an expression reads."""
+        return self.symbol.endswith("_TensorExtract")
+
+    def extents(self) -> Shape:
+        """Its shape, with an expression for each dynamic extent."""
+        return tuple(
+            room
+            if room is not None
+            else self.valid[axis]
+            if self.valid
+            else self.outer_extent(axis)
+            for axis, room in enumerate(self.shape)
+        )
 
     def outer_extent(self, axis: int) -> Size:
         """A dynamic extent, as that of the kernel's argument which the user binds."""
@@ -82,6 +108,17 @@ class DumpedOp:
     def kind(self) -> type[TileOp]:
         return _ops_by_opcode().get(self.opcode, UnknownOp)
 
+    @property
+    def is_atomic(self) -> bool:
+        return self.opcode == "ATOMIC_RMW" or bool(self.attributes.get("op_attr_atomic_add"))
+
+    @property
+    def size_given(self) -> int | None:
+        """The number by which expressions know its result, if they read that as a size."""
+        is_mark = self.opcode == "ADDS" and self.outputs
+        number = self.attributes.get("op_emuop_GetTensorData_index") if is_mark else None
+        return number if isinstance(number, int) else None
+
     def helper(self, opcode: str, source: Tensor, target: Tensor, placement: Placement) -> DumpedOp:
         """An op that spells out a part of what this one does."""
         return DumpedOp(
@@ -96,13 +133,24 @@ class DumpedOp:
         )
 
 
-@dataclass
+@dataclass(eq=False)
 class Function:
     name: str
     inputs: list[Tensor]
     outputs: list[Tensor]
     nodes: list[DumpedOp]
     place: str
+    slots: dict[Tensor, list[int]] = field(default_factory=dict)
+    """Those of each incast and outcast. Tensors pass from one body to the next by slot."""
+
+    def sizes(self) -> Iterator[Size]:
+        for tensor in self.tensors():
+            yield from (*tensor.origin, *(tensor.valid or ()))
+        for node in self.nodes:
+            if node.placement:
+                yield from (*node.placement.offsets, *(node.placement.valid or ()))
+            if isinstance(scalar := node.attributes.get("DYN_SCALAR"), Expr):
+                yield scalar
 
     def tensors(self) -> list[Tensor]:
         used = (each for node in self.nodes for each in (*node.inputs, *node.outputs))

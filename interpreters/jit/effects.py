@@ -24,6 +24,8 @@ class Check(NamedTuple):
     message: str
     sizes: Sequence[Size | Shape]
     site: Site
+    raises: type[Exception] | None = None
+    """What to raise in the place of an error with `message`."""
 
 
 class Assign(NamedTuple):

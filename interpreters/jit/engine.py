@@ -14,12 +14,14 @@ from ...dialects.ascend.sizes import Bindings
 from ...dialects.ascend.writes import Writers
 from ...numerics.dtypes import DType, dtype_of
 from ...numerics.typed_element import Element
+from ..definedness import Outputs
 from ..evaluator import Analyses, Evaluator
 from ..numpy_backend import encodings
 from ..parameters import check_fills, is_addressable
 from .access import Ints, Layout, actual, is_static
 from .allocation import allocator
 from .backend import JitBackend
+from .definedness import TrackingJit
 from .effects import Region
 from .nodes import Buffer, Map, Memory, Mutable, Node, reshaped
 from .plan import Plan
@@ -44,7 +46,11 @@ class JitEngine:
     """A size is a constant of the plan until it takes a second value for the same arrays. From then
     on it is a parameter, so that a Python loop over offsets needs no plan for each."""
 
-    def __init__(self, function: Operation, writers: Writers, analyses: Analyses) -> None:
+    def __init__(
+        self, function: Operation, writers: Writers, analyses: Analyses, tracked: Outputs | None
+    ) -> None:
+        """The outputs that are `tracked` must not depend on undefined data."""
+        self._tracked = tracked
         self._function, self._writers, self._analyses = function, writers, analyses
         self._plans: dict[Hashable, Planned] = {}
         self._first_sizes: dict[Hashable, dict[str, int]] = {}
@@ -133,7 +139,7 @@ class JitEngine:
         tables: Sequence[str],
         parameters: Sequence[str],
     ) -> Planned:
-        b = JitBackend(bindings)
+        b = TrackingJit(bindings, self._tracked) if self._tracked else JitBackend(bindings)
         variables = [b.variable() for _ in parameters]
         b.bindings.update(zip(parameters, variables, strict=True))
         given = [_tensor_of(each, Node) for each in arrays]

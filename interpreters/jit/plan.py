@@ -100,6 +100,8 @@ class Plan:
             if isinstance(stop, HostStep):
                 _run_on_host(stop, array_in, state.value_of)
             elif isinstance(stop, Check):
+                if stop.raises:
+                    raise stop.raises
                 error = failure(stop.message, [_resolved(x, state.value_of) for x in stop.sizes])
                 raise stop.site.resolved(state.value_of).blamed_for(error)
         return state.value_of

@@ -183,7 +183,8 @@ class Recorder(SymbolicBackend):
             )
             message = cause.partition(", in the iteration")[0].replace("{", "{{").replace("}", "}}")
             region.effects.append(Check(0, message, (), Site(op, tuple(self.iterations))))
-        self.region, self._known_rooms, self.op = outer
+        finally:
+            self.region, self._known_rooms, self.op = outer
         return region
 
     def _stand_in(self, form: Form, previous: Mutable | None = None) -> Value:

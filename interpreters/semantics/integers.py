@@ -180,5 +180,12 @@ def _dim(op: tensor.DimOp, b: Backend, x: Tensor, axis: Size) -> Size:
 
 
 @semantics.register
+def _empty(op: tensor.EmptyOp, b: Backend, *dynamic: Size) -> Tensor:
+    given = iter(dynamic)
+    shape = tuple(next(given) if n is None else n for n in static_shape(op.tensor))
+    return b.undefined(shape, dtype_in(op.tensor))
+
+
+@semantics.register
 def _extract(op: tensor.ExtractOp, b: Backend, x: Tensor, *position: Size) -> Size:
     return b.element(x, position)

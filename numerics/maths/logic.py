@@ -6,7 +6,7 @@ import numpy as np
 
 from ..architectures import Architecture
 from ..dtypes import F16
-from ..element import Values
+from ..element import Values, choosing
 from .arithmetic import maximum, minimum
 from .intermediates import is_float, rounded
 
@@ -77,6 +77,7 @@ def logical_xor(x: Values, y: Values) -> Values:
     return _truth(x) ^ _truth(y)
 
 
+@choosing(1, 2)
 def select(condition: Values, a: Values, b: Values) -> Values:
     return np.where(_truth(condition), a, b)
 

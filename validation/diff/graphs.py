@@ -84,7 +84,9 @@ class Graph:
         if any(isinstance(op, Matmul) for op in self.ops):
             return None
         has_loops = any(isinstance(op, scf.ForOp) for op in self.ops)
-        return prepare(self.module, function=function_name(self.function)) if has_loops else None
+        if not has_loops:
+            return None
+        return prepare(self.module, function=function_name(self.function), undefined="zero")
 
     @cached_property
     def structure(self) -> list[Any]:

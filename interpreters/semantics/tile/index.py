@@ -38,7 +38,7 @@ def _put(
     """Write whole slices of `x`: as many as have both an index and an update."""
     count = apply("min", b.shape(indices)[0], b.shape(updates)[axis])
     updates = leading(b, updates, replaced(b.shape(x), axis, count))
-    spread = _spread(b, b.fit(indices, (count,)), b.shape(updates), axis)
+    spread = _spread(b, b.padded(indices, (count,)), b.shape(updates), axis)
     return b.scatter(x, spread, updates, axis, combiner)
 
 
@@ -88,7 +88,7 @@ def _index_put(
     rows = b.zeros(count, I64)
     for extent, vector in zip(shape, vectors, strict=False):
         # The gather checks each index against its own axis.
-        checked = b.gather(b.iota(extent), b.fit(vector, count), 0)
+        checked = b.gather(b.iota(extent), b.padded(vector, count), 0)
         rows = b.map(_row_major, [rows, checked, b.size_value(extent)], I64)
     flat = b.reshape(x, (product(shape[: len(vectors)]), *shape[len(vectors) :]))
     written = _put(b, flat, rows, updates, 0, "sum" if op.accumulate else None)
@@ -123,10 +123,10 @@ def _update_cache(
         for each in (cache, b.cast(updates, b.dtype(cache)))
     )
     count = apply("min", product(b.shape(indices)), b.shape(updates)[0])
-    rows = b.fit(b.reshape(indices, (product(b.shape(indices)),)), (count,))
+    rows = b.padded(b.reshape(indices, (product(b.shape(indices)),)), (count,))
     row = common_block(b.shape(updates)[1:], shape[half:])
     # Padding repeats the last real write, or else writes back a row of the cache, at position -1.
-    updates = b.concat([b.fit(updates, (count, *row)), b.fit(flat, (1, *row))], 0)
+    updates = b.concat([b.padded(updates, (count, *row)), b.fit(flat, (1, *row))], 0)
     real = b.map(_unless_padding, [rows, b.iota(count), b.constant(-1, I64)], I64)
     chosen = b.map(_unless_padding, [rows, real, b.reduce(real, "max", [0])], I64)
     rows, updates = (_take(b, each, chosen, 0) for each in (b.fit(rows, (count + 1,)), updates))

@@ -6,7 +6,7 @@ from ....dialects.ascend.types import dtype_in, static_shape
 from ....dialects.tile import layout
 from ....dialects.tile.base import TileOp
 from ....numerics.dtypes import U8, DType, as_dtype
-from ....numerics.element import Values, on_encodings
+from ....numerics.element import Values, choosing, on_encodings
 from ...backend import Backend, Tensor
 from ...registry import semantics
 from ..composites import (
@@ -31,7 +31,7 @@ def _expand(op: layout.Broadcast, b: Backend, x: Tensor) -> Tensor:
             for held, own, room in zip(b.shape(x), *rooms, strict=True)
         )
     source = tuple(1 if own == 1 else n for own, n in zip(rooms[0], shape, strict=True))
-    return b.broadcast(b.fit(x, source), shape)
+    return b.broadcast(b.padded(x, source), shape)
 
 
 @semantics.register
@@ -51,6 +51,7 @@ def _fill_pad(op: layout.FillPadOp, b: Backend, x: Tensor) -> Tensor:
     return filled(b, x, valid_shape(op, b), b.constant(op.scalar, b.dtype(x)))
 
 
+@choosing(0)
 @on_encodings
 def _triangle(x: Values, row: Values, column: Values, diagonal: Values, *, upper: bool) -> Values:
     kept = column - row >= diagonal if upper else column - row <= diagonal
@@ -68,7 +69,7 @@ def _triul(op: layout.TriulOp, b: Backend, x: Tensor) -> Tensor:
 def _concat(op: layout.ConcatOp, b: Backend, *pieces: Tensor) -> Tensor:
     shape, dtype = b.shape(pieces[0]), dtype_in(op.result)
     fitted = [
-        b.fit(b.cast(each, dtype), replaced(shape, op.dim, b.shape(each)[op.dim]))
+        b.padded(b.cast(each, dtype), replaced(shape, op.dim, b.shape(each)[op.dim]))
         for each in pieces
     ]
     return with_valid_shape(op, b, b.concat(fitted, op.dim))
@@ -113,7 +114,7 @@ def _interleave(
     op: layout.InterleaveOp, b: Backend, lhs: Tensor, rhs: Tensor
 ) -> tuple[Tensor, ...]:
     shape = b.shape(lhs)
-    rows = interleaved(b, [lhs, b.fit(rhs, shape)])
+    rows = interleaved(b, [lhs, b.padded(rhs, shape)])
     starts = (replaced((0,) * len(shape), -1, start) for start in (0, shape[-1]))
     return tuple(with_valid_shape(op, b, b.slice(rows, start, shape)) for start in starts)
 
@@ -122,5 +123,5 @@ def _interleave(
 @semantics.register(layout.DeinterleaveSingleOp)
 def _deinterleave(op: TileOp, b: Backend, *pieces: Tensor) -> tuple[Tensor, ...]:
     shape = b.shape(pieces[0])
-    rows = b.concat([b.fit(each, shape) for each in pieces], len(shape) - 1)
+    rows = b.concat([b.padded(each, shape) for each in pieces], len(shape) - 1)
     return tuple(with_valid_shape(op, b, lane(b, rows, first, 2)) for first in (0, 1))

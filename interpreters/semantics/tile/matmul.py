@@ -41,7 +41,7 @@ def _microscaled(b: Backend, rows: Tensor, scales: Tensor, k_first: bool) -> Ten
     count, pairs, two = b.shape(scales)
     runs = b.broadcast(b.reshape(scales, (count, pairs * two, 1)), (count, pairs * two, MX_GROUP))
     spread = b.reshape(runs, (count, pairs * two * MX_GROUP))
-    return b.map(maths.multiply, [rows, b.fit(spread, b.shape(rows))], F32)
+    return b.map(maths.multiply, [rows, b.padded(spread, b.shape(rows))], F32)
 
 
 @semantics.register
@@ -52,7 +52,7 @@ def _matmul(op: matmul.Matmul, b: Backend, lhs: Tensor, rhs: Tensor, *further: T
     columns = b.transpose(rhs, keep if op.transposed[1] else flip)
     (m, k), (n, other_k) = b.shape(rows), b.shape(columns)
     k = apply("min", k, other_k)
-    rows, columns = b.fit(rows, (m, k)), b.fit(columns, (n, k))
+    rows, columns = b.padded(rows, (m, k)), b.padded(columns, (n, k))
     if extras.a_scale is not None:
         rows = _microscaled(b, rows, extras.a_scale, op.trans_a_scale)
         columns = _microscaled(b, columns, extras.b_scale, not op.trans_b_scale)
@@ -61,7 +61,7 @@ def _matmul(op: matmul.Matmul, b: Backend, lhs: Tensor, rhs: Tensor, *further: T
     total = b.matmul(rows, b.transpose(columns, flip), wide)
     for addend, shape in ((extras.bias, (1, n)), (extras.accumulator, (m, n))):
         if addend is not None:
-            total = b.map(maths.add, [total, b.fit(b.cast(addend, wide), shape)], wide)
+            total = b.map(maths.add, [total, b.padded(b.cast(addend, wide), shape)], wide)
     return with_valid_shape(op, b, _written_out(op, b, total, extras.channel_scale))
 
 
@@ -71,6 +71,6 @@ def _written_out(op: matmul.Matmul, b: Backend, total: Tensor, scales: Tensor | 
     if op.scale is not None:
         total = b.map(_times_tensor_scale, [total, b.constant(op.scale, F32)], F32)
     if scales is not None:
-        total = b.map(_times_channel_scale, [total, b.fit(scales, (1, b.shape(total)[1]))], F32)
+        total = b.map(_times_channel_scale, [total, b.padded(scales, (1, b.shape(total)[1]))], F32)
     dtype = dtype_in(op.result)
     return b.cast(total, dtype, saturate=dtype.is_integer)

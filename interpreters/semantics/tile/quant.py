@@ -28,7 +28,7 @@ def _per_row(op: quant.RowScaled, b: Backend, x: Tensor, numbers: Tensor) -> Ten
     shape = b.shape(numbers)
     if len(shape) < len(b.shape(x)):
         numbers = b.reshape(numbers, (*shape[: op.dim], 1, *shape[op.dim :]))
-    return b.cast(b.fit(numbers, replaced(b.shape(x), op.dim, 1)), F32)
+    return b.cast(b.padded(numbers, replaced(b.shape(x), op.dim, 1)), F32)
 
 
 @semantics.register
@@ -64,7 +64,7 @@ def _quant_mx(op: quant.QuantMxOp, b: Backend, x: Tensor) -> tuple[Tensor, Tenso
     codes = b.map(_scale_code, [peaks], U8, largest=FORMATS[dtype].largest, round_up=op.round_up)
     scales = bitcast(b, codes, E8M0)
     scaled = b.cast(b.map(maths.divide, [groups, scales], F32), dtype, saturate=True)
-    result = b.fit(b.reshape(scaled, replaced(shape, axis, count * quant.MX_GROUP)), shape)
+    result = b.padded(b.reshape(scaled, replaced(shape, axis, count * quant.MX_GROUP)), shape)
     scales = b.reshape(scales, replaced(shape, axis, count))
     if axis < len(shape) - 1:
         pairs = b.transpose(split_axis(b, scales, axis, 2), (*range(axis + 1), axis + 2, axis + 1))

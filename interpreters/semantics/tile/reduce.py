@@ -52,7 +52,7 @@ def _pair(op: reduce.Pair, b: Backend, lhs: Tensor, rhs: Tensor) -> Tensor:
 def _accumulate(op: reduce.ReduceAccOp, b: Backend, first: Tensor, *others: Tensor) -> Tensor:
     total = b.widen(promoted(op, b, first))
     for other in others:
-        total = b.map(maths.add, [total, b.fit(other, b.shape(total))], b.dtype(total))
+        total = b.map(maths.add, [total, b.padded(other, b.shape(total))], b.dtype(total))
     return with_valid_shape(op, b, b.cast(total, dtype_in(op.result)))
 
 
@@ -76,7 +76,7 @@ def _keeps_first(first: Values, second: Values, *, largest: bool) -> Values:
 
 @semantics.register
 def _pair_arg(op: reduce.PairArg, b: Backend, *operands: Tensor) -> tuple[Tensor, ...]:
-    value, index, other, other_index = (b.fit(each, b.shape(operands[0])) for each in operands)
+    value, index, other, other_index = (b.padded(each, b.shape(operands[0])) for each in operands)
     keep = b.map(_keeps_first, [value, other], BOOL, largest=op.COMBINER == "max")
     return (
         with_valid_shape(op, b, b.map(maths.select, [keep, value, other], dtype_in(op.value))),
@@ -108,8 +108,8 @@ def _online_update(
     op: reduce.OnlineSoftmaxUpdateOp, b: Backend, *state: Tensor
 ) -> tuple[Tensor, ...]:
     *_, columns = b.shape(state[2])
-    old = [b.fit(each, (1, columns)) for each in state[:2]] + [state[2]]
-    new = [b.fit(each, b.shape(like)) for each, like in zip(state[3:], old, strict=True)]
+    old = [b.padded(each, (1, columns)) for each in state[:2]] + [state[2]]
+    new = [b.padded(each, b.shape(like)) for each, like in zip(state[3:], old, strict=True)]
     maximum = b.map(maths.maximum, [old[0], new[0]], dtype_in(op.maximum))
     fade, weight = (b.map(_exp_below, [each[0], maximum], F32) for each in (old, new))
     return with_valid_shape(op, b, maximum), *(

@@ -40,7 +40,7 @@ def _sort(op: sort.Sort, b: Backend, x: Tensor, labels: Tensor = None) -> tuple[
     if op.k is not None:
         order = leading(b, order, replaced(b.shape(x), op.dim, op.k))
     if labels is not None:
-        indices = b.gather(b.fit(labels, b.shape(x)), order, op.dim)
+        indices = b.gather(b.padded(labels, b.shape(x)), order, op.dim)
     else:
         first = _first_of_tile(op, b, x) if isinstance(op, sort.SortOp) else 0
         indices = _counted_from(b, order, first)
@@ -53,7 +53,7 @@ def _sort(op: sort.Sort, b: Backend, x: Tensor, labels: Tensor = None) -> tuple[
 
 @semantics.register
 def _compare_and_swap(op: sort.CompSwapOp, b: Backend, *operands: Tensor) -> tuple[Tensor, ...]:
-    x, i, y, j = (b.fit(each, b.shape(operands[0])) for each in operands)
+    x, i, y, j = (b.padded(each, b.shape(operands[0])) for each in operands)
     keep = b.map(maths.less_equal if op.ascending else maths.greater_equal, [x, y], BOOL)
     return tuple(
         with_valid_shape(op, b, b.map(maths.select, [keep, *choices], dtype_in(result)))
@@ -98,7 +98,9 @@ def _merge_pairs(op: sort.MergePairs, b: Backend, *rows: Tensor) -> Tensor:
         rows = rows[: op.count]
     shape = b.shape(rows[0])
     axis = len(shape) - 1
-    joined = b.concat([b.fit(x, replaced(shape, -1, b.shape(x)[-1] // 2 * 2)) for x in rows], axis)
+    joined = b.concat(
+        [b.padded(x, replaced(shape, -1, b.shape(x)[-1] // 2 * 2)) for x in rows], axis
+    )
     values, indices = lane(b, joined, 0, 2), bitcast(b, lane(b, joined, 1, 2), I32)
     by_index = b.sort_order(indices, axis, ascending=True)
     by_value = b.sort_order(b.gather(values, by_index, axis), axis, ascending=False)

@@ -25,7 +25,7 @@ def valid_shape(op: TileOp, b: Backend) -> Shape:
 
 
 def with_valid_shape(op: TileOp, b: Backend, result: Tensor) -> Tensor:
-    return result if op.valid is None else b.fit(result, valid_shape(op, b))
+    return result if op.valid is None else b.padded(result, valid_shape(op, b))
 
 
 def conformed(
@@ -41,4 +41,4 @@ def conformed(
         full = [extent for room, extent in zip(own_rooms, extents, strict=True) if room != 1]
         for shape, room in zip(fitted, own_rooms, strict=True):
             shape.append(reduce(maximum, extents) if not full else 1 if room == 1 else full[0])
-    return [b.fit(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]
+    return [b.padded(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]

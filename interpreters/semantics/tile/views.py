@@ -41,7 +41,7 @@ def _read(op: views.Reading, b: Backend, x: Tensor) -> Tensor:
     shape = present if op.valid is None else tuple(map(valid_shape(op, b).__getitem__, order))
     b.require_inside("reads", offsets, shape, room)
     common = shape if held == room or op.valid is None else common_block(shape, present)
-    return b.cast(b.transpose(b.fit(b.slice(x, offsets, common), shape), order), dtype)
+    return b.cast(b.transpose(b.padded(b.slice(x, offsets, common), shape), order), dtype)
 
 
 @semantics.register
@@ -54,7 +54,7 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
         shape = valid_shape(op, b)
         if shape == b.shape(x) and not (any(offsets) or op.atomic or is_continued(op.result)):
             return x
-        into = b.zeros(shape, dtype)
+        into = b.undefined(shape, dtype)
     held = b.shape(into)
     b.require_inside("writes", offsets, b.shape(x), room := _room(op.result, held))
     if held != room:  # What lies beyond the valid block is dropped.
@@ -72,7 +72,7 @@ def _reshape(op: views.ReshapeOp, b: Backend, x: Tensor) -> Tensor:
 
     def in_their_places() -> list[Tensor]:
         """If one valid block does not fill the other, the elements keep their addresses."""
-        return [b.fit(b.reshape(b.fit(x, _room(op.x, held)), _room(op.result, shape)), shape)]
+        return [b.padded(b.reshape(b.padded(x, _room(op.x, held)), _room(op.result, shape)), shape)]
 
     if fills != 0 and not variables_in([fills]):  # Symbols are taken to agree.
         return b.reshape(x, shape)

@@ -1,0 +1,146 @@
+"""Which slots are the kernel's arguments. A dump does not list them, but it numbers them in order.
+
+With `n` tensor arguments, argument `p` has the slot `n + p`, or `2n + p` if any of them leaves a
+shape open. Scratch tensors have later slots.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...dialects.ascend.sizes import Expr
+from ...numerics.errors import AscendError, unknown_name
+from .records import Function, Tensor
+
+PREFIX = "ARG_"
+"""An expression names the argument `x` as `ARG_x`."""
+_ADVICE = "give the kernel's tensor arguments in order, with --arguments"
+
+
+class Argument(NamedTuple):
+    name: str
+    slot: int
+    spellings: frozenset[str]
+    """The names by which expressions may know it."""
+    same_as: int | None = None
+    """The slot of an earlier argument, for which the caller passes the same tensor."""
+
+
+class Boundaries:
+    """The tensors that pass between bodies, by slot."""
+
+    def __init__(self, bodies: Sequence[Function]) -> None:
+        self.tensors: dict[int, list[Tensor]] = {}
+        for body in bodies:
+            for tensor in (*body.inputs, *body.outputs):
+                for slot in body.slots.get(tensor, ()):
+                    self.tensors.setdefault(slot, []).append(tensor)
+        self.read = {slot for x in bodies for each in x.inputs for slot in x.slots[each][:1]}
+        outcasts = [x.slots[each] for x in bodies for each in x.outputs if not each.holds_size]
+        self.written = {slot for slots in outcasts for slot in slots}
+        self._unread = [slots for slots in outcasts if slots and self.read.isdisjoint(slots)]
+
+    def spellings(self, slot: int) -> list[str]:
+        """An assignment renames a tensor, but not the expression for its own dynamic extent."""
+        tensors = self.tensors.get(slot, [])
+        extents: list[Any] = [
+            size
+            for each in tensors
+            for room, size in zip(each.shape, each.valid or (), strict=False)
+            if room is None and isinstance(size, Expr) and size.op == "dim"
+        ]
+        named = [each.args[0].name.removeprefix(PREFIX) for each in extents]
+        symbols = [each.given_name for each in tensors if each.given_name]
+        return list(dict.fromkeys([*(x for x in symbols if x in named), *named, *symbols]))
+
+    def may_be_arguments(self, slots: range) -> bool:
+        """Scratch is always written, and pypto drops any that is never read."""
+        return (
+            min(self.tensors) >= slots.start
+            and all(slot in slots or slot in self.written for slot in self.read - self._sizes())
+            and all(any(slot in slots for slot in each) for each in self._unread)
+            and not any(slot in slots for slot in self._sizes())
+        )
+
+    def _sizes(self) -> set[int]:
+        return {slot for slot, tensors in self.tensors.items() if tensors[0].holds_size}
+
+
+def named_arguments(names: Sequence[str], boundaries: Boundaries) -> list[Argument]:
+    """The arguments with these names, in order. `b=a`, or `a` again, passes `a` once more."""
+    count = len(names)
+    base = count if min(boundaries.tensors, default=count) < 2 * count else 2 * count
+    slots, arguments = range(base, base + count), list[Argument]()
+    for slot, text in zip(slots, names, strict=True):
+        name, _, other = (part.strip() for part in text.partition("="))
+        if not re.fullmatch(r"[^\s=]+", name):
+            raise AscendError(f"'{text}' is not the name of an argument")
+        earlier = {each.name: each.slot for each in arguments}
+        own = boundaries.spellings(slot)
+        if name in earlier:
+            name, other = next((x for x in own if x not in earlier), f"arg{slot - base}"), name
+        if other and other not in earlier:
+            raise AscendError(unknown_name("earlier argument", other, earlier))
+        arguments.append(Argument(name, slot, frozenset([name, *own]), earlier.get(other)))
+    _check_order(arguments, boundaries, slots)
+    return arguments
+
+
+def _check_order(arguments: Sequence[Argument], boundaries: Boundaries, slots: range) -> None:
+    names = ", ".join(each.name for each in arguments)
+    if min(boundaries.tensors, default=slots.start) not in range(slots.start, slots.stop + 1):
+        raise AscendError(f"the kernel does not have {len(slots)} tensor arguments ({names})")
+    for each in arguments:
+        places = [slot for slot in slots if each.name in boundaries.spellings(slot)]
+        if places and each.slot not in places:
+            raise AscendError(
+                f"the kernel's tensor arguments are not ({names}): the dump has '{each.name}' in "
+                "another place, or another number of them"
+            )
+
+
+def inferred_arguments(
+    boundaries: Boundaries, looked_into: Collection[str]
+) -> tuple[list[Argument], bool]:
+    """The arguments as the dump names them, and whether it also tells their order.
+
+    One that only expressions read has no slot in the dump, and takes a place that is left free.
+    """
+    first = min(boundaries.tensors, default=0)
+    is_dynamic = any(None in x.shape for each in boundaries.tensors.values() for x in each)
+    fits: list[tuple[int, range, list[str]]] = []
+    for base in range(first, max(first - 256, 0), -1):
+        for count in [base] * (not is_dynamic) + [base // 2] * (base % 2 == 0):
+            slots = range(base, base + count)
+            listed = [slot for slot in boundaries.tensors if slot in slots]
+            known = {name for slot in listed for name in boundaries.spellings(slot)}
+            unlisted = [name for name in looked_into if name not in known]
+            unused = count - len(listed) - len(unlisted)
+            if listed and unused >= 0 and boundaries.may_be_arguments(slots):
+                fits.append((unused, slots, unlisted))
+    fewest = min((unused for unused, _, _ in fits), default=None)
+    best = [(slots, unlisted) for unused, slots, unlisted in fits if unused == fewest]
+    if len({frozenset(x for x in boundaries.tensors if x in slots) for slots, _ in best}) != 1:
+        raise AscendError(f"the dump does not tell which tensors are arguments; {_ADVICE}")
+    slots, unlisted = best[0]
+    is_ordered = not unlisted or (len(best) == 1 and len(unlisted) == 1 and not fewest)
+    return _with_names(slots, boundaries, list(unlisted)), is_ordered
+
+
+def _with_names(slots: range, boundaries: Boundaries, unlisted: list[str]) -> list[Argument]:
+    arguments: dict[str, Argument] = {}
+    for slot in slots:
+        spellings = boundaries.spellings(slot)
+        if slot not in boundaries.tensors and unlisted:
+            spellings = [unlisted.pop(0)]
+        name = next((x for x in spellings if x not in arguments), f"arg{slot - slots.start}")
+        arguments[name] = Argument(name, slot, frozenset([name, *spellings]))
+    return list(arguments.values())
+
+
+def by_spelling(arguments: Sequence[Argument]) -> Mapping[str, Argument]:
+    """By the symbol in expressions. An argument's own name prevails over another's spelling."""
+    found = {PREFIX + name: each for each in arguments for name in each.spellings}
+    return found | {PREFIX + each.name: each for each in arguments}

@@ -1,0 +1,146 @@
+"""The loops and branches of `program.json`, where each is a function that calls others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...dialects.ascend.sizes import Size
+from ...numerics.errors import AscendError
+from ...numerics.limits import NESTING, OPS
+from .expressions import Expressions
+from .fields import Fields, excerpt
+from .files import Dump
+from .records import Function
+
+_KERNEL, _LOOP = 2, 3
+"""Values of `functype`."""
+_CALLS_ONLY = 0
+"""The `graphtype` of the kernel, of a loop, and of a path through a loop's body."""
+
+
+@dataclass(eq=False)
+class Loop:
+    iterator: str
+    bounds: tuple[Size, Size, Size]
+    body: Sequence[Step]
+    place: str
+
+
+@dataclass(eq=False)
+class Branch:
+    condition: Size
+    sides: tuple[Sequence[Step], Sequence[Step]]
+    """What runs if the condition holds, and what runs if not."""
+    place: str
+
+
+Step = Function | Loop | Branch
+"""A `Function` is a body: straight-line code."""
+
+_Path = tuple[Fields, list[tuple[Size, bool]]]
+
+
+def kernel_in(dump: Dump) -> Fields | None:
+    """The kernel's own function, if `dump` is a whole program with control flow."""
+    for each in dump.functions if len(dump.functions) > 1 else ():
+        kind = each.values.get("functype"), each.values.get("graphtype")
+        if kind == (_KERNEL, _CALLS_ONLY) and each.hash == str(dump.fields.values.get("entryhash")):
+            return each
+    return None
+
+
+def walk(steps: Sequence[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        if isinstance(step, Loop):
+            yield from walk(step.body)
+        elif isinstance(step, Branch):
+            yield from walk([*step.sides[0], *step.sides[1]])
+
+
+class ControlReader:
+    def __init__(self, dump: Dump, read_body: Callable[[Fields], Function]) -> None:
+        self._read_body, self._expressions = (
+            read_body,
+            Expressions(old_numbering=dump.old_numbering),
+        )
+        self._callees = {each.hash: each for each in dump.functions}
+        by_magic = {each.values.get("funcmagic"): each for each in dump.functions}
+        # A call names the root, but the body that it was made from has the slots.
+        for each in dump.functions:
+            if root := by_magic.get(each.get("root_func_magic", int, -1)):
+                self._callees[root.hash] = each
+        self._callers: list[Fields] = []
+        self._ops = 0
+
+    def steps(self, function: Fields) -> list[Step]:
+        """What one call of `function` does."""
+        if function.get("graphtype", int) != _CALLS_ONLY:
+            body = self._read_body(function)
+            self._count(len(body.nodes), function)
+            return [body]
+        if function in self._callers:
+            raise AscendError(f"{function.get('func_magicname', str)} calls itself", function.place)
+        NESTING.check(len(self._callers), "the chain of calls", function.place)
+        self._callers.append(function)
+        calls = list(function.objects("operations"))
+        if function.get("functype", int) == _LOOP:
+            steps: list[Step] = [self._loop(function.object("dynamic"), calls)]
+        else:
+            steps = [step for call in calls for step in self._called(call)]
+        self._callers.pop()
+        return steps
+
+    def _count(self, ops: int, function: Fields) -> None:
+        self._ops += ops
+        OPS.check(self._ops, "the program", function.place)
+
+    def _called(self, call: Fields) -> list[Step]:
+        if (opcode := call.get("opcode", str)) != "CALL":
+            raise AscendError(f"expected a CALL between bodies, found {opcode}", call.place)
+        if (callee := self._callees.get(str(call.values.get("calleehash")))) is None:
+            raise AscendError("no function has its 'calleehash'", call.place)
+        self._count(1, call)
+        return self.steps(callee)
+
+    def _loop(self, dynamic: Fields, calls: Sequence[Fields]) -> Loop:
+        with dynamic:
+            begin, end, step = (
+                self._expressions.read(dynamic.get(key, list)) for key in ("begin", "end", "step")
+            )
+            by_magic = {call.get("opmagic", int): call for call in calls}
+            paths = [self._path(each, by_magic) for each in dynamic.get("paths", list, [])]
+            body = self._chosen(paths, 0) if paths else [x for c in calls for x in self._called(c)]
+        return Loop(dynamic.get("itername", str), (begin, end, step), body, dynamic.place)
+
+    def _path(self, entry: Any, calls: dict[int, Fields]) -> _Path:
+        match entry:
+            case [int(magic), [*tests]] if magic in calls:
+                if all(type(x) is list and len(x) == 2 and type(x[1]) is bool for x in tests):
+                    return calls[magic], [(self._expressions.read(x), taken) for x, taken in tests]
+        raise AscendError(f"the path {excerpt(entry)} is not a call's opmagic and its conditions")
+
+    def _chosen(self, paths: Sequence[_Path], depth: int) -> list[Step]:
+        """Branches that lead to the one path whose conditions all hold, tested in their order."""
+        if not paths:
+            return []
+        call, tests = paths[0]
+        if not tests:
+            if len(paths) > 1:
+                raise AscendError("two paths have the same conditions")
+            return self._called(call)
+        NESTING.check(depth, "a path's conditions")
+        self._count(1, call)
+        condition = tests[0][0]
+
+        def side(holds: bool) -> list[Step]:
+            left = [
+                (each, [test for test in own if test[0] != condition])
+                for each, own in paths
+                if (condition, not holds) not in own
+            ]
+            return self._chosen(left, depth + 1)
+
+        return [Branch(condition, (side(True), side(False)), call.place)]

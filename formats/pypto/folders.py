@@ -1,0 +1,61 @@
+"""The folder of one compilation: its `program.json`, and the dumps of each body at each pass."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from ...numerics.errors import AscendError, unknown_name
+from ..files import read_text
+from .files import Dump, pass_order
+
+PROGRAM = "program.json"
+FIRST_STAGE = "input"
+"""The stage before the first pass whose dumps are there."""
+_DUMP = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)\.json")
+
+
+def programs_in(folder: str | os.PathLike[str]) -> list[Path]:
+    """The `program.json` of the compilation in `folder`, or of each one under it."""
+    own = Path(folder, PROGRAM)
+    return [own] if own.is_file() else sorted(Path(folder).rglob(PROGRAM))
+
+
+def program_in(folder: str | os.PathLike[str]) -> Path:
+    found = programs_in(folder)
+    if len(found) > 1:
+        listed = ", ".join(str(each.parent.relative_to(folder)) for each in found[:3])
+        cause = f"it holds {len(found)} compilations; choose one: {listed}"
+        raise AscendError(cause + ", ..." * (len(found) > 3), os.fspath(folder))
+    if not found:
+        cause = f"it holds no {PROGRAM}, which has the loops and branches; give one body's dump"
+        raise AscendError(cause, os.fspath(folder))
+    return found[0]
+
+
+class Stage:
+    """The dumps of every body at one point of a compilation."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        """`name` is a pass, such as `AutoCast` or `Pass_01_AutoCast`, or else `FIRST_STAGE`."""
+        passes: dict[str, dict[tuple[str, str], Path]] = {}
+        found = [(x, named) for x in folder.rglob("*_*.json") if (named := _DUMP.fullmatch(x.name))]
+        for path, named in sorted(found, key=lambda x: pass_order(x[1][3], int(x[1][2]))):
+            if named[4] != "PROGRAM_ENTRY":
+                passes.setdefault(named[3], {})[named[1], named[4]] = path
+        if not passes:
+            cause = "it holds no dumps of passes; compile with compile_debug_mode=1 to have stages"
+            raise AscendError(cause, str(folder))
+        spellings = {each.lower(): ("After", each) for each in passes}
+        spellings[FIRST_STAGE] = "Before", next(iter(passes))
+        if (key := re.sub(r"^pass_\d+_", "", name.lower())) not in spellings:
+            raise AscendError(unknown_name("stage", name, [FIRST_STAGE, *passes]), str(folder))
+        self._side, self._pass = spellings[key]
+        self._files, self._folder = passes[self._pass], folder
+
+    def dump_of(self, body: str) -> Dump:
+        if (path := self._files.get((self._side, body))) is None:
+            cause = f"it holds no dump of {body} {self._side.lower()} {self._pass}"
+            raise AscendError(cause, str(self._folder))
+        return Dump(read_text(path), str(path))

@@ -1,0 +1,53 @@
+"""The `.tifwkgr` text beside a dump, which keeps some attributes that the JSON has lost."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..files import read_text
+
+_HEADER = re.compile(r"Function (\S+)\[\d+\] ")
+_COMMENT = re.compile(r"\s*/\* .*:(\d{1,9}) \*/\s*")
+_OP = re.compile(r"= !(\d{1,18}) (?:TILE_)?([\w.]+)\(")
+_ATTRIBUTE = re.compile(r"#((?:DYN_)?SCALAR)\{([^}]*)\}")
+NOT_FINITE = ("inf", "-inf", "nan", "-nan")
+
+
+def twin_files(dump: Path, is_program: bool) -> list[Path]:
+    """The file of the same name. For `program.json` without one, those of the latest pass."""
+    if (own := dump.with_name(f"{dump.stem}.tifwkgr")).is_file():
+        return [own]
+    found = sorted(dump.parent.glob("Pass_*/After_*.tifwkgr")) if is_program else []
+    return [each for each in found if each.parent == found[-1].parent]
+
+
+class Twins:
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._by_op: dict[tuple[str, int, str], str] = {}
+        self._by_line: dict[tuple[str, int], set[str]] = {}
+        for path in paths:
+            self._read(read_text(path))
+
+    def _read(self, text: str) -> None:
+        function, line = "", 0
+        for row in text.splitlines():
+            if header := _HEADER.match(row):
+                function = header[1]
+            elif comment := _COMMENT.fullmatch(row):
+                line = int(comment[1])
+            elif op := _OP.search(row):
+                for key, value in _ATTRIBUTE.findall(row):
+                    self._by_op[function, int(op[1]), key] = value
+                    if key == "SCALAR" and value in NOT_FINITE:
+                        self._by_line.setdefault((op[2], line), set()).add(value)
+                line = 0
+
+    def attribute(self, function: str, opmagic: int, key: str) -> str:
+        return self._by_op.get((function, opmagic, key), "")
+
+    def not_finite_on(self, opcode: str, line: int) -> str:
+        """An earlier pass has other ops, but the same constant on the same source line."""
+        values = self._by_line.get((opcode, line), ())
+        return next(iter(values)) if len(values) == 1 else ""
