@@ -25,7 +25,8 @@ from ..dialects.ascend.sizes import (
 from ..numerics.dtypes import DType
 from .backend import Backend, Steps, Tensor, Value
 
-_LONGEST_SIZE = 300
+_serials = count()
+_LONGEST_SIZE = 400
 """Characters. Sizes are trees, so a chain of ops could otherwise double one again and again."""
 _MOST_WIDENINGS = 3
 """A carried extent that has grown this often is taken to have no bound."""
@@ -56,7 +57,6 @@ class SymbolicBackend(Backend):
 
     def __init__(self, bindings: Bindings) -> None:
         super().__init__(bindings)
-        self._serials = count()
         self._rooms_by_loop = defaultdict[Any, dict[tuple[int, int], list[Any]]](dict)
         """For each carried extent that varies, the bounds tried so far. A loop within a loop may be
         recorded several times, and need not find these again."""
@@ -64,7 +64,7 @@ class SymbolicBackend(Backend):
     # Sizes
 
     def variable(self, within: Interval = INT64) -> Variable:
-        return Variable(name=f"%v{next(self._serials):06}", within=within)
+        return Variable(name=f"%v{next(_serials):012}", within=within)
 
     def size(self, size: Size) -> Size:
         resolved = self._resolved(size)

@@ -61,15 +61,24 @@ def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
 
 def check_order(owner: Operation) -> None:
     """Refuse a use before its definition, and so any cycle. xDSL's verifier lets both pass."""
-    if not _is_function(owner) and owner.dialect_name() not in ("ascir", "scf"):
-        return
+    parent = owner.parent_op()
+    if _keeps_order(owner) and not (parent and _keeps_order(parent)):
+        _check_order_within(owner, set())
+
+
+def _keeps_order(op: Operation) -> bool:
+    return _is_function(op) or op.dialect_name() in ("ascir", "scf")
+
+
+def _check_order_within(owner: Operation, ahead: set[Operation]) -> None:
+    """`ahead` has the ops that are yet to give their results."""
     for block in blocks_of(owner):
-        ahead = set(block.ops)
+        ahead.update(block.ops if _keeps_order(owner) else ())
         for op in block.ops:
-            for user in op.walk() if op.regions else (op,):
-                if not ahead.isdisjoint([operand.owner for operand in user.operands]):
-                    raise OpError(user, "uses a value before it is defined")
-            ahead.remove(op)
+            if not ahead.isdisjoint([operand.owner for operand in op.operands]):
+                raise OpError(op, "uses a value before it is defined")
+            _check_order_within(op, ahead)
+            ahead.discard(op)
 
 
 def check_expansion(module: ModuleOp) -> None:

@@ -11,28 +11,29 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import count
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, SSAValue, SSAValues
 
 from .sizes import Shape, Size, Variable, substitute, variables_in
 
-_serials: WeakKeyDictionary[SSAValue, int] = WeakKeyDictionary()
+_variables: WeakKeyDictionary[SSAValue, Variable] = WeakKeyDictionary()
 _next_serial = count()
 
 
 def index_value(value: SSAValue) -> Variable:
     """An SSA value of type `index`, as a size."""
-    if value not in _serials:
-        _serials[value] = next(_next_serial)
-    return Variable(name=f"%{_serials[value]:012}", source=value)
+    if (variable := _variables.get(value)) is None:
+        name = f"%{next(_next_serial):012}"
+        variable = _variables[value] = Variable(name=name, reference=ref(value))
+    return variable
 
 
 @cache
 def placeholder(position: int) -> Variable:
     """What stands in an attribute for the op's index operand at `position`."""
-    return Variable(name=f"operand({position})", source=position)
+    return Variable(name=f"operand({position})")
 
 
 def tensor_count(operands: Sequence[SSAValue]) -> int:

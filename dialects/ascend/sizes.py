@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias, cast
 
 from ...numerics.errors import AscendError
@@ -23,6 +23,8 @@ Bindings: TypeAlias = Mapping[str, Any]
 
 NOT_BOUND = "is not bound"
 _MAX_BITS = 256
+_REMEMBERED = 1 << 15
+"""So many results of each operation are kept. The tiles of a graph repeat a few expressions."""
 INFIX = ("/", "floordiv", "ceildiv", "mod")
 
 
@@ -61,10 +63,10 @@ class Expr:
         return isinstance(other, Expr) and self._text == other._text
 
     def __add__(self, other: Size) -> Size:
-        return total((self, other))
+        return _total(self, other)
 
     def __mul__(self, other: Size) -> Size:
-        return product((self, other))
+        return _product(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -92,12 +94,16 @@ class Expr:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Variable(Expr):
-    """An integer that changes during a run, such as an `index` value. Its name tells it apart."""
+    """An integer that changes during a run, such as an `index` value. No other has its name."""
 
     op: str = "variable"
     within: Interval = ANY
-    source: Any = None
-    """What it stands for, to whoever made it."""
+    reference: Callable[[], Any] | None = None
+    """Gives the SSA value that it stands for. It is weak, since results of arithmetic are kept."""
+
+    @property
+    def source(self) -> Any:
+        return self.reference and self.reference()
 
     @cached_property
     def variables(self) -> frozenset[Variable]:
@@ -157,7 +163,7 @@ def symbols_in(sizes: Iterable[Size]) -> frozenset[str]:
 
 
 def variables_in(sizes: Iterable[Size]) -> frozenset[Variable]:
-    return frozenset().union(*(size.variables for size in sizes if isinstance(size, Expr)))
+    return frozenset().union(*[size.variables for size in sizes if isinstance(size, Expr)])
 
 
 def interval(size: Size) -> Interval:
@@ -189,6 +195,7 @@ def any_of(conditions: Iterable[Size]) -> Size:
     return 1 if 1 in open_ones else apply("max", *open_ones) if open_ones else 0
 
 
+@lru_cache(_REMEMBERED, typed=True)
 def apply(op: str, *args: Size) -> Size:
     """`op(*args)` for a name in `FUNCTIONS` or `LOOKUPS`, folded where that is plain."""
     if op in LOOKUPS:
@@ -263,6 +270,15 @@ def _never_above(a: Size, b: Size, depth: int = 3) -> bool:
 
 
 def total(sizes: Iterable[Size]) -> Size:
+    return _total(*sizes)
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    return _product(*sizes)
+
+
+@lru_cache(_REMEMBERED, typed=True)
+def _total(*sizes: Size) -> Size:
     constant = 0
     coefficients: dict[Expr, int] = {}
     for size in sizes:
@@ -279,7 +295,8 @@ def total(sizes: Iterable[Size]) -> Size:
     return terms[0] if len(terms) == 1 else Expr("+", tuple(terms))
 
 
-def product(sizes: Iterable[Size]) -> Size:
+@lru_cache(_REMEMBERED, typed=True)
+def _product(*sizes: Size) -> Size:
     flat = [factor for size in sizes for factor in _operands_of("*", size)]
     coefficient = _constant(math.prod(factor for factor in flat if isinstance(factor, int)))
     factors = sorted((factor for factor in flat if isinstance(factor, Expr)), key=repr)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from ..ascend.sizes import Expr, Shape, Size, apply
 
 _LONGEST = 2000
 
 
+@lru_cache(1 << 15, typed=True)
 def clamp(extent: Size, room: Size | None) -> Size:
     """`extent`, kept within 0 and `room`. A clamp of a clamp becomes a single one."""
     if isinstance(extent, int) and isinstance(room, int):

@@ -28,6 +28,7 @@ def make_explicit(function: Function) -> None:
     function.nodes = [part for node in function.nodes for part in _parts(node, writers)]
     _connect_aliases(function)
     function.nodes = in_order(function)
+    _drop_zeroed_memory(function)
     _finish_products_last(function)
     _narrow_block_broadcasts(function)
     function.nodes = in_order(function)  # A product may have gained an operand.
@@ -172,6 +173,16 @@ def _inherit_lines(function: Function) -> None:
         if not node.line and node.outputs and (user := users.get(node.outputs[0])):
             node.file, node.line = user.file, user.line
         users.update(dict.fromkeys(node.inputs if node.line else (), node))
+
+
+def _drop_zeroed_memory(function: Function) -> None:
+    """The parts of a split product name the zeroed memory to which they are added, to follow it."""
+    has_atomics = any(x.is_atomic and issubclass(x.kind, Writing) for x in function.nodes)
+    for node in function.nodes:
+        if issubclass(node.kind, matmul.Matmul) and node.attributes.get("op_attr_gm_acc"):
+            is_step = node.kind.ACCUMULATES
+            if (has_atomics or is_step) and len(node.inputs) > 2 + is_step:
+                node.inputs.pop()
 
 
 def _finish_products_last(function: Function) -> None:

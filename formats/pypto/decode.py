@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import Any
 
 from ...dialects.ascend.base import is_unbounded
@@ -13,10 +12,10 @@ from ...dialects.tile.views import Memory, Placed, Reading, Writing
 from ...numerics import dtypes
 from ...numerics.errors import AscendError
 from ...numerics.limits import OPS
-from .expressions import Expressions, free_parameter
+from .expressions import CallArguments, Expressions, free_parameter
 from .fields import Fields, excerpt, expect
 from .files import Dump
-from .records import DumpedOp, Function, Placement, Tensor
+from .records import DumpedOp, Function, Placement, Tensor, is_marker
 
 _DTYPE_NAMES = "i4 i8 i16 i32 i64 e4m3fn f16 f32 bf16 - hif8 u8 u16 u32 u64 bool f64 e4m3fn e5m2"
 # Types 20 and 21 are named as pairs of 4-bit floats, but their shapes count single elements.
@@ -66,6 +65,8 @@ def decode(
     nodes: list[DumpedOp] = []
     moves: dict[Tensor, list[tuple[DumpedOp, int]]] = {}
     for op in source.objects("operations"):
+        if dump.drops_markers and is_marker(op.get("opcode", str)):
+            continue
         operands, results = (
             [tensors[known(magic, op)] for magic in op.get(key, list)]
             for key in ("ioperands", "ooperands")
@@ -171,7 +172,7 @@ def _node(
         node.callee = str(op.values.get("calleehash"))
         # The attribute starts with the callee's hash, which old dumps write in two halves.
         is_old = len(attr) > 1 and type(attr[1]) is int and attr[1] > len(attr)
-        node.arguments = [] if is_old else _arguments(iter(attr[1:]), expressions)
+        node.arguments = CallArguments([] if is_old else list(_argument_lists(attr)), expressions)
     elif opcode in _VIEWS and attr:
         node.placement = _view(attr, node, expressions)
     elif inputs and outputs and _is_copy(attr):
@@ -237,5 +238,12 @@ def _copy(attr: list[Any], expressions: Expressions) -> Placement:
     return Placement(offsets, valid, _MEMORIES.get(memory), bool(writes), shape, parameter)
 
 
-def _arguments(items: Iterator[Any], expressions: Expressions) -> list[list[Size]]:
-    return _counted(items, lambda length: _counted(chain([length], items), expressions.read))
+def _argument_lists(attr: list[Any]) -> Iterator[list[Any]]:
+    position = 2
+    for _ in range(expect(attr[1], int, "a count in 'attr'") if attr[1:] else 0):
+        length = expect(_next(iter(attr[position : position + 1])), int, "a count in 'attr'")
+        entries = attr[position + 1 : position + 1 + length]
+        if len(entries) != length:
+            raise AscendError("'attr' ends too early")
+        yield entries
+        position += 1 + length

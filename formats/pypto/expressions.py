@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from ...dialects.ascend.sizes import Expr, Size, apply, symbol
@@ -15,16 +17,19 @@ from .fields import excerpt, expect
 
 _CONSTANT, _SYMBOL, _OPERATION = range(3)
 _OPERATORS = "pos neg not + - * truncdiv rem eq ne lt le gt ge min max call min max and or".split()  # noqa: SIM905
+_ATOMS = frozenset((int, str))
 _COUNTED = (16, 17, 18)
 _OLD_OPERATORS = [*_OPERATORS[:14], "and", "or", "min", "max", "call"]
-_OLD_CALL = re.compile(r'\b2,\s*18,\s*\d+,\s*1,\s*"RUNTIME_(Get|COA_|Is)')
+_CALL = re.compile('"RUNTIME_(Get|COA_|Is)')
+_OLD_CALL_HEAD = re.compile(r"\b2,\s*18,\s*\d+,\s*1,\s*$")
 _PARAMETER = re.compile(r"COA_GET_PARAM(_OFFSET|_SHAPE|_RAW_?SHAPE|_VALID_SHAPE)?(_MAYBE_CONST)?")
 _PARAMETER_GROUPS = {"_OFFSET": 0, "_SHAPE": 1, "_RAWSHAPE": 2, "_RAW_SHAPE": 2, "_VALID_SHAPE": 3}
 
 
 def has_old_numbering(text: str) -> bool:
     """Releases of 2025 gave a call the number that `max` has now."""
-    return _OLD_CALL.search(text) is not None
+    call = _CALL.search(text)
+    return bool(call and _OLD_CALL_HEAD.search(text[max(call.start() - 1000, 0) : call.start()]))
 
 
 def free_parameter(index: int) -> Size:
@@ -45,7 +50,7 @@ class Expressions:
     parameter: Callable[[int], Size] = free_parameter
     """An entry of the list that the root passes to a leaf."""
     old_numbering: bool = False
-    _known: dict[str, Size] = field(default_factory=dict)
+    _known: dict[tuple[Any, ...], Size] = field(default_factory=dict)
 
     def read(self, written: Any) -> Size:
         if type(written) is int:
@@ -53,7 +58,9 @@ class Expressions:
         items = expect(written, list, "an expression")
         if len(items) == 2 and items[0] == _CONSTANT:
             return _signed(items[1])
-        if (key := repr(items)) not in self._known:
+        if not _ATOMS.issuperset(map(type, items)):
+            raise AscendError(f"the expression {excerpt(items)} is not a flat list")
+        if (key := tuple(items)) not in self._known:
             rest = iter(items)
             try:
                 size = self._next(rest, 0)
@@ -131,6 +138,44 @@ class Expressions:
             case [int(rank), int(base), int(axis)] if group:
                 return self.parameter(base + 1 + _PARAMETER_GROUPS[group] * rank + axis)
         raise AscendError(f"cannot tell which of a leaf's parameters {arguments} names")
+
+
+class CallArguments:
+    """What a root's CALL passes: a list for each tensor of the leaf, and then one for each scalar.
+
+    A tensor's list has a placeholder, and then its offsets, extents, raw shape and valid shape.
+    Few entries are ever used, so each is read on demand.
+    """
+
+    def __init__(self, lists: Sequence[Sequence[Any]], expressions: Expressions) -> None:
+        self._lists, self._read = lists, expressions.read
+        self._entries = [entry for each in lists for entry in each]
+        self._ends = list(accumulate(map(len, lists)))
+
+    def __getitem__(self, number: int) -> Size:
+        """Entries are numbered from 1, through all the lists."""
+        if not 1 <= number <= len(self._entries):
+            passed = len(self._entries)
+            raise AscendError(f"the call passes {passed} parameters, but its leaf reads {number}")
+        return self._read(self._entries[number - 1])
+
+    def list_of(self, number: int) -> int:
+        return bisect_right(self._ends, number - 1)
+
+    def valid_extent(self, raw_shape: Sequence[int | None], axis: int) -> Size | None:
+        """That of a tensor whose list is not named, if all lists with its raw shape agree on it."""
+        rank, wanted = len(raw_shape), [[_CONSTANT, extent] for extent in raw_shape]
+        alike = (x for x in self._lists if x[1 + 2 * rank : -rank] == wanted)
+        return _agreed(self._read(each[axis - rank]) for each in alike) or None
+
+    def scalar(self) -> Size | None:
+        """The value of an op's dynamic scalar, if all the scalars agree on it."""
+        return _agreed(self._read(each[0]) for each in self._lists if len(each) == 1)
+
+
+def _agreed(sizes: Iterable[Size]) -> Size | None:
+    found = set(sizes)
+    return found.pop() if len(found) == 1 else None
 
 
 def _signed(value: Any) -> int:

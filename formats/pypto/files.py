@@ -39,6 +39,8 @@ class Dump:
             raise AscendError(cause, name)
         self.functions = list(self.fields.objects("functions"))
         self.old_numbering = has_old_numbering(text)
+        self.drops_markers = False
+        """Whether to leave out the ops that compute nothing, such as flags and barriers."""
 
     def only_function(self) -> Fields:
         if len(self.functions) != 1:
@@ -81,7 +83,9 @@ class Dump:
     def _beside(self, name: str, what: str) -> Dump:
         if not os.path.isfile(path := self.path.parent / name):
             raise AscendError(f"{what} must lie beside it, in '{name}'", str(self.path))
-        return Dump(read_text(path), str(path))
+        beside = Dump(read_text(path), str(path))
+        beside.drops_markers = self.drops_markers
+        return beside
 
     def complete(self, node: DumpedOp, function: str, parameter: Callable[[int], Size]) -> None:
         """Give `node` the attributes that only the `.tifwkgr` twin of the file has kept."""

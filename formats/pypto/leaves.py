@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import operator
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import accumulate, takewhile
+from itertools import takewhile
 
 from ...dialects.ascend.shapes import swap_last_two
 from ...dialects.ascend.sizes import Expr, Shape, Size, apply, product, substitute, symbols_in
@@ -15,9 +14,13 @@ from ...dialects.tile.views import Placed, Reading, Writing
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING, OPS
 from .decode import decode
+from .expressions import CallArguments
 from .fields import Fields
-from .files import Dump
+from .files import LOST, Dump
 from .records import DumpedOp, Function, Placement, Tensor
+
+_SIZED_BY_CALL = ("VEC_DUP", "EXPAND", "RESHAPE", "GATHER", "GATHER_IN_UB", "GATHER_IN_L1")
+"""The ops whose valid extents the call passes, in a list that the leaf does not name."""
 
 
 def inline_leaves(
@@ -34,30 +37,32 @@ def inline_leaves(
 
 
 def _instance(call: DumpedOp, dump: Dump, source: Fields, input_names: list[str]) -> list[DumpedOp]:
-    parameters = [size for group in call.arguments for size in group]
+    arguments = call.arguments
+    assert arguments is not None
 
-    def parameter(index: int) -> Size:
-        if not 1 <= index <= len(parameters):
-            cause = f"passes {len(parameters)} parameters, but its leaf reads number {index}"
-            raise AscendError(f"the call {cause}", call.place)
-        return parameters[index - 1]
+    def parameter(number: int) -> Size:
+        try:
+            return arguments[number]
+        except AscendError as error:
+            raise AscendError(error.cause, call.place) from None
 
     leaf = decode(dump, source, parameter, input_names)
     actual, formal = [*call.inputs, *call.outputs], [*leaf.inputs, *leaf.outputs]
     if (len(call.inputs), len(actual)) != (len(leaf.inputs), len(formal)):
         counts = f"{len(leaf.inputs)} inputs and {len(leaf.outputs)} outputs"
         raise AscendError(f"the call does not match the {counts} of {leaf.name}", call.place)
-    ends = list(accumulate(map(len, call.arguments)))
     passed = dict(zip(formal, actual, strict=True))
     for node in leaf.nodes:
         node.name = f"{node.name} in call {call.name}"
         _place_windows(node, passed)
-    resolve_extents(leaf)
+        if node.attributes.get("DYN_SCALAR") == LOST and (scalar := arguments.scalar()) is not None:
+            node.attributes["DYN_SCALAR"] = scalar
+    resolve_extents(leaf, arguments)
     for node in leaf.nodes:
         by_operand: dict[Tensor, Tensor] = {}
         # A leaf may list one tensor twice where another of its calls passes two different ones.
         if node.placement and node.placement.parameter is not None:
-            position = bisect_right(ends, node.placement.parameter - 1)
+            position = arguments.list_of(node.placement.parameter)
             by_operand = dict(
                 zip(formal[position : position + 1], actual[position : position + 1], strict=True)
             )
@@ -78,14 +83,17 @@ def _place_windows(node: DumpedOp, passed: dict[Tensor, Tensor]) -> None:
             node.placement.offsets = passed.get(window, window).origin
 
 
-def resolve_extents(function: Function) -> None:
+def resolve_extents(function: Function, arguments: CallArguments | None = None) -> None:
     """Replace the `sym_*` names of valid extents, whose table a dump leaves out."""
     tensors = function.tensors()
-    owners = {
-        f"sym_{tensor.magic}_dim_{axis}": (tensor, axis)
-        for tensor in tensors
-        for axis in range(len(tensor.shape))
-    }
+    owners: dict[str, tuple[Tensor, int]] = {}
+    for tensor in tensors:  # A tensor that is loaded again keeps the names of the first.
+        for axis, size in enumerate(tensor.valid or ()):
+            if isinstance(size, Expr) and size.name.startswith("sym_"):
+                is_own = size.name == f"sym_{tensor.magic}_dim_{axis}"
+                owners[size.name] = (
+                    (tensor, axis) if is_own else owners.get(size.name, (tensor, axis))
+                )
     values: dict[str, Size] = {}
 
     def resolved(size: Size) -> Size:
@@ -103,6 +111,11 @@ def resolve_extents(function: Function) -> None:
                 values[repr(name)] = size
 
     for node in function.nodes:
+        if arguments and node.opcode in _SIZED_BY_CALL and node.outputs:
+            result = node.outputs[0]
+            for axis, name in enumerate(result.valid or ()):
+                if (extent := arguments.valid_extent(result.raw_shape, axis)) is not None:
+                    equate((name,), (extent,))
         if node.placement and not node.placement.writes:
             equate(node.outputs[0].valid, node.placement.valid or _present(node, node.placement))
         elif node.opcode == "RESHAPE" and node.inputs and node.outputs:

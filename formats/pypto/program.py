@@ -10,7 +10,6 @@ from xdsl.dialects.func import FuncOp
 
 from ...dialects.ascend.functions import ENTRY_KEY
 from ...dialects.ascend.places import location
-from ...dialects.tile.lowered import Marker
 from ...dialects.tile.views import Memory
 from ...numerics.errors import AscendError
 from ..files import NEEDS_PROGRAM
@@ -54,9 +53,8 @@ def _read_kernel(
         if dumps:
             reader = _Reader(dumps.dump_of(source.get("func_magicname", str)), [])
             source = reader.dump.only_function()
-        body = reader.function(source)
-        body.nodes = [each for each in body.nodes if not issubclass(each.kind, Marker)]
-        make_explicit(body)
+        reader.dump.drops_markers = True
+        make_explicit(body := reader.function(source))
         return body
 
     name = kernel.get("rawname", str, "kernel").removeprefix("TENSOR_")

@@ -10,13 +10,15 @@ from typing import Any
 from ...dialects.ascend.sizes import Expr, Shape, Size, apply, symbol
 from ...dialects.tile import Tile
 from ...dialects.tile.base import TileOp
+from ...dialects.tile.lowered import Marker
 from ...dialects.tile.opaque import UnknownOp
 from ...dialects.tile.views import Memory
 from ...numerics.dtypes import DType
+from .expressions import CallArguments
 
 UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
 """The ops whose tiles each update one operand in place, and so share their result."""
-_MADE_UP_NAMES = ("View_", "INCAST_", "OUTCAST_", "TENSOR_")
+_MADE_UP_NAMES = ("View_", "INCAST_", "OUTCAST_", "TENSOR_", "Assemble_")
 
 
 @dataclass(eq=False)
@@ -101,8 +103,7 @@ class DumpedOp:
     cube: Sequence[int] = ()
     callee: str = ""
     """The hash of the function that a CALL runs."""
-    arguments: list[list[Size]] = field(default_factory=list)
-    """A CALL's parameters: a list for each of its operands and results, and then others."""
+    arguments: CallArguments | None = None
 
     @property
     def kind(self) -> type[TileOp]:
@@ -162,6 +163,12 @@ class Function:
             for tensor in dict.fromkeys(node.outputs):
                 found.setdefault(tensor, []).append(node)
         return found
+
+
+@cache
+def is_marker(opcode: str) -> bool:
+    """Whether the op only reserves memory or orders pipes."""
+    return issubclass(_ops_by_opcode().get(opcode.removeprefix("TILE_"), UnknownOp), Marker)
 
 
 @cache

@@ -31,18 +31,20 @@ class CheckBuffers(AscendPass):
     name = "tile-check-buffers"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        seen: set[SSAValue] = set()
-        faults: list[OpError] = []
-        for each in op.walk():
-            if isinstance(each, Matmul):
-                faults += _cube_faults(each)
-            elif isinstance(each, Pointwise | PureOp):
-                for tile in _in_unified_buffer(each):
-                    if tile not in seen:
-                        seen.add(tile)
-                        room = architecture_of(each).ub_bytes
-                        faults += _fault(each, static_shape(tile), dtype_in(tile), "UB", room)
-        report(faults)
+        report(list(oversized_tiles(op)))
+
+
+def oversized_tiles(module: ModuleOp) -> Iterator[OpError]:
+    seen: set[SSAValue] = set()
+    for op in module.walk():
+        if isinstance(op, Matmul):
+            yield from _cube_faults(op)
+        elif isinstance(op, Pointwise | PureOp):
+            for tile in _in_unified_buffer(op):
+                if tile not in seen:
+                    seen.add(tile)
+                    room = architecture_of(op).ub_bytes
+                    yield from _fault(op, static_shape(tile), dtype_in(tile), "UB", room)
 
 
 def _in_unified_buffer(op: TileOp) -> Sequence[SSAValue]:

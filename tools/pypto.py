@@ -1,0 +1,119 @@
+"""`on_cpu`: run a `@pypto.frontend.jit` kernel on this machine, with no CANN and no NPU."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from functools import wraps
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..dialects.symbols import Symbols
+from ..formats import load
+from ..formats.pypto.arguments import PREFIX
+from ..interpreters import Kernel, prepare
+from ..interpreters.kernel import EngineName, OnUndefined
+from ..interpreters.numpy_backend import encodings
+from ..numerics.arrays import as_array
+from ..numerics.errors import AscendError
+from .pypto_compiler import Call, compiling, is_cached, kernel_class, place_of_kernel
+
+__all__ = ["on_cpu"]
+
+_programs = WeakKeyDictionary[Any, dict[Hashable, "_Program"]]()
+"""For each kernel, by signature."""
+
+
+def on_cpu(
+    kernel: Any, *, engine: EngineName = "auto", undefined: OnUndefined = "error"
+) -> Callable[..., None]:
+    """A function with the signature of `kernel`, which writes the results into its torch tensors.
+
+    The installed pypto compiles the kernel, once for each signature, and the final program runs on
+    `engine`. If the run fails, as when an output depends on undefined data, no tensor is changed.
+    """
+    if not isinstance(kernel, kernel_class()):
+        found = type(kernel).__name__
+        raise AscendError(f"on_cpu takes a @pypto.frontend.jit function, not a {found}")
+    programs = _programs.setdefault(kernel, {})
+
+    @wraps(kernel._original_func)
+    def run(*args: Any, **kwargs: Any) -> None:
+        call = Call.of(kernel, args, kwargs)
+        try:
+            arguments = _argument_names(call)
+        except AscendError as error:
+            raise AscendError(error.cause, place_of_kernel(kernel)) from None
+        key = (engine, undefined, *arguments, *_signature(call))
+        if key not in programs or not is_cached(kernel):
+            with compiling(kernel, call) as compiled:
+                module = load(compiled.program, arguments=arguments)
+            options: Any = {"engine": engine, "undefined": undefined}
+            programs[key] = _Program(prepare(module, bindings=compiled.lost_constants, **options))
+        programs[key].run(call)
+
+    return run
+
+
+def _signature(call: Call) -> list[Hashable]:
+    """All that a compilation depends on."""
+    try:
+        constants = pickle.dumps(call.constants)
+    except (pickle.PicklingError, AttributeError, TypeError):  # Such as a local class.
+        constants = repr([(x, getattr(x, "__dict__", x)) for x in call.constants.values()])
+    return [constants, *(each.dtype for each in call.tensors), *call.compiled_shapes()]
+
+
+def _argument_names(call: Call) -> list[str]:
+    """As `load` takes them: `b=a` says that the caller passes one tensor for both."""
+    names: list[str] = []
+    firsts: dict[Hashable, str] = {}
+    for tensor, annotation in zip(call.tensors, call.annotations, strict=True):
+        name = annotation.name
+        if not isinstance(tensor, sys.modules["torch"].Tensor) or tensor.device.type != "cpu":
+            found = getattr(tensor, "device", None) or type(tensor).__name__
+            raise AscendError(f"'{name}' must be a torch tensor on the CPU; found {found}")
+        layout = None if tensor.is_contiguous() else (tensor.shape, tensor.stride())
+        memory = tensor.data_ptr(), tensor.numel(), tensor.dtype, layout
+        first = firsts.setdefault(memory, name) if tensor.numel() else name
+        names.append(name if first == name else f"{name}={first}")
+    return names
+
+
+class _Program:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._measured = sorted(Symbols.of(kernel.module.walk()).ranks)
+        """The arguments of which the kernel uses nothing but the shape."""
+
+    def run(self, call: Call) -> None:
+        kernel = self._kernel
+        tensors = dict(zip((each.name for each in call.annotations), call.tensors, strict=True))
+        arrays = {
+            each.name: np.atleast_1d(as_array(tensors[each.name], f"'{each.name}'"))
+            for each in (*kernel.inputs, *kernel.outputs)
+        }
+        _check_apart(arrays, [each.name for each in kernel.outputs])
+        shapes = {
+            name: np.broadcast_to(np.int8(0), tensors[name.removeprefix(PREFIX)].shape)
+            for name in self._measured
+            if name.removeprefix(PREFIX) in tensors
+        }
+        results = kernel.run([arrays[each.name] for each in kernel.inputs], None, shapes)
+        for output, result in zip(kernel.outputs, results, strict=True):
+            encodings(output.accept_destination(arrays[output.name]))[...] = encodings(result)
+
+
+def _check_apart(arrays: dict[str, np.ndarray], written: Sequence[str]) -> None:
+    """A program knows that two arguments are one tensor, but not that they overlap in part."""
+
+    def memory(name: str) -> Hashable:
+        return arrays[name].ctypes.data, arrays[name].size, arrays[name].dtype
+
+    for name in written:
+        for other, array in arrays.items():
+            if memory(other) != memory(name) and np.shares_memory(arrays[name], array):
+                raise AscendError(f"the kernel writes '{name}', which overlaps '{other}' in part")

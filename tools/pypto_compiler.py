@@ -1,0 +1,190 @@
+"""Compiles a kernel with the installed pypto, and leaves its options and the disk as they were.
+
+pypto has no public way to compile without running, so this file alone uses its private members.
+"""
+
+from __future__ import annotations
+
+import copy
+import ctypes
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from ..formats.pypto.failures import TILING_PASS, oversized_tile
+from ..formats.pypto.folders import PROGRAM, program_in
+from ..numerics.architectures import DEFAULT_ARCHITECTURE
+from ..numerics.errors import AscendError
+
+KNOWN_RELEASES = ("0.2.0",)
+_INSTALL = "install it with: pip install 'ascend-xdsl[pypto]'"
+_STRATEGY = "PVC2_OOO"
+_LOCK = threading.Lock()
+"""pypto compiles into one global program."""
+
+
+def import_pypto() -> Any:
+    """The module, if it is a release whose private members we know."""
+    try:
+        release, pypto = metadata.version("pypto"), import_module("pypto")
+    except ImportError as error:
+        raise AscendError(f"this needs pypto and torch ({error}); {_INSTALL}") from None
+    if release not in KNOWN_RELEASES:
+        known = " and ".join(KNOWN_RELEASES)
+        raise AscendError(f"pypto {release} is installed, and only {known} is known; {_INSTALL}")
+    return pypto
+
+
+def kernel_class() -> Any:
+    """That of a `@pypto.frontend.jit` function."""
+    import_pypto()
+    return import_module("pypto.frontend.parser.entry").JitCallableWrapper
+
+
+class Call(NamedTuple):
+    """The arguments of one call of a kernel."""
+
+    tensors: Sequence[Any]
+    constants: Mapping[str, Any]
+    """The arguments that are no tensors, which pypto compiles in."""
+    annotations: Sequence[Any]
+
+    @classmethod
+    def of(cls, kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
+        try:
+            return cls(*kernel._parse_call_args(args, kwargs))
+        except RuntimeError as error:
+            raise AscendError(str(error), place_of_kernel(kernel)) from None
+
+    def compiled_shapes(self) -> Iterator[tuple[int | None, ...]]:
+        """The shape of each tensor, with `None` for an axis that the kernel leaves dynamic."""
+        pypto = sys.modules["pypto"]
+        for tensor, annotation in zip(self.tensors, self.annotations, strict=True):
+            dynamic = [
+                axis
+                for axis, extent in enumerate(annotation.shape)
+                if isinstance(extent, pypto.SymbolicScalar) or extent in (pypto.DYN, pypto.DYNAMIC)
+            ]
+            yield tuple(None if axis in dynamic else n for axis, n in enumerate(tensor.shape))
+
+
+class Compiled(NamedTuple):
+    program: Path
+    lost_constants: dict[str, list[float]]
+    """Bindings for the constants that no dump has."""
+
+
+def is_cached(kernel: Any) -> bool:
+    return kernel._use_cache
+
+
+def place_of_kernel(kernel: Any) -> str:
+    code = kernel._original_func.__code__
+    return f"{code.co_filename}:{code.co_firstlineno}"
+
+
+@contextmanager
+def compiling(kernel: Any, call: Call) -> Iterator[Compiled]:
+    """Compile, and give the `program.json`, which lasts until the block ends."""
+    pypto = import_pypto()
+    with _LOCK, tempfile.TemporaryDirectory(prefix="ascend-xdsl-") as folder:
+        output = Path(folder, "output")
+        with patch.dict(os.environ, TILE_FWK_OUTPUT_DIR=str(output), PYPTO_HOME=folder):
+            try:
+                with _noting_constants(pypto) as constants:
+                    _compile(pypto, kernel, call)
+            except Exception as error:
+                if "Run pass failed" not in str(error):
+                    raise
+                raise _failure(pypto, kernel, call, output) from None
+        program = program_in(output)
+        # JSON has no infinities and no expressions, and pypto's text form has both.
+        if any(each in program.read_bytes() for each in (b"null", b"DYN_SCALAR")):
+            program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
+        yield Compiled(program, constants)
+
+
+def _compile(pypto: Any, kernel: Any, call: Call) -> None:
+    """Stop once the program is written: before the control code, the kernels and the cost model."""
+    own = copy.copy(kernel)
+    own.kwargs = dict(call.constants)
+    own._runtime_options = {**kernel._runtime_options, "run_mode": pypto.RunMode.SIM.value}
+    own._host_options = {
+        **(kernel._host_options or {}),
+        "compile_stage": pypto.CompStage.EXECUTE_GRAPH,
+    }
+    own._debug_options = {"compile_debug_mode": 0, "runtime_debug_mode": 0}
+    own._verify_options = {"enable_pass_verify": False}
+    own._run_with_cpu = lambda *tensors: None
+    try:
+        own._execute_kernel([x.detach().contiguous() for x in call.tensors], call.annotations)
+    except BaseException:
+        _recover(pypto)
+        raise
+
+
+def _recover(pypto: Any) -> None:
+    """After a failure pypto takes the next kernel for a nested one, or waits for it for ever.
+
+    Its compiling thread has ended, and its queue still holds functions that are then freed.
+    """
+    pypto._controller.Controller.end_function()
+    pypto._utils._source_location_depth = 0
+    library = ctypes.CDLL(str(Path(pypto.__file__).with_name("lib") / "libtile_fwk_interface.so"))
+
+    def method(name: str) -> Any:
+        return library[f"_ZN3npu8tile_fwk11HostMachine{len(name)}{name}Ev"]
+
+    get_instance = method("GetInstance")
+    get_instance.restype = ctypes.c_void_p
+    for name in ("ClearStashFuncQueue", "DestroyThread"):
+        method(name)(ctypes.c_void_p(get_instance()))
+
+
+@contextmanager
+def _noting_constants(pypto: Any) -> Iterator[dict[str, list[float]]]:
+    """A `where` of two numbers is dumped without them, so they are noted as the kernel is traced."""
+    native, found, line = pypto.pypto_impl, dict[str, list[float]](), [0]
+    where, set_location = native.Where, native.SetLocation
+
+    def note_location(file: str, number: int, *rest: Any) -> Any:
+        line[0] = number
+        return set_location(file, number, *rest)
+
+    def note_where(condition: Any, *choices: Any) -> Any:
+        if all(isinstance(each, native.Element) for each in choices):
+            numbers = list(map(_number_in, choices))
+            if repr(found.setdefault(f"where_ss_line{line[0]}", numbers)) != repr(numbers):
+                cause = "'where' gets two pairs of numbers on this line, and pypto dumps neither"
+                raise AscendError(f"{cause}; make one of them a tensor, with pypto.full")
+        return where(condition, *choices)
+
+    with patch.multiple(native, Where=note_where, SetLocation=note_location):
+        yield found
+
+
+def _number_in(element: Any) -> float:
+    return element._get_float_data() if element._is_float() else element._get_signed_data()
+
+
+def _failure(pypto: Any, kernel: Any, call: Call, output: Path) -> AscendError:
+    """Compile again, with dumps of the tiled graph to look into."""
+    setting = _STRATEGY, TILING_PASS, pypto.PassConfigKey.KEY_DUMP_GRAPH
+    was_on = pypto.get_pass_config(*setting, False)
+    pypto.set_pass_config(*setting, True)
+    try:
+        with suppress(Exception), redirect_stdout(None), redirect_stderr(None):
+            _compile(pypto, kernel, call)  # It fails in the same way.
+    finally:
+        pypto.set_pass_config(*setting, was_on)
+    if tile := oversized_tile(output, DEFAULT_ARCHITECTURE):
+        return AscendError(f"pypto cannot compile the kernel: {tile.cause}", tile.place)
+    cause = f"a pass of pypto failed before it wrote {PROGRAM}, and no tile is too large"
+    return AscendError(cause, place_of_kernel(kernel))

@@ -1,0 +1,33 @@
+"""`pytest --pypto-on-cpu`. pytest loads this file for every suite, so it imports little."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("ascend-xdsl").addoption(
+        "--pypto-on-cpu",
+        action="store_true",
+        help="compute the values of every @pypto.frontend.jit kernel on the CPU",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if not config.getoption("pypto_on_cpu"):
+        return
+    from ..numerics.errors import AscendError
+    from .pypto import on_cpu
+    from .pypto_compiler import kernel_class
+
+    def call(kernel: Any, *args: Any, **kwargs: Any) -> None:
+        on_cpu(kernel)(*args, **kwargs)
+
+    patches = pytest.MonkeyPatch()
+    config.add_cleanup(patches.undo)
+    try:
+        patches.setattr(kernel_class(), "__call__", call)
+    except AscendError as error:
+        raise pytest.UsageError(f"--pypto-on-cpu: {error}") from None
