@@ -13,10 +13,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 
 from ..dialects.ascend.functions import (
+    WRITE_ONLY_KEY,
     body_of,
     entry_point,
     function_name,
     input_names,
+    listed,
     output_names,
     returned,
 )
@@ -77,6 +79,8 @@ class Kernel:
             named_outputs = zip(output_names(entry), returned(entry), strict=True)
             self.inputs = [Parameter.of(*each, "input") for each in named_inputs]
             self.outputs = [Parameter.of(*each, "output") for each in named_outputs]
+            self.write_only = listed(entry, WRITE_ONLY_KEY)
+            """The inputs that only hold an output's earlier content. A call may leave them out."""
         self.bindings = _checked(bindings)
         if engine == "jit" and (functions or listeners):
             raise AscendError("interpreter functions and listeners need the numpy engine")
@@ -157,6 +161,8 @@ class Kernel:
         bindings: Mapping[str, Any] | None,
         warm_key: Hashable,
     ) -> list[np.ndarray]:
+        if self.write_only and len(inputs) == len(self.inputs) - len(self.write_only):
+            inputs, warm_key = self._with_write_only(inputs, out), None
         _check_count(inputs, self.inputs, "input")
         arrays = [each.accept(given) for each, given in zip(self.inputs, inputs, strict=True)]
         targets = None
@@ -183,6 +189,18 @@ class Kernel:
         if warm_key and planned and planned.is_fixed and all(is_as_given(*x) for x in pairs):
             self._warm.remember(warm_key, inputs, out, planned.plan, planned.results)
         return results
+
+    def _with_write_only(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Any]:
+        """`inputs`, and for each that is write-only its array in `out`, or else zeros."""
+        given = iter(inputs)
+        earlier = dict(zip((each.name for each in self.outputs), out or (), strict=False))
+
+        def content(each: Parameter) -> Any:
+            if each.name not in self.write_only:
+                return next(given)
+            return earlier[each.name] if each.name in earlier else each.zeros()
+
+        return list(map(content, self.inputs))
 
     def _compute(
         self, arrays: Sequence[np.ndarray], targets: Sequence[np.ndarray] | None, sizes: Bindings

@@ -17,6 +17,7 @@ from ..numerics.arrays import as_array, as_array_of, as_writable, in_native_orde
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
 from ..numerics.errors import AscendError
 from ..numerics.layout import is_one_to_one
+from .bounds import check_shape
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,14 @@ class Parameter:
         if not (array := as_writable(given, what)).dtype.isnative:
             raise AscendError(f"{what} must be in this machine's byte order")
         return self.accept(array)
+
+    def zeros(self) -> np.ndarray:
+        """An array of our dtype and shape, which must have no dynamic extent."""
+        shape = tuple(extent for extent in self.shape or () if extent is not None)
+        if shape != self.shape:
+            raise AscendError(f"the shape of {self} is not known, so an array must be given for it")
+        check_shape(shape, self.dtype, f"the {self.role} '{self.name}' of")
+        return np.zeros(shape, self.dtype.sealed)
 
     def _shaped(self, array: np.ndarray) -> np.ndarray:
         if self.shape is None or (

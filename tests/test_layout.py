@@ -61,6 +61,7 @@ def test_only_slow_libraries_and_the_jit_are_imported_on_demand():
         node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
         for folder in FOLDERS
         for path in modules_in(folder).values()
+        if path.name != "pytest_plugin.py"  # Every suite loads it, so it imports nothing early.
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Import | ast.ImportFrom) and node.col_offset
     }

@@ -150,7 +150,7 @@ def _recover(pypto: Any) -> None:
 
 @contextmanager
 def _noting_constants(pypto: Any) -> Iterator[dict[str, list[float]]]:
-    """A `where` of two numbers is dumped without them, so they are noted as the kernel is traced."""
+    """A dump lacks the numbers of a `where` of two, so they are noted as the kernel is traced."""
     native, found, line = pypto.pypto_impl, dict[str, list[float]](), [0]
     where, set_location = native.Where, native.SetLocation
 

@@ -111,7 +111,7 @@ class BodyBuilder:
         self.written: set[Tensor] = set()
         self.held: dict[Tensor, Shape] = {each: each.extents() for each in inputs}
         """The valid extents that each value will have, to tell which ones need not be written."""
-        self.outcasts = {each.storage: each for each in function.outputs}
+        self.outcasts = {each.storage: each for each in function.outputs if not each.is_window}
         """By the storage of each tensor that lies in an outcast's memory."""
         self.memory: dict[Tensor, SSAValue] = {}
         """What the memory of each outcast holds so far, in any shape."""
@@ -140,7 +140,7 @@ class BodyBuilder:
         self.indices.location = UnknownLoc()
         results: dict[Tensor, SSAValue] = {}
         for each in self.function.outputs:
-            value = self.memory.get(self.outcasts[each.storage]) or self.values.get(each)
+            value = self.memory.get(self.outcasts.get(each.storage, each)) or self.values.get(each)
             if value is None:
                 raise AscendError(f"no op writes the outcast {each}", self.function.place)
             results[each] = self.values.get(each, value) if each not in self.in_memory else value

@@ -53,6 +53,12 @@ class Tensor:
         """Whether pypto made it, to hold an element that an expression reads."""
         return self.symbol.endswith("_TensorExtract")
 
+    @property
+    def is_window(self) -> bool:
+        """Whether it is only a part of its raw tensor."""
+        pairs = zip(self.shape, self.raw_shape, strict=False)
+        return any(own is not None and raw is not None and own < raw for own, raw in pairs)
+
     def extents(self) -> Shape:
         """Its shape, with an expression for each dynamic extent."""
         return tuple(

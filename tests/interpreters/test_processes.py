@@ -7,7 +7,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from support.graphs import ENGINES, assert_same_bits
+from support.graphs import ENGINES, assert_same_bits, treatment
 from support.optional import module
 from support.random_tile import random_graph
 
@@ -34,7 +34,9 @@ def test_errors_pickle_with_their_place():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_compiled_kernel_pickles(seed):
     graph = random_graph(seed)
-    kernel = prepare(graph.module, engine="jit", bindings=graph.bindings)
+    kernel = prepare(
+        graph.module, engine="jit", bindings=graph.bindings, undefined=treatment(graph)
+    )
     results = kernel(*graph.inputs)
     assert_same_bits(pickle.loads(pickle.dumps(kernel))(*graph.inputs), results)
 

@@ -13,7 +13,7 @@ from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.transforms.scheduling.auto import auto_schedule
 from ascend_xdsl.transforms.scheduling.buffers import reserved_bytes
 from support import ascir_schedules, random_ascir, random_tile
-from support.graphs import ENGINES, assert_same_bits
+from support.graphs import ENGINES, assert_same_bits, treatment
 
 
 def check(seed):
@@ -37,7 +37,10 @@ def check_scheduled(seed):
 
 def _agree(graph):
     """Also says whether the JIT compiled the graph."""
-    kernels = [prepare(graph.module, engine=x, bindings=graph.bindings) for x in ENGINES]
+    options = {"bindings": graph.bindings, "undefined": treatment(graph)}
+    if options["undefined"] == "zero":
+        assert treatment(graph, "jit") == "zero"
+    kernels = [prepare(graph.module, engine=engine, **options) for engine in ENGINES]
     numpy, jit = (kernel(*graph.inputs) for kernel in kernels)
     assert [each.shape for each in jit] == [each.shape for each in numpy]
     assert_same_bits(jit, numpy)

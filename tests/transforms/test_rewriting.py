@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 from support import ascir_contracts, random_ascir, random_tile
-from support.graphs import assert_same_bits, run
+from support.graphs import assert_same_bits, run, treatment
 from xdsl.dialects.builtin import NameLoc
 from xdsl.ir import OpResult
 from xdsl.pattern_rewriter import (
@@ -78,7 +78,8 @@ def test_tile_patterns_compose_in_one_greedy_driver(seed):
     ]
     PatternRewriteWalker(GreedyRewritePatternApplier(patterns)).rewrite_module(module)
     verify(apply_pipeline(module, "tile-check-dtypes"))
-    before, after = (run(x, *graph.inputs, **graph.bindings) for x in (graph.module, module))
+    options = {**graph.bindings, "undefined": treatment(graph)}
+    before, after = (run(x, *graph.inputs, **options) for x in (graph.module, module))
     assert_same_bits(after, before)
 
 

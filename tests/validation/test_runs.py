@@ -32,7 +32,7 @@ def test_pytorch_meets_the_standard_against_the_f64_run(name):
 def test_any_graph_gets_valid_inputs_and_can_be_traced(generator):
     for seed in range(int(os.environ.get("FUZZ_ROUNDS", "60"))):
         graph = generator.random_graph(seed)
-        kernel = prepare(graph.module, engine="numpy", bindings=graph.bindings)
+        kernel = prepare(graph.module, engine="numpy", bindings=graph.bindings, undefined="zero")
         needs = find_needs(kernel)
         run = Run(kernel, [random_input(need, seed, n) for n, need in enumerate(needs.inputs)])
         for outputs in (run.outputs(), run.wide_outputs()):

@@ -1,5 +1,7 @@
 """The reader's rules, each on a small dump with values worked out by hand."""
 
+import json
+
 import numpy as np
 import pytest
 from support.commands import invoke
@@ -183,6 +185,7 @@ def test_lost_constants_are_bound_or_found_in_the_text_twin(tmp_path):
     )
     assert status == 0 and "[inf, inf]" in text
     path.with_suffix(".tifwkgr").write_text(
+        f"Function {json.loads(g.text())['functions'][0]['func_magicname']}[1] 7 STATIC {{\n"
         "%2 = !10000 MAXS(g:-1) %1 #SCALAR{inf}\n"
         "%3 = !10001 TRIUL(g:-1) %1 #DYN_SCALAR{1} #is_upper{1}"
     )

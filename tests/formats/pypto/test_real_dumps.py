@@ -87,7 +87,7 @@ def test_glm_attention(length):
 
 def test_deepseek_indexer_prologue():
     module, rng = load(published("After_000*")), np.random.default_rng(0)
-    assert opcodes(module).total() == 231
+    assert opcodes(module).total() == 231 - 2  # Two caches are updated in place, with no copy.
     kernel = prepare(module, engine="numpy", bindings={"tIdx": 0})
     inputs = {}
     for each in kernel.inputs:

@@ -81,7 +81,8 @@ def test_random_graphs(generate, tmp_path):
         graph = graphs[seed]
         print("seed", seed)
         actual = library.run(seed, graph.inputs, graph.bindings)
-        assert_same_bits(actual, run(graph.module, *graph.inputs, **graph.bindings))
+        expected = run(graph.module, *graph.inputs, undefined="zero", **graph.bindings)
+        assert_same_bits(actual, expected)
 
 
 SUMS = """

@@ -88,7 +88,7 @@ class Moves:
 def outputs(module, n):
     """What the graph gives, and what it leaves in arrays of the caller's that were not empty."""
     x = np.arange(1, 17, dtype=np.float32).reshape(4, 4)
-    kernel = prepare(module, engine="numpy", bindings={"n": n})
+    kernel = prepare(module, engine="numpy", bindings={"n": n}, undefined="zero")
     fresh = kernel(x)
     if any(a.shape != b.shape for a, b in zip(fresh, kernel.outputs, strict=True)):
         return [each.tolist() for each in fresh]

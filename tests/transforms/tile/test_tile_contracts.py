@@ -4,7 +4,7 @@ import os
 import random
 
 import pytest
-from support.graphs import assert_same_bits, run
+from support.graphs import assert_same_bits, run, treatment
 from support.random_tile import random_graph
 
 from ascend_xdsl.formats import loads
@@ -21,7 +21,8 @@ def test_bits_are_kept(seed):
     vec = ",".join(str(rng.choice([2, 4, 8, 16])) for _ in range(rng.randint(1, 4)))
     cube = ",".join(str(rng.choice([8, 16, 24])) for _ in range(6))
     release = "release=" + rng.choice(["0.2.0", "2026-08"])
-    expected = run(graph.module, *graph.inputs, **graph.bindings)
+    options = {**graph.bindings, "undefined": treatment(graph)}
+    expected = run(graph.module, *graph.inputs, **options)
     for passes in (
         f"tile-auto-cast{{keep-rounding=true {release}}},tile-check-dtypes{{{release}}}",
         f"tile-expand{{vec={vec} cube={cube}}}",
@@ -30,9 +31,7 @@ def test_bits_are_kept(seed):
         "tile-merge-views,tile-remove-redundant-ops",
         f"tile-compile{{keep-rounding=true vec={vec} cube={cube}}}",
     ):
-        assert_same_bits(
-            run(graph.module, *graph.inputs, passes=passes, **graph.bindings), expected
-        )
+        assert_same_bits(run(graph.module, *graph.inputs, passes=passes, **options), expected)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
