@@ -10,6 +10,9 @@ from xdsl.ir import Operation
 
 from .ascend.sizes import LOOKUPS, Expr, Size, symbols_in
 
+ARG_PREFIX = "ARG_"
+"""A size names a PyPTO kernel's argument `x` as `ARG_x`."""
+
 
 @dataclass
 class Symbols:

@@ -40,18 +40,19 @@ def load(
     whole PyPTO program, `arguments` names the kernel's tensor arguments in order, and `stage` is
     the pass after which its bodies are taken.
     """
-    name = graph_file(os.fspath(path))
+    name = graph_file(os.fspath(path), arch)
     extension, whole = extension_of(name) or "mlir", {"arguments": arguments, "stage": stage}
     module = read_unverified(read_text(name), extension, name, arch, context, **whole)
     verify(module)
     return module
 
 
-def graph_file(path: str) -> str:
+def graph_file(path: str, arch: str | int | None = None) -> str:
     """`path`, or the `program.json` that it stands for if it is a folder."""
     if not os.path.isdir(path):
         return path
-    return os.fspath(import_module(".pypto.folders", __name__).program_in(path))
+    architecture = None if arch is None else as_architecture(arch)
+    return import_module(".pypto", __name__).program_of(path, architecture)
 
 
 def loads(

@@ -137,9 +137,12 @@ class Backend(Primitives):
         if condition == 0:
             raise failure(message, sizes)
 
-    def require_inside(self, verb: str, offsets: Shape, shape: Shape, room: Shape) -> None:
-        """Fail unless a block of `shape` at `offsets` lies within `room`."""
+    def require_inside(
+        self, verb: str, offsets: Shape, shape: Shape, room: Shape, name: str | None = None
+    ) -> None:
+        """Fail unless a block of `shape` at `offsets` lies within `room`, of the value `name`."""
         message = verb + " a block {} at {}, outside a tensor of shape {}"
+        message += f" (%{name})" if name else ""
         self.require(block_fits(offsets, shape, room), message, shape, offsets, room)
 
     def _require_view(

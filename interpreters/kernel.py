@@ -13,12 +13,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 
 from ..dialects.ascend.functions import (
-    WRITE_ONLY_KEY,
     body_of,
     entry_point,
     function_name,
     input_names,
-    listed,
     output_names,
     returned,
 )
@@ -77,10 +75,8 @@ class Kernel:
         with blaming(entry):
             named_inputs = zip(input_names(entry), body_of(entry).args, strict=True)
             named_outputs = zip(output_names(entry), returned(entry), strict=True)
-            self.inputs = [Parameter.of(*each, "input") for each in named_inputs]
-            self.outputs = [Parameter.of(*each, "output") for each in named_outputs]
-            self.write_only = listed(entry, WRITE_ONLY_KEY)
-            """The inputs that only hold an output's earlier content. A call may leave them out."""
+            self.inputs = [Parameter.of(*each, "input", entry) for each in named_inputs]
+            self.outputs = [Parameter.of(*each, "output", entry) for each in named_outputs]
         self.bindings = _checked(bindings)
         if engine == "jit" and (functions or listeners):
             raise AscendError("interpreter functions and listeners need the numpy engine")
@@ -107,6 +103,11 @@ class Kernel:
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
         return f"<Kernel {function_name(self.function)}({inputs}) -> ({outputs})>"
+
+    def bind(self, bindings: Mapping[str, Any]) -> None:
+        """Add to the bindings that every call has."""
+        self.bindings.update(_checked(bindings))
+        self._warm = WarmCalls()
 
     def evaluator(self, backend: Backend, observers: Sequence[Observer] = ()) -> Evaluator:
         """An evaluator for this kernel's module, which shares the kernel's analysis of it."""
@@ -161,8 +162,8 @@ class Kernel:
         bindings: Mapping[str, Any] | None,
         warm_key: Hashable,
     ) -> list[np.ndarray]:
-        if self.write_only and len(inputs) == len(self.inputs) - len(self.write_only):
-            inputs, warm_key = self._with_write_only(inputs, out), None
+        if sum(not each.is_optional for each in self.inputs) == len(inputs) < len(self.inputs):
+            inputs, warm_key = self._with_optional(inputs, out), None
         _check_count(inputs, self.inputs, "input")
         arrays = [each.accept(given) for each, given in zip(self.inputs, inputs, strict=True)]
         targets = None
@@ -190,13 +191,13 @@ class Kernel:
             self._warm.remember(warm_key, inputs, out, planned.plan, planned.results)
         return results
 
-    def _with_write_only(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Any]:
-        """`inputs`, and for each that is write-only its array in `out`, or else zeros."""
+    def _with_optional(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Any]:
+        """`inputs`, and for each optional one its array in `out`, or else zeros."""
         given = iter(inputs)
         earlier = dict(zip((each.name for each in self.outputs), out or (), strict=False))
 
         def content(each: Parameter) -> Any:
-            if each.name not in self.write_only:
+            if not each.is_optional:
                 return next(given)
             return earlier[each.name] if each.name in earlier else each.zeros()
 
@@ -247,7 +248,7 @@ def prepare(
     return Kernel(module, engine, bindings or {}, function, functions, listeners, undefined)
 
 
-def _checked(bindings: Mapping[str, Any]) -> Bindings:
+def _checked(bindings: Mapping[str, Any]) -> dict[str, Any]:
     def value(name: str, given: Any) -> Any:
         if isinstance(given, list | tuple) or getattr(given, "ndim", 0):
             return in_native_order(as_array(given, f"'{name}'"))

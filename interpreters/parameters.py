@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ..dialects.ascend.attributes import format_list
+from ..dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, listed
 from ..dialects.ascend.types import dtype_in, scalar_dtype, static_shape
 from ..numerics.arrays import as_array, as_array_of, as_writable, in_native_order
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
@@ -27,13 +28,20 @@ class Parameter:
     shape: tuple[int | None, ...] | None
     """`None` for an AscIR buffer, which is flat and of any length that holds the graph's views."""
     role: str = "input"
+    is_nz: bool = False
+    """Whether a device holds it in the format NZ. An array for it is in the usual order."""
+    is_optional: bool = False
+    """Whether it is only the earlier content of the output of that name, and may be left out."""
 
     @classmethod
-    def of(cls, name: str, value: SSAValue, role: str) -> Parameter:
+    def of(cls, name: str, value: SSAValue, role: str, function: Operation) -> Parameter:
         if isinstance(value.type, IndexType | IntegerType):
             return cls(name, scalar_dtype(value), (), role)
         shape = static_shape(value) if isinstance(value.type, TensorType) else None
-        return cls(name, dtype_in(value), shape, role)
+        is_optional = role == "input" and name in listed(function, WRITE_ONLY_KEY)
+        return cls(
+            name, dtype_in(value), shape, role, name in listed(function, NZ_KEY), is_optional
+        )
 
     def __str__(self) -> str:
         return f"{self.name}: {self.dtype}{'' if self.shape is None else format_list(self.shape)}"

@@ -36,7 +36,8 @@ from .command import (
     reporting,
     stopping_at_once,
 )
-from .run_arguments import assign, check_seed, parse_bindings, paths_in, read_input, unused_bindings
+from .run_arguments import assign, check_seed, parse_bindings, paths_in, unused_bindings
+from .run_inputs import read_input
 
 _CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:

@@ -20,18 +20,20 @@ from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects import verify
 from ..dialects.ascend.attributes import set_architecture
-from ..formats import READERS, extension_of, read_unverified
+from ..formats import READERS, extension_of, graph_file, read_unverified
 from ..formats.files import check_not_read, read_stream, read_text, replacing
 from ..numerics.errors import AscendError, Faults
 from ..transforms import PASSES
 from ..transforms.pipelines import configured, parse_passes, parse_specs
 from .command import MISMATCH, SUCCESS, Once, adopt, exit_with, report, reporting
 from .diagnostics import expectations_in, mismatches
+from .program_options import add_program_options, program_options
 from .universe import FRONTENDS, frontends, load
 
 _SEPARATOR = "// -----"
 _EXAMPLES = """examples:
   ascend-opt before_autocast.json -p tile-auto-cast,dce
+  ascend-opt output/ --stage AutoCast
   ascend-opt asc_graph.py -p 'ascend-lower-to-linalg{math=true}' -o kernel.mlir
   ascend-opt invalid.mlir --split-input-file --verify-diagnostics"""
 
@@ -49,6 +51,7 @@ class AscendOptMain(xDSLOptMain):
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
         arg_parser.add_argument("--arch", help="2201, 3510, ...; replaces the one in the file")
+        add_program_options(arg_parser)
         adopt(arg_parser, _epilog())
         actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
         actions["target"].type = partial(_checked, "target", self.available_targets)
@@ -106,7 +109,8 @@ class AscendOptMain(xDSLOptMain):
             check_not_read([args.output_file], [name])
 
     def get_input_name(self) -> str:
-        return "stdin" if self.args.input_file in (None, "-") else self.args.input_file
+        path = self.args.input_file
+        return "stdin" if path in (None, "-") else graph_file(path, self.args.arch)
 
     def _chunks(self) -> Iterator[_Chunk]:
         name, is_piped = self.get_input_name(), self.args.input_file in (None, "-")
@@ -127,6 +131,7 @@ class AscendOptMain(xDSLOptMain):
             arch=self.args.arch or options.get("arch"),
             context=self.ctx,
             implicit_module=not (self.args.no_implicit_module or options.get("no_implicit_module")),
+            **program_options(self.args),
         )
         text = read_stream(sys.stdin.buffer, name) if is_piped else read_text(name)
         first_line = 1

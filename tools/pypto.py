@@ -11,9 +11,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..dialects.symbols import Symbols
+from ..dialects.symbols import ARG_PREFIX, Symbols
 from ..formats import load
-from ..formats.pypto.arguments import PREFIX
 from ..interpreters import Kernel, prepare
 from ..interpreters.kernel import EngineName, OnUndefined
 from ..interpreters.numpy_backend import encodings
@@ -98,9 +97,9 @@ class _Program:
         }
         _check_apart(arrays, [each.name for each in kernel.outputs])
         shapes = {
-            name: np.broadcast_to(np.int8(0), tensors[name.removeprefix(PREFIX)].shape)
+            name: np.broadcast_to(np.int8(0), tensors[name.removeprefix(ARG_PREFIX)].shape)
             for name in self._measured
-            if name.removeprefix(PREFIX) in tensors
+            if name.removeprefix(ARG_PREFIX) in tensors
         }
         results = kernel.run([arrays[each.name] for each in kernel.inputs], None, shapes)
         for output, result in zip(kernel.outputs, results, strict=True):

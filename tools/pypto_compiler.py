@@ -12,19 +12,26 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import (
+    AbstractContextManager,
+    contextmanager,
+    suppress,
+)
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from ..formats.pypto import program_of
 from ..formats.pypto.failures import TILING_PASS, oversized_tile
-from ..formats.pypto.folders import PROGRAM, program_in
+from ..formats.pypto.folders import PROGRAM
 from ..numerics.architectures import DEFAULT_ARCHITECTURE
 from ..numerics.errors import AscendError
 
 KNOWN_RELEASES = ("0.2.0",)
 _INSTALL = "install it with: pip install 'ascend-xdsl[pypto]'"
+_PASS_FAILED = "Run pass failed"
+"""All that pypto says when a pass fails, whatever the cause."""
 _STRATEGY = "PVC2_OOO"
 _LOCK = threading.Lock()
 """pypto compiles into one global program."""
@@ -101,10 +108,10 @@ def compiling(kernel: Any, call: Call) -> Iterator[Compiled]:
                 with _noting_constants(pypto) as constants:
                     _compile(pypto, kernel, call)
             except Exception as error:
-                if "Run pass failed" not in str(error):
+                if _PASS_FAILED not in str(error):
                     raise
                 raise _failure(pypto, kernel, call, output) from None
-        program = program_in(output)
+        program = Path(program_of(str(output)))
         # JSON has no infinities and no expressions, and pypto's text form has both.
         if any(each in program.read_bytes() for each in (b"null", b"DYN_SCALAR")):
             program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
@@ -124,10 +131,23 @@ def _compile(pypto: Any, kernel: Any, call: Call) -> None:
     own._verify_options = {"enable_pass_verify": False}
     own._run_with_cpu = lambda *tensors: None
     try:
-        own._execute_kernel([x.detach().contiguous() for x in call.tensors], call.annotations)
+        with _silent_on_failed_passes():
+            own._execute_kernel([x.detach().contiguous() for x in call.tensors], call.annotations)
     except BaseException:
         _recover(pypto)
         raise
+
+
+def _silent_on_failed_passes() -> AbstractContextManager[Any]:
+    """pypto would print a C++ backtrace. What it says about the kernel's source stays."""
+    diagnostic = import_module("pypto.frontend.parser.diagnostics").DiagnosticItem
+    render = diagnostic.render_to_console
+
+    def render_others(item: Any) -> None:
+        if _PASS_FAILED not in item.message:
+            render(item)
+
+    return patch.object(diagnostic, "render_to_console", render_others)
 
 
 def _recover(pypto: Any) -> None:
@@ -139,13 +159,18 @@ def _recover(pypto: Any) -> None:
     pypto._utils._source_location_depth = 0
     library = ctypes.CDLL(str(Path(pypto.__file__).with_name("lib") / "libtile_fwk_interface.so"))
 
-    def method(name: str) -> Any:
-        return library[f"_ZN3npu8tile_fwk11HostMachine{len(name)}{name}Ev"]
+    def call(owner: str, method: str, parameters: str = "v", *arguments: int | None) -> None:
+        """Call a method of the C++ singleton `owner`, by its mangled name."""
+        prefix = f"_ZN3npu8tile_fwk{len(owner)}{owner}"
+        get_instance = library[f"{prefix}11GetInstanceEv"]
+        get_instance.restype = ctypes.c_void_p
+        function = library[f"{prefix}{len(method)}{method}E{parameters}"]
+        function(ctypes.c_void_p(get_instance()), *arguments)
 
-    get_instance = method("GetInstance")
-    get_instance.restype = ctypes.c_void_p
-    for name in ("ClearStashFuncQueue", "DestroyThread"):
-        method(name)(ctypes.c_void_p(get_instance()))
+    call("HostMachine", "ClearStashFuncQueue")
+    call("HostMachine", "DestroyThread")
+    for current in (1, None):  # It aborts if given what it holds, which may be null already.
+        call("Program", "SetCurrentDynamicFunction", "PNS0_8FunctionE", current)
 
 
 @contextmanager
@@ -180,11 +205,11 @@ def _failure(pypto: Any, kernel: Any, call: Call, output: Path) -> AscendError:
     was_on = pypto.get_pass_config(*setting, False)
     pypto.set_pass_config(*setting, True)
     try:
-        with suppress(Exception), redirect_stdout(None), redirect_stderr(None):
+        with suppress(Exception):
             _compile(pypto, kernel, call)  # It fails in the same way.
     finally:
         pypto.set_pass_config(*setting, was_on)
-    if tile := oversized_tile(output, DEFAULT_ARCHITECTURE):
-        return AscendError(f"pypto cannot compile the kernel: {tile.cause}", tile.place)
     cause = f"a pass of pypto failed before it wrote {PROGRAM}, and no tile is too large"
-    return AscendError(cause, place_of_kernel(kernel))
+    return oversized_tile(output, DEFAULT_ARCHITECTURE) or AscendError(
+        cause, place_of_kernel(kernel)
+    )

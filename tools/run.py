@@ -6,16 +6,18 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..formats import load, loads
+from ..formats import graph_file, load, loads
 from ..formats.files import check_not_read, read_stream
 from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor, write_tensors
+from ..formats.tensors.fractal import read_nz, to_nz
 from ..formats.tensors.literals import is_literal, parse_literal
-from ..interpreters import prepare
-from ..interpreters.kernel import ENGINES
+from ..interpreters import Kernel, prepare
+from ..interpreters.kernel import ENGINES, ON_UNDEFINED
 from ..interpreters.parameters import Parameter
 from ..numerics.dtypes import DType, as_dtype
 from ..numerics.errors import AscendError
@@ -24,7 +26,7 @@ from ..validation.compare import check_comparable, compare
 from ..validation.compare.comparison import Comparison
 from ..validation.compare.criteria import Criterion
 from ..validation.printing import format_tensor
-from ..validation.runs import Run
+from ..validation.runs import Run, Sweep
 from ..validation.runs.trace import trace
 from .command import (
     MISMATCH,
@@ -37,28 +39,34 @@ from .command import (
     stopping_at_once,
 )
 from .criterion_options import add_criterion_options, chosen_criterion
+from .program_options import add_program_options, program_options
 from .run_arguments import (
     assign,
-    blame_short_input,
+    check_named,
     check_seed,
-    gather_inputs,
     listing_unbound,
+    measured_arguments,
+    own_iterators,
     parse_bindings,
+    parse_shapes,
     paths_in,
+    split_inputs,
     unused_bindings,
 )
+from .run_inputs import blame_short_input, bound_run, holds_device_bytes, is_fill, shape_in
 
 _EPILOG = """Give --input, --output, --expect and --check once per tensor, in the graph's order
 or as NAME=FILE. A file is raw .bin, .npy or .safetensors, and one .safetensors can hold them all.
 Values can stand in for a file: [[1.5, nan], [-0.0, 0x7bff]], or one number to fill an input.
 
 examples:
+  ascend-run output/ --input all.safetensors --output result.safetensors
   ascend-run graph.mlir --bind s0=4 --input 'x=[1, 2.5, -inf, 0x7bff]'
   ascend-run dump.json --bind i=0:3 --input a.bin --input b.bin --output out.bin
   ascend-run asc_graph.py --input x.bin --check y_npu.bin --criterion cann
   ascend-run dump.json -p tile-auto-cast --trace --rank-errors
 
-exit status: 0 success, 1 a comparison failed, 2 bad input"""
+exit status: 0 success, 1 a comparison failed or an output is undefined, 2 bad input"""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog=_EPILOG,
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help=".mlir, PyPTO .json, AscIR .py or .txt; - reads MLIR")
+    add("file", metavar="FILE", help=".mlir, PyPTO .json or folder, AscIR .py or .txt; - for MLIR")
     add("-p", "--passes", action=Once, default="", metavar="PIPELINE", help="passes to apply first")
     add("--arch", help="2201, 3510, ...; replaces the one in the file")
     add("--function", metavar="NAME", help="the graph to run, if there are several")
@@ -77,11 +85,16 @@ def _parser() -> argparse.ArgumentParser:
     bind_help = "a size, a list or a tensor file; BEGIN:END[:STEP] runs a loop body once per value"
     add("--bind", action="append", default=[], metavar="NAME=VALUE", help=bind_help)
     add("--input", **many, help="an input, or 'random', as all are without this option")
+    shape_help = "the dynamic extents of an input or an output, where no file tells them"
+    add("--shape", action="append", default=[], metavar="NAME=D0,D1", help=shape_help)
+    undefined_help = "if an output depends on padding or on memory that nothing wrote"
+    add("--undefined", **one_of("treatment", ON_UNDEFINED), default="error", help=undefined_help)
     add("--seed", type=int, default=0, metavar="N", help="for random inputs")
     add("--output", **many, help="save an output")
     add("--bits", action="store_true", help="print encodings in hexadecimal")
     add("--whole", action="store_true", help="print large tensors in full")
     add("--json", action="store_true", help="print comparisons and the trace as JSON")
+    add_program_options(parser)
 
     add = parser.add_argument_group("checking").add_argument
     add("--expect", **many, help="a golden result: judge the graph's output by it")
@@ -92,7 +105,9 @@ def _parser() -> argparse.ArgumentParser:
     add_criterion_options(parser)
 
     add = parser.add_argument_group("tracing").add_argument
-    add("--trace", action="store_true", help="each value's range, NaNs, infinities and overflows")
+    add(
+        "--trace", action="store_true", help="each value's range, NaNs, overflows and integer wraps"
+    )
     add("--trace-values", action="store_true", help="print every intermediate")
     add("--trace-file", metavar="FILE", help="save every intermediate in a .safetensors file")
     add("--rank-errors", action="store_true", help="the ops that add most error against f64")
@@ -115,7 +130,14 @@ def run(arguments: Sequence[str] | None = None) -> int:
             raise
     with stopping_at_once():
         comparisons = dict(_comparisons(options, criterion, job, results))
-    targets = [(path, outputs[n].name, results[n]) for n, path in saved.items()]
+    targets = [
+        (
+            path,
+            outputs[n].name,
+            to_nz(results[n]) if holds_device_bytes(outputs[n], path) else results[n],
+        )
+        for n, path in saved.items()
+    ]
     passed = all(each.passed for each in comparisons.values())
     report = {"passed": passed, "outputs": {n: each.to_json() for n, each in comparisons.items()}}
     sections: list[str] = []
@@ -167,7 +189,9 @@ def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
     if (options.bits or options.whole) and not (prints_outputs or options.trace_values):
         raise AscendError("--bits and --whole are for printed tensors, and none is printed")
     written = paths_in(options.output, [options.trace_file or ""])
-    check_not_read(written, [options.file, *paths_in(options.expect, options.check)])
+    check_not_read(
+        written, [graph_file(options.file, options.arch), *paths_in(options.expect, options.check)]
+    )
     if (options.criterion or criterion.name != "bits") and not (options.expect or options.check):
         raise AscendError("a criterion needs something to compare: --expect or --check")
     if options.json and not (options.expect or options.check or _wants_trace(options)):
@@ -185,10 +209,11 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     if options.file == "-":
         module = loads(read_stream(sys.stdin.buffer, "stdin"), name="stdin", arch=options.arch)
     else:
-        module = load(options.file, arch=options.arch)
+        module = load(options.file, arch=options.arch, **program_options(options))
     with reporting("the pipeline", options.file):
         module = apply_pipeline(module, options.passes)
-    kernel = prepare(module, engine=options.engine, bindings=bindings, function=options.function)
+    settings = {name: getattr(options, name) for name in ("engine", "function", "undefined")}
+    kernel = prepare(module, bindings=bindings, **settings)
     integers = {x.name for x in kernel.inputs if x.shape == () and x.dtype.is_integer}
     if swept := sorted(integers & loop.ranges.keys()):
         raise AscendError(f"'{swept[0]}' is an argument, so --bind takes no range for it")
@@ -197,10 +222,29 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
         kernel, [*(x for x in bindings if x not in arguments), *loop.ranges]
     ):
         print(f"note: {note}", file=sys.stderr)
-    given = [*options.input, *(f"{name}={value}" for name, value in arguments.items())]
+    loop = Sweep({name: x for name, x in loop.ranges.items() if name not in own_iterators(kernel)})
+    names, measured = [each.name for each in kernel.inputs], measured_arguments(kernel)
+    others = {*measured, *(x for x in options.arguments or () if "=" not in x)}.difference(names)
+    given, files = split_inputs(options.input, others)
+    check_named(kernel, given)
+    given += (f"{name}={value}" for name, value in arguments.items())
     sources = assign("--input", given, kernel.inputs, complete=bool(options.input))
+    shapes = _golden_shapes(options, kernel) | parse_shapes(options.shape, {*names, *others})
     with listing_unbound(kernel, loop):
-        return Run(kernel, gather_inputs(kernel, loop, sources, options.seed), loop), sources
+        return bound_run(kernel, loop, sources, files, shapes, options.seed), sources
+
+
+def _golden_shapes(options: argparse.Namespace, kernel: Kernel) -> dict[str, tuple[int, ...]]:
+    """A file to compare with tells the dynamic extents of an output that is also an argument."""
+    open_ended = {x.name for x in kernel.inputs if x.is_optional and None in (x.shape or ())}
+    option = "--expect" if options.expect else "--check"
+    files = assign(option, options.expect or options.check, kernel.outputs) if open_ended else {}
+    dtype = options.golden_dtype and as_dtype(options.golden_dtype)
+    return {
+        output.name: shape_in(replace(output, dtype=dtype or output.dtype), text)
+        for n, text in files.items()
+        if (output := kernel.outputs[n]).name in open_ended and not is_fill(text)
+    }
 
 
 def _comparisons(
@@ -245,6 +289,8 @@ def _counterpart(
         array = parse_literal(text, dtype)
         return array if array.ndim else np.broadcast_to(array, result.shape)
     try:
+        if holds_device_bytes(output, text):
+            return read_nz(text, dtype, result.shape)
         is_free = output.shape is None and file_format(text) != "raw"
         tensor = open_tensor(text, dtype, None if is_free else result.shape, output.name)
         check_comparable(result, tensor, "file")

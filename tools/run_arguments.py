@@ -2,35 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import scf
 
-from ..dialects.ascend.functions import function_name
+from ..dialects.ascend.functions import UNORDERED_KEY, function_name
 from ..dialects.ascend.sizes import NOT_BOUND
-from ..dialects.symbols import Symbols
+from ..dialects.symbols import ARG_PREFIX, Symbols
 from ..formats.tensors import (
     SafetensorsFile,
-    file_format,
     is_archive,
-    open_tensor,
     read_tensor,
     split_name,
 )
-from ..formats.tensors.literals import is_literal, parse_literal
+from ..formats.tensors.literals import parse_literal
 from ..interpreters import Kernel
 from ..interpreters.parameters import Parameter
-from ..numerics.dtypes import BOOL, F64, I64, U8
+from ..numerics.dtypes import F64, I64
 from ..numerics.errors import AscendError, unknown_name
-from ..numerics.limits import TENSOR_BYTES
 from ..validation.diff.graphs import Graph
-from ..validation.runs import Run, Sweep
-from ..validation.runs.inputs import random_input
-from ..validation.runs.needs import find_needs
-
-RANDOM = "random"
+from ..validation.runs import Sweep
 
 
 def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Sweep]:
@@ -52,8 +46,21 @@ def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
     """A note for each name that the graph lacks. It is no error: a pass may remove a size."""
     if not names:
         return []
-    known = _symbols(kernel).names
-    return [f"--bind ignores the {unknown_name('size', x, known)}" for x in names if x not in known]
+    known, own = _symbols(kernel).names, own_iterators(kernel)
+    return [
+        f"--bind ignores '{name}': the graph runs that loop itself"
+        if name in own
+        else f"--bind ignores the {unknown_name('size', name, known)}"
+        for name in names
+        if name not in known
+    ]
+
+
+def own_iterators(kernel: Kernel) -> set[str]:
+    """The names of the iterators of the graph's loops, which no size of it has as a symbol."""
+    loops = [op for op in kernel.function.walk() if isinstance(op, scf.ForOp)]
+    names = {loop.body.block.args[0].name_hint or "" for loop in loops}
+    return names and names.difference(_symbols(kernel).names)
 
 
 @contextmanager
@@ -112,6 +119,8 @@ def assign(
         else:
             unnamed.append(argument)
     left = [position for position in range(len(names)) if position not in assigned]
+    if len(unnamed) < len(left) and not any(map(is_archive, unnamed)):
+        left = [position for position in left if not parameters[position].is_optional]
     surplus = 0
     for number, text in enumerate(unnamed, 1):
         served = left[:1]
@@ -120,9 +129,14 @@ def assign(
                 served = left if number == len(unnamed) else served
             elif len(held := SafetensorsFile(text).names) > 1:
                 served = [position for position in left if names[position] in held] or served
+            else:
+                served = [position for position in left if not parameters[position].is_optional][
+                    :1
+                ] or served
         surplus += not served
         assigned |= dict.fromkeys(served, text)
         left = [position for position in left if position not in served]
+    left = [position for position in left if not parameters[position].is_optional]
     if surplus or (left and (unnamed or (complete and option == "--input"))):
         listed = ", ".join(map(str, parameters)) or "none"
         problem = f"{surplus} too many" if surplus else f"nothing for '{names[left[0]]}'"
@@ -130,69 +144,60 @@ def assign(
     return dict(sorted(assigned.items()))
 
 
+def check_named(kernel: Kernel, arguments: Sequence[str]) -> None:
+    """Refuse `--input`s that go by position, if the order of the inputs is only a guess."""
+    names = [each.name for each in kernel.inputs]
+    is_positional = any(x.partition("=")[0] not in names and not is_archive(x) for x in arguments)
+    if is_positional and UNORDERED_KEY in kernel.function.attributes:
+        raise AscendError(
+            f"the dump does not tell the order of the arguments ({', '.join(names)}); "
+            "give it with --arguments, or name each input, as in --input NAME=FILE"
+        )
+
+
+def parse_shapes(arguments: Sequence[str], names: Collection[str]) -> dict[str, tuple[int, ...]]:
+    """`NAME=D0,D1,...`, where the name is one of `names`."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for argument in arguments:
+        if not (found := re.fullmatch(r"(.+)=\[?(\d{1,18}(?:[,x] ?\d{1,18})*)\]?", argument)):
+            raise AscendError(f"--shape takes NAME=D0,D1,..., not '{argument}'")
+        if found[1] not in names:
+            raise AscendError(unknown_name("argument", found[1], names))
+        shapes[found[1]] = tuple(map(int, re.split("[,x]", found[2])))
+    return shapes
+
+
+def measured_arguments(kernel: Kernel) -> list[str]:
+    """The arguments of a PyPTO kernel that sizes look into, and that no binding gives yet."""
+    return [
+        name.removeprefix(ARG_PREFIX)
+        for name in _symbols(kernel).ranks
+        if name.startswith(ARG_PREFIX) and name not in kernel.bindings
+    ]
+
+
+def split_inputs(
+    arguments: Sequence[str], others: Collection[str]
+) -> tuple[list[str], dict[str, str]]:
+    """The `--input`s for the graph, and the file for each of `others`, which it does not take."""
+    own: list[str] = []
+    files: dict[str, str] = {}
+    for argument in arguments:
+        name, equals, text = argument.partition("=")
+        if equals and name in others:
+            files[name] = text
+            continue
+        own.append(argument)
+        if others and not equals and is_archive(argument):
+            files |= {x: f"{argument}:{x}" for x in SafetensorsFile(argument).names if x in others}
+    return own, files
+
+
 def check_seed(seed: int) -> None:
     if not 0 <= seed < 1 << 32:
         raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {seed}")
 
 
-def gather_inputs(
-    kernel: Kernel, loop: Sweep, sources: dict[int, str], seed: int
-) -> list[np.ndarray]:
-    """Read the inputs that `sources` gives. One number fills a tensor; the others are random."""
-    given = [read_input(each, sources.get(n, RANDOM)) for n, each in enumerate(kernel.inputs)]
-    whole = [None if x is None or is_fill(sources[n]) else x for n, x in enumerate(given)]
-    if all(x is not None for x in whole):
-        return [x for x in whole if x is not None]
-    needs = find_needs(kernel, loop, whole).inputs
-    inputs: list[np.ndarray] = []
-    for n, (x, need) in enumerate(zip(given, needs, strict=True)):
-        if x is None:
-            x = random_input(need, seed, n)
-        elif whole[n] is None:
-            TENSOR_BYTES.check(need.size * need.dtype.itemsize, f"input {n}")
-            x = np.full(need.shape, x)
-        inputs.append(x)
-    return inputs
-
-
-def blame_short_input(job: Run, sources: dict[int, str]) -> None:
-    """After a failed run: if a buffer is too short for the graph's views, say which file it is."""
-    needs = find_needs(job.kernel, job.loop, job.inputs).inputs
-    for position, source in sources.items():
-        each = job.kernel.inputs[position]
-        size, needed = job.inputs[position].size, needs[position].size
-        if size < needed:
-            cause = f"input '{each.name}' has {size} elements of {each.dtype}"
-            place = None if is_literal(source) else source
-            raise AscendError(f"{cause}, but the graph reads {needed}", place)
-
-
 def paths_in(*options: Sequence[str]) -> list[str]:
     """Whatever may be a path among arguments of the form `[NAME=]FILE`."""
     return [path for each in options for text in each for path in (text, text.partition("=")[2])]
-
-
-def is_fill(text: str) -> bool:
-    return is_literal(text) and "[" not in text
-
-
-def read_input(parameter: Parameter, text: str) -> np.ndarray | None:
-    if text == RANDOM:
-        return None
-    if is_literal(text):
-        array = parse_literal(text, parameter.dtype)
-        return array if is_fill(text) else parameter.accept(array)
-    shape = None if parameter.shape is None else [-1 if n is None else n for n in parameter.shape]
-    if shape and shape.count(-1) > 1:
-        if file_format(text) == "raw":
-            raise AscendError(f"a raw file cannot give the extents of {parameter}; use .npy", text)
-        shape = None
-    try:
-        tensor = open_tensor(text, parameter.dtype, shape, parameter.name)
-        if (tensor.dtype, parameter.dtype) != (BOOL, U8):  # AscIR keeps masks in u8
-            tensor.require(parameter.dtype)
-        return parameter.accept(tensor.read())
-    except AscendError as error:
-        raise AscendError(
-            f"{error.cause} (for input '{parameter.name}')", error.place or text
-        ) from None

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
 from ...numerics.errors import AscendError
 from .clauses import drop_unheeded
+from .failures import why_no_program
 from .files import Dump, DumpStep, dump_steps
+from .folders import program_in
 from .program import read_program
 
-__all__ = ["DumpStep", "dump_steps", "read"]
+__all__ = ["DumpStep", "dump_steps", "program_of", "read"]
 
 
 def read(
@@ -30,3 +33,10 @@ def read(
     for op in module.walk():
         drop_unheeded(op, architecture or DEFAULT_ARCHITECTURE)
     return module
+
+
+def program_of(folder: str, architecture: Architecture | None = None) -> str:
+    """The path of the `program.json` in a dump folder."""
+    if (path := program_in(Path(folder))) is None:
+        raise why_no_program(Path(folder), architecture or DEFAULT_ARCHITECTURE)
+    return str(path)

@@ -11,11 +11,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...dialects.ascend.sizes import Expr
+from ...dialects.symbols import ARG_PREFIX
 from ...numerics.errors import AscendError, unknown_name
 from .records import Function, Tensor
 
-PREFIX = "ARG_"
-"""An expression names the argument `x` as `ARG_x`."""
 _ADVICE = "give the kernel's tensor arguments in order, with --arguments"
 
 
@@ -51,7 +50,7 @@ class Boundaries:
             for room, size in zip(each.shape, each.valid or (), strict=False)
             if room is None and isinstance(size, Expr) and size.op == "dim"
         ]
-        named = [each.args[0].name.removeprefix(PREFIX) for each in extents]
+        named = [each.args[0].name.removeprefix(ARG_PREFIX) for each in extents]
         symbols = [each.given_name for each in tensors if each.given_name]
         return list(dict.fromkeys([*(x for x in symbols if x in named), *named, *symbols]))
 
@@ -142,5 +141,5 @@ def _with_names(slots: range, boundaries: Boundaries, unlisted: list[str]) -> li
 
 def by_spelling(arguments: Sequence[Argument]) -> Mapping[str, Argument]:
     """By the symbol in expressions. An argument's own name prevails over another's spelling."""
-    found = {PREFIX + name: each for each in arguments for name in each.spellings}
-    return found | {PREFIX + each.name: each for each in arguments}
+    found = {ARG_PREFIX + name: each for each in arguments for name in each.spellings}
+    return found | {ARG_PREFIX + each.name: each for each in arguments}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from xdsl.dialects.builtin import StringAttr, TensorType, UnknownLoc
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region, SSAValue
 
-from ...dialects.ascend.functions import NZ_KEY, set_listed, set_names
+from ...dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, set_listed, set_names
 from ...dialects.ascend.places import OpError, location, name_value
 from ...dialects.ascend.shapes import swap_last_two
 from ...dialects.ascend.sizes import Shape, Size, apply, symbol
@@ -20,7 +21,7 @@ from ...dialects.tile.extents import clamp, or_unknown, plus
 from ...dialects.tile.lowered import MoveIn
 from ...dialects.tile.views import Placed, Reading, ReshapeOp, ViewOp, Writing
 from ...numerics.errors import AscendError
-from .aliases import is_covered, whole_of
+from .aliases import is_covered, whole_of, written_form
 from .clauses import clauses_of
 from .dataflow import grow_outputs
 from .expressions import computed_size
@@ -37,8 +38,17 @@ _IS_INCAST = "IS_GLOBAL_INPUT"
 def build(function: Function, file: str) -> FuncOp:
     """One body as a function of its own. A tensor that it carries keeps its name as an output."""
     grow_outputs(function)
-    inputs = list(dict.fromkeys(function.inputs))
     outputs = list(dict.fromkeys(function.outputs))
+    carried = {x: incast for x in outputs if (incast := _carried_from(function, x))}
+    # What is written in another shape cannot go straight into the caller's array.
+    earlier = {
+        each: replace(each)
+        for each in outputs
+        if each not in carried and not is_covered(function, each)
+        if written_form(function, each).shape != each.shape
+    }
+    carried |= earlier
+    inputs = [*dict.fromkeys(function.inputs), *earlier.values()]
     names = _names(inputs, "in")
     indices = Indices(block := Block(arg_types=map(type_of, inputs)))
     values: dict[Tensor, SSAValue] = dict(zip(inputs, block.args, strict=True))
@@ -49,7 +59,6 @@ def build(function: Function, file: str) -> FuncOp:
             for axis, n in enumerate(tensor.shape)
         )
     builder = BodyBuilder(function, indices, values)
-    carried = {x: incast for x in outputs if (incast := _carried_from(function, x))}
     for outcast, incast in carried.items():
         if not is_covered(function, outcast):
             builder.start_from(outcast, values[incast])
@@ -62,6 +71,7 @@ def build(function: Function, file: str) -> FuncOp:
     names |= _names(outputs, "out", slotted) | {x: names[each] for x, each in carried.items()}
     set_names(built, [names[each] for each in inputs], [names[each] for each in outputs])
     set_listed(built, NZ_KEY, list(dict.fromkeys(name for x, name in names.items() if x.is_nz)))
+    set_listed(built, WRITE_ONLY_KEY, [names[each] for each in earlier])
     return built
 
 

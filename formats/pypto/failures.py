@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from ...dialects.ascend.attributes import set_architecture
 from ...numerics.architectures import Architecture
 from ...numerics.errors import AscendError
-from ...transforms.tile.check_buffers import oversized_tiles
+from ...transforms.tile.check_buffers import crowded_ops, oversized_tiles
 from ..files import read_text
 from .files import Dump
+from .folders import PROGRAM
 from .program import read_program
 
 TILING_PASS = "ExpandFunction"
@@ -18,11 +19,17 @@ TILING_PASS = "ExpandFunction"
 
 def oversized_tile(folder: Path, architecture: Architecture) -> AscendError | None:
     """The first tile that is too large for its buffer, in the dumps after tiling."""
+    paths = sorted(folder.rglob(f"After_*_{TILING_PASS}_*.json"))
+    modules = [read_program(Dump(read_text(path), str(path)), None, None) for path in paths]
+    for module in modules:
+        set_architecture(module, architecture)
+    faults = chain(*map(oversized_tiles, modules), *map(crowded_ops, modules))
+    if fault := next(faults, None):
+        return AscendError(f"pypto cannot compile the kernel: {fault.cause}", fault.place)
+    return None
 
-    def faults() -> Iterator[AscendError]:
-        for path in sorted(folder.rglob(f"After_*_{TILING_PASS}_*.json")):
-            module = read_program(Dump(read_text(path), str(path)), None, None)
-            set_architecture(module, architecture)
-            yield from oversized_tiles(module)
 
-    return next(faults(), None)
+def why_no_program(folder: Path, architecture: Architecture) -> AscendError:
+    """The error for a folder without a program."""
+    cause = f"it holds no {PROGRAM}, which has the loops and branches; give one body's dump"
+    return oversized_tile(folder, architecture) or AscendError(cause, str(folder))

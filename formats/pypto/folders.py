@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from pathlib import Path
 
@@ -16,22 +15,14 @@ FIRST_STAGE = "input"
 _DUMP = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)\.json")
 
 
-def programs_in(folder: str | os.PathLike[str]) -> list[Path]:
-    """The `program.json` of the compilation in `folder`, or of each one under it."""
-    own = Path(folder, PROGRAM)
-    return [own] if own.is_file() else sorted(Path(folder).rglob(PROGRAM))
-
-
-def program_in(folder: str | os.PathLike[str]) -> Path:
-    found = programs_in(folder)
+def program_in(folder: Path) -> Path | None:
+    """The `program.json` of the one compilation in or under `folder`."""
+    found = [folder / PROGRAM] if (folder / PROGRAM).is_file() else sorted(folder.rglob(PROGRAM))
     if len(found) > 1:
         listed = ", ".join(str(each.parent.relative_to(folder)) for each in found[:3])
         cause = f"it holds {len(found)} compilations; choose one: {listed}"
-        raise AscendError(cause + ", ..." * (len(found) > 3), os.fspath(folder))
-    if not found:
-        cause = f"it holds no {PROGRAM}, which has the loops and branches; give one body's dump"
-        raise AscendError(cause, os.fspath(folder))
-    return found[0]
+        raise AscendError(cause + ", ..." * (len(found) > 3), str(folder))
+    return found[0] if found else None
 
 
 class Stage:

@@ -24,12 +24,11 @@ from ...dialects.ascend.index_operands import index_value
 from ...dialects.ascend.places import name_value
 from ...dialects.ascend.sizes import Expr, Size, apply, symbol
 from ...dialects.ascend.types import static_shape, tensor_type
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import ARG_PREFIX, Symbols
 from ...numerics.dtypes import I32
 from ...numerics.errors import AscendError
 from .aliases import is_covered
 from .arguments import (
-    PREFIX,
     Argument,
     Boundaries,
     by_spelling,
@@ -52,13 +51,15 @@ def build_kernel(name: str, steps: Sequence[Step], names: Sequence[str] | None) 
     bodies = list(dict.fromkeys(each for each in walk(steps) if isinstance(each, Function)))
     boundaries, symbols = Boundaries(bodies), Symbols.in_sizes(_sizes_in(steps))
     if names is None:
-        looked_into = [x.removeprefix(PREFIX) for x in symbols.ranks if x.startswith(PREFIX)]
+        looked_into = [
+            x.removeprefix(ARG_PREFIX) for x in symbols.ranks if x.startswith(ARG_PREFIX)
+        ]
         arguments, is_ordered = inferred_arguments(boundaries, looked_into)
     else:
         arguments, is_ordered = named_arguments(names, boundaries), True
     spelt = by_spelling(arguments)
     if unknown := sorted(symbols.tables - spelt.keys()):
-        missing = unknown[0].removeprefix(PREFIX)
+        missing = unknown[0].removeprefix(ARG_PREFIX)
         raise AscendError(
             f"the kernel reads its argument '{missing}', which is not among those given"
         )

@@ -40,11 +40,11 @@ from ...dialects.ascend.sizes import (
     apply,
     product,
     symbol,
-    symbols_in,
     variables_in,
 )
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.ascend.writes import first_writers
+from ...dialects.symbols import Symbols
 from ...interpreters.aliasing import is_scalar
 from ...interpreters.backend import Value
 from ...interpreters.evaluator import Evaluator, Observer
@@ -237,7 +237,8 @@ class FunctionLowering(RegionBuilder):
 
     def reshape(self, x: SSAValue, shape: Shape) -> SSAValue:
         counts = product(self.shape(x)), product(shape)
-        if symbols_in(counts) and not variables_in(counts) and not provably_equal(*counts):
+        can_be_bound = Symbols.in_sizes(counts).plain and not variables_in(counts)
+        if can_be_bound and not provably_equal(*counts):
             raise AscendError(
                 f"has no lowering: {format_list(self.shape(x))} may not have as many elements as "
                 f"{format_list(shape)}; give the symbols with bind="

@@ -47,6 +47,18 @@ def oversized_tiles(module: ModuleOp) -> Iterator[OpError]:
                     yield from _fault(op, static_shape(tile), dtype_in(tile), "UB", room)
 
 
+def crowded_ops(module: ModuleOp) -> Iterator[OpError]:
+    """The ops whose tiles do not fit UB side by side. An op that works in place may still run."""
+    for op in module.walk():
+        if isinstance(op, Pointwise | PureOp) and not isinstance(op, Matmul):
+            tiles = [(dtype_in(x), static_shape(x)) for x in dict.fromkeys(_in_unified_buffer(op))]
+            size, arch = sum(_bytes(x, dtype, "UB") for dtype, x in tiles), architecture_of(op)
+            if size > arch.ub_bytes:
+                listed = ", ".join(f"{dtype}{format_list(shape)}" for dtype, shape in tiles)
+                room = f"UB holds {arch.ub_bytes} on architecture {arch.name}"
+                yield OpError(op, f"has the tiles {listed}, of {size} bytes in all, but {room}")
+
+
 def _in_unified_buffer(op: TileOp) -> Sequence[SSAValue]:
     """All the operands and results, but for those that stay in global memory."""
     match op:
@@ -85,16 +97,19 @@ def _fault(
     if None in shape:
         yield OpError(op, f"{tile}, whose size in {buffer} is not known before it runs")
         return
-    *outer, rows, columns = 1, 1, *(extent or 0 for extent in shape)
-    # Rows are whole blocks of 32 bytes; the cube's buffers hold them in sixteens.
-    rows = rows if buffer == "UB" else _padded(rows, _FRACTAL_ROWS)
-    columns = _padded(columns, _FRACTAL_ROWS) if buffer == "L0C" else columns
-    size = math.prod(outer) * rows * _padded(columns * dtype.bits, _BLOCK_BITS) // 8
-    if size > room:
+    if (size := _bytes(shape, dtype, buffer)) > room:
         arch = architecture_of(op).name
         yield OpError(
             op, f"{tile} of {size} bytes, but {buffer} holds {room} on architecture {arch}"
         )
+
+
+def _bytes(shape: StaticShape, dtype: DType, buffer: str) -> int:
+    *outer, rows, columns = 1, 1, *(extent or 0 for extent in shape)
+    # Rows are whole blocks of 32 bytes; the cube's buffers hold them in sixteens.
+    rows = rows if buffer == "UB" else _padded(rows, _FRACTAL_ROWS)
+    columns = _padded(columns, _FRACTAL_ROWS) if buffer == "L0C" else columns
+    return math.prod(outer) * rows * _padded(columns * dtype.bits, _BLOCK_BITS) // 8
 
 
 def _padded(extent: int, unit: int) -> int:

@@ -42,9 +42,10 @@ class Run:
     loop: Sweep = field(default_factory=Sweep)
 
     def outputs(self) -> list[np.ndarray]:
-        outputs = self._blank_outputs()
+        inputs, outputs = self.inputs, self._blank_outputs()
         for step in self.loop:
-            outputs = self.kernel.run(self.inputs, outputs, step)
+            outputs = self.kernel.run(inputs, outputs, step)
+            inputs = self._carried(inputs, outputs)
         return outputs or []
 
     def wide_outputs(self, observers: Sequence[Observer] = ()) -> list[np.ndarray]:
@@ -72,7 +73,21 @@ class Run:
             backend.bindings = {**by_name, **kernel.bindings, **step}
             backend.destinations = {op: results[n] for op, n in writers.items() if results}
             results = evaluator.run(kernel.function, inputs)
+            inputs = self._carried(inputs, results)
         return results
+
+    def _carried(
+        self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
+        """The inputs of the next step: an output takes the place of the input of its name."""
+        latest = {
+            (each.name, each.dtype, each.shape): x
+            for each, x in zip(self.kernel.outputs, outputs, strict=True)
+        }
+        return [
+            latest.get((each.name, each.dtype, each.shape), x)
+            for each, x in zip(self.kernel.inputs, inputs, strict=True)
+        ]
 
     def _blank_outputs(self) -> list[np.ndarray] | None:
         """What the steps of a loop write into."""

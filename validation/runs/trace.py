@@ -26,7 +26,7 @@ from ...numerics.typed_element import Element
 from ..values import values_of
 from . import Run
 from .trace_report import Intermediate, Trace
-from .wide import WideBackend, widened
+from .wide import WideBackend, unwrapped, widened
 
 SAMPLE = 1 << 14
 """Of a larger value, only this many elements of the f64 run are kept to measure its error."""
@@ -144,6 +144,8 @@ class _Tracer(Observer):
 
     def _exact(self, op: Operation, operands: tuple[Any, ...]) -> dict[SSAValue, np.ndarray]:
         results = _Unclamped(self._backend.bindings).compute(op, tuple(map(widened, operands)))
+        if not isinstance(op, CastLike | CastOp):
+            results = unwrapped(op, operands, results, self._backend.bindings)
         if isinstance(op, CastLike | CastOp) and dtype_of(results[0]).is_integer:
             # To round to an integer is the cast's job, and no error. To clamp or wrap is one.
             source, result = _numbers(operands[0]), _numbers(results[0])

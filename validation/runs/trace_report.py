@@ -25,7 +25,10 @@ class Intermediate:
     nans: int = 0
     infinities: int = 0
     overflows: int = 0
-    """Elements whose exact value, given the op's operands, lies beyond the dtype's range."""
+    """Elements whose exact value, given the op's operands, lies beyond the dtype's range.
+
+    For integers, those are the ones that wrap or are clamped.
+    """
     underflows: int = 0
     """Elements that are zero although that exact value is not."""
     own_error: float = 0.0

@@ -8,8 +8,9 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects.ascend import operators
+from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.index_operands import tensors_of
-from ...dialects.ascend.sizes import Shape
+from ...dialects.ascend.sizes import Bindings, Shape
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.memory import WorkspaceOp
 from ...interpreters.backend import ResultType
@@ -17,6 +18,7 @@ from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.casts.convert import round_to_whole
 from ...numerics.casts.rules import largest
 from ...numerics.dtypes import E8M0, F64, DType, dtype_of
+from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from ...numerics.typed_element import Element
 from ..values import nearest, values_of
@@ -25,10 +27,6 @@ from ..values import nearest, values_of
 def widened(array: np.ndarray) -> np.ndarray:
     """Floats as f64. Other dtypes stay."""
     return values_of(array).astype(np.float64, copy=False) if dtype_of(array).is_float else array
-
-
-def _wide(dtype: DType) -> DType:
-    return F64 if dtype.is_float else dtype
 
 
 class _WorksOnBits(Exception):
@@ -56,16 +54,22 @@ class WideBackend(NumpyBackend):
                 own = tuple(nearest(x, dtype) if dtype.is_float else x for x, dtype in declared)
                 return tuple(map(widened, NumpyBackend(self.bindings).compute(op, own)))
 
+    def _wide(self, dtype: DType) -> DType:
+        return F64 if dtype.is_float else dtype
+
+    def _widened(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {key: self._wide(x) if isinstance(x, DType) else x for key, x in options.items()}
+
     def constant(self, value: int | float, dtype: DType) -> Any:
-        return super().constant(value, _wide(dtype))
+        return super().constant(value, self._wide(dtype))
 
     def zeros(self, shape: Shape, dtype: DType) -> Any:
-        return super().zeros(shape, _wide(dtype))
+        return super().zeros(shape, self._wide(dtype))
 
     def map(
         self, function: Callable[..., Any], operands: Sequence[Any], to: DType, /, **options: Any
     ) -> Any:
-        return super().map(function, operands, _wide(to), **_widened_options(options))
+        return super().map(function, operands, self._wide(to), **self._widened(options))
 
     def _map(self, element: Element, operands: Sequence[Any], shape: Shape) -> Any:
         if F64 in (*element.sources, element.result) and _works_on_bits(element):
@@ -89,7 +93,53 @@ class WideBackend(NumpyBackend):
         **options: Any,
     ) -> Any:
         shape, dtype = result
-        return super().call(function, operands, (shape, _wide(dtype)), **_widened_options(options))
+        return super().call(
+            function, operands, (shape, self._wide(dtype)), **self._widened(options)
+        )
+
+
+class _Unwrapped(WideBackend):
+    """Integers are f64 too, so arithmetic cannot wrap."""
+
+    def _wide(self, dtype: DType) -> DType:
+        return F64 if dtype.is_integer else super()._wide(dtype)
+
+    def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
+        return super().cast(x, self._wide(to), mode)
+
+    def matmul(self, a: Any, b: Any, accumulator: DType) -> Any:
+        return super().matmul(a, b, F64)
+
+    def gather(self, x: Any, indices: Any, axis: int) -> Any:
+        return super().gather(x, indices.astype(np.int64), axis)
+
+    def scatter(self, x: Any, indices: Any, *rest: Any, **options: Any) -> Any:
+        return super().scatter(x, indices.astype(np.int64), *rest, **options)
+
+
+def unwrapped(
+    op: Operation, operands: Sequence[Any], results: Sequence[Any], bindings: Bindings
+) -> tuple[Any, ...]:
+    """`results`, with the exact value wherever the integer arithmetic of `op` has wrapped."""
+    is_bitwise = isinstance(op, Elementwise) and "float" not in op.KINDS
+    if is_bitwise or not any(dtype_of(each).is_integer for each in results):
+        return tuple(results)
+    numbers = (
+        values_of(x).astype(np.float64) if dtype_of(x).is_integer else widened(x) for x in operands
+    )
+    try:
+        exact = _Unwrapped(bindings).compute(op, tuple(numbers))
+    except (AscendError, TypeError):  # The op has a meaning for integers alone.
+        return tuple(results)
+
+    def merged(result: np.ndarray, wide: np.ndarray) -> np.ndarray:
+        if not dtype_of(result).is_integer or dtype_of(wide) is not F64:
+            return result
+        least, greatest = dtype_of(result).integer_range
+        has_wrapped = np.isfinite(wide) & ((wide < least) | (wide > greatest))
+        return np.where(has_wrapped, wide, values_of(result))
+
+    return tuple(map(merged, results, exact))
 
 
 @lru_cache(1024)
@@ -103,7 +153,3 @@ def _works_on_bits(element: Element) -> bool:
 def _only_narrows(op: operators.CastOp) -> bool:
     """From f32 to f32 the instruction rounds to a whole number, which is not an error."""
     return op.cast.src is not op.cast.dst and op.cast.src.kind != "complex"
-
-
-def _widened_options(options: dict[str, Any]) -> dict[str, Any]:
-    return {k: _wide(value) if isinstance(value, DType) else value for k, value in options.items()}

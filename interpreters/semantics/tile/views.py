@@ -39,7 +39,7 @@ def _read(op: views.Reading, b: Backend, x: Tensor) -> Tensor:
     offsets, held, extents = b.sizes(op.offsets), b.shape(x), static_shape(op.result)
     present = tuple(clamp(held[i] - offsets[i], extents[j]) for i, j in enumerate(order))
     shape = present if op.valid is None else tuple(map(valid_shape(op, b).__getitem__, order))
-    b.require_inside("reads", offsets, shape, room)
+    b.require_inside("reads", offsets, shape, room, op.x.name_hint)
     common = shape if held == room or op.valid is None else common_block(shape, present)
     return b.cast(b.transpose(b.padded(b.slice(x, offsets, common), shape), order), dtype)
 
@@ -55,8 +55,8 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
         if shape == b.shape(x) and not (any(offsets) or op.atomic or is_continued(op.result)):
             return x
         into = b.zeros(shape, dtype) if op.atomic else b.undefined(shape, dtype)
-    held = b.shape(into)
-    b.require_inside("writes", offsets, b.shape(x), room := _room(op.result, held))
+    room = _room(op.result, held := b.shape(into))
+    b.require_inside("writes", offsets, b.shape(x), room, (op.into or op.result).name_hint)
     if held != room:  # What lies beyond the valid block is dropped.
         left = (extent - offset for extent, offset in zip(held, offsets, strict=True))
         x = b.slice(x, (0,) * len(held), tuple(map(clamp, left, b.shape(x))))
