@@ -46,6 +46,12 @@ class Parameter:
     def __str__(self) -> str:
         return f"{self.name}: {self.dtype}{'' if self.shape is None else format_list(self.shape)}"
 
+    @property
+    def fixed_shape(self) -> tuple[int, ...] | None:
+        """The shape, if no extent is left open."""
+        known = tuple(extent for extent in self.shape or () if extent is not None)
+        return known if known == self.shape else None
+
     def accept(self, given: Any) -> np.ndarray:
         """`given` as an array of our dtype and shape, without a copy if it is an array."""
         what = f"{self.role} '{self.name}'"
@@ -66,8 +72,7 @@ class Parameter:
 
     def zeros(self) -> np.ndarray:
         """An array of our dtype and shape, which must have no dynamic extent."""
-        shape = tuple(extent for extent in self.shape or () if extent is not None)
-        if shape != self.shape:
+        if (shape := self.fixed_shape) is None:
             raise AscendError(f"the shape of {self} is not known, so an array must be given for it")
         check_shape(shape, self.dtype, f"the {self.role} '{self.name}' of")
         return np.zeros(shape, self.dtype.sealed)

@@ -23,11 +23,12 @@ BLOCK = re.compile(
     re.MULTILINE,
 )
 DRIVER = """
-import ast, subprocess, sys
+import ast, linecache, subprocess, sys
 names = {"__name__": "__main__"}
 for place, language, code in ast.literal_eval(sys.stdin.read()):
     print("running", place, file=sys.stderr, flush=True)
     if language == "python":
+        linecache.cache[place] = (0, None, code.splitlines(True), place)  # pypto reads the source.
         exec(compile(code, place, "exec"), names)
     else:
         subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)

@@ -50,8 +50,12 @@ def on_cpu(
         if key not in programs or not is_cached(kernel):
             with compiling(kernel, call) as compiled:
                 module = load(compiled.program, arguments=arguments)
-            options: Any = {"engine": engine, "undefined": undefined}
-            programs[key] = _Program(prepare(module, bindings=compiled.lost_constants, **options))
+            lost = compiled.lost_constants
+            prepared = prepare(module, engine=engine, bindings=lost, undefined=undefined)
+            if not prepared.outputs:
+                cause = "pypto has compiled the kernel to a program that writes no argument"
+                raise AscendError(cause, place_of_kernel(kernel))
+            programs[key] = _Program(prepared)
         programs[key].run(call)
 
     return run

@@ -1,7 +1,7 @@
 """The arrays that `ascend-run` gives a graph: from files, from values, random, or zeros."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,8 @@ from ..validation.runs.needs import Need, find_needs
 from .run_arguments import measured_arguments
 
 RANDOM = "random"
-Shapes = Mapping[str, tuple[int, ...]]
+Shape = tuple[int, ...]
+Shapes = Mapping[str, Shape]
 
 
 def bound_run(
@@ -66,7 +67,7 @@ def gather_inputs(
     whole = [None if is_fill(text) else x for text, x in zip(texts, given, strict=True)]
     if all(x is not None for x in whole):
         return [x for x in whole if x is not None]
-    known = list(_known_shapes(parameters, whole))
+    known = _known_shapes(kernel.inputs, parameters, whole)
     if RANDOM in texts or None in known:
         stand_ins = [
             np.broadcast_to(np.int64(0), shape) if x is None and shape is not None else x
@@ -103,30 +104,27 @@ def _contradicts(declared: int | None, extent: int) -> bool:
 
 
 def _known_shapes(
-    parameters: Sequence[Parameter], arrays: Sequence[np.ndarray | None]
-) -> Iterator[tuple[int, ...] | None]:
+    declared: Sequence[Parameter], stated: Sequence[Parameter], arrays: Sequence[np.ndarray | None]
+) -> list[Shape | None]:
     """The shape of each input, unless it is free to choose."""
-    read = [(each, x) for each, x in zip(parameters, arrays, strict=True) if x is not None]
-    for each, array in zip(parameters, arrays, strict=True):
-        static = tuple(extent for extent in each.shape or () if extent is not None)
-        if array is not None:
-            yield array.shape
-        elif static == each.shape:
-            yield static
-        else:
-            yield _like_the_inputs(each, read) if each.is_optional and read else None
+    shapes = [
+        each.fixed_shape if x is None else x.shape for each, x in zip(stated, arrays, strict=True)
+    ]
+    pairs = list(zip(declared, shapes, strict=True))
+    dynamic = [(each, x) for each, x in pairs if x is not None and each.fixed_shape is None]
+    if any(x is None and not each.is_optional for each, x in pairs):
+        return shapes
+    return [_like_the_inputs(each, dynamic) if x is None else x for each, x in pairs]
 
 
-def _like_the_inputs(
-    output: Parameter, inputs: Sequence[tuple[Parameter, np.ndarray]]
-) -> tuple[int, ...]:
+def _like_the_inputs(output: Parameter, inputs: Sequence[tuple[Parameter, Shape]]) -> Shape:
     """The shape of the inputs that are declared like `output`, or with their one dynamic extent."""
-    found = {x.shape for each, x in inputs if each.shape == output.shape}
+    found = {shape for each, shape in inputs if each.shape == output.shape}
     if not found:
         extents = {
             extent
-            for each, x in inputs
-            for declared, extent in zip(each.shape or (), x.shape, strict=False)
+            for each, shape in inputs
+            for declared, extent in zip(each.shape or (), shape, strict=False)
             if declared is None
         }
         found = {
@@ -163,7 +161,7 @@ def holds_device_bytes(parameter: Parameter, path: str) -> bool:
     return parameter.is_nz and file_format(path) == "raw"
 
 
-def shape_in(parameter: Parameter, text: str) -> tuple[int, ...]:
+def shape_in(parameter: Parameter, text: str) -> Shape:
     """That of the tensor which `text` gives, in any dtype if its file names one."""
     if not is_literal(text) and file_format(text) != "raw":
         parameter = replace(

@@ -15,7 +15,11 @@ from ...dialects.symbols import ARG_PREFIX
 from ...numerics.errors import AscendError, unknown_name
 from .records import Function, Tensor
 
-_ADVICE = "give the kernel's tensor arguments in order, with --arguments"
+_UNTOLD = (
+    "the dump does not tell which tensors are arguments; "
+    "give the kernel's tensor arguments in order, with --arguments"
+)
+_MOST_ARGUMENTS = 256
 
 
 class Argument(NamedTuple):
@@ -39,6 +43,8 @@ class Boundaries:
         self.read = {slot for x in bodies for each in x.inputs for slot in x.slots[each][:1]}
         outcasts = [x.slots[each] for x in bodies for each in x.outputs if not each.holds_size]
         self.written = {slot for slots in outcasts for slot in slots}
+        self.only_updated = self.written.difference(*map(_started_by, bodies))
+        """Each body that writes one of these also reads it, so only a caller can have filled it."""
         self._unread = [slots for slots in outcasts if slots and self.read.isdisjoint(slots)]
 
     def spellings(self, slot: int) -> list[str]:
@@ -65,6 +71,12 @@ class Boundaries:
 
     def _sizes(self) -> set[int]:
         return {slot for slot, tensors in self.tensors.items() if tensors[0].holds_size}
+
+
+def _started_by(body: Function) -> set[int]:
+    """The slots that `body` writes and does not read."""
+    written = {slot for each in body.outputs for slot in body.slots[each]}
+    return written.difference(slot for each in body.inputs for slot in body.slots[each][:1])
 
 
 def named_arguments(names: Sequence[str], boundaries: Boundaries) -> list[Argument]:
@@ -109,8 +121,8 @@ def inferred_arguments(
     """
     first = min(boundaries.tensors, default=0)
     is_dynamic = any(None in x.shape for each in boundaries.tensors.values() for x in each)
-    fits: list[tuple[int, range, list[str]]] = []
-    for base in range(first, max(first - 256, 0), -1):
+    fits: list[tuple[tuple[int, int], range, list[str]]] = []
+    for base in range(first, max(first - _MOST_ARGUMENTS, 0), -1):
         for count in [base] * (not is_dynamic) + [base // 2] * (base % 2 == 0):
             slots = range(base, base + count)
             listed = [slot for slot in boundaries.tensors if slot in slots]
@@ -118,14 +130,30 @@ def inferred_arguments(
             unlisted = [name for name in looked_into if name not in known]
             unused = count - len(listed) - len(unlisted)
             if listed and unused >= 0 and boundaries.may_be_arguments(slots):
-                fits.append((unused, slots, unlisted))
-    fewest = min((unused for unused, _, _ in fits), default=None)
-    best = [(slots, unlisted) for unused, slots, unlisted in fits if unused == fewest]
+                unfilled = len(boundaries.only_updated.difference(slots))
+                fits.append(((unused, unfilled), slots, unlisted))
+    if not fits and boundaries.tensors:
+        return _declared_by_hand(boundaries, looked_into), False
+    fewest = min((doubts for doubts, _, _ in fits), default=(0, 0))
+    best = [(slots, unlisted) for doubts, slots, unlisted in fits if doubts == fewest]
     if len({frozenset(x for x in boundaries.tensors if x in slots) for slots, _ in best}) != 1:
-        raise AscendError(f"the dump does not tell which tensors are arguments; {_ADVICE}")
+        raise AscendError(_UNTOLD)
     slots, unlisted = best[0]
-    is_ordered = not unlisted or (len(best) == 1 and len(unlisted) == 1 and not fewest)
+    is_ordered = not unlisted or (len(best) == 1 and len(unlisted) == 1 and not fewest[0])
     return _with_names(slots, boundaries, list(unlisted)), is_ordered
+
+
+def _declared_by_hand(boundaries: Boundaries, looked_into: Collection[str]) -> list[Argument]:
+    """`pypto.function` takes tensors that exist already, so their slots come before the scratch."""
+    slots = range(min(boundaries.tensors), min(boundaries.tensors) + 1)
+    while not boundaries.may_be_arguments(slots) or boundaries.only_updated.difference(slots):
+        if slots.stop > max(boundaries.tensors) or len(slots) > _MOST_ARGUMENTS:
+            raise AscendError(_UNTOLD)
+        slots = range(slots.start, slots.stop + 1)
+    known = {name for slot in slots for name in boundaries.spellings(slot)}
+    unlisted = [name for name in looked_into if name not in known]
+    found = _with_names(slots, boundaries, [])
+    return found + [Argument(x, -1 - n, frozenset([x])) for n, x in enumerate(unlisted)]
 
 
 def _with_names(slots: range, boundaries: Boundaries, unlisted: list[str]) -> list[Argument]:

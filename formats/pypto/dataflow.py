@@ -29,6 +29,7 @@ def make_explicit(function: Function) -> None:
     _connect_aliases(function)
     function.nodes = in_order(function)
     _drop_zeroed_memory(function)
+    _type_spills(function)
     _finish_products_last(function)
     _narrow_block_broadcasts(function)
     function.nodes = in_order(function)  # A product may have gained an operand.
@@ -211,9 +212,25 @@ def _finish_products_last(function: Function) -> None:
 
 def _narrow_block_broadcasts(function: Function) -> None:
     """BRCB repeats a column over 32 bytes, which its readers repeat again: it is still a column."""
+    columns: set[Tensor] = set()
+    for node in (each for each in function.nodes if each.inputs and each.outputs):
+        source, target = node.inputs[0], node.outputs[0]
+        is_spill = source in columns and (source.is_spilled or target.is_spilled)
+        if node.opcode == "BRCB" or is_spill:
+            target.shape, target.valid = source.shape, None
+            node.placement = node.placement and replace(node.placement, valid=None)
+            columns.add(target)
+
+
+def _type_spills(function: Function) -> None:
+    """Spills share one raw tensor, and so the first one's dtype. A reload tells the true one."""
     for node in function.nodes:
-        if node.opcode == "BRCB" and node.inputs and node.outputs:
-            node.outputs[0].shape, node.outputs[0].valid = node.inputs[0].shape, None
+        if issubclass(node.kind, Placed) and node.inputs and node.outputs:
+            source, target = node.inputs[0], node.outputs[0]
+            if target.is_spilled:
+                target.dtype = source.dtype
+            elif source.is_spilled:
+                source.dtype = target.dtype
 
 
 def grow_outputs(function: Function) -> None:

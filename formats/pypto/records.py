@@ -18,7 +18,9 @@ from .expressions import CallArguments
 
 UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
 """The ops whose tiles each update one operand in place, and so share their result."""
-_MADE_UP_NAMES = ("View_", "INCAST_", "OUTCAST_", "TENSOR_", "Assemble_")
+STACK = 0x3F000000
+"""The raw tensor of every spill."""
+_MADE_UP_NAMES = ("View_", "INCAST_", "OUTCAST_", "TENSOR_", "Assemble_", "WorkspaceGm")
 
 
 @dataclass(eq=False)
@@ -52,6 +54,11 @@ class Tensor:
     def holds_size(self) -> bool:
         """Whether pypto made it, to hold an element that an expression reads."""
         return self.symbol.endswith("_TensorExtract")
+
+    @property
+    def is_spilled(self) -> bool:
+        """Whether it lies on the core's stack in global memory, for want of room on the chip."""
+        return self.raw == STACK
 
     @property
     def is_window(self) -> bool:
