@@ -59,7 +59,7 @@ class Reading(Placed):
     """`%v = tile.view %x at [8 * i, 0] valid [5, 40] : tensor<8x40xbf16>`
 
     Without `valid`, the block is cut short where the valid block of `x` ends; with it, what `x`
-    lacks is zero. `transpose` swaps the block's last two axes, and `memory` is where it goes.
+    lacks is undefined. `transpose` swaps the block's last two axes, and `memory` is where it goes.
     With another dtype, a view reads the same bytes of each row; a move, or a view into `bt`,
     converts the values.
     """
@@ -118,8 +118,8 @@ class ViewTypeOp(Reading):
 class Writing(Placed):
     """`%t = tile.assemble %x into %old at [8, 0]`: `old`, with the valid block of `x` over it.
 
-    Without `into` it starts a tensor. What nothing writes is zero, or, in an output, stays as the
-    caller gave it. `valid` is the extent of the whole tensor, and belongs on the first write.
+    Without `into` it starts a tensor. What nothing writes is undefined, or, in an output, stays as
+    the caller gave it. `valid` is the extent of the whole tensor, and belongs on the first write.
     With `atomic`, the block is combined with what is there. A move may convert the values.
     """
 

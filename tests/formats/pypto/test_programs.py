@@ -110,7 +110,7 @@ def test_a_golden_file_gives_the_shape_of_an_output(tmp_path):
     ("options", "cause"),
     [
         ("--arguments sums,x", "has 'sums' in another place"),
-        ("--arguments x,sums,more", "does not have 3 tensor arguments"),
+        ("--arguments x,sums,more", "or another number of them"),
         ("--arguments x,sums=y", "unknown earlier argument 'y'"),
         ("--stage AutoCast", "it holds no dumps of passes"),
         ("--shape x=3,9", r"the shape [3, 9] does not fit x: f32[?, 8]"),
