@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...dialects.ascend.sizes import Size
+from ...dialects.ascend.sizes import Size, symbols_in
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING, OPS
+from .decode import decode
 from .expressions import Expressions
 from .fields import Fields, excerpt
 from .files import Dump
@@ -62,10 +63,8 @@ def walk(steps: Sequence[Step]) -> Iterator[Step]:
 
 class ControlReader:
     def __init__(self, dump: Dump, read_body: Callable[[Fields], Function]) -> None:
-        self._read_body, self._expressions = (
-            read_body,
-            Expressions(old_numbering=dump.old_numbering),
-        )
+        self._dump, self._read_body = dump, read_body
+        self._expressions = Expressions(old_numbering=dump.old_numbering)
         self._callees = {each.hash: each for each in dump.functions}
         by_magic = {each.values.get("funcmagic"): each for each in dump.functions}
         # A call names the root, but the body that it was made from has the slots.
@@ -90,8 +89,22 @@ class ControlReader:
             steps: list[Step] = [self._loop(function.object("dynamic"), calls)]
         else:
             steps = [step for call in calls for step in self._called(call)]
+            self._declare_extents([each for each in steps if isinstance(each, Function)], function)
         self._callers.pop()
         return steps
+
+    def _declare_extents(self, bodies: Sequence[Function], source: Fields) -> None:
+        """A pass may mix a write's reach into an outcast's extents, but not into its caller's."""
+        dynamic = [(body, each) for body in bodies for each in body.outputs if None in each.shape]
+        if not dynamic:
+            return
+        caller = decode(self._dump, source, input_names=[])
+        declared = {slot: each for each in caller.outputs for slot in caller.slots[each]}
+        for body, own in dynamic:
+            for other in filter(None, map(declared.get, body.slots[own])):
+                is_alike = other.shape == own.shape and other.valid and own.valid
+                if is_alike and symbols_in(other.valid or ()) <= symbols_in(own.valid or ()):
+                    own.valid = other.valid
 
     def _count(self, ops: int, function: Fields) -> None:
         self._ops += ops

@@ -28,7 +28,8 @@ class Storage:
         """Whether each step of `loop` makes it anew, since its size depends on the iterator."""
         assert self.form is not None
         extents = zip(self.form.shape, self.form.valid or (), strict=False)
-        return loop.iterator in symbols_in(size for room, size in extents if room is None)
+        sizes = (size for room, size in extents if room is None)
+        return not self.arguments and loop.iterator in symbols_in(sizes)
 
 
 class Use(NamedTuple):

@@ -203,6 +203,28 @@ def test_spills_of_several_dtypes_keep_their_bits():
     assert torch.equal(out, wide * (1 / (wide * 1.001 * wide + 1)))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_dynamic_tensors_that_a_transpose_fills_step_by_step(engine):
+    @pypto.frontend.jit
+    def swap(
+        x: pypto.Tensor([4, DYNAMIC, 8], F32),
+        direct: pypto.Tensor([DYNAMIC, 4, 8], F32),
+        later: pypto.Tensor([DYNAMIC, 4, 8], F32),
+    ):
+        pypto.set_vec_tile_shapes(2, 2, 8)
+        scratch = pypto.tensor([x.shape[1], 4, 8], F32, "scratch")
+        for i in pypto.loop(x.shape[1] // 2):
+            block = pypto.view(x, [4, 2, 8], [0, 2 * i, 0])
+            pypto.assemble(pypto.transpose(block, 0, 1), [2 * i, 0, 0], scratch)
+            pypto.assemble(pypto.transpose(block + 1.0, 0, 1), [2 * i, 0, 0], direct)
+        for j in pypto.loop(x.shape[1]):
+            pypto.assemble(pypto.view(scratch, [1, 4, 8], [j, 0, 0]) + 1.0, [j, 0, 0], later)
+
+    x, results = torch.randn(4, 6, 8), torch.zeros(2, 6, 4, 8)
+    on_cpu(swap, engine=engine)(x, *results)
+    assert torch.equal(results, (x.transpose(0, 1) + 1).expand(2, 6, 4, 8))
+
+
 def test_a_bound_that_an_earlier_loop_computes():
     @pypto.frontend.jit
     def some(n: pypto.Tensor([1, 8], I32), out: pypto.Tensor([8, 8], F32)):
