@@ -359,10 +359,10 @@ class Backend(Primitives):
         return self._scan(self.widen(x), combiner, axis)
 
     def matmul(self, a: Tensor, b: Tensor, accumulator: DType) -> Tensor:
-        """[..., m, k] @ [..., k, n] in `accumulator`, which is f32, f64, i32 or i64."""
+        """[..., m, k] @ [..., k, n] in `accumulator`, in the order of `numerics.matmul`."""
         left, right = self.shape(a), self.shape(b)
         fits = are_equal((*left[:-2], left[-1]), right[:-1])
         self.require(fits, "cannot multiply {} by {}", left, right)
         shape = (*left[:-1], right[-1])
         check_shape(shape, accumulator)
-        return self._matmul(self.cast(a, accumulator), self.cast(b, accumulator), shape)
+        return self._matmul(a, b, accumulator, shape)

@@ -16,13 +16,15 @@ from xdsl.ir import Attribute, Operation
 from ..dialects.ascend.loops import trip_count
 from ..dialects.ascend.sizes import Bindings, evaluate
 from ..dialects.ascir import types as ascir
+from ..dialects.ascir.cube import CubeOp
 from ..dialects.ascir.graph import GraphOp
 from ..dialects.ascir.loop_nest import loop_nest
+from ..dialects.tile.matmul import Matmul
 from ..numerics.errors import AscendError
 from .semantics.scheduled.geometry import Geometry, has_loops
 
 # Seconds, as measured on one core. Only their ratios matter.
-_NUMPY_PER_ELEMENT, _NUMPY_PER_OP = 2e-9, 3e-5
+_NUMPY_PER_ELEMENT, _NUMPY_PER_PRODUCT, _NUMPY_PER_OP = 2e-9, 4e-10, 3e-5
 _JIT_IMPORTS, _JIT_START, _JIT_PER_OP = 0.15, 0.02, 3e-4
 _CASES_KEPT = 256
 
@@ -30,6 +32,9 @@ _CASES_KEPT = 256
 class Choice:
     def __init__(self, module: ModuleOp) -> None:
         self._types = [(x, _runs(op)) for op in module.walk() for x in op.result_types]
+        self._multiplications = [
+            (op, _runs(op)) for op in module.walk() if isinstance(op, CubeOp | Matmul)
+        ]
         self._scheduled = [op for op in module.ops if isinstance(op, GraphOp) and has_loops(op)]
         self._spent = defaultdict[Hashable, float](float)
 
@@ -49,6 +54,9 @@ class Choice:
         seconds = sum(
             runs * (_NUMPY_PER_OP + _NUMPY_PER_ELEMENT * _elements(type_, bindings, largest))
             for type_, runs in self._types
+        )
+        seconds += _NUMPY_PER_PRODUCT * sum(
+            runs * _products(op, bindings, largest) for op, runs in self._multiplications
         )
         return seconds + _NUMPY_PER_OP * sum(_tile_runs(x, bindings) for x in self._scheduled)
 
@@ -73,6 +81,12 @@ def _tile_runs(graph: GraphOp, bindings: Bindings) -> int:
         return Geometry(graph, partial(evaluate, bindings=bindings)).runs(loop_nest(graph))
     except AscendError:  # The run reports it.
         return 0
+
+
+def _products(op: Operation, bindings: Bindings, guess: int) -> float:
+    """Matrices of m k, k n and m n elements take m k n products."""
+    matrices = (*op.operand_types[:2], op.result_types[0])
+    return math.sqrt(math.prod(_elements(each, bindings, guess) for each in matrices))
 
 
 def _elements(type_: Attribute, bindings: Bindings, guess: int) -> int:

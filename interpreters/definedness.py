@@ -290,8 +290,8 @@ class Tracking(Backend):
         value = super()._sort_order(value_of(keys), axis, ascending)
         return self._tainted(value, [keys], lambda each: self._anywhere(each, [axis]))
 
-    def _matmul(self, a: Tensor, b: Tensor, shape: Shape) -> Tensor:
-        value, last = super()._matmul(value_of(a), value_of(b), shape), len(shape) - 1
+    def _matmul(self, a: Tensor, b: Tensor, accumulator: DType, shape: Shape) -> Tensor:
+        value, last = super()._matmul(value_of(a), value_of(b), accumulator, shape), len(shape) - 1
         sides = ((self._used(a), last), (self._used(b), last - 1))
         lines = [self._anywhere(x, [axis]) for x, axis in sides if isinstance(x, Partial)]
         return Partial(value, self._joined_shadows(lines, shape)) if lines else value

@@ -11,7 +11,7 @@ import numpy as np
 from ..dialects.ascend.sizes import Shape, Size
 from ..numerics import layout, reductions
 from ..numerics.dtypes import I64, DType
-from ..numerics.matmul import matmul
+from ..numerics.matmul import has_exact_products, matmul
 from ..numerics.sorting import sort_order
 from ..numerics.typed_element import Element
 
@@ -34,6 +34,9 @@ class Primitives(ABC):
     @abstractmethod
     def copy(self, x: Tensor) -> Tensor:
         """`x` in memory that nothing else holds."""
+
+    @abstractmethod
+    def cast(self, x: Tensor, to: DType) -> Tensor: ...
 
     @abstractmethod
     def call(
@@ -114,5 +117,7 @@ class Primitives(ABC):
         result = self.shape(x), self.dtype(x)
         return self.call(reductions.scan, [x], result, combiner=combiner, axis=axis)
 
-    def _matmul(self, a: Tensor, b: Tensor, shape: Shape) -> Tensor:
-        return self.call(matmul, [a, b], (shape, self.dtype(a)))
+    def _matmul(self, a: Tensor, b: Tensor, accumulator: DType, shape: Shape) -> Tensor:
+        exact = has_exact_products(self.dtype(a), self.dtype(b))
+        factors = [self.cast(each, accumulator) for each in (a, b)]
+        return self.call(matmul, factors, (shape, accumulator), exact_products=exact)

@@ -45,7 +45,7 @@ An op is not kept from running by a chip that lacks it. AscIR's `Data` nodes are
 {tile_clauses}. [Element maths](numerics.md#element-maths) gives the accuracy."""
 
 _CHIPS = ("2201", "3510")
-_HOST_STEPS = {"sort_order", "gather", "matmul", "scan", "scatter"}
+_HOST_STEPS = {"sort_order", "gather", "scan", "scatter"}
 """The `Backend` methods that the JIT leaves to numpy, beside any function given to `call`."""
 
 

@@ -62,15 +62,15 @@ class RowAccumulator(_Accumulator):
         code = self.code
         value = lanes.filled(value, self.identity(value.type))
         partial = code.load(self._vector, self._lanes)
-        for start in range(0, value.type.width, LANES):
-            partial = self.combine(partial, code.shuffle(value, value, range(start, start + LANES)))
+        for piece in code.pieces(value, LANES):
+            partial = self.combine(partial, piece)
         code.store(partial, self._lanes)
 
     def finish_block(self, row: Value) -> None:
         code = self.code
         value = code.load(self._vector, self._lanes)
         while (half := value.type.width // 2) > 1:
-            low, high = (code.shuffle(value, value, range(i, i + half)) for i in (0, half))
+            low, high = code.pieces(value, half)
             value = self.combine(low, high)
         low, high = (
             code.let(Type(self.element), f"extractelement {value}, i64 {i}") for i in (0, 1)

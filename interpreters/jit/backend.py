@@ -8,9 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...dialects.ascend.shapes import swap_last_two
 from ...dialects.ascend.sizes import Shape, Size, interval, product
 from ...numerics import maths, reductions
-from ...numerics.dtypes import BOOL, I32, I64, DType
+from ...numerics.dtypes import BOOL, F32, I32, I64, DType
 from ...numerics.layout import is_one_to_one
 from ...numerics.typed_element import Element
 from ..backend import ResultType
@@ -170,6 +171,31 @@ class JitBackend(Recorder):
             return total
         is_empty = self.map(maths.equal, [self.size_value(length), self.constant(0, I64)], BOOL)
         return self.map(maths.select, [is_empty, nothing, total], dtype)
+
+    def _matmul(self, a: Lazy, b: Lazy, accumulator: DType, shape: Shape) -> Lazy:
+        if accumulator not in (F32, I32):
+            return super()._matmul(a, b, accumulator, shape)
+        if not (a.node.size and b.node.size):
+            return self._zeros(shape, accumulator)
+        if not all(_is_read_as_it_is(each.dtype, accumulator) for each in (a, b)):
+            a, b = self.cast(a, accumulator), self.cast(b, accumulator)
+        *batch, rows, _ = a.node.shape
+        if (columns := b.node.shape[-1]) < min(rows, reductions.LANES):
+            # Vectors run along the result's rows, so those should be the longer side.
+            order = swap_last_two(range(len(shape)), True)
+            b, a = (self.transpose(each, order) for each in (a, b))
+            flipped = self._matmul(a, b, accumulator, tuple(shape[axis] for axis in order))
+            return self.transpose(flipped, order)
+        rooms, encodings = (*batch, rows, columns), (a.dtype, b.dtype)
+        return Lazy(
+            nodes.Product(rooms, accumulator.storage, a.node, b.node, encodings), accumulator
+        )
+
+
+def _is_read_as_it_is(dtype: DType, accumulator: DType) -> bool:
+    """Whether a product can widen it piece by piece."""
+    is_alike = dtype.is_float if accumulator.is_float else dtype.is_integer
+    return is_alike and dtype.bits <= 32
 
 
 def _spread(node: Node, rooms: Ints) -> Node:

@@ -3,7 +3,7 @@
 for each index of the outer loops, and each group of rows:
     for each pass:                  # one more for each reduction that another waits for
         compute what is constant along a row
-        for each strip of columns:  # a tile; strided operands are staged here
+        for each strip of columns:  # a tile; products and strided operands are staged here
             for each row: for each vector: the body
 """
 
@@ -20,7 +20,7 @@ from .lanes import Lanes, in_memory, load_scalar, store_scalar
 from .native import Target
 from .nodes import NumpyType
 from .signature import Kind, Level, Pass, Signature
-from .tiling import MAX_ROWS
+from .tiling import MAX_PRODUCT_ROWS, MAX_ROWS
 
 
 def kernel_text(signature: Signature, target: Target, header: str = HEADER) -> str:
@@ -33,8 +33,9 @@ class _Kernel:
         self.code = code = Function()
         self.frame = frame = Frame(code, signature)
         self.uniform: dict[int, Value] = {}
+        most_rows = MAX_PRODUCT_ROWS if signature.multiplies else MAX_ROWS
         self.by_row = {
-            index: code.variable(Type(in_memory(term.dtype)), MAX_ROWS)
+            index: code.variable(Type(in_memory(term.dtype)), most_rows)
             for index, term in enumerate(self.terms)
             if signature.levels[index] is Level.ROW
         }

@@ -40,6 +40,8 @@ _STOP, _WORK_LEFT, TABLE = 0, 1, 2
 _WORK_OF_A_STEP = 256
 _MOST_INLINED, _SMALL_WORK = 8, 1 << 13
 """So many kernels are inlined at most, each with no more work than this."""
+_LIGHT_STEP = 4 * _MOST_INLINED * _SMALL_WORK
+"""In a step with more work, the calls that inlining saves would not be noticed."""
 
 Stop = HostStep | Check | None
 """Why `control` has returned. `None` is a pause."""
@@ -63,6 +65,7 @@ class ControlWriter:
         self._resumable: list[int] = []
         self._site = Site(None)
         self._depth = 0
+        self._inlines = False
         self._registers = self._no_registers = Registers(self.code, (), self._data_in)
         for each in parameters:
             self._variable(each)
@@ -207,10 +210,12 @@ class ControlWriter:
         self._assign([*loop.first, (loop.iterator, start)], loop.site)
         is_entered = self._sizes().truth(at_most(start + 1, stop))
         code.do(f"br {is_entered}, label %{label}, label %{label}.end\n{label}:")
-        self._spend(_WORK_OF_A_STEP + sum(each.work for each in self._launches_in(loop)))
+        self._spend(_WORK_OF_A_STEP + (work := sum(x.work for x in self._launches_in(loop))))
+        inlined_outside, self._inlines = self._inlines, work <= _LIGHT_STEP
         self._depth += 1
         self._steps(loop.body.steps)
         self._depth -= 1
+        self._inlines = inlined_outside
         sizes = self._sizes(loop.site)
         iterator = sizes(loop.iterator)
         # The distance to the end is compared, because the next value might not fit.
@@ -248,14 +253,26 @@ class ControlWriter:
             if is_run:
                 self._call(launch)
 
+    def _parameters(self, launch: Launch, sizes: SizeCode) -> Value:
+        """The constant ones come from a table, which takes far less code than storing each."""
+        code, words = self.code, launch.parameters
+        self._kept.append(
+            table := np.array([x if isinstance(x, int) else 0 for x in words], np.int64)
+        )
+        if launch.is_static:
+            return self._pointer(table.ctypes.data)
+        array = code.variable(I64, len(words))
+        code.copy(array, self._pointer(table.ctypes.data), table.nbytes)
+        for position, word in enumerate(words):
+            if not isinstance(word, int):
+                code.store(sizes(word), code.offset(array, "i64", position))
+        return array
+
     def _call(self, launch: Launch) -> None:
         sizes = self._sizes()
-        parameters, extent = (
-            self._array([sizes(x) for x in launch.parameters]),
-            sizes(launch.shared_extent),
-        )
-        table = self._word(TABLE)
-        if self._depth and launch.work <= _SMALL_WORK and len(self.inlined) < _MOST_INLINED:
+        extent, table = sizes(launch.shared_extent), self._word(TABLE)
+        if self._inlines and launch.work <= _SMALL_WORK and len(self.inlined) < _MOST_INLINED:
+            parameters = self._array([sizes(x) for x in launch.parameters])
             name = f"@kernel{len(self.inlined)}"
             header = HEADER.replace("void @kernel", f"internal void {name}") + " alwaysinline"
             # A load must wait for a masked store to finish, and here most lengths are constants.
@@ -266,6 +283,7 @@ class ControlWriter:
             for slot in launch.slots:
                 self.code.store(self._array_in(slot), self.code.offset(table, "ptr", slot))
         else:
+            parameters = self._parameters(launch, sizes)
             self._kept.append(kernel := compiled(launch.signature, self._target))
             if launch.chunks > 1:
                 address = self.code.convert("ptrtoint", parameters, "i64")

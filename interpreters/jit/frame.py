@@ -1,24 +1,30 @@
 """A kernel's view of its parameters and of memory.
 
 `parameters` holds a `Tiling`, the extents, and for each operand its slot in `arrays`, its offset,
-its strides, and the function that stages it. `begin` and `end` bound the shared loop.
+its strides, the function that stages it, and what its role needs. `begin` and `end` bound the
+shared loop.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from .ir import I64, POINTER, Function, Integer, Type, Value
 from .lanes import in_memory
 from .nodes import NumpyType
+from .products import MOST_STRIP_ROWS, WIDEST_PANEL
 from .signature import Kind, Signature
 from .tiling import Tiling
 
 HEADER = "define void @kernel(ptr %parameters, ptr %arrays, i64 %begin, i64 %end) nounwind"
 DATA_POINTER = object.__basicsize__
 """Where an array object keeps its address: the first field of numpy's public `PyArrayObject`."""
+_WITH_AXIS = (Kind.LEFT_FACTOR, Kind.RIGHT_FACTOR)
 
 
 class Tile(NamedTuple):
@@ -55,6 +61,10 @@ class Place:
     strides: list[Value]
     stager: Value
     scratch: Scratch | None
+    axis: Sequence[Value] = ()
+    """The extent and the step of the axis that its role adds to the loops."""
+    right: Place | None = None
+    """The other factor, if this is the left one."""
 
     def position(self, indices: Sequence[Integer]) -> Value:
         position = self.offset
@@ -75,11 +85,18 @@ class Place:
     def stage(self, tile: Tile, *, inward: bool) -> None:
         if self.scratch is None:
             return
-        address = self.address([*tile.outer, tile.first_row, tile.first_column])
-        inside = f"{self.scratch.base}, {self.scratch.pitch}, i64 1"
-        outside = f"{address}, {self.strides[-2]}, {self.strides[-1]}"
-        sides = f"{inside}, {outside}" if inward else f"{outside}, {inside}"
-        self.code.do(f"call void {self.stager.name}({sides}, {tile.rows}, {tile.columns})")
+        corner = [*tile.outer, tile.first_row, tile.first_column]
+        base, pitch = self.scratch.base, self.scratch.pitch
+        if right := self.right:
+            is_transposed = self.code.compare("eq", right.axis[1], 1)
+            right_pitch = self.code.select(is_transposed, right.strides[-1], right.axis[1])
+            pointers = base, self.address(corner), right.address(corner)
+            sizes = pitch, self.strides[-2], right_pitch, tile.rows, tile.columns, self.axis[0]
+            self.code.run(self.stager.name, *pointers, *sizes)
+            return
+        inside, outside = (base, pitch, 1), (self.address(corner), *self.strides[-2:])
+        sides = (*inside, *outside) if inward else (*outside, *inside)
+        self.code.run(self.stager.name, *sides, tile.rows, tile.columns)
 
 
 class Frame:
@@ -91,6 +108,8 @@ class Frame:
         )
         self.extents = [self._parameter() for _ in range(signature.rank)]
         self.operands = [self._place(*each) for each in signature.operands]
+        for left, right in pairwise(self.operands):
+            left.right = right if left.kind is Kind.LEFT_FACTOR else None
 
     def _parameter(self, type_: Type = I64) -> Value:
         address = self._code.offset(Value(POINTER, "%parameters"), "i64", self._parameters_read)
@@ -102,21 +121,23 @@ class Frame:
         array = code.load(POINTER, code.offset(Value(POINTER, "%arrays"), "ptr", self._parameter()))
         base = code.load(POINTER, code.offset(array, "i8", DATA_POINTER))
         offset, *strides = (self._parameter() for _ in range(1 + self._rank))
-        is_staged = kind is Kind.STAGED
-        scratch = self.scratch(dtype, self.tile_rows, self.tile_columns) if is_staged else None
-        return Place(code, dtype, kind, base, offset, strides, self._parameter(POINTER), scratch)
+        stager, scratch = self._parameter(POINTER), None
+        axis = [self._parameter(), self._parameter()] if kind in _WITH_AXIS else []
+        if kind is Kind.STAGED:
+            scratch = self.scratch(dtype, self.tile_rows, self.tile_columns)
+        elif kind is Kind.LEFT_FACTOR:
+            rows = code.binary("add", self.tile_rows, MOST_STRIP_ROWS)
+            pitch = code.binary("add", self.padded(self.tile_columns), WIDEST_PANEL)
+            scratch = self.scratch(np.dtype(np.uint32), rows, pitch)
+        return Place(code, dtype, kind, base, offset, strides, stager, scratch, axis)
 
     def padded(self, count: Value) -> Value:
-        return self._code.binary(
-            "and", self._code.binary("add", count, self._width - 1), -self._width
-        )
+        return self._code.rounded_up(count, self._width)
 
     def scratch(self, dtype: NumpyType, rows: Value, pitch: Value) -> Scratch:
         code, element = self._code, in_memory(dtype)
         count = code.binary("add", code.binary("mul", rows, pitch), self._width)
-        return Scratch(
-            code, element, code.let(POINTER, f"alloca {element}, {count}, align 64"), pitch
-        )
+        return Scratch(code, element, code.allocate(element, count), pitch)
 
     def range(self, loop: int) -> tuple[Value, Value]:
         """The part of a loop that this call is to do."""

@@ -198,7 +198,7 @@ def in_memory(node: Node) -> Generator[Node, None, Memory]:
     source = node.source if isinstance(node, nodes.View) else None
     if isinstance(source, nodes.Host | nodes.Update | nodes.Window) and not source.memory:
         yield source
-    if (memory := _in_place(node)) is None:
+    if (memory := nodes.in_place(node)) is None:
         yield node
         memory = node.memory
     assert memory is not None
@@ -225,15 +225,6 @@ def _reads(value: Node, buffers: Collection[Buffer]) -> Generator[Node, None, bo
         elif node.memory.buffer in buffers:
             return True
     return False
-
-
-def _in_place(node: Node) -> Memory | None:
-    """Where `node` can be read without a copy."""
-    if node.memory is None and isinstance(node, nodes.View) and node.source.memory:
-        buffer, layout = node.source.memory
-        access = layout.compose(node.layout.access, node.shape)
-        return access and Memory(buffer, Layout(node.shape, *access))
-    return node.memory
 
 
 def _covers(chain: Sequence[nodes.Update]) -> bool:

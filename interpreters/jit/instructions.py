@@ -113,9 +113,8 @@ def _to_bf16(code: Function, target: Target, x: Value) -> Value:
         return inline(code, target, in_steps, [x])
     flags, codes = x.type.of("i1"), x.type.of("i16")
     tiny = code.let(flags, f"call {flags} @llvm.is.fpclass.{x.type.suffix}({x}, i32 {_SUBNORMAL})")
-    packed = code.let(Type(f"i{width}"), f"bitcast {tiny} to i{width}")
     result = code.variable(codes)
-    for is_normal in code.branches(code.compare("eq", packed, 0)):
+    for is_normal in code.branches(code.binary("xor", code.any(tiny), 1)):
         value = _converted_to_bf16(code, x) if is_normal else inline(code, target, in_steps, [x])
         code.store(value, result)
     return code.load(codes, result)
@@ -124,13 +123,10 @@ def _to_bf16(code: Function, target: Target, x: Value) -> Value:
 def _converted_to_bf16(code: Function, x: Value) -> Value:
     width = x.type.width
     if width > 32:
-        halves = (range(width // 2), range(width // 2, width))
-        low, high = (_converted_to_bf16(code, code.shuffle(x, x, each)) for each in halves)
+        low, high = (_converted_to_bf16(code, each) for each in code.pieces(x, width // 2))
         return code.shuffle(low, high, range(width))
-    parts = [code.shuffle(x, x, range(start, start + 16)) for start in range(0, width, 16)]
     name, type_ = "cvtneps2bf16" if width == 16 else "cvtne2ps2bf16", x.type.of("bfloat")
-    arguments = ", ".join(map(str, reversed(parts)))
-    converted = code.let(type_, f"call {type_} @llvm.x86.avx512bf16.{name}.512({arguments})")
+    converted = code.call(type_, f"@llvm.x86.avx512bf16.{name}.512", *reversed(code.pieces(x, 16)))
     return code.convert("bitcast", converted, "i16")
 
 

@@ -86,6 +86,10 @@ class Function:
         self._entry.append(f"%{(name := self.fresh())} = alloca {type_}, i64 {count}, align 64")
         return Value(POINTER, f"%{name}")
 
+    def allocate(self, element: str, count: Value) -> Value:
+        """Stack memory whose size is known only when the function runs."""
+        return self.let(POINTER, f"alloca {element}, {count}, align 64")
+
     def load(self, type_: Type, pointer: Value) -> Value:
         return self.let(type_, f"load {type_}, {pointer}, align 1")
 
@@ -112,13 +116,36 @@ class Function:
             return value
         return self.let(type_ := value.type.of(element), f"{op} {value} to {type_}")
 
+    def reinterpret(self, value: Value, type_: Type) -> Value:
+        return self.let(type_, f"bitcast {value} to {type_}")
+
+    def rounded_up(self, count: Value, multiple: int) -> Value:
+        beyond = self.binary("add", count, multiple - 1)
+        return self.binary("sub", beyond, self.binary("urem", beyond, multiple))
+
+    def call(self, type_: Type, callee: str, *arguments: Integer) -> Value:
+        return self.let(type_, f"call {type_} {callee}({_listed(arguments)})")
+
+    def run(self, callee: str, *arguments: Integer) -> None:
+        """Call a function that has no result."""
+        self.do(f"call void {callee}({_listed(arguments)})")
+
+    def any(self, flags: Value) -> Value:
+        return self.compare("ne", self.reinterpret(flags, Type(f"i{flags.type.width}")), 0)
+
+    def folded(self, op: str, vector: Value) -> Value:
+        """The lanes of a vector of integers, combined into one."""
+        name = f"@llvm.vector.reduce.{op}.{vector.type.suffix}"
+        return self.call(Type(vector.type.element), name, vector)
+
+    def pieces(self, vector: Value, width: int) -> list[Value]:
+        starts = range(0, vector.type.width, width)
+        return [self.shuffle(vector, vector, range(start, start + width)) for start in starts]
+
     def intrinsic(self, name: str, *arguments: Integer) -> Value:
         """One that is overloaded on the type of its first argument, and returns that type."""
-        values = [_wide(each) for each in arguments]
-        type_ = values[0].type
-        return self.let(
-            type_, f"call {type_} @llvm.{name}.{type_.suffix}({', '.join(map(str, values))})"
-        )
+        type_ = _wide(arguments[0]).type
+        return self.call(type_, f"@llvm.{name}.{type_.suffix}", *arguments)
 
     def shuffle(self, a: Value, b: Value, lanes: Iterable[int]) -> Value:
         mask = integers("i32", lanes)
@@ -164,3 +191,7 @@ class Function:
 
 def _wide(value: Integer) -> Value:
     return value if isinstance(value, Value) else constant(I64, value)
+
+
+def _listed(arguments: Iterable[Integer]) -> str:
+    return ", ".join(str(_wide(each)) for each in arguments)

@@ -15,7 +15,8 @@ from ...numerics.reductions import LANES
 from .access import actual
 from .codegen import kernel_text
 from .native import Library, Target, host_target
-from .nests import Nest
+from .nests import Factor, Nest
+from .products import MOST_STRIP_ROWS, Recipe, multiplication, panel_vectors, strip_rows
 from .signature import Kind, Signature
 from .staging import pattern_of, stager
 from .threads import pool, thread_count
@@ -64,18 +65,42 @@ def launch_of(nest: Nest) -> Launch:
     tiling, grain = tiling_of(nest, signature, threads)
     extents = actual(nest.extents)
     parameters: list[Size] = [*map(int, tiling), *extents]
-    written = {operand for _, operand in nest.stores}
-    for index, (buffer, dtype, (offset, steps)) in enumerate(nest.operands):
-        stage = 0
-        if signature.operands[index][1] is Kind.STAGED:
-            pattern = pattern_of(*steps[-2:], is_read=index not in written, is_far=is_far(nest))
-            stage = stager(dtype.itemsize, pattern, target)["stage"]
+    work = nest.volume * signature.cost
+    for index, (buffer, _, (offset, steps), role) in enumerate(nest.operands):
+        stage = _stager(nest, index, signature.operands[index][1], target)
         parameters += [buffer.slot if buffer else 0, offset, *steps, stage]
-    room, work = nest.extents[tiling.shared_loop], nest.volume * signature.cost
+        if role:
+            parameters += [*actual([role.depth]), role.step]
+            # Packing the right factor takes about as long as a strip of rows does.
+            work += (
+                role.is_left
+                * role.depth
+                * nest.volume
+                * (1 + MOST_STRIP_ROWS // nest.extents[-2])
+                // 2
+            )
+    room = nest.extents[tiling.shared_loop]
     chunk = -(-room // (_chunks_wanted(work, threads) * grain)) * grain
     shared = extents[tiling.shared_loop]
     slots = sorted({each.buffer.slot for each in nest.operands if each.buffer})
     return Launch(signature, parameters, slots, extents, shared, chunk, -(-room // chunk), work)
+
+
+def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:
+    """The address of the function that fills or empties an operand's scratch memory, if any."""
+    operand = nest.operands[index]
+    if kind is Kind.STAGED:
+        is_read = all(index != written for _, written in nest.stores)
+        pattern = pattern_of(*operand.access.steps[-2:], is_read=is_read, is_far=is_far(nest))
+        return stager(operand.dtype.itemsize, pattern, target)["stage"]
+    if kind is Kind.LEFT_FACTOR:
+        left, right = operand.role, nest.operands[index + 1].role
+        assert isinstance(left, Factor) and isinstance(right, Factor)
+        *_, rows, columns = nest.extents
+        shape = strip_rows(rows), panel_vectors(columns, target)
+        recipe = Recipe(left.encoding, right.encoding, right.step == 1, *shape)
+        return multiplication(recipe, target)["multiply"]
+    return 0
 
 
 def _chunks_wanted(work: int, threads: int) -> int:

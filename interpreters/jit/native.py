@@ -60,8 +60,8 @@ def _using_llvm() -> Iterator[None]:
 _X86_LEVELS = {
     "x86-64": (),
     "x86-64-v2": ("sse4.2",),
-    "x86-64-v3": ("avx2", "f16c"),
-    "x86-64-v4": ("avx2", "f16c", "avx512bw"),
+    "x86-64-v3": ("avx2", "f16c", "fma"),
+    "x86-64-v4": ("avx2", "f16c", "fma", "avx512bw"),
 }
 
 
@@ -84,6 +84,15 @@ class Target:
     def has_masks(self) -> bool:
         """Whether a load or store of any element type can be masked at no cost."""
         return "avx512bw" in self.features
+
+    @property
+    def fuses_multiply_add(self) -> bool:
+        return not self.is_x86 or "fma" in self.features
+
+    @property
+    def words_per_vector(self) -> int:
+        """How many values of 32 bits a register holds."""
+        return 16 if self.has_masks else 8 if "avx2" in self.features else 4
 
     @property
     def unmasked(self) -> Target:

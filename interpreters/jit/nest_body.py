@@ -12,13 +12,15 @@ from typing import NamedTuple
 from ...numerics.reductions import BLOCK
 from . import nodes
 from .access import Access, Bounded, Ints, combine, coordinates, helpful_split, is_static, row_major
-from .nests import Nest, Operand, Term
+from .nests import Factor, Nest, Operand, Term
 from .nodes import Node
 
 _MAX_DEPTH, _MAX_COST, _MAX_TERMS = 64, 800, 128
 """Past these a kernel is cut in two: compile time grows faster than the code."""
 _CHEAP, _REPEATS, _SMALL = 14, 2.5, 1 << 14
 """A value dearer than `_CHEAP` is kept in memory rather than computed `_REPEATS` times over."""
+_WORTH_A_KERNEL, _CACHED = 1 << 15, 1 << 16
+"""A value of this much work, and at most this size, is kept for other kernels that need it."""
 _FEW_ROWS, _LONG_ROW = 8, 16 * BLOCK
 
 
@@ -59,6 +61,7 @@ class Body:
     ) -> None:
         """Nodes from before `first_serial` are computed once, outside the region."""
         self.extents, self._first_serial = extents, first_serial
+        self._volume = math.prod(extents)
         self.needed: dict[Node, None] = {}
         self.reductions: list[nodes.Reduce] = []
         self.outer_loops: int | None = None
@@ -70,15 +73,44 @@ class Body:
         self._evaluations: Counter[Node] = Counter()
         self._cost = 0
         self._forced: Node | None = None
+        self._computed: dict[Node, int] = {}
+        """The nodes that are computed here, each with one of its terms."""
+        self._products: list[nodes.Product] = []
 
     def nest(self, stores: Sequence[Store], forced: Node | None = None) -> Nest:
         """`forced` is computed here whatever it costs, being the node that is put in memory."""
         self._forced = forced
         pairs = [(self._term(each.node, each.access, 0), each.target) for each in stores]
+        if self._products and self.reductions:  # The two want tiles of different shapes.
+            self.needed.update(dict.fromkeys(map(self._with_epilogue, self._products)))
+        if not self.needed and (shared := self._first_shared(stores)):
+            self._need(shared)
         first = len(self._operands)
         operands = (*self._operands, *(target for _, target in pairs))
         written = tuple((term, first + i) for i, (term, _) in enumerate(pairs))
         return Nest(self.extents, operands, tuple(self._terms), written)
+
+    def _first_shared(self, stores: Sequence[Store]) -> Node | None:
+        """The earliest value that another kernel needs too, and should not compute again."""
+        costs: list[float] = []
+        for term in self._terms:
+            is_product = term.operand is not None and self._operands[term.operand].role
+            own = nodes.cost_of(term.function) if term.function else math.inf if is_product else 0
+            cost = own + sum(costs[each] for each in term.arguments)
+            costs.append(cost + _CHEAP if term.combiner else cost)
+        stored = Counter(each.node for each in stores)
+        for node, term in sorted(self._computed.items(), key=lambda item: item[0].serial):
+            cost, elements = (
+                costs[term],
+                node.size * max(node.row_length if node.size < self._volume else 1, 1),
+            )
+            is_dear = cost > _CHEAP and cost * elements >= _WORTH_A_KERNEL and elements <= _CACHED
+            if node is self._forced or not (is_dear or cost == math.inf):
+                continue
+            others = [x for x in node.readers if not (x and (x.memory or x in self._computed))]
+            if len(others) > stored[node]:
+                return node
+        return None
 
     def commit(self) -> None:
         for node, count in self._evaluations.items():
@@ -101,6 +133,8 @@ class Body:
     def _term(self, node: Node, access: Access, depth: int) -> int:
         if (key := (node, access)) not in self._known:
             self._known[key] = self._build(node, access, depth + 1)
+            if node.memory is None:
+                self._computed[node] = self._known[key]
         return self._known[key]
 
     def _build(self, node: Node, access: Access, depth: int) -> int:
@@ -128,6 +162,10 @@ class Body:
                 return self._concat(node, access, depth)
             case nodes.Reduce() if self._may_reduce:
                 return self._reduce(node, access, depth)
+            case nodes.Product() if self._may_reduce:
+                return self._product(node, access)
+            case nodes.Product():
+                return self._need(self._with_epilogue(node))
         return self._need(node)
 
     def _affordable(self, node: Node, access: Access, depth: int) -> bool:
@@ -142,6 +180,8 @@ class Body:
         count = math.prod(self.extents[: moving[-1] + 1]) if moving else 1
         self._evaluations[node] += count
         total = node.evaluations + self._evaluations[node]
+        if isinstance(node, nodes.Product):
+            return node.evaluations + self._volume <= node.size and node not in self._products
         slack = 0 if isinstance(node, nodes.Reduce) else _SMALL
         return node.cost <= _CHEAP or total <= _REPEATS * node.size + slack
 
@@ -194,6 +234,54 @@ class Body:
         )
         argument = self._term(node.operand, Access(access.offset * length, steps), depth)
         return self._add(Term(node.dtype, (argument,), combiner=node.combiner))
+
+    def _product(self, node: nodes.Product, access: Access) -> int:
+        if (indices := coordinates(access, self.extents, node.shape)) is None:
+            return self._untangle(node, access, node.shape)
+        *batch, row, column = indices
+        runs_along_rows = column.steps[-1:] == access.steps[-1:] == (1,)
+        if not runs_along_rows and node is not self._forced:
+            return self._need(node)
+        left, right = self._factor(node.left, [-1]), self._factor(node.right, [-1, -2])
+        if left is None or right is None:
+            return -1
+        rank, depth, first = len(self.extents), node.left.shape[-1], len(self._operands)
+        for is_left, (buffer, (_, offset, strides)) in (True, left), (False, right):
+            *outer, down, across = strides
+            own, step, along = (row, down, across) if is_left else (column, across, down)
+            place = combine([*batch, own], [*outer, step], offset, rank)
+            encoding = node.encodings[not is_left]
+            role = Factor(encoding, depth, along, is_left)
+            self._operands.append(Operand(buffer, encoding.storage, place, role))
+        self._products.append(node)
+        return self._add(Term(node.dtype, operand=first))
+
+    def _with_epilogue(self, node: Node) -> Node:
+        """The last of the elementwise steps that alone follow `node`, and take no more memory."""
+        while len(node.readers) == 1 and isinstance(reader := node.readers[0], nodes.Map):
+            is_wider = reader.dtype.itemsize > node.dtype.itemsize
+            if is_wider or reader.row_length or reader is self._forced:
+                break
+            node = reader
+        return node
+
+    def _factor(self, node: Node, axes: Sequence[int]) -> nodes.Memory | None:
+        """Memory in which `node` is dense along one of `axes`, or `None` if it has none yet."""
+        if (memory := nodes.in_place(node)) is None:
+            self._need(_to_read(node))
+        elif any(memory.layout.strides[axis] == 1 for axis in axes) or memory.layout.is_dense:
+            return memory
+        else:
+            self._need(node)
+        return None
+
+
+def _to_read(node: Node) -> Node:
+    """What to put in memory, so that `node` can be read there."""
+    if not isinstance(node, nodes.View) or node.source.memory:
+        return node
+    is_lazy = isinstance(node.source, nodes.Map | nodes.Concat | nodes.Copy | nodes.Iota)
+    return node if is_lazy and node.size < node.source.size else node.source
 
 
 def _is_row(extents: Ints, length: int) -> bool:

@@ -5,13 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
 
+from ...numerics.dtypes import DType
 from ...numerics.reductions import BLOCK, LANES
 from .access import Access, Bounded, Ints, times
 from .nodes import Buffer, NumpyType
+
+
+class Factor(NamedTuple):
+    """An operand of a matrix product, and its shared axis, along which no loop runs."""
+
+    encoding: DType
+    depth: int
+    step: int
+    is_left: bool
 
 
 class Operand(NamedTuple):
@@ -20,6 +31,7 @@ class Operand(NamedTuple):
     buffer: Buffer | None
     dtype: NumpyType
     access: Access
+    role: Factor | None = None
 
 
 class Term(NamedTuple):
@@ -28,6 +40,7 @@ class Term(NamedTuple):
     dtype: NumpyType
     arguments: Ints = ()
     operand: int | None = None
+    """What is loaded. A left factor stands for its product with the operand that follows it."""
     function: FuncOp | None = None
     combiner: str | None = None
     """Set if the term is the reduction of its argument over the innermost loop."""
@@ -50,6 +63,11 @@ class Nest:
     @property
     def reduces_rows(self) -> bool:
         return any(term.combiner for term in self.terms)
+
+    @property
+    def products(self) -> list[tuple[Operand, Operand]]:
+        pairs = pairwise(self.operands)
+        return [(x, y) for x, y in pairs if isinstance(x.role, Factor) and x.role.is_left]
 
     def remapped(self, extents: Sequence[int], change: Callable[[Access], Access]) -> Nest:
         operands = tuple(each._replace(access=change(each.access)) for each in self.operands)
@@ -96,5 +114,5 @@ class Nest:
         return sum(
             dtype.itemsize
             * math.prod(n for n, step in zip(self.extents, access.steps, strict=True) if step)
-            for _, dtype, access in self.operands
+            for _, dtype, access, _ in self.operands
         )

@@ -13,6 +13,7 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 
 from ...dialects.ascend.sizes import Size, interval
+from ...numerics.dtypes import DType
 from ..sites import Site
 from .access import Bounded, Ints, Layout, actual, row_major
 
@@ -50,6 +51,8 @@ class Node:
     """The output in which to keep it, if it has to be kept."""
     is_read: bool = field(default=False, init=False)
     """Whether it is among the `sources` of another node."""
+    readers: list[Node | None] = field(default_factory=list, init=False, repr=False)
+    """Those of them that the run needs, and `None` for each use as a result or by an effect."""
     is_used: bool = field(default=False, init=False)
     """Whether anything needs its elements: another node, a write into it, or an effect."""
     cost: int = field(default=0, init=False)
@@ -157,6 +160,19 @@ class Reduce(Node):
 
 
 @dataclass(eq=False)
+class Product(Node):
+    """[..., m, k] @ [..., k, n]. Its factors are read from memory."""
+
+    left: Node
+    right: Node
+    encodings: tuple[DType, DType]
+
+    def __post_init__(self) -> None:
+        self._read([self.left, self.right])
+        self.cost = 1000
+
+
+@dataclass(eq=False)
 class Mutable(Node):
     """A tensor in dense memory that a write may change, such as one that a loop carries."""
 
@@ -234,6 +250,15 @@ def as_mutable(node: Node) -> Mutable | None:
     """The mutable tensor that `node` is, perhaps in another shape."""
     core = through_reshapes(node)
     return core if isinstance(core, Mutable) else None
+
+
+def in_place(node: Node) -> Memory | None:
+    """Where `node` can be read without a copy."""
+    if node.memory is None and isinstance(node, View) and node.source.memory:
+        buffer, layout = node.source.memory
+        access = layout.compose(node.layout.access, node.shape)
+        return access and Memory(buffer, Layout(node.shape, *access))
+    return node.memory
 
 
 def constant(value: np.ndarray, shape: Ints) -> Node:

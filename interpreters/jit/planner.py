@@ -9,6 +9,7 @@ from .access import Layout, row_major
 from .effects import Assign, Branch, Carried, Keep, Load, Loop, Region, Swap
 from .fusion import Fuser, Task, in_memory, new_memory
 from .nodes import Buffer, Memory, Mutable, Node
+from .readers import note_readers
 
 Pairs = Sequence[tuple[Node, Memory]]
 """Nodes, each with the memory that it must end up in."""
@@ -16,6 +17,7 @@ Pairs = Sequence[tuple[Node, Memory]]
 
 def plan_steps(program: Region, outputs: Pairs, occupied: Collection[Buffer] = ()) -> None:
     """Fill in the steps of `program`. It reads the outputs that are `occupied`."""
+    note_readers(program, [node for node, _ in outputs])
     _Planner().region(program, outputs, occupied)
 
 

@@ -35,6 +35,9 @@ class Kind(Enum):
     POSITION = auto()
     """Not in memory: the value is the position itself."""
     ROW_POSITION = auto()
+    LEFT_FACTOR = auto()
+    """Each tile of its product with the next operand is computed into scratch memory."""
+    RIGHT_FACTOR = auto()
 
 
 _LEVELS = {Kind.UNIFORM: Level.KERNEL, Kind.PER_ROW: Level.ROW, Kind.ROW_POSITION: Level.ROW}
@@ -139,6 +142,10 @@ class Signature:
             return sum(cost_of(f) for i in computed if (f := self.terms[i].function))
 
         return max(self.passes, key=cost)
+
+    @property
+    def multiplies(self) -> bool:
+        return any(kind is Kind.LEFT_FACTOR for _, kind in self.operands)
 
     def is_per_row(self, operand: int) -> bool:
         return self.operands[operand][1] in _LEVELS

@@ -69,7 +69,7 @@ def stager_text(itemsize: int, pattern: str) -> str:
                 code.prefetch(
                     source(row, code.binary("add", code.binary("add", column, i), columns))
                 )
-            for i, line in enumerate(_transposed(code, lines)):
+            for i, line in enumerate(transposed_lines(code, lines)):
                 code.store(line, target(code.binary("add", row, i), column))
         one_by_one(0, whole_rows, whole_columns)
         one_by_one(whole_rows, rows, 0)
@@ -78,13 +78,13 @@ def stager_text(itemsize: int, pattern: str) -> str:
     return code.text(f"define void @stage({parameters}) nounwind")
 
 
-def _transposed(code: Function, lines: list[Value]) -> list[Value]:
+def transposed_lines(code: Function, lines: list[Value]) -> list[Value]:
     """Interleaving each line with the one half a block below, log2 times over, transposes."""
-    half = _SIDE // 2
+    side, half = len(lines), len(lines) // 2
     for _ in range(half.bit_length()):
         lines = [
             code.shuffle(
-                lines[i], lines[i + half], (start + k // 2 + k % 2 * _SIDE for k in range(_SIDE))
+                lines[i], lines[i + half], (start + k // 2 + k % 2 * side for k in range(side))
             )
             for i in range(half)
             for start in (0, half)

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ...numerics.reductions import BLOCK, LANES
 from .native import Target
-from .nests import Nest, Operand
+from .nests import Factor, Nest, Operand
+from .products import MOST_STRIP_ROWS, WIDEST_PANEL, strip_rows
 from .signature import Kind, Signature
 
 MAX_ROWS = 128
 """In a tile. Rows are worked on together so that the latencies of short ones overlap."""
+MAX_PRODUCT_ROWS = 384
+"""A product packs its right factor once for each tile, so its tiles are tall."""
+_PRODUCT_TILE, _PRODUCT_COLUMNS = 3 << 15, 2048
 # Sizes in elements: tiles that fit the first cache, and a row whose values fit the second.
 _REDUCED_TILE, _STAGED_TILE, _ACCUMULATED_COLUMNS, _CACHED_ROW = 4096, 8192, 512, 1 << 15
 _SCRATCH_BYTES = 1 << 18
@@ -38,7 +43,13 @@ def arranged(nest: Nest) -> Nest:
     """At least two loops; if an operand is transposed, its dense loop is the last but one."""
     rank = len(nest.extents)
     loops: list[int | None] = [*[None] * (2 - rank), *range(rank)]
-    if not nest.column_combiner:
+    if products := nest.products:
+        # A left factor must stand still along the last loop, and a right one along that before.
+        if not all(_runs_along_rows(*each) for each in products):
+            loops.append(None)
+        if (row := loops[-2]) is not None and any(x.access.steps[row] for _, x in products):
+            loops.insert(-1, None)
+    elif not nest.column_combiner:
         strided = (each.access.steps for each in nest.operands if _kind(each, nest) is Kind.STAGED)
         dense = next((steps.index(1) for steps in strided if 1 in steps), None)
         if dense is not None:
@@ -47,10 +58,19 @@ def arranged(nest: Nest) -> Nest:
     return nest.reordered(loops)
 
 
+def _runs_along_rows(left: Operand, right: Operand) -> bool:
+    is_transposed = right.role is not None and right.role.step == 1
+    return not any(left.access.steps[-1:]) and (is_transposed or right.access.steps[-1:] == (1,))
+
+
 def _kind(operand: Operand, nest: Nest) -> Kind:
     steps = operand.access.steps
+    if isinstance(operand.role, Factor):
+        return Kind.LEFT_FACTOR if operand.role.is_left else Kind.RIGHT_FACTOR
     if operand.buffer is None:
         return Kind.POSITION if any(steps[-1:]) else Kind.ROW_POSITION
+    if nest.extents[-1:] == (1,) and any(each.role for each in nest.operands):
+        return Kind.DENSE  # What a role gives is a vector, however short.
     if not any(steps):
         return Kind.UNIFORM
     if not steps[-1]:
@@ -76,7 +96,7 @@ def signature_of(nest: Nest, target: Target) -> Signature:
         has_short_rows=nest.reduces_rows and length < _LONG_ROW and nest.block > 1,
     )
     signature = replace(signature, width=_width(length, signature.cost, target))
-    if not is_far(nest):
+    if not is_far(nest) or nest.products:
         return signature
     waits = signature.cost * nest.volume <= _INSTRUCTIONS_PER_BYTE * footprint
     outputs = (nest.operands[operand] for _, operand in nest.stores)
@@ -103,6 +123,8 @@ def _width(length: int, cost: int, target: Target) -> int:
 
 def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, int]:
     """The tiling, and the multiple in which the shared loop is divided."""
+    if nest.products:
+        return _product_tiling(nest, threads)
     *outer, height, length = nest.extents
     staged = [each for each in nest.operands if _kind(each, nest) is Kind.STAGED]
     steps = [each.access.steps for each in staged]
@@ -125,9 +147,40 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
         rows = area // columns
     else:
         columns, rows = length, MAX_ROWS
+    shared = _shared_loop(nest, grains, threads)
+    return Tiling(shared, max(1, min(rows, MAX_ROWS, height)), columns, lanes), grains[shared] or 1
 
-    # The outermost loop that divides evenly enough, so that each thread has memory of its own.
+
+def _shared_loop(nest: Nest, grains: Sequence[int | None], threads: int) -> int:
+    """The outermost loop that divides evenly enough, so that each thread has memory of its own."""
     units = {i: math.ceil(nest.extents[i] / grain) for i, grain in enumerate(grains) if grain}
     even = (loop for loop, count in units.items() if count >= 8 * threads or count % threads == 0)
-    shared = next(even, max(units, key=units.__getitem__))
-    return Tiling(shared, max(1, min(rows, MAX_ROWS, height)), columns, lanes), grains[shared] or 1
+    return next(even, max(units, key=units.__getitem__))
+
+
+def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
+    """Each tile packs both factors again, so threads get whole tiles, and those are large."""
+    *outer, height, length = map(int, nest.extents)
+    shared = _shared_loop(nest, [*[1] * len(outer), None, None], threads) if outer else 0
+    if (
+        not outer
+        or outer[shared] < threads
+        or (outer[shared] % threads and outer[shared] < 4 * threads)
+    ):
+        shared = len(outer) + (length >= max(height, 2 * WIDEST_PANEL))
+    in_scratch = len(nest.products) + sum(_kind(x, nest) is Kind.STAGED for x in nest.operands)
+    area = 2 * _PRODUCT_TILE // max(2, in_scratch)
+    most_rows = min(MAX_PRODUCT_ROWS, area // WIDEST_PANEL)
+    rows = _even_part(height, most_rows, strip_rows(height), threads if shared == len(outer) else 1)
+    most_columns = min(area // (rows + MOST_STRIP_ROWS), _PRODUCT_COLUMNS)
+    if height <= MOST_STRIP_ROWS and all(x.role and x.role.step == 1 for _, x in nest.products):
+        most_columns = WIDEST_PANEL  # Few columns are then read at a time, each in long runs.
+    columns = _even_part(length, most_columns, WIDEST_PANEL, threads if shared > len(outer) else 1)
+    return Tiling(shared, rows, columns, 1), [*[1] * len(outer), rows, columns][shared]
+
+
+def _even_part(extent: int, most: int, multiple: int, threads: int) -> int:
+    """The length of parts of about one size, of which each thread gets as many."""
+    units, most_units = math.ceil(extent / multiple), max(1, most // multiple)
+    parts = math.ceil(units / (most_units * threads)) * threads
+    return min(math.ceil(units / parts) * multiple, extent)

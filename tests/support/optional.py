@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import platform
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,7 @@ def module(name):
 def tool(*names):
     """The path of the first of these programs that is installed."""
     return find_tool(*names) or _missing(names[0])
+
+
+CPU_LEVELS = ("", "x86-64", "x86-64-v3") if platform.machine() in ("x86_64", "AMD64") else ("",)
+"""This CPU, and the older ones for which it can run code."""

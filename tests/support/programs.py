@@ -143,8 +143,21 @@ def _scan(rng, b, x, values):
     return b.scan(x, "sum", 0)
 
 
+def _matmul(rng, b, x, values):
+    shape = b.shape(x) if len(b.shape(x)) > 1 else (1, *b.shape(x))
+    if shape[-2] > 200 or b.dtype(x) in (F64, I64):
+        return x
+    x, other = (b.reshape(each, shape) for each in (x, _like(rng, b, x, values)))
+    columns = rng.randint(1, shape[-2])
+    other = b.slice(other, (0,) * len(shape), (*shape[:-2], columns, shape[-1]))
+    other = b.transpose(other, (*range(len(shape) - 2), len(shape) - 1, len(shape) - 2))
+    if rng.random() < 0.5:
+        other = b.reshape(b.flat(other), b.shape(other))
+    return b.matmul(x, other, F32 if b.dtype(x).is_float else I32)
+
+
 STEPS = (_unary, _binary, _select, _slice, _transpose, _reshape, _read, _write, _insert, _halves)
-STEPS += (_unary, _binary, _concat, _reduce, _reduce, _normalise, _normalise, _scan)
+STEPS += (_unary, _binary, _concat, _reduce, _reduce, _normalise, _normalise, _scan, _matmul)
 
 
 def random_program(seed):

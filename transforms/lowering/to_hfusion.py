@@ -195,7 +195,8 @@ class HFusionLowering(FunctionLowering):
         real = [axis for axis in axes if self.shape(x)[axis] != 1]
         return self.reshape(self.reduced(x, combiner, real), shape) if real else x
 
-    def _matmul(self, a: SSAValue, b: SSAValue, shape: Shape) -> SSAValue:
+    def _matmul(self, a: SSAValue, b: SSAValue, accumulator: DType, shape: Shape) -> SSAValue:
+        a, b = self.cast(a, accumulator), self.cast(b, accumulator)
         if len(shape) != 2:
             _refuse("matmul")
         zeros = self.zeros(shape, dtype := self.dtype(a))

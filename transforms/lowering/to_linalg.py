@@ -249,8 +249,8 @@ class LinalgLowering(FunctionLowering):
             return self.emit(call, shape, dtype)
         return self.reshape(self.reduced(x, combiner, axes), shape)
 
-    def _matmul(self, a: SSAValue, b: SSAValue, shape: Shape) -> SSAValue:
-        dtype = self.dtype(a)
+    def _matmul(self, a: SSAValue, b: SSAValue, accumulator: DType, shape: Shape) -> SSAValue:
+        a, b, dtype = self.cast(a, accumulator), self.cast(b, accumulator), accumulator
         zeros, rank = self.zeros(shape, dtype), len(shape)
         if rank == 2:
             return self.emit(linalg.MatmulOp([a, b], [zeros], [zeros.type]), shape, dtype)

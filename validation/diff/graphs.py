@@ -50,7 +50,7 @@ class Plain(NumpyBackend):
         return ()
 
     def matmul(self, a: Any, b: Any, accumulator: DType) -> Any:
-        # BLAS picks its order of summation by the operands' strides, which no graph promises.
+        # In f64, BLAS picks its order of sums by the operands' strides, which no graph promises.
         return super().matmul(self.copy(a), self.copy(b), accumulator)
 
 

@@ -1,19 +1,15 @@
 """The JIT against the interpreter. Other tests hold the interpreter to outside oracles."""
 
-import platform
-
 import numpy as np
 import pytest
 from support import engine_agreement
 from support.graphs import assert_same_bits
+from support.optional import CPU_LEVELS
 from support.programs import random_program
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import cast, prepare
 from ascend_xdsl.interpreters.jit import codegen, launches, native, staging, threads, tiling
-
-is_x86 = platform.machine() in ("x86_64", "AMD64")
-OLDER_CPUS = ("x86-64", "x86-64-v3") if is_x86 else ("",)
 
 LAYER = """
 ascir.graph @layer(%a: f16, %b: bf16) {
@@ -69,7 +65,7 @@ def test_rows_short_and_long(n, m):
     check_layer(n, m)
 
 
-@pytest.mark.parametrize("cpu", OLDER_CPUS)
+@pytest.mark.parametrize("cpu", CPU_LEVELS[1:])
 def test_older_cpus_give_the_same_bits(cpu, monkeypatch):
     monkeypatch.setenv(native.CPU_VARIABLE, cpu)
     check_layer(70, 130)
