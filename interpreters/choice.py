@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import sys
+import time
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -26,6 +27,7 @@ from .semantics.scheduled.geometry import Geometry, has_loops
 # Seconds, as measured on one core. Only their ratios matter.
 _NUMPY_PER_ELEMENT, _NUMPY_PER_PRODUCT, _NUMPY_PER_OP = 2e-9, 4e-10, 3e-5
 _JIT_IMPORTS, _JIT_START, _JIT_PER_OP = 0.15, 0.02, 3e-4
+_JIT_PER_OP_IN_LOOP = 3e-3
 _CASES_KEPT = 256
 
 
@@ -36,6 +38,9 @@ class Choice:
             (op, _runs(op)) for op in module.walk() if isinstance(op, CubeOp | Matmul)
         ]
         self._scheduled = [op for op in module.ops if isinstance(op, GraphOp) and has_loops(op)]
+        in_loops = sum(_is_in_loop(op) for op in module.walk())
+        self._compiling = _JIT_PER_OP * len(self._types) + _JIT_PER_OP_IN_LOOP * in_loops
+        self.has_loops = in_loops > 0
         self._spent = defaultdict[Hashable, float](float)
 
     @staticmethod
@@ -44,9 +49,13 @@ class Choice:
         return tuple(each.shape for each in inputs)
 
     def prefers_jit(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> bool:
-        compiling = _JIT_START + _JIT_PER_OP * len(self._types)
-        compiling += 0 if "llvmlite.binding" in sys.modules else _JIT_IMPORTS
-        return (self._spent.get(self._case(inputs)) or self._estimate(inputs, bindings)) > compiling
+        numpy = self._spent.get(self._case(inputs)) or self._estimate(inputs, bindings)
+        return numpy > self.compiling()
+
+    def compiling(self) -> float:
+        """The seconds that compiling would take."""
+        imports = 0 if "llvmlite.binding" in sys.modules else _JIT_IMPORTS
+        return imports + _JIT_START + self._compiling
 
     def _estimate(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> float:
         """The seconds that numpy would take."""
@@ -66,14 +75,43 @@ class Choice:
         self._spent[self._case(inputs)] += seconds
 
 
+class TooSlow(Exception):
+    """The rest of a run on numpy would take longer than compiling."""
+
+
+class Pace:
+    """Times the steps of a run's loops, whose number may only now be known."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._left: list[int] = []
+        """The steps that each running loop still has, the current one included."""
+
+    def steps(self, iterators: range) -> Iterator[int]:
+        total, start = len(iterators) * math.prod(self._left), 0.0
+        self._left.append(0)
+        for done, iterator in enumerate(iterators):
+            if done == 1:  # The first step also pays for imports and analyses.
+                start = time.perf_counter()
+            elif done and (time.perf_counter() - start) / (done - 1) * (total - done) > self._limit:
+                raise TooSlow
+            self._left[-1] = len(iterators) - done
+            yield iterator
+        self._left.pop()
+
+
+def _is_in_loop(op: Operation) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (isinstance(parent, scf.ForOp) or _is_in_loop(parent))
+
+
 def _runs(op: Operation) -> float:
-    """How often `op` runs. A loop with unknown bounds may be long, and then numpy is far slower."""
+    """How often `op` runs. A loop with unknown bounds counts once, and is left to `Pace`."""
     if (parent := op.parent_op()) is None:
         return 1
     if not isinstance(parent, scf.ForOp):
         return _runs(parent)
-    steps = trip_count(parent)
-    return math.inf if steps is None else _runs(parent) * max(steps, 1)
+    return _runs(parent) * max(trip_count(parent) or 1, 1)
 
 
 def _tile_runs(graph: GraphOp, bindings: Bindings) -> int:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -27,11 +29,11 @@ from ..numerics.arrays import as_array, in_native_order, present
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.float_mode import default_float_mode, host_flushes_subnormals
 from .backend import Backend
-from .choice import Choice
+from .choice import Choice, Pace, TooSlow
 from .definedness import MeetsUndefined, Outputs
 from .evaluator import Analyses, Evaluator, Observer
 from .jit.native import NoNativeCode
-from .numpy_backend import NumpyBackend
+from .numpy_backend import NumpyBackend, encodings
 from .numpy_engine import NumpyEngine
 from .parameters import Parameter, check_apart
 from .pickling import PickledModule
@@ -208,24 +210,38 @@ class Kernel:
     ) -> tuple[list[np.ndarray], Planned | None]:
         """The outputs from the engine that is chosen, and their plan if that is the JIT."""
 
-        def on_numpy() -> tuple[list[np.ndarray], None]:
-            backend = TrackingNumpy(sizes, self._tracked) if self._tracked else NumpyBackend(sizes)
-            return self._numpy.run(backend, arrays, targets), None
-
         if self.engine == "numpy":
-            return on_numpy()
+            return self._numpy.run(self._backend(sizes), arrays, targets), None
         if self.engine == "auto" and not self._choice.prefers_jit(arrays, sizes):
-            start = time.perf_counter()
-            results = on_numpy()
-            self._choice.record(arrays, time.perf_counter() - start)
-            return results
+            with suppress(TooSlow):
+                return self._while_cheaper(arrays, targets, sizes), None
         try:
             return self._jit.run(arrays, targets, sizes)
         except (NotTraceable, NoNativeCode) as error:  # Planning has written nothing.
             if isinstance(error, NoNativeCode) and self.engine == "jit":
                 raise
             self.engine = "numpy"
-            return on_numpy()
+            return self._compute(arrays, targets, sizes)
+
+    def _backend(self, sizes: Bindings) -> NumpyBackend:
+        return TrackingNumpy(sizes, self._tracked) if self._tracked else NumpyBackend(sizes)
+
+    def _while_cheaper(
+        self, arrays: Sequence[np.ndarray], targets: Sequence[np.ndarray] | None, sizes: Bindings
+    ) -> list[np.ndarray]:
+        """Run on numpy. If a loop turns out too long for that, put `targets` back and give up."""
+        backend, choice, start = self._backend(sizes), self._choice, time.perf_counter()
+        backend.paced = Pace(choice.compiling()).steps
+        earlier = [(x, backend.copy(x)) for x in targets or () if choice.has_loops]
+        try:
+            results = self._numpy.run(backend, arrays, targets)
+        except TooSlow:
+            for target, content in earlier:
+                encodings(target)[...] = encodings(content)
+            choice.record(arrays, math.inf)
+            raise
+        choice.record(arrays, time.perf_counter() - start)
+        return results
 
 
 def prepare(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -25,6 +25,9 @@ def _ints(shape: Shape) -> tuple[int, ...]:
 class NumpyBackend(Backend):
     """Its tensors are arrays of `DType.sealed`."""
 
+    paced: Callable[[range], Iterable[int]] = iter
+    """Gives the iterators of a loop. Another one may watch them, and stop the run."""
+
     def shape(self, x: np.ndarray) -> Shape:
         return x.shape
 
@@ -46,7 +49,7 @@ class NumpyBackend(Backend):
     ) -> Sequence[Value]:
         self.iterations.append((steps.name, 0))
         try:
-            for iterator in range(*_ints(steps[1:])):
+            for iterator in self.paced(range(*_ints(steps[1:]))):
                 self.iterations[-1] = steps.name, iterator
                 carried = body(iterator, carried)
         finally:

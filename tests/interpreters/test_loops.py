@@ -299,3 +299,23 @@ def test_a_bound_table_is_read_as_it_was_given(engine):
     assert kernel(a, 4, out=table, bindings={"t": table})[0].tolist() == [0, 3, 2, 1]
     with pytest.raises(AscendError, match=r"(-%i \+ 3|element \[3\]).*iteration %i = 0"):
         kernel(a, 4, bindings={"t": [1]})
+
+
+@pytest.mark.parametrize("steps", [1, 10**6])
+def test_auto_compiles_only_a_long_loop_and_counts_no_step_twice(steps):
+    kernel = prepare(
+        loads("""
+        func.func @count(%one: tensor<2xi32>, %steps: index) -> tensor<2xi32> {
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %first = tile.assemble %one atomic add : tensor<2xi32>
+          %sum = scf.for %i = %c0 to %steps step %c1 iter_args(%old = %first) -> (tensor<2xi32>) {
+            %new = tile.assemble %one into %old atomic add
+            scf.yield %new : tensor<2xi32>
+          }
+          return %sum : tensor<2xi32>
+        }""")
+    )
+    kernel([1, 1], steps, out=(out := np.int32([0, 5])))
+    assert out.tolist() == [steps + 1, steps + 6]
+    assert ("_jit" in vars(kernel)) == (steps > 1)
