@@ -319,3 +319,21 @@ def test_auto_compiles_only_a_long_loop_and_counts_no_step_twice(steps):
     kernel([1, 1], steps, out=(out := np.int32([0, 5])))
     assert out.tolist() == [steps + 1, steps + 6]
     assert ("_jit" in vars(kernel)) == (steps > 1)
+
+
+def test_a_long_row_of_varying_length_reduces_into_one_element():
+    """The result goes straight into the output, and what lies after that must stay as it is."""
+    kernel = prepare(
+        loads("""
+        func.func @peak(%x: tensor<1x8192xi32>, %n: index) -> tensor<1x1xi32> {
+          %row = tile.view %x valid [1, %n] : tensor<1x8192xi32>
+          %peak = tile.rowmax_single %row axis 1
+          %shifted = tile.sub %row, %peak
+          %least = tile.rowmin_single %shifted axis 1
+          return %least : tensor<1x1xi32>
+        }"""),
+        engine="jit",
+    )
+    memory = np.zeros((8192, 1), np.int32)
+    kernel(np.arange(8192, dtype=np.int32)[None], 5000, out=memory[:1])
+    assert memory[0] == -4999 and not memory[1:].any()
