@@ -1,4 +1,4 @@
-"""The `ascend`, `ascir` and `tile` dialects."""
+"""The `ascend`, `ascir`, `tile` and `machine` dialects."""
 
 import sys
 from collections.abc import Callable
@@ -23,7 +23,7 @@ def _load(name: str) -> Dialect:
 
 
 def all_dialects() -> dict[str, Callable[[], Dialect]]:
-    return {name: partial(_load, name) for name in ("ascend", "ascir", "tile")}
+    return {name: partial(_load, name) for name in ("ascend", "ascir", "machine", "tile")}
 
 
 def plug_ins() -> Universe:

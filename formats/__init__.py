@@ -33,16 +33,20 @@ def load(
     context: Context | None = None,
     arguments: Sequence[str] | None = None,
     stage: str | None = None,
+    machine: bool = False,
 ) -> ModuleOp:
     """The verified module in a `.mlir` file, a PyPTO dump or folder, or an AscIR `.py` or `.txt`.
 
     `arch` replaces the architecture that the file names, which is 2201 if it names none. For a
     whole PyPTO program, `arguments` names the kernel's tensor arguments in order, and `stage` is
-    the pass after which its bodies are taken.
+    the pass after which its bodies are taken. `machine` gives a late dump's addresses, pipes and
+    flags, in the place of its values.
     """
     name = graph_file(os.fspath(path), arch)
-    extension, whole = extension_of(name) or "mlir", {"arguments": arguments, "stage": stage}
-    module = read_unverified(read_text(name), extension, name, arch, context, **whole)
+    text, extension = read_text(name), extension_of(name) or "mlir"
+    module = read_unverified(
+        text, extension, name, arch, context, arguments=arguments, stage=stage, machine=machine
+    )
     verify(module)
     return module
 
@@ -81,12 +85,13 @@ def read_unverified(
     implicit_module: bool = True,
     arguments: Sequence[str] | None = None,
     stage: str | None = None,
+    machine: bool = False,
 ) -> ModuleOp:
     extension = extension.removeprefix(".").lower()
     architecture = None if arch is None else as_architecture(arch)
     if extension == "json":
         reader = import_module(f".{READERS[extension]}", __name__)
-        module = reader.read(text, name, architecture, arguments, stage)
+        module = reader.read(text, name, architecture, arguments, stage, machine)
     elif arguments is not None or stage is not None:
         raise AscendError(NEEDS_PROGRAM, name)
     elif extension == "mlir":

@@ -51,6 +51,8 @@ class AscendOptMain(xDSLOptMain):
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
         arg_parser.add_argument("--arch", help="2201, 3510, ...; replaces the one in the file")
+        machine_help = "read a late PyPTO dump's addresses, pipes and flags, and not its values"
+        arg_parser.add_argument("--machine", action="store_true", help=machine_help)
         add_program_options(arg_parser)
         adopt(arg_parser, _epilog())
         actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
@@ -131,6 +133,8 @@ class AscendOptMain(xDSLOptMain):
             arch=self.args.arch or options.get("arch"),
             context=self.ctx,
             implicit_module=not (self.args.no_implicit_module or options.get("no_implicit_module")),
+            machine=self.args.machine
+            or any(x.name == "ascend-check" for x in self.pipeline.passes),
             **program_options(self.args),
         )
         text = read_stream(sys.stdin.buffer, name) if is_piped else read_text(name)

@@ -18,7 +18,7 @@ TARGETS = {
 FRONTENDS = {"ascir-dump": "txt", "ascir-script": "py", "pypto": "json"}
 """Names for `-f`, each with an extension of the files that it reads."""
 EXTENSIONS = ("json", "py", "txt", "pbtxt", "prototxt")
-_DIALECTS = ("ascend", "ascir", "tile")
+_DIALECTS = ("ascend", "ascir", "machine", "tile")
 
 
 def load(path: str) -> Any:

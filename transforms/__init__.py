@@ -7,6 +7,7 @@ from importlib import import_module
 from xdsl.passes import ModulePass
 
 PASSES: dict[str, str] = {
+    "ascend-check": "machine.check:Check",
     "ascend-lower-to-linalg": "lowering.to_linalg:LowerToLinalg",
     "ascend-raise-to-ascir": "raising.to_ascir:RaiseToAscir",
     "ascend-tile-adds": "adds_tiling:TileAdds",

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ...dialects.ascend.attributes import set_architecture
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
 from ...numerics.errors import AscendError
 from .clauses import drop_unheeded
 from .failures import why_no_program
 from .files import Dump, DumpStep, dump_steps
-from .folders import program_in
+from .folders import architecture_beside, program_in
+from .machine import read_machine
 from .program import read_program
 
 __all__ = ["DumpStep", "dump_steps", "program_of", "read"]
@@ -24,12 +26,20 @@ def read(
     architecture: Architecture | None = None,
     arguments: Sequence[str] | None = None,
     stage: str | None = None,
+    machine: bool = False,
 ) -> ModuleOp:
-    """The dump's function, or a whole program as one. Dumps do not record the architecture."""
+    """The dump's function, or a whole program as one, or else its `machine` form."""
+    if machine and (arguments is not None or stage is not None):
+        raise AscendError(
+            "the machine form takes no arguments and no stage; give that pass's dump", name
+        )
     try:
-        module = read_program(Dump(text, name), arguments, stage)
+        dump = Dump(text, name)
+        module = read_machine(dump) if machine else read_program(dump, arguments, stage)
     except RecursionError:
         raise AscendError("it is nested too deeply", name) from None
+    if architecture is None and (architecture := architecture_beside(dump.path)):
+        set_architecture(module, architecture)
     for op in module.walk():
         drop_unheeded(op, architecture or DEFAULT_ARCHITECTURE)
     return module

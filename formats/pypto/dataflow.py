@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ...dialects.ascend.sizes import apply
 from ...dialects.tile import matmul
@@ -33,7 +34,7 @@ def make_explicit(function: Function) -> None:
     _finish_products_last(function)
     _narrow_block_broadcasts(function)
     function.nodes = in_order(function)  # A product may have gained an operand.
-    _inherit_lines(function)
+    inherit_lines(function)
 
 
 def _drop_undriven_views(function: Function) -> None:
@@ -61,7 +62,7 @@ def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[Du
     if placement.writes or len(writers[target]) > 1:
         block = placement.shape or source.shape
         if "op_attr_shape" in node.attributes:
-            block = _swapped(source.shape, node.attributes["op_attr_shape"])
+            block = swapped(source.shape, node.attributes["op_attr_shape"])
         node.outputs[0] = part = _local(target, block)
         written = replace(placement, valid=None)
         if placement.writes:
@@ -81,7 +82,8 @@ def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[Du
         yield node
 
 
-def _swapped(shape: tuple[int | None, ...], axes: object) -> tuple[int | None, ...]:
+def swapped(shape: tuple[Any, ...], axes: object) -> tuple[Any, ...]:
+    """`shape`, with the two axes exchanged if `axes` is a transpose's attribute."""
     match axes:
         case [int(a), int(b)] if max(abs(a), abs(b)) < len(shape):
             extents = list(shape)
@@ -162,7 +164,7 @@ def keep_needed(function: Function, outputs: Sequence[Tensor]) -> Function:
     return replace(function, inputs=inputs, outputs=list(outputs), nodes=kept[::-1])
 
 
-def _inherit_lines(function: Function) -> None:
+def inherit_lines(function: Function) -> None:
     """A write takes the source line of the op that computed its block, and a read of its user."""
     origins: dict[Tensor, DumpedOp] = {}
     for node in function.nodes:

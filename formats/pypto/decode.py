@@ -130,6 +130,7 @@ def _tensor(tensor: Fields, raw: Fields, expressions: Expressions) -> Tensor:
             _extents(raw.ints("rawshape")),
             raw.get("actual_rawmagic", int, raw.get("rawmagic", int)),
             raw.get("symbol", str, ""),
+            tensor,
             raw.get("format", int, 0) == _NZ,
         )
 
@@ -163,6 +164,7 @@ def _node(
         line=op.get("line", int, 0),
         vec=tile.ints("vec", []),
         cube=cube if len(cube) == 7 else (),
+        fields=op,
     )
     _drop_scratch(node)
     attr = op.get("attr", list, [])
@@ -190,6 +192,7 @@ def _drop_scratch(node: DumpedOp) -> None:
         is_open = is_unbounded(declared)
         # A move out of the matrix unit may have the product's scale as a further operand.
         if not is_open and not (tensors is node.inputs and issubclass(node.kind, Reading)):
+            node.scratch += tensors[len(declared) :]
             del tensors[len(declared) :]
 
 

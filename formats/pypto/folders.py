@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from ...numerics.architectures import ARCHITECTURES, Architecture
 from ...numerics.errors import AscendError, unknown_name
 from ..files import read_text
 from .files import Dump, pass_order
@@ -12,6 +13,7 @@ from .files import Dump, pass_order
 PROGRAM = "program.json"
 FIRST_STAGE = "input"
 """The stage before the first pass whose dumps are there."""
+_ONLY_ON_3510 = ("TuneTileOpSeqForVF", "TuneSyncForVF", "MixSubgraphSplit", "LoopaxesProc")
 _DUMP = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)\.json")
 
 
@@ -23,6 +25,14 @@ def program_in(folder: Path) -> Path | None:
         cause = f"it holds {len(found)} compilations; choose one: {listed}"
         raise AscendError(cause + ", ..." * (len(found) > 3), str(folder))
     return found[0] if found else None
+
+
+def architecture_beside(dump: Path) -> Architecture | None:
+    """No dump names its chip, but some passes run only for 3510, and leave their folders."""
+    folder = dump.absolute().parent
+    home = folder.parent if folder.name.startswith("Pass_") else folder
+    passes = {each.name.rpartition("_")[2] for each in home.glob("Pass_*")}
+    return None if passes.isdisjoint(_ONLY_ON_3510) else ARCHITECTURES["3510"]
 
 
 class Stage:

@@ -15,6 +15,7 @@ from ...dialects.tile.opaque import UnknownOp
 from ...dialects.tile.views import Memory
 from ...numerics.dtypes import DType
 from .expressions import CallArguments
+from .fields import Fields
 
 UPDATED_OPERAND = {"INDEX_PUT": 0, "INDEX_ADD": 0, "INDEX_OUTCAST": 2}
 """The ops whose tiles each update one operand in place, and so share their result."""
@@ -40,6 +41,7 @@ class Tensor:
     storage: int
     """The raw tensor whose bytes `raw` shares, which is most often itself."""
     symbol: str
+    fields: Fields
     is_nz: bool = False
 
     def __str__(self) -> str:
@@ -117,6 +119,9 @@ class DumpedOp:
     callee: str = ""
     """The hash of the function that a CALL runs."""
     arguments: CallArguments | None = None
+    scratch: list[Tensor] = field(default_factory=list)
+    """The work space that follows its results."""
+    fields: Fields = field(default_factory=lambda: Fields({}, ""))
 
     @property
     def kind(self) -> type[TileOp]:

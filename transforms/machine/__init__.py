@@ -1,0 +1,1 @@
+"""Checks on the addresses and the synchronisation of a compiled kernel."""

@@ -1,0 +1,123 @@
+"""What a check of the machine form finds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ...dialects.ascend.places import node_name, source_line
+from ...dialects.machine.hardware import Memory, Pipe
+from ...dialects.machine.ops import CallOp, Linking
+from .spaces import Access
+
+
+class Kind(StrEnum):
+    """Causes come before their usual consequences."""
+
+    DEADLOCK = "deadlock"
+    OUTSIDE = "outside"
+    MISPLACED = "misplaced"
+    OVERLAP = "overlap"
+    OVERWRITTEN = "overwritten"
+    RACE = "race"
+    FLAG_LEFT_SET = "flag-left-set"
+    UNWRITTEN = "unwritten"
+
+
+class Party(NamedTuple):
+    """An op that a finding is about."""
+
+    op: Operation
+    pipe: Pipe | None = None
+    call: CallOp | None = None
+
+    @property
+    def opcode(self) -> str:
+        return self.op.subject if isinstance(self.op, Linking) else self.op.name.partition(".")[2]
+
+    @property
+    def place(self) -> str | None:
+        source = source_line(self.op)
+        return source and f"{source.filename.data}:{source.line.data}".removesuffix(":0")
+
+    def __str__(self) -> str:
+        name, call = node_name(self.op), self.call and node_name(self.call)
+        details = [
+            f" {name}" * bool(name),
+            f" in call {call}" * bool(call),
+            f" on {self.pipe.name}" if self.pipe else "",
+            f" ({self.place})" * bool(self.place),
+        ]
+        return self.opcode + "".join(details)
+
+
+class Bytes(NamedTuple):
+    """`count` of the bytes from `start` up to `end`."""
+
+    memory: Memory
+    start: int
+    end: int
+    count: int  # pyright: ignore[reportIncompatibleMethodOverride]
+    label: str = ""
+    """The tensor from whose start they count, where the memory has no addresses."""
+
+    def __str__(self) -> str:
+        share = f"{self.count} of the " if self.count < self.end - self.start else ""
+        return f"{share}bytes {self.start} to {self.end - 1} of {self.label or self.memory.title}"
+
+
+@dataclass
+class Finding:
+    kind: Kind
+    scope: str
+    """The name of the leaf or the root."""
+    message: str
+    parties: Sequence[Party]
+    cause: Hashable
+    """Findings of one scope that have the same cause are grouped."""
+    bytes: Bytes | None = None
+    missing: str | None = None
+    """What would mend it, such as "no flag from MTE2 to V"."""
+    accesses: Sequence[Access] = field(default=(), repr=False)
+    """All those to its memory, for a picture."""
+    sizes: str = ""
+    """Those of the first iteration in which it arises."""
+    others: list[Finding] = field(default_factory=list, repr=False)
+
+    def __str__(self) -> str:
+        details = [self.message, *filter(None, [self.missing])]
+        more = f" (and {len(self.others)} more like it)" if self.others else ""
+        return f"{self.kind}: {': '.join(details)}{f', at {self.sizes}' * bool(self.sizes)}{more}"
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    """One for each cause, with the rest of its group as its `others`."""
+    notes: Counter[str] = field(default_factory=Counter)
+    """What may be a fault on a device, or has not been looked at, and how often it arises."""
+    unchecked: dict[str, str] = field(default_factory=dict)
+    """By the name of a leaf or a root, why it could not be checked."""
+    peaks: dict[Memory, int] = field(default_factory=dict)
+    """The end of the highest buffer in each memory."""
+    counts: Counter[str] = field(default_factory=Counter)
+    spaces: dict[tuple[str, Memory], Sequence[Access]] = field(default_factory=dict)
+    """The accesses of each scope to each memory that has addresses, for pictures."""
+
+
+def grouped(findings: Sequence[Finding]) -> list[Finding]:
+    """One finding for each cause. A pair of ops that meets again at other sizes counts once."""
+    groups: dict[Hashable, dict[Hashable, Finding]] = {}
+    for each in sorted(findings, key=lambda finding: list(Kind).index(finding.kind)):
+        members = groups.setdefault((each.scope, each.cause), {})
+        members.setdefault((each.kind, *each.parties), each)
+    heads: list[Finding] = []
+    for head, *others in (members.values() for members in groups.values()):
+        head.others = others
+        heads.append(head)
+    return heads
