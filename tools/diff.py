@@ -116,7 +116,9 @@ def _diff(options: argparse.Namespace) -> int:
         with stopping_at_once(), reporting("a step", options.source):
             for number, step in enumerate(steps, 1):
                 _progress(f"step {number}{total}")
-                results.append(Result.of(step, judge(step, given, exhaustive=options.exhaustive)))
+                finding = judge(step, given, exhaustive=options.exhaustive)
+                if finding.faults or not step.is_start:
+                    results.append(Result.of(step, finding))
     finally:
         _progress("")
     for note in unused[0] if unused and all(unused) else ():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import sys
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
 from typing import Any
@@ -18,21 +19,28 @@ from ..interpreters.kernel import EngineName, OnUndefined
 from ..interpreters.numpy_backend import encodings
 from ..numerics.arrays import as_array
 from ..numerics.errors import AscendError
+from ..validation.machine import RunGuard, guard_of
 from .pypto_compiler import Call, compiling, is_cached, kernel_class, place_of_kernel
 
 __all__ = ["on_cpu"]
 
+_ADVICE = "on_cpu(kernel, check=False) gives the values of its graph regardless"
 _programs = WeakKeyDictionary[Any, dict[Hashable, "_Program"]]()
 """For each kernel, by signature."""
 
 
 def on_cpu(
-    kernel: Any, *, engine: EngineName = "auto", undefined: OnUndefined = "error"
+    kernel: Any,
+    *,
+    engine: EngineName = "auto",
+    undefined: OnUndefined = "error",
+    check: bool = True,
 ) -> Callable[..., None]:
     """A function with the signature of `kernel`, which writes the results into its torch tensors.
 
     The installed pypto compiles the kernel, once for each signature, and the final program runs on
     `engine`. If the run fails, as when an output depends on undefined data, no tensor is changed.
+    With `check`, a race or a wrong address in the compiled program raises `MachineFault`.
     """
     if not isinstance(kernel, kernel_class()):
         found = type(kernel).__name__
@@ -46,16 +54,17 @@ def on_cpu(
             arguments = _argument_names(call)
         except AscendError as error:
             raise AscendError(error.cause, place_of_kernel(kernel)) from None
-        key = (engine, undefined, *arguments, *_signature(call))
+        key = (engine, undefined, check, *arguments, *_signature(call))
         if key not in programs or not is_cached(kernel):
             with compiling(kernel, call) as compiled:
                 module = load(compiled.program, arguments=arguments)
+                guard = guard_of(compiled.program, None, _ADVICE) if check else None
             lost = compiled.lost_constants
             prepared = prepare(module, engine=engine, bindings=lost, undefined=undefined)
             if not prepared.outputs:
                 cause = "pypto has compiled the kernel to a program that writes no argument"
                 raise AscendError(cause, place_of_kernel(kernel))
-            programs[key] = _Program(prepared)
+            programs[key] = _Program(prepared, guard)
         programs[key].run(call)
 
     return run
@@ -87,8 +96,8 @@ def _argument_names(call: Call) -> list[str]:
 
 
 class _Program:
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, guard: RunGuard | None) -> None:
+        self._kernel, self._guard = kernel, guard
         self._measured = sorted(Symbols.of(kernel.module.walk()).ranks)
         """The arguments of which the kernel uses nothing but the shape."""
 
@@ -105,6 +114,8 @@ class _Program:
             for name in self._measured
             if name.removeprefix(ARG_PREFIX) in tensors
         }
+        for note in self._guard.require_sound(arrays, shapes) if self._guard else ():
+            warnings.warn(note, stacklevel=3)
         results = kernel.run([arrays[each.name] for each in kernel.inputs], None, shapes)
         for output, result in zip(kernel.outputs, results, strict=True):
             encodings(output.accept_destination(arrays[output.name]))[...] = encodings(result)

@@ -13,6 +13,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="compute the values of every @pypto.frontend.jit kernel on the CPU",
     )
+    parser.getgroup("ascend-xdsl").addoption(
+        "--pypto-no-check",
+        action="store_true",
+        help="with --pypto-on-cpu, compute them even if a kernel has a race or a wrong address",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -23,7 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
     from .pypto_compiler import kernel_class
 
     def call(kernel: Any, *args: Any, **kwargs: Any) -> None:
-        on_cpu(kernel)(*args, **kwargs)
+        on_cpu(kernel, check=not config.getoption("pypto_no_check"))(*args, **kwargs)
 
     patches = pytest.MonkeyPatch()
     config.add_cleanup(patches.undo)

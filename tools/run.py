@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..formats import graph_file, load, loads
+from ..formats import extension_of, graph_file, load, loads
 from ..formats.files import check_not_read, read_stream
 from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor, write_tensors
 from ..formats.tensors.fractal import read_nz, to_nz
@@ -54,6 +55,7 @@ from .run_arguments import (
     unused_bindings,
 )
 from .run_inputs import blame_short_input, bound_run, holds_device_bytes, is_fill, shape_in
+from .universe import load as imported
 
 _EPILOG = """Give --input, --output, --expect and --check once per tensor, in the graph's order
 or as NAME=FILE. A file is raw .bin, .npy or .safetensors, and one .safetensors can hold them all.
@@ -66,7 +68,7 @@ examples:
   ascend-run asc_graph.py --input x.bin --check y_npu.bin --criterion cann
   ascend-run dump.json -p tile-auto-cast --trace --rank-errors
 
-exit status: 0 success, 1 a comparison failed or an output is undefined, 2 bad input"""
+exit status: 0 success, 1 a comparison failed or the program is at fault, 2 bad input"""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -94,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--bits", action="store_true", help="print encodings in hexadecimal")
     add("--whole", action="store_true", help="print large tensors in full")
     add("--json", action="store_true", help="print comparisons and the trace as JSON")
+    add("--no-check", action="store_true", help="run a program that has a race or a wrong address")
     add_program_options(parser)
 
     add = parser.add_argument_group("checking").add_argument
@@ -119,6 +122,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     criterion = chosen_criterion(options)
     _check_options(options, criterion)
     job, sources = _prepare(options)
+    _check_machine(options, job)
     outputs = job.kernel.outputs
     saved = assign("--output", options.output, outputs)
     with listing_unbound(job.kernel, job.loop):
@@ -168,6 +172,19 @@ def run(arguments: Sequence[str] | None = None) -> int:
     if not passed and outputs and job.inputs and not options.input:
         print("note: there was no --input, so the inputs were random", file=sys.stderr)
     return SUCCESS if passed else MISMATCH
+
+
+def _check_machine(options: argparse.Namespace, job: Run) -> None:
+    """A final program must be sound on a device, or its values would mislead."""
+    path = graph_file(options.file, options.arch)
+    is_pass_dump = os.path.basename(path).startswith(("Before_", "After_"))
+    if options.no_check or options.stage or extension_of(path) != "json" or is_pass_dump:
+        return
+    guard_of = imported("validation.machine:guard_of")  # Other runs start faster without it.
+    guard = guard_of(path, options.arch, "--no-check gives the values of its graph regardless")
+    arrays = dict(zip((each.name for each in job.kernel.inputs), job.inputs, strict=True))
+    for note in guard.require_sound(arrays, job.kernel.bindings):
+        print(f"note: {note}", file=sys.stderr)
 
 
 def _wants_trace(options: argparse.Namespace) -> bool:

@@ -36,18 +36,23 @@ def bound_run(
 ) -> Run:
     """`others` are the files of a PyPTO kernel's arguments that only sizes may look into."""
     measured = measured_arguments(kernel)
-    tensors = {name: np.broadcast_to(np.int64(0), x) for name, x in shapes.items()}
-    tensors |= {
-        name: _looked_into(name, x, shapes) for name, x in others.items() if name in measured
-    }
-    kernel.bind({ARG_PREFIX + name: tensors[name] for name in measured if name in tensors})
+    kernel.bind(looked_into(measured, others, shapes))
     inputs = gather_inputs(kernel, loop, sources, shapes, seed)
     tensors = dict(zip((each.name for each in kernel.inputs), inputs, strict=True))
     kernel.bind({ARG_PREFIX + name: tensors[name] for name in measured if name in tensors})
     return Run(kernel, inputs, loop)
 
 
-def _looked_into(name: str, text: str, shapes: Shapes) -> np.ndarray:
+def looked_into(
+    names: Sequence[str], files: Mapping[str, str], shapes: Shapes
+) -> dict[str, np.ndarray]:
+    """Bindings for those of a PyPTO kernel's arguments `names` that have a file or a shape."""
+    tensors = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
+    tensors |= {name: _table(name, text, shapes) for name, text in files.items() if name in names}
+    return {ARG_PREFIX + name: tensors[name] for name in names if name in tensors}
+
+
+def _table(name: str, text: str, shapes: Shapes) -> np.ndarray:
     """The only elements that a size can read are i32."""
     if is_literal(text):
         return parse_literal(text, I32)

@@ -161,7 +161,10 @@ class BodyBuilder:
             self.in_memory.add(node.outputs[0])
             return
         kind, clauses = node.kind, clauses_of(node)
-        operands = [self._value(each, node) for each in node.inputs]
+        inputs = node.inputs
+        if issubclass(kind, opaque.Opaque):  # A distributed op may name a token that no op gives.
+            inputs = [each for each in inputs if each in self.values or each in self.in_memory]
+        operands = [self._value(each, node) for each in inputs]
         results = node.outputs
         shared = [self.values[each] for each in results if each in self.written]
         outcast = self.outcasts.get(results[0].storage) if results else None

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...dialects.ascend.sizes import Size
 from ...numerics.errors import AscendError
@@ -110,6 +110,18 @@ def pass_order(name: str, number: int) -> tuple[int, int]:
     return (name in _RUNS_LAST) - (name in _RUNS_FIRST), number
 
 
+def after_dumps(folder: Path) -> list[tuple[str, str, int, Path]]:
+    """The function, pass, number and path of each body's dump, in the order of running."""
+    found: list[tuple[str, str, int, Path]] = []
+    for path in folder.rglob("After_*.json"):
+        named = re.fullmatch(r"After_(\d+)_([^_]+)_(.+)", path.stem)
+        if named and not _PART.search(path.stem) and named[3] != "PROGRAM_ENTRY":
+            found.append((named[3], named[2], int(named[1]), path))
+    return sorted(
+        found, key=lambda x: (x[0].rpartition("_")[2].zfill(9), x[0], pass_order(*x[1:3]))
+    )
+
+
 class DumpStep(NamedTuple):
     name: str
     function: str
@@ -120,23 +132,16 @@ class DumpStep(NamedTuple):
 def dump_steps(folder: str | os.PathLike[str]) -> list[DumpStep]:
     """What each pass did to each function under `folder`, in the order in which the passes ran.
 
-    `load` takes both files of a step, and finds the root and the leaves beside them.
+    `load` takes both files of a step, and finds the root and the leaves beside them. Without a
+    `Before_` file, a step starts from the last `After_` file.
     """
-    found: list[tuple[Any, DumpStep]] = []
-    for after in Path(folder).rglob("After_*.json"):
-        named = re.fullmatch(r"After_(\d+)_([^_]+)_(.+)", after.stem)
-        before = after.with_name(f"Before{after.name.removeprefix('After')}")
-        if not named or _PART.search(after.stem) or named[3] == "PROGRAM_ENTRY":
-            continue
-        number, name, function = int(named[1]), named[2], named[3]
-        order = (function.rpartition("_")[2].zfill(9), function, pass_order(name, number))
-        found.append((order, DumpStep(name, function, before, after)))
     steps: list[DumpStep] = []
-    for _, step in sorted(found):
-        if steps and steps[-1].function == step.function and not step.before.is_file():
-            step = step._replace(before=steps[-1].after)
-        if step.before.is_file():
-            steps.append(step)
+    latest: dict[str, Path] = {}
+    for function, name, _, after in after_dumps(Path(folder)):
+        own = after.with_name(f"Before{after.name.removeprefix('After')}")
+        if before := own if own.is_file() else latest.get(function):
+            steps.append(DumpStep(name, function, before, after))
+        latest[function] = after
     if not steps:
         cause = "it holds no Before_*.json and After_*.json of a PyPTO pass"
         raise AscendError(cause, os.fspath(folder))

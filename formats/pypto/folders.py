@@ -8,7 +8,7 @@ from pathlib import Path
 from ...numerics.architectures import ARCHITECTURES, Architecture
 from ...numerics.errors import AscendError, unknown_name
 from ..files import read_text
-from .files import Dump, pass_order
+from .files import Dump, after_dumps, pass_order
 
 PROGRAM = "program.json"
 FIRST_STAGE = "input"
@@ -25,6 +25,16 @@ def program_in(folder: Path) -> Path | None:
         cause = f"it holds {len(found)} compilations; choose one: {listed}"
         raise AscendError(cause + ", ..." * (len(found) > 3), str(folder))
     return found[0] if found else None
+
+
+def latest_dumps(folder: str) -> list[str]:
+    """The folder's `program.json`, or else the last dump of each of its functions."""
+    if program := program_in(Path(folder)):
+        return [str(program)]
+    latest = {function: path for function, _, _, path in after_dumps(Path(folder))}
+    if not latest:
+        raise AscendError(f"it holds neither {PROGRAM} nor the After_*.json of a pass", folder)
+    return list(map(str, latest.values()))
 
 
 def architecture_beside(dump: Path) -> Architecture | None:

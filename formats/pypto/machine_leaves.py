@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.places import location
-from ...dialects.ascend.sizes import Shape, Size, symbol
+from ...dialects.ascend.sizes import Shape, Size, symbol, symbols_in
 from ...dialects.ascend.types import tensor_type
 from ...dialects.machine.hardware import Core, Memory, Pipe, pipes_of
 from ...dialects.machine.ops import (
@@ -182,9 +182,12 @@ class _LeafReader:
         if self._stage is Stage.UNSCHEDULED:
             return None
         at = None
-        if kind != "RESHAPE":
+        if node.placement is None or source.dtype is not target.dtype:
+            kind = "RESHAPE"  # It is a view in another dtype.
+        if node.placement and kind != "RESHAPE":
             whole, part = (source, target) if kind == "VIEW" else (target, source)
-            at = whole.relative(node.placement.offsets if node.placement else part.origin)
+            # The op itself keeps the offsets of one call, and the window those of each.
+            at = whole.relative(part.origin if symbols_in(part.origin) else node.placement.offsets)
         values = [self._on_chip(source)], [self._on_chip(target)]
         return AliasOp.of(kind, *values, at=_unless_zero(at))
 

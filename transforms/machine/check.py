@@ -75,7 +75,7 @@ NOTHING_TO_CHECK = "it has no leaves; give program.json, or a dump from Subgraph
 
 @dataclass(frozen=True)
 class Check(AscendPass):
-    """Reports races, unmatched flags, and memory that is overwritten, unwritten or out of bounds."""
+    """Reports races, unmatched flags, and memory that is overwritten, unwritten or outside."""
 
     name = "ascend-check"
     bind: str = ""

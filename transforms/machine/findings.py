@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
@@ -44,6 +44,15 @@ class Party(NamedTuple):
     def place(self) -> str | None:
         source = source_line(self.op)
         return source and f"{source.filename.data}:{source.line.data}".removesuffix(":0")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "op": self.opcode,
+            "name": node_name(self.op),
+            "call": self.call and node_name(self.call),
+            "pipe": self.pipe and self.pipe.name,
+            "at": self.place,
+        }
 
     def __str__(self) -> str:
         name, call = node_name(self.op), self.call and node_name(self.call)
@@ -87,7 +96,22 @@ class Finding:
     """All those to its memory, for a picture."""
     sizes: str = ""
     """Those of the first iteration in which it arises."""
+    is_hole: bool = False
+    """Whether the graph itself leaves the bytes undefined, so that a run tells if they matter."""
     others: list[Finding] = field(default_factory=list, repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        where = self.bytes
+        return {
+            "kind": self.kind.value,
+            "function": self.scope,
+            "message": self.message,
+            "missing": self.missing,
+            "ops": [each.to_json() for each in self.parties],
+            "bytes": where and {**where._asdict(), "memory": where.memory.value},
+            "iteration": self.sizes or None,
+            "others": [each.to_json() for each in self.others],
+        }
 
     def __str__(self) -> str:
         details = [self.message, *filter(None, [self.missing])]
@@ -113,11 +137,18 @@ class Report:
 def grouped(findings: Sequence[Finding]) -> list[Finding]:
     """One finding for each cause. A pair of ops that meets again at other sizes counts once."""
     groups: dict[Hashable, dict[Hashable, Finding]] = {}
-    for each in sorted(findings, key=lambda finding: list(Kind).index(finding.kind)):
+    for each in sorted(findings, key=lambda x: (x.is_hole, list(Kind).index(x.kind))):
         members = groups.setdefault((each.scope, each.cause), {})
         members.setdefault((each.kind, *each.parties), each)
-    heads: list[Finding] = []
-    for head, *others in (members.values() for members in groups.values()):
-        head.others = others
-        heads.append(head)
-    return heads
+    heads: dict[Hashable, Finding] = {}
+    for first, *others in (members.values() for members in groups.values()):
+        # The tiles of one line of the kernel may lie in many leaves.
+        lines = tuple((each.opcode, each.place) for each in first.parties)
+        key = (
+            (first.kind, first.missing, first.is_hole, lines)
+            if all(x for _, x in lines)
+            else id(first)
+        )
+        head = heads.setdefault(key, first)
+        head.others += others if head is first else [first, *others]
+    return list(heads.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -25,9 +25,11 @@ from .iterations import State
 from .memory_faults import alias_fault, bounds_fault, space_faults
 from .pipe_order import PipeOrder
 from .spaces import Access, Mode
-from .windows import Declaration, window
+from .windows import Declaration, Window, window
 
-_WRITTEN_TWICE = "a pipe writes the same bytes twice with no barrier; that hardware keeps their order is not verified"
+_WRITTEN_TWICE = (
+    "a pipe writes bytes twice with no barrier; that they land in order is not verified"
+)
 _ISSUE_ORDER = "some ops are ordered only if a wait on S holds up all pipes, which is not verified"
 _EARLY_SET = (
     "a flag may be set again before its last wait has run; what hardware does then is not verified"
@@ -136,11 +138,7 @@ class LeafCheck:
         self._checked.add(values)
         state = State(dict(zip(self.parameters, values, strict=True)))
         placed = cache(lambda tensor: window(tensor, tensor, state))
-        found: list[Finding | None] = []
-        for op in self._aliases:
-            source, target = (placed(self._tensors[x]) for x in (*op.reads, *op.writes))
-            at = [each for each in map(state, op.at or ()) if isinstance(each, int)]
-            found.append(alias_fault(self.name, op, source, target, at))
+        found: list[Finding | None] = [*self._alias_faults(placed, state)]
         misplaced = {each.cause for each in found if each}
         spaces = defaultdict[Hashable, list[Access]](list)
         for op, position, mode, tensor in self._own_uses:
@@ -156,6 +154,25 @@ class LeafCheck:
                     each.cause = cause
                 found.append(each)
         return [_with_picture(each, spaces) for each in found if each]
+
+    def _alias_faults(self, placed: Callable[[Declaration], Window], state: State) -> list[Finding]:
+        """A tile that is assembled twice into one tensor lies in one place, and leaves a hole."""
+        faults: dict[tuple[TensorOp, TensorOp], list[Finding | None]] = {}
+        for op in self._aliases:
+            source, target = pair = op.reads[0], op.writes[0]
+            windows = [placed(self._tensors[each]) for each in pair]
+            at = [each for each in map(state, op.at or ()) if isinstance(each, int)]
+            users = self._first_users.get((source, True)), self._first_users.get((target, False))
+            faults.setdefault(pair, []).append(alias_fault(self.name, op, windows, at, *users))
+        return [each[0] for each in faults.values() if each[0] and all(each)]
+
+    @cached_property
+    def _first_users(self) -> dict[tuple[TensorOp, bool], Party]:
+        """By a tensor and whether it is written."""
+        return {
+            (tensor.op, is_write := mode is not Mode.READ): Party(op, op.pipes()[is_write])
+            for op, _, mode, tensor in reversed(self._own_uses)
+        }
 
     def _number(self, name: str, size: Size | None) -> int:
         """An offset that is not known is taken as 0, and an extent at its largest."""
@@ -177,12 +194,13 @@ class LeafCheck:
         """Add the leaf's ops to the report, once all checks have told which syncs are needed."""
         counts = self._report.counts
         counts["leaves"] += 1
+        is_judged = self.is_ordered and self._checked
         counts["ops"] += len(self.order.pipes)
         for op in self._ops:
             if isinstance(op, WaitOp | BarrierOp):
                 noun = "flags" if isinstance(op, WaitOp) else "barriers"
                 counts[noun] += 1
-                counts[f"needless_{noun}"] += op not in self.order.needed
+                counts[f"needless_{noun}"] += bool(is_judged) and op not in self.order.needed
 
 
 def _with_picture(finding: Finding, spaces: dict[Hashable, list[Access]]) -> Finding:

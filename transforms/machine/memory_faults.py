@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
@@ -67,12 +68,14 @@ def _is_spill(shortfall: Shortfall) -> bool:
 
 
 def _content_fault(scope: str, space: Space, shortfall: Shortfall) -> Finding:
-    read, cells, overwriter, _ = shortfall
+    read, cells, overwriter, _, is_hole = shortfall
     where, reader = _bytes(space, read, cells), party(read)
     label = read.window.tensor.label
     if overwriter is None:
-        message = f"{reader} reads {where} as {label}, which nothing has written there"
-        return Finding(Kind.UNWRITTEN, scope, message, [reader], _buffers(read), where)
+        state = "nothing writes" if is_hole else "nothing has written yet"
+        message = f"{reader} reads {where} as {label}, which {state}"
+        cause = Kind.UNWRITTEN, reader.place or _buffers(read)
+        return Finding(Kind.UNWRITTEN, scope, message, [reader], cause, where, is_hole=is_hole)
     culprit = party(overwriter, True)
     message = f"{culprit} writes {where}, which hold {label} until {reader} reads it"
     cause = _buffers(read, overwriter)
@@ -131,32 +134,34 @@ def bounds_fault(scope: str, access: Access, chip: Architecture) -> Finding | No
 
 
 def alias_fault(
-    scope: str, op: AliasOp, source: Window, target: Window, at: Sequence[int]
+    scope: str,
+    op: AliasOp,
+    windows: Sequence[Window],
+    at: Sequence[int],
+    writer: Party | None = None,
+    reader: Party | None = None,
 ) -> Finding | None:
     """Nothing moves, so the elements of both tensors must lie at the same addresses already."""
+    source, target = windows
     whole, part = (target, source) if op.subject == "ASSEMBLE" else (source, target)
-    meant = whole.touched.start + sum(map(int.__mul__, at, whole.touched.strides))
-    found, tensor = part.touched, part.tensor
-    steps = [
-        (own // 8, other // 8)
-        for extent, own, other in zip(
-            part.valid.extents, found.strides, whole.touched.strides, strict=False
-        )
-        if op.subject != "RESHAPE" and extent > 1 and own != other
-    ]
-    if whole.tensor.space == tensor.space and (found.start, steps) == (meant, []):
-        return None
+    inside = whole.touched.start + sum(map(operator.mul, at, whole.touched.strides))
+    axes = zip(part.valid.extents, whole.touched.strides, part.touched.strides, strict=False)
+    steps = [pair for extent, *pair in axes if extent > 1 and op.subject != "RESHAPE"]
+    tensor = target.tensor
     memory = tensor.memory.title if tensor.address is not None else f"buffer {tensor.op.buffer}"
-    if whole.tensor.space != tensor.space:
-        problem = f"in {memory}, but they lie in another memory"
-    elif found.start != meant:
-        problem = f"at byte {found.start // 8} of {memory}, but they lie at byte {meant // 8}"
+    if source.tensor.space != tensor.space:
+        places = ["in another memory", f"in {memory}"]
+    elif inside != part.touched.start:
+        places = [f"at byte {each // 8} of {memory}" for each in (inside, part.touched.start)]
+    elif unequal := [pair for pair in steps if pair[0] != pair[1]]:
+        places = [f"in rows {each // 8} bytes apart" for each in unequal[0]]
     else:
-        problem = f"in rows {steps[0][0]} bytes apart, but they lie {steps[0][1]} apart"
-    subject = "the reload" if tensor.memory is Memory.STACK else "the"
-    who = Party(op)
-    named = str(who).removeprefix("VIEW ") if tensor.memory is Memory.STACK else who
-    message = f"{subject} {named} takes its elements to be {problem}"
-    start, end = found.span
+        return None
+    held, taken = places[::-1] if part is source and source.tensor.space == tensor.space else places
+    parties = [each for each in (writer, reader) if each] or [Party(op)]
+    verb = "reloads" if tensor.memory is Memory.STACK else "takes"
+    origin = f"{writer} has put them" if writer else "they lie"
+    message = f"{reader or Party(op)} {verb} elements {taken}, but {origin} {held}"
+    start, end = part.touched.span
     where = Bytes(tensor.memory, start, end, end - start)
-    return Finding(Kind.MISPLACED, scope, message, [who], (Kind.MISPLACED, tensor.space), where)
+    return Finding(Kind.MISPLACED, scope, message, parties, (Kind.MISPLACED, tensor.space), where)

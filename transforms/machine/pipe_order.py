@@ -40,7 +40,7 @@ class _Event(NamedTuple):
 
 
 class _Lesson(NamedTuple):
-    """A pipe has learnt through `sync`, from `teacher`, that `count` ops of a pipe have finished."""
+    """A pipe has learnt from `teacher`, by `sync`, that `count` ops of a pipe have finished."""
 
     count: int  # pyright: ignore[reportIncompatibleMethodOverride]
     teacher: Pipe

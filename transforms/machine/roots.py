@@ -103,6 +103,7 @@ class RootCheck:
             message = f"the calls {names} each read what another writes, so none can start"
             yield Finding(Kind.DEADLOCK, self.name, message, [Party(x) for x in cycle], self.name)
         yield from filter(None, map(self._alias_fault, self._ops))
+        yield from self._split_buffers()
         iterations = Iterations(self._root, self._deciding_sizes(), bindings)
         for state in iterations:
             known = (name for name in iterations.names[1:] if name in state.bindings)
@@ -115,13 +116,26 @@ class RootCheck:
         if not iterations.is_complete:
             self._report.notes[f"{self.name} has too many kinds of iteration to check them all"] = 1
 
+    def _split_buffers(self) -> Iterator[Finding]:
+        """The shapes of one buffer must all start at one byte."""
+        firsts: dict[Hashable, Declaration] = {}
+        for each in self._tensors.values():
+            first = firsts.setdefault(each.buffer, each)
+            if None not in (first.address, each.address) and first.address != each.address:
+                message = (
+                    f"{each.label} is another shape of {first.label}, but starts at byte "
+                    f"{each.address} of {each.memory.title} and not at {first.address}"
+                )
+                parties = [Party(first.op), Party(each.op)]
+                yield Finding(Kind.MISPLACED, self.name, message, parties, frozenset([each.buffer]))
+
     def _alias_fault(self, op: object) -> Finding | None:
         if not isinstance(op, AliasOp):
             return None
         tensors = (self._tensors[each] for each in (*op.reads, *op.writes))
-        source, target = (window(each, each, State({})) for each in tensors)
+        windows = [window(each, each, State({})) for each in tensors]
         at = [each for each in op.at or () if isinstance(each, int)]
-        return alias_fault(self.name, op, source, target, at)
+        return alias_fault(self.name, op, windows, at)
 
     def _faults_in(self, state: State) -> Iterator[Finding]:
         values: dict[CallOp, State] = {}

@@ -48,14 +48,17 @@ class Shortfall(NamedTuple):
     cells: np.ndarray
     overwriter: Access | None = None
     is_padding: bool = False
+    is_hole: bool = False
+    """Whether no write is even meant for those bytes, so the graph itself leaves them undefined."""
 
 
 class Space:
     """The accesses come in an order in which they could happen."""
 
     def __init__(self, accesses: Sequence[Access]) -> None:
-        self.accesses = accesses = [each for each in accesses if not each.block.is_empty]
-        blocks = {x for each in accesses for x in (each.block, each.window.valid)}
+        self.accesses = accesses
+        blocks = {each.window.valid for each in accesses}
+        blocks |= {each.window.room for each in accesses if each.mode is not Mode.READ}
         runs = {block: block.runs() for block in blocks if not block.is_empty}
         ends = [end for pair in runs.values() for end in pair]
         self._edges = np.unique(np.concatenate(ends)) if ends else np.zeros(1, int)
@@ -113,17 +116,18 @@ class Space:
         writers, is_defined = np.full(len(self._edges), _NOBODY), np.zeros(len(self._edges), bool)
         by_content: dict[Hashable, list[int]] = {}
         for number, access in enumerate(self.accesses):
+            for content in access.contents or () if access.mode is not Mode.READ else ():
+                by_content.setdefault(content, []).append(number)
+        for number, access in enumerate(self.accesses):
             cells, wanted = self._cells[access.block], access.contents
             if access.mode is not Mode.READ:
                 writers[cells], is_defined[cells] = number, False
                 is_defined[self._cells[access.window.valid]] = True
-                for content in wanted or ():
-                    by_content.setdefault(content, []).append(number)
             elif wanted is not None:
                 strangers = [n for n in set(writers[cells].tolist()) if not self._gives(n, wanted)]
                 if strangers:
                     own = [n for content in wanted for n in by_content.get(content, ())]
-                    yield self._shortfall(access, writers, strangers, own)
+                    yield self._shortfall(number, writers, strangers, own)
                 elif not is_defined[cells].all():
                     listed = self._listed(access.block)
                     yield Shortfall(access, listed[~is_defined[listed]], is_padding=True)
@@ -132,18 +136,22 @@ class Space:
         return writer != _NOBODY and any(x in wanted for x in self.accesses[writer].contents or ())
 
     def _shortfall(
-        self, read: Access, writers: np.ndarray, strangers: Sequence[int], own: Sequence[int]
+        self, number: int, writers: np.ndarray, strangers: Sequence[int], own: Sequence[int]
     ) -> Shortfall:
-        """`own` are the writes so far that the read is meant to see."""
+        """`own` are the writes that the read at `number` is meant to see."""
+        read = self.accesses[number]
         cells = self._listed(read.block)
         cells = cells[np.isin(writers[cells], strangers)]
-        was_defined, was_touched = np.zeros((2, len(self._edges)), bool)
-        for write in (self.accesses[number] for number in own):
-            was_defined[self._cells[write.window.valid]] = True
-            was_touched[self._cells[write.block]] = True
-        if (lost := cells[was_defined[cells]]).size:
+        is_lost, is_late, is_padding = np.zeros((3, len(self._edges)), bool)
+        for write in own:
+            window = self.accesses[write].window
+            (is_lost if write < number else is_late)[self._cells[window.valid]] = True
+            is_padding[self._cells[window.room]] = True
+        if (lost := cells[is_lost[cells]]).size:
             culprit = writers[lost].min()
             return Shortfall(read, lost[writers[lost] == culprit], self.accesses[culprit])
-        if (blank := cells[~was_touched[cells]]).size:
-            return Shortfall(read, blank)
+        if (late := cells[is_late[cells]]).size:
+            return Shortfall(read, late)
+        if (blank := cells[~is_padding[cells]]).size:
+            return Shortfall(read, blank, is_hole=True)
         return Shortfall(read, cells, is_padding=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -102,6 +102,8 @@ class Window(NamedTuple):
     """For a window on an operand of a call, the root's tensor."""
     touched: Block
     valid: Block
+    room: Block
+    """With the padding beyond the valid block."""
     raw: tuple[int | None, ...]
     offsets: tuple[int, ...]
     anchor: Shape
@@ -132,19 +134,20 @@ def window(own: Declaration, whole: Declaration, value: Callable[[Size], Size]) 
     offsets = tuple(map(_constant_term, at))
     anchor = tuple(each - offset for each, offset in zip(at, offsets, strict=True))
     stated = [each if each is None else value(each) for each in own.valid]
-    valid = tuple(map(_extent, stated, own.shape, _left(rooms, offsets, anchor)))
+    left = [room if x else room - n for room, n, x in zip(rooms, offsets, anchor, strict=True)]
+    valid = tuple(map(_extent, stated, own.shape, left))
     start = 8 * (whole.address or 0) + sum(
         n * step for n, step in zip(offsets, strides, strict=True)
     )
     defined = Block(start, valid, strides, whole.bits)
     is_padded = whole.memory not in (Memory.GM, Memory.WORKSPACE)
-    touched = defined._replace(extents=own.shape) if is_padded else defined
+    clipped = (max(min(n or m, most), m) for n, m, most in zip(own.shape, valid, left, strict=True))
+    room = defined._replace(extents=own.shape if is_padded else tuple(clipped))
+    touched = room if is_padded else defined
     is_exact = not any(anchor) and not any(isinstance(each, Expr) for each in stated)
-    return Window(whole, touched, defined, raw, offsets, anchor if any(anchor) else (), is_exact)
-
-
-def _left(rooms: Sequence[int], offsets: Sequence[int], anchor: Shape) -> list[int]:
-    return [room if x else room - at for room, at, x in zip(rooms, offsets, anchor, strict=True)]
+    return Window(
+        whole, touched, defined, room, raw, offsets, anchor if any(anchor) else (), is_exact
+    )
 
 
 def _extent(valid: Size | None, room: int | None, left: int) -> int:

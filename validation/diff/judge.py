@@ -10,9 +10,11 @@ from ...dialects.ascend.places import OpError
 from ...dialects.tile.opaque import CallOp, Opaque
 from ...interpreters.registry import has_semantics
 from ...numerics.errors import AscendError
+from ...transforms.machine import findings as machine
 from .contracts import Licence, as_written, under_contract
 from .exhaustive import NotElementwise, search_all
 from .graphs import Graph, Incomparable, Pair, Trial
+from .machine import MachineChange
 from .steps import Step
 from .trials import Given, trials
 from .unspecified import unspecified
@@ -40,9 +42,43 @@ class Finding:
     """An input on which the graphs differ; for `wrong`, beyond the contract."""
     pair: Pair | None = field(default=None, repr=False)
     is_proof: bool = False
+    faults: Sequence[machine.Finding] = ()
+    """Those of memory and of synchronisation that the step brings in."""
 
 
 def judge(step: Step, given: Given | None = None, *, exhaustive: bool = False) -> Finding:
+    """A broken rule of memory or of synchronisation makes a step wrong, whatever its values."""
+    try:
+        change = step.machine() if step.machine else MachineChange([], [], {})
+    except AscendError as error:
+        finding = (
+            Finding(Verdict.IDENTICAL, "")
+            if step.is_start
+            else _judge_values(step, given, exhaustive)
+        )
+        is_settled = step.is_start or finding.verdict in (Verdict.WRONG, Verdict.UNCHECKED)
+        return finding if is_settled else Finding(Verdict.UNCHECKED, str(error))
+    if change.brought:
+        start = "the first dump is at fault, by this pass or an earlier one: " * step.is_start
+        return Finding(Verdict.WRONG, f"{start}{change.brought[0]}", faults=change.brought)
+    if step.is_start:
+        return Finding(Verdict.IDENTICAL, "")
+    finding = _judge_values(step, given, exhaustive)
+    if finding.verdict is Verdict.WRONG and change.remaining:
+        return Finding(Verdict.UNCHECKED, "values change, which an earlier fault may explain")
+    if finding.verdict in (Verdict.WRONG, Verdict.UNCHECKED):
+        return finding
+    if change.unchecked and not step.is_unchanged():
+        name, reason = next(iter(change.unchecked.items()))
+        return Finding(Verdict.UNCHECKED, f"{finding.reason}, but {name} is not checked: {reason}")
+    if change.remaining:
+        finding.reason += "; an earlier fault remains"
+    elif change.is_checked:
+        finding.reason += "; memory and order are sound"
+    return finding
+
+
+def _judge_values(step: Step, given: Given | None, exhaustive: bool) -> Finding:
     if step.is_unchanged():
         return Finding(Verdict.IDENTICAL, "the same graph", is_proof=True)
     try:

@@ -9,7 +9,7 @@ from ...dialects.ascend.attributes import format_list
 from .pictures import error_map, graph_picture, histogram
 from .report import Json, Result, details, summary, to_json
 
-_STYLE = """
+STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; max-width: 72em; margin: 2em auto;
   padding: 0 1.5em; overflow-wrap: anywhere }
 h1 { font-size: 1.4em } h2 { font-size: 1.15em; margin: 0 0 .4em }
@@ -38,7 +38,7 @@ def to_html(results: Sequence[Result], subject: str) -> str:
         [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width">',
-            f"<title>ascend-diff: {escape(subject)}</title><style>{_STYLE}</style>",
+            f"<title>ascend-diff: {escape(subject)}</title><style>{STYLE}</style>",
             f"<h1>{_badge(report)} {escape(subject)}</h1>",
             f"<p>{escape(summary(report).partition(': ')[2])}</p>",
             *filter(None, (sections[n] for n in wrong_first)),

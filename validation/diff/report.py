@@ -44,6 +44,7 @@ class Result:
         row |= {"function": step.function} if step.function else {}
         row |= {"contract": str(step.licence), "reason": finding.reason}
         row |= {"inputs_tried": finding.tried, "proof": finding.is_proof}
+        row |= {"faults": [x.to_json() for x in finding.faults]} if finding.faults else {}
         if evidence and finding.pair:
             row["first_op"], row["first_lost_op"] = _op(evidence.first_op), _op(evidence.first_lost)
             row["counterexample"] = _counterexample(evidence, finding.pair.output_names)

@@ -16,16 +16,16 @@ from xdsl.passes import ModulePass
 
 from ...dialects import new_context, verify
 from ...formats import extension_of, load
-from ...formats.pypto import dump_steps
+from ...formats.pypto import DumpStep, dump_steps
+from ...formats.pypto.files import pass_order
 from ...numerics.errors import AscendError
 from ...transforms.base import AscendPass, Contract
 from .contracts import Licence
 from .graphs import Graph
+from .machine import MachineChange, machine_changes
 
-_PYPTO_LICENCES = {
-    "AutoCast": Licence.of(Contract.EXCESS_PRECISION, is_auto_cast=True),
-    "ExpandFunction": Licence.of(Contract.REASSOCIATES),
-}
+_PYPTO_CONTRACTS = {"AutoCast": Contract.EXCESS_PRECISION, "ExpandFunction": Contract.REASSOCIATES}
+_PYPTO_NUMBERS = {"AutoCast": 1, "ExpandFunction": 4}
 _AUTOFUSE_FILE = re.compile(r"ascgraph_(\d+)_(.+)_([A-Za-z][A-Za-z0-9]*)_\d+\.txt", re.IGNORECASE)
 _EARLY_STAGE = re.compile("BeforeOptimize|PreProcess|DtypeConsistency|GraphPass")
 """Up to these stages autofuse may drop roundings. After them it may reorder sums."""
@@ -42,6 +42,9 @@ class Step:
     """The pass, if it can be applied again to a smaller graph."""
     is_unchanged: Callable[[], bool] = lambda: False
     """Whether that is plain without reading the graphs."""
+    machine: Callable[[], MachineChange] | None = None
+    is_start: bool = False
+    """It stands for all before the first dump, and is reported only if that is at fault."""
 
 
 def applied(rewrite: ModulePass, module: ModuleOp) -> ModuleOp:
@@ -111,20 +114,39 @@ def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
         """Most steps start from the very bytes with which the last one ended."""
         return read(earlier if earlier and _have_same_bytes(path, earlier) else path)
 
+    change = machine_changes(arch)
     homes = {path.parent for path in folder.rglob("After_*.json")}
     for run in sorted({folder if home == folder else _run_of(home, folder) for home in homes}):
-        earlier = None
+        earlier, function = None, None
         for each in dump_steps(run):
+            if each.function != function:
+                function, first = each.function, partial(read, each.before)
+                side, _, name, *_ = each.before.name.split("_")
+                start = partial(change, None, each.before)
+                name = name if side == "After" else f"before {name}"
+                yield Step(name, Licence(), first, first, function, machine=start, is_start=True)
             yield Step(
                 each.name,
-                _PYPTO_LICENCES.get(each.name, Licence()),
+                _licence(each),
                 partial(read_like, each.before, earlier),
                 partial(read, each.after),
                 each.function,
                 is_unchanged=partial(_have_same_bytes, each.before, each.after),
+                machine=partial(change, each.before, each.after),
             )
             if not _have_same_bytes(each.after, earlier or each.before):
                 earlier = each.after
+
+
+def _licence(step: DumpStep) -> Licence:
+    """A step that starts from an earlier pass's dump also stands for the passes between."""
+    (side, first, earlier, *_), (_, last, *_) = (
+        x.name.split("_") for x in (step.before, step.after)
+    )
+    span = pass_order(earlier, int(first)), pass_order(step.name, int(last))
+    between = (name for name, number in _PYPTO_NUMBERS.items() if span[0] < (0, number) < span[1])
+    names = {step.name, *(between if side == "After" else ())} & _PYPTO_CONTRACTS.keys()
+    return Licence.of(*map(_PYPTO_CONTRACTS.__getitem__, names), is_auto_cast="AutoCast" in names)
 
 
 def _run_of(home: Path, folder: Path) -> Path:

@@ -1,0 +1,45 @@
+"""What a pass of PyPTO has done to addresses and synchronisation, which no value shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ...formats import read_unverified
+from ...formats.files import read_text
+from ...transforms.machine.check import check
+from ...transforms.machine.findings import Finding, Report
+
+
+class MachineChange(NamedTuple):
+    brought: list[Finding]
+    """The faults in leaves and roots that had none before."""
+    remaining: list[Finding]
+    unchecked: dict[str, str]
+    is_checked: bool = False
+    """Whether there were any leaves to look at."""
+
+
+def machine_changes(arch: str | None) -> Callable[[Path | None, Path], MachineChange]:
+    """A function that compares the dumps before and after a step. It reads each file once."""
+
+    @lru_cache(2)
+    def report(path: Path) -> Report:
+        return check(read_unverified(read_text(path), "json", str(path), arch, machine=True))
+
+    def change(before: Path | None, after: Path) -> MachineChange:
+        earlier = _faults(report(before)) if before else []
+        faulty = {each.scope for head in earlier for each in (head, *head.others)}
+        now = report(after)
+        brought = [each for each in _faults(now) if each.scope not in faulty]
+        remaining = [each for each in _faults(now) if each.scope in faulty]
+        return MachineChange(brought, remaining, now.unchecked, bool(now.counts["leaves"]))
+
+    return change
+
+
+def _faults(report: Report) -> list[Finding]:
+    """A hole that the graph has too is a matter of values."""
+    return [each for each in report.findings if not each.is_hole]
