@@ -172,6 +172,11 @@ class SymbolicBackend(Backend):
         if isinstance(condition, int):
             return if_true() if condition else if_false()
         sides = [self._record([], lambda _, side=side: side()) for side in (if_true, if_false)]
+        return self._joined_sides(condition, sides, owned)
+
+    def _joined_sides(
+        self, condition: Expr, sides: Sequence[Any], owned: Sequence[bool]
+    ) -> Sequence[Value]:
         given = [side.results for side in sides if side.results is not None]
         forms = [self._either(values, len(given) < 2) for values in zip(*given, strict=True)]
         return self._branch(condition, forms, sides, owned or [False] * len(forms))

@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...dialects.ascend.sizes import Size, Variable, evaluate
 from .control_code import TABLE, ControlWriter, Stop
 from .effects import Step
 from .launches import LONGEST_CALL, Launch
-from .native import Library, host_target
+from .native import Library, Target, host_target
+
+_MANY_KERNELS, _SECONDS_PER_KERNEL = 10, 0.01
+_DRAFT_RUNS = 2
 
 
 class Control:
+    """A plan of many kernels starts as draft code, which may be all that it needs.
+
+    It is compiled in full when it runs a third time, or has run for as long as that takes. Both
+    forms have the same stops and the same state, so a run can change over at any stop.
+    """
+
     def __init__(
         self,
         steps: Sequence[Step],
@@ -22,14 +32,38 @@ class Control:
         parameters: Sequence[Variable],
     ) -> None:
         """`launches` has one for the identity of each nest. `slots` is the length of the table."""
-        target = host_target()
-        self._writer = writer = ControlWriter(launches, slots, parameters, target)
-        text = writer.text(steps)
-        self._library = Library(text, target, "control", optimised=bool(writer.inlined))
-        self.call = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(self._library["control"])
-        self.slots, self.stops, self.positions = slots, writer.stops, writer.positions
+        self._steps, self._launches, self._parameters = steps, launches, parameters
+        self.slots, self._target = slots, host_target()
+        self._kept: list[object] = []
+        kernels = len({each.signature for each in launches.values()})
+        self._runs_left, self._seconds_left = _DRAFT_RUNS, kernels * _SECONDS_PER_KERNEL
+        if kernels < _MANY_KERNELS:
+            self.call = self._compiled(self._target)
+        else:
+            self._draft, self.call = self._compiled(self._target.draft), self._call_draft
+
+    def _compiled(self, target: Target) -> Callable[[Any], int]:
+        writer = ControlWriter(self._launches, self.slots, self._parameters, target)
+        text = writer.text(self._steps)
+        if writer.inlined:
+            library = Library(text, self._target, "control", optimised=True)
+        else:
+            library = Library(text, target, "control")
+        self._kept += [writer, library]
+        self.stops, self.positions = writer.stops, writer.positions
+        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(library["control"])
+
+    def _call_draft(self, words: Any) -> int:
+        if self._runs_left < 0 or self._seconds_left < 0:
+            self.call = self._compiled(self._target)
+            return self.call(words)
+        start = time.perf_counter()
+        number = self._draft(words)
+        self._seconds_left -= time.perf_counter() - start
+        return number
 
     def start(self, table: bytes, parameters: Sequence[int]) -> State:
+        self._runs_left -= 1
         words = (ctypes.c_int64 * (TABLE + self.slots + len(self.positions)))(0, LONGEST_CALL)
         ctypes.memmove(ctypes.byref(words, 8 * TABLE), table, len(table))
         words[TABLE + self.slots : TABLE + self.slots + len(parameters)] = parameters

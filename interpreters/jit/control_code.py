@@ -240,7 +240,9 @@ class ControlWriter:
         self.code.do(f"call void {run}({program}, {self._word(TABLE)})")
 
     def _launch_table(self, launches: Sequence[Launch]) -> None:
-        self._kept.append(program := np.frombuffer(native_program(launches, self._kept), np.uint8))
+        self._kept.append(
+            program := np.frombuffer(native_program(launches, self._kept, self._target), np.uint8)
+        )
         self._run(self._pointer(program.ctypes.data))
         self._spend(sum(each.work for each in launches))
 

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from ...dialects.ascend.sizes import Bindings, Size, apply
+from xdsl.dialects import scf
+
+from ...dialects.ascend.sizes import Bindings, Expr, Size, apply
 from ..backend import Steps, Tensor, Value
 from ..definedness import MeetsUndefined, Outputs, Partial, Tracking, value_of
 from .backend import JitBackend
-from .effects import Check
+from .effects import Check, Region
 
 
 class _NeedsShadow(Exception):
-    """A region gives a `Partial` in a slot that has no shadow yet, so it is recorded again."""
+    """A step gives a `Partial` in a slot that has no shadow yet, so it is recorded again."""
 
 
 class TrackingJit(Tracking, JitBackend):
     def __init__(self, bindings: Bindings, outputs: Outputs) -> None:
         super().__init__(bindings, outputs)
         self._shadowed = defaultdict[Any, set[int]](set)
-        """For each loop or branch, the results that have a shadow."""
+        """For each loop, the results that have a shadow."""
 
     def require_defined(self, shadow: Tensor, what: str) -> None:
         rank = len(self.shape(shadow))
@@ -40,41 +43,40 @@ class TrackingJit(Tracking, JitBackend):
         owned: Sequence[bool],
     ) -> Sequence[Value]:
         loop, slots = super().loop, self._shadowed[self.op]
-        slots.update(n for n, x in enumerate(carried) if isinstance(x, Partial))
+        slots |= _partial_slots(carried)
+        if slots and self.op and sum(isinstance(op, scf.ForOp) for op in self.op.walk()) > 1:
+            # Each loop of a nest would record it all again to learn that the rest need one too.
+            slots.update(n for n, x in enumerate(carried) if not isinstance(x, Size))
 
         def step(iterator: Size, values: Sequence[Value]) -> list[Value]:
             return self._apart(body(iterator, _together(values, slots)), slots)
 
-        return self._retried(
-            lambda: loop(steps, self._apart(carried, slots), step, _owned(owned, slots)), slots
-        )
-
-    def branch(
-        self,
-        condition: Size,
-        if_true: Callable[[], Sequence[Value]],
-        if_false: Callable[[], Sequence[Value]],
-        owned: Sequence[bool] = (),
-    ) -> Sequence[Value]:
-        if isinstance(condition, int):
-            return if_true() if condition else if_false()
-        branch, slots = super().branch, self._shadowed[self.op]
-        sides = [lambda side=side: self._apart(side(), slots) for side in (if_true, if_false)]
-        return self._retried(lambda: branch(condition, *sides, _owned(owned, slots)), slots)
-
-    def _retried(self, record: Callable[[], Sequence[Value]], slots: set[int]) -> list[Value]:
         while True:
-            try:
-                return _together(record(), slots)
-            except _NeedsShadow:
-                continue
+            with suppress(_NeedsShadow):
+                initial = self._apart(carried, slots)
+                return _together(loop(steps, initial, step, _owned(owned, slots)), slots)
+
+    def _joined_sides(
+        self, condition: Expr, sides: Sequence[Region], owned: Sequence[bool]
+    ) -> Sequence[Value]:
+        slots = set[int]().union(*(_partial_slots(side.results or ()) for side in sides))
+        for side in sides:
+            if (results := side.results) is not None:
+                side.results = None
+                with self._inside(side):
+                    side.results = self._apart(results, slots)
+        return _together(super()._joined_sides(condition, sides, _owned(owned, slots)), slots)
 
     def _apart(self, values: Sequence[Value], slots: set[int]) -> list[Value]:
         """The values, and then the shadows of those in `slots`."""
-        if new := {n for n, x in enumerate(values) if isinstance(x, Partial)} - slots:
+        if new := _partial_slots(values) - slots:
             slots |= new
             raise _NeedsShadow
         return [*map(value_of, values), *(self.shadow(values[n]) for n in sorted(slots))]
+
+
+def _partial_slots(values: Sequence[Value]) -> set[int]:
+    return {n for n, x in enumerate(values) if isinstance(x, Partial)}
 
 
 def _together(values: Sequence[Value], slots: set[int]) -> list[Value]:

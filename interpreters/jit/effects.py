@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -67,6 +68,8 @@ class Region:
     effects: list[Effect] = field(default_factory=list)
     results: Sequence[Any] | None = None
     """`None` if one of its checks is sure to fail."""
+    known: ChainMap[Any, Any] = field(default_factory=ChainMap)
+    """What has been worked out here or further out: rooms of extents, and elements of tensors."""
     steps: list[Step] = field(default_factory=list)
     """The effects with the kernels between them, once they are planned."""
 

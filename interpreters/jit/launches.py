@@ -111,11 +111,11 @@ def _chunks_wanted(work: int, threads: int) -> int:
     return min(worthwhile // threads, _CHUNKS_PER_THREAD) * threads
 
 
-def native_program(launches: Sequence[Launch], kept: list[object]) -> bytes:
+def native_program(launches: Sequence[Launch], kept: list[object], target: Target) -> bytes:
     """Static launches as `run` in `threads.ll` takes them. `kept` gets what they point to."""
     records = [struct.pack("2Q", pool().address, len(launches))]
     for launch in launches:
-        kernel = compiled(launch.signature, host_target())
+        kernel = compiled(launch.signature, target)
         kept += [kernel, parameters := np.array(launch.parameters, np.int64)]
         words = launch.shared_extent, launch.chunk, launch.chunks
         records.append(struct.pack("5Q", kernel["kernel"], parameters.ctypes.data, *words))

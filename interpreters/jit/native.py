@@ -71,6 +71,8 @@ class Target:
     cpu: str
     features: frozenset[str]
     disabled: frozenset[str] = frozenset()
+    is_draft: bool = False
+    """Draft code compiles about four times as fast, and runs more slowly."""
 
     @property
     def is_x86(self) -> bool:
@@ -93,6 +95,10 @@ class Target:
     def words_per_vector(self) -> int:
         """How many values of 32 bits a register holds."""
         return 16 if self.has_masks else 8 if "avx2" in self.features else 4
+
+    @property
+    def draft(self) -> Target:
+        return replace(self, is_draft=True)
 
     @property
     def unmasked(self) -> Target:
@@ -135,7 +141,11 @@ def _machine(target: Target) -> Any:
     if target.is_x86:
         features.append("-prefer-256-bit")
     return llvm.Target.from_triple(target.triple).create_target_machine(
-        target.cpu, ",".join(features), opt=2, reloc="pic", codemodel="small"
+        target.cpu,
+        ",".join(features),
+        opt=0 if target.is_draft else 2,
+        reloc="pic",
+        codemodel="small",
     )
 
 

@@ -17,6 +17,7 @@ from .allocation import allocator
 from .control import Control
 from .effects import Check, HostStep, Step
 from .launches import LONGEST_CALL, Launch, launch_of, native_program
+from .native import host_target
 from .nests import Nest
 from .nodes import Buffer, Memory, NumpyType
 from .slots import assign_slots, walk
@@ -62,7 +63,7 @@ class Plan:
                 pending.append(launches[id(step)])
                 work += pending[-1].work
             if pending and (not isinstance(step, Nest) or work > LONGEST_CALL):
-                yield native_program(pending, self._kept)
+                yield native_program(pending, self._kept, host_target())
                 pending, work = [], 0
             if isinstance(step, HostStep):
                 yield step

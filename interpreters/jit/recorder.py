@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ...dialects.ascend.places import OpError
@@ -60,7 +60,6 @@ class Recorder(SymbolicBackend):
         """The tensors that `element` may look into, by name."""
         self.constants_read: set[str] = set()
         """The bindings whose elements have become part of the plan."""
-        self._known_rooms = ChainMap[Size, int]()
 
     def shape(self, x: Lazy) -> Shape:
         return actual(x.node.shape)
@@ -110,14 +109,14 @@ class Recorder(SymbolicBackend):
         if isinstance(extent, int):
             return extent
         self.require(at_most(0, extent), "has the negative extent {}", extent)
-        proven = min(interval(extent)[1], self._known_rooms.get(extent, math.inf))
+        proven = min(interval(extent)[1], self.region.known.get(extent, math.inf))
         if (room := min(proven, limit)) == math.inf:
             raise NotCompilable
         if room < proven:
             self.require(at_most(extent, room), "has the extent {}, but room for {}", extent, room)
-            self._known_rooms[extent] = room
+            self.region.known[extent] = room
         if (name := self.shortened(extent)) is not extent:
-            self._known_rooms[name] = room
+            self.region.known[name] = room
         return Bounded(room, name) if room > 0 else 0
 
     def size_value(self, size: Size) -> Lazy:
@@ -128,8 +127,11 @@ class Recorder(SymbolicBackend):
         return Lazy(node, I64)
 
     def _element(self, x: Lazy, position: Shape) -> Size:
+        """An element that is read twice is one variable, so that extents made of it are equal."""
+        if (known := self.region.known.get(key := (x.node, position))) is not None:
+            return known
         low, high = x.dtype.integer_range
-        variable = self.variable((low, min(high, (1 << 63) - 1)))
+        self.region.known[key] = variable = self.variable((low, min(high, (1 << 63) - 1)))
         one = self._slice(x, position, (1,) * len(position))
         self.region.effects.append(Load(variable, one.node, self.site()))
         return variable
@@ -169,12 +171,17 @@ class Recorder(SymbolicBackend):
     def _record(
         self, forms: Sequence[Form], body: Callable[[Sequence[Value]], Sequence[Value]]
     ) -> Region:
-        """A region may never run, so an error in it becomes a check that fails."""
-        outer = self.region, self._known_rooms, self.op
-        self.region, self._known_rooms = (region := Region()), self._known_rooms.new_child()
-        try:
+        with self._inside(region := Region(known=self.region.known.new_child())):
             region.arguments = [self._stand_in(each) for each in forms]
             region.results = body(region.arguments)
+        return region
+
+    @contextmanager
+    def _inside(self, region: Region) -> Iterator[None]:
+        """A region may never run, so an error in it becomes a check that fails."""
+        outer, self.region = (self.region, self.op), region
+        try:
+            yield
         except _SureToFail:
             pass
         except AscendError as error:
@@ -184,8 +191,7 @@ class Recorder(SymbolicBackend):
             message = cause.partition(", in the iteration")[0].replace("{", "{{").replace("}", "}}")
             region.effects.append(Check(0, message, (), Site(op, tuple(self.iterations))))
         finally:
-            self.region, self._known_rooms, self.op = outer
-        return region
+            self.region, self.op = outer
 
     def _stand_in(self, form: Form, previous: Mutable | None = None) -> Value:
         if not isinstance(form, Joined):
