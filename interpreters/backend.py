@@ -19,6 +19,7 @@ from ..dialects.ascend.sizes import (
     apply,
     at_most,
     evaluate,
+    minimum,
     product,
     variables_in,
 )
@@ -332,21 +333,36 @@ class Backend(Primitives):
 
     def gather(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
         """`torch.gather`. An index out of range is refused."""
+        self._require_indexable(x, indices, axis)
         return self._gather(x, indices, axis)
+
+    def _require_indexable(self, x: Tensor, indices: Tensor, axis: int) -> None:
+        own, room = self.shape(indices), self.shape(x)
+        pairs = (each for n, each in enumerate(zip(own, room, strict=False)) if n != axis)
+        fits = all_of(at_most(*each) for each in pairs) if len(own) == len(room) else 0
+        self.require(fits, "has indices of shape {} for {}", own, room)
 
     def scatter(
         self, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: str | None = None
     ) -> Tensor:
         """`torch.scatter`. With a combiner, narrow floats accumulate in f32 and round once."""
+        self._require_indexable(x, indices, axis)
         dtype = self.dtype(x)
         if combiner:
             x = self.widen(x)
         updates = self.broadcast(self.cast(updates, self.dtype(x)), self.shape(indices))
         return self.cast(self._scatter(x, indices, updates, axis, combiner), dtype)
 
-    def sort_order(self, keys: Tensor, axis: int, ascending: bool) -> Tensor:
-        """The i64 positions that sort `keys` along `axis`. Equal keys keep their order."""
-        return self._sort_order(self.widen(keys), axis, ascending)
+    def sort_order(
+        self, keys: Tensor, axis: int, ascending: bool, most: int | None = None
+    ) -> Tensor:
+        """The i64 positions that sort `keys` along `axis`, or the first `most` of them.
+
+        Equal keys keep their order.
+        """
+        shape = list(self.shape(keys))
+        shape[axis] = shape[axis] if most is None else minimum(shape[axis], most)
+        return self._sort_order(self.widen(keys), axis, ascending, tuple(shape))
 
     # Reductions and products. They return the `computed_in` type, for the caller to round once.
 

@@ -286,8 +286,8 @@ class Tracking(Backend):
         value = scan(value_of(x), combiner, axis)
         return self._tainted(value, [x], lambda each: scan(self.shadow(each), "max", axis))
 
-    def _sort_order(self, keys: Tensor, axis: int, ascending: bool) -> Tensor:
-        value = super()._sort_order(value_of(keys), axis, ascending)
+    def _sort_order(self, keys: Tensor, axis: int, ascending: bool, shape: Shape) -> Tensor:
+        value = super()._sort_order(value_of(keys), axis, ascending, shape)
         return self._tainted(value, [keys], lambda each: self._anywhere(each, [axis]))
 
     def _matmul(self, a: Tensor, b: Tensor, accumulator: DType, shape: Shape) -> Tensor:

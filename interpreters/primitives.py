@@ -105,9 +105,9 @@ class Primitives(ABC):
         operands, result = [x, indices, updates], (self.shape(x), self.dtype(x))
         return self.call(layout.scatter, operands, result, axis=axis, combiner=combiner)
 
-    def _sort_order(self, keys: Tensor, axis: int, ascending: bool) -> Tensor:
-        result = self.shape(keys), I64
-        return self.call(sort_order, [keys], result, axis=axis, ascending=ascending)
+    def _sort_order(self, keys: Tensor, axis: int, ascending: bool, shape: Shape) -> Tensor:
+        options = {"axis": axis, "ascending": ascending, "count": shape[axis]}
+        return self.call(sort_order, [keys], (shape, I64), **options)
 
     def _reduce(self, x: Tensor, combiner: str, axes: tuple[int, ...], shape: Shape) -> Tensor:
         result = shape, self.dtype(x)

@@ -1,10 +1,14 @@
 """Strided and indexed access to arrays. Callers have checked that the views are in bounds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from .element import Values
 from .errors import AscendError
+
+STRAY_INDEX = "has the index {} on an axis of extent {}"
 
 
 def read(
@@ -63,16 +67,29 @@ def scatter(
     return result
 
 
-def _positions(x: np.ndarray, indices: np.ndarray, axis: int) -> tuple[np.ndarray, ...]:
-    """A negative index counts from the end; one that is still out of range is refused."""
+def stray_index(index: Values, extent: Values) -> Values:
+    """The bits of an index that is out of range, and else zero. Of several, the greatest is named.
+
+    A negative index counts from the end.
+    """
+    if index.dtype.kind != "i":
+        return np.where(index < extent.view(np.uint64), 0, index.astype(np.uint64))
+    wide = index.astype(np.int64)
+    return np.where((wide >= -extent) & (wide < extent), 0, wide).view(np.uint64)
+
+
+def _positions(x: np.ndarray, indices: np.ndarray, axis: int) -> tuple[Any, ...]:
+    """What numpy's indexing takes. It is far quicker if it can move whole slices."""
     extent = x.shape[axis]
-    others = (i for i in range(x.ndim) if i != axis)
-    if indices.ndim != x.ndim or any(indices.shape[i] > x.shape[i] for i in others):
-        raise AscendError(f"has indices of shape {list(indices.shape)} for {list(x.shape)}")
-    if indices.size:
-        for index in (int(indices.min()), int(indices.max())):
-            if not -extent <= index < extent:
-                raise AscendError(f"has the index {index} on an axis of extent {extent}")
+    distinct = indices[tuple(slice(None) if step else slice(1) for step in indices.strides)]
+    if indices.size and not -extent <= int(distinct.min()) <= int(distinct.max()) < extent:
+        stray = stray_index(distinct, np.int64(extent)).max()
+        index = stray.view(np.int64) if indices.dtype.kind == "i" else stray
+        raise AscendError(STRAY_INDEX.format(index, extent))
+    if distinct.size == distinct.shape[axis] == indices.shape[axis]:
+        block: list[Any] = [slice(n) for n in indices.shape]
+        block[axis] = distinct.ravel().astype(np.intp)
+        return tuple(block)
     grid: list[np.ndarray] = list(np.indices(indices.shape, sparse=True))
     grid[axis] = indices.astype(np.intp)
     return tuple(grid)

@@ -45,8 +45,6 @@ An op is not kept from running by a chip that lacks it. AscIR's `Data` nodes are
 {tile_clauses}. [Element maths](numerics.md#element-maths) gives the accuracy."""
 
 _CHIPS = ("2201", "3510")
-_HOST_STEPS = {"sort_order", "gather", "scan", "scatter"}
-"""The `Backend` methods that the JIT leaves to numpy, beside any function given to `call`."""
 
 
 def _takes(op: type[IRDLOperation]) -> str:
@@ -92,7 +90,6 @@ def _host_steps(function: Callable[..., Any]) -> set[str]:
     found = [function]
     for each in found:
         source = inspect.getsource(each)
-        steps |= _HOST_STEPS.intersection(re.findall(r"\bb\.(\w+)\(", source))
         steps.update(re.findall(r"\bb\.call\(\s*([\w.]+)", source))
         for name in re.findall(r"(?<![\w.@])\w+", source):
             helper: Any = each.__globals__.get(name)

@@ -1,6 +1,8 @@
 """Time the same work in ascend-xdsl, NumPy, PyTorch, torch.compile and XLA, and check the results.
 
 pip install ".[peers]" && python benchmarks/peers [--only REGEX] [--powers 20 24]
+
+With `--powers` and no number, only the layers run.
 """
 
 import argparse
@@ -15,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import report
 from cases import POWERS, all_cases
+from layers import all_layers
 from worker import CONTENDERS, serve
 
 _NEEDS = {"PyTorch": "torch", "torch.compile": "torch", "XLA": "jax"}
@@ -25,7 +28,7 @@ _SETTLE = 0.03
 def check(case, name, ours, theirs):
     """Casts and Adds must be equal. Peers round fused graphs in other places, or sum otherwise."""
     coarsest = "bf16" if case.work in ("cast_concat", "transpose_cast") else case.dtype
-    tolerance = {"f16": 4e-3, "bf16": 3e-2}.get(coarsest, 1e-4) if case.family == "fused" else 0
+    tolerance = {"f16": 4e-3, "bf16": 3e-2}.get(coarsest, 1e-4) if case.family != "plain" else 0
     for got, want in zip(ours, theirs, strict=True):
         slack = tolerance * max(1, np.abs(want).max()) + (case.work == "quant_i8")
         if case.work == "sum_all":
@@ -46,14 +49,14 @@ def measure(case, workers):
         check(case, name, samples["ours"], theirs)
     copiers = [name for name in ("NumPy", "PyTorch") if name in workers] or ["ours"]
     copy = min(ask(name, answers["ours"]["bytes"] // 2) for name in copiers)
-    facts = {"label": case.label, "family": case.family, "power": case.power}
-    return {**facts, "shape": [case.rows, case.columns], "copy": copy, "times": answers}
+    facts = {"label": case.label, "family": case.family, "shape": case.shape}
+    return {**facts, "power": getattr(case, "power", None), "copy": copy, "times": answers}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the cases whose label matches")
-    parser.add_argument("--powers", nargs="+", type=int, choices=POWERS, default=POWERS)
+    parser.add_argument("--powers", nargs="*", type=int, choices=POWERS, default=POWERS)
     parser.add_argument(
         "--peers", nargs="*", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:]
     )
@@ -74,7 +77,7 @@ def main():
         for worker in workers.values():  # wait until all have started
             worker.send(1)
             worker.recv()
-        for case in all_cases(args.powers):
+        for case in (*all_cases(args.powers), *all_layers()):
             if re.search(args.only, case.label):
                 rows.append(measure(case, workers))
                 print(report.line(rows[-1]), flush=True)
@@ -83,10 +86,14 @@ def main():
             child.terminate()
     if args.json:
         args.json.write_text(json.dumps(rows))
-    if len(workers) > 1:
+    layers = [row for row in rows if row["family"] == "layer"]
+    rows = [row for row in rows if row["family"] != "layer"]
+    if len(workers) > 1 and rows:
         print(f"\n{report.summary(rows)}")
         if args.chart:
             args.chart.write_text(report.chart(rows))
+    if len(workers) > 1 and layers:
+        print(f"\n{report.layer_summary(layers)}")
 
 
 if __name__ == "__main__":

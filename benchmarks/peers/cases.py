@@ -43,6 +43,10 @@ class Case(NamedTuple):
         return round(2**self.power / self.columns)
 
     @property
+    def shape(self):
+        return self.rows, self.columns
+
+    @property
     def family(self):
         return "fused" if self.work in FUSED else "plain"
 

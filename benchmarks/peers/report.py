@@ -21,10 +21,10 @@ def line(row):
     calls = (
         f"{call} {ours[call] * 1e6:9.1f} us {ratio(row, call):6.2f}x "
         f"{fastest_peer(row, call)[1]:<13}"
-        for call in CALLS
+        for call in (["new"] if row["family"] == "layer" else CALLS)
     )
     shape = "x".join(map(str, row["shape"]))
-    return f"{row['label']:<20} {shape:>11}  {'  '.join(calls)}  copy {row['copy'] * 1e6:8.1f} us"
+    return f"{row['label']:<22} {shape:>15}  {'  '.join(calls)}  copy {row['copy'] * 1e6:8.1f} us"
 
 
 def _table(header, rows):
@@ -90,6 +90,21 @@ def summary(rows):
     ]
     parts.append(_table(["Lost", "Shape", "Call", "Ratio", "To", "Our time / copy"], lost))
     return "\n\n".join(parts)
+
+
+def layer_summary(rows):
+    body = [
+        [
+            row["label"],
+            " x ".join(map(str, row["shape"])),
+            f"{row['times']['ours']['new'] * 1e6:,.0f}",
+            f"{ratio(row, 'new'):.2f}",
+            fastest_peer(row, "new")[1],
+        ]
+        for row in rows
+    ]
+    table = _table(["Layer", "Sizes", "Our µs", "Ratio", "Fastest peer"], body)
+    return f"{table}\n\nLayers: {geometric_mean(ratio(row, 'new') for row in rows):.2f}x"
 
 
 def chart(rows):

@@ -2,6 +2,7 @@
 
 import numpy as np
 from cases import EPSILON, SCALAR
+from layer_graphs import graph_of
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import adds, cast, prepare
@@ -98,8 +99,10 @@ def graph_text(case, arrays):
 
 def jobs(case, arrays):
     """The allocating call, and a function that makes the call that reuses its results."""
-    if case.family == "fused":
-        kernel = prepare(loads(graph_text(case, arrays), arch="3510"), engine="jit")
+    if case.family != "plain":
+        is_layer = case.family == "layer"
+        graph = graph_of(case, arrays) if is_layer else loads(graph_text(case, arrays), arch="3510")
+        kernel = prepare(graph, engine="jit")
         return (lambda: kernel(*arrays)), lambda out: lambda: kernel(*arrays, out=out)
     (x,) = arrays
     if case.work == "adds":

@@ -72,6 +72,8 @@ WORK = {
 
 
 def jobs(case, arrays):
+    if case.family == "layer":
+        return None
     names = {"cast": case.target, "quant_i8": "i8", "quant_hif8": "hif8"}
     names |= dict.fromkeys(("cast_concat", "transpose_cast"), case.other)
     dtypes = (NUMPY[names.get(case.work, case.dtype)], np.float32)

@@ -27,8 +27,35 @@ def quant_i8(x):
     return (x / scale).round().to(torch.int8), scale
 
 
+def attention(q, k, v):
+    heads = (each[None, None] for each in (q, k, v))
+    return functional.scaled_dot_product_attention(*heads, scale=0.125)[0, 0]
+
+
+def gated_mlp(x, gate, up, down):
+    return (functional.silu(x @ gate) * (x @ up)) @ down
+
+
+def layer_form(layer):
+    return {
+        "attention": attention,
+        "gated_mlp": lambda x, *weights: gated_mlp(x, *(each.T for each in weights)),
+        "gated_mlp_in_out": gated_mlp,
+        "int8_product": lambda x, w, row, column: (torch._int_mm(x, w) * row * column).bfloat16(),
+        "f32_product": lambda x, w, bias: torch.addmm(bias, x, w).relu_(),
+        "embedding": lambda table, tokens: functional.embedding(tokens, table).mul_(SCALAR),
+        "index_add": lambda x, rows, places: x.index_add(0, places, rows),
+        "top_k": lambda x: tuple(x.topk(layer.shape[-1])),
+        "sort": lambda x: tuple(x.sort(descending=True)),
+        "scan_columns": lambda x: x.cumsum(0),
+        "scan_rows": lambda x: x.cumsum(1),
+    }[layer.work]
+
+
 def forms(case):
     """The allocating form, and the one with `out=` if PyTorch has it."""
+    if case.family == "layer":
+        return layer_form(case), None
     other, target = TORCH[case.other], TORCH.get(case.target)
     dense = torch.contiguous_format
     if case.work == "adds" and case.dtype[0] == "i":
@@ -65,7 +92,8 @@ def _as_list(results):
 def jobs(case, arrays, compiled=False):
     if "hif8" in case.label:
         return None
-    tensors = [torch.from_numpy(x.view(np.uint8)).view(TORCH[case.dtype]).clone() for x in arrays]
+    dtypes = (getattr(torch, each.dtype.name) for each in arrays)
+    tensors = [torch.from_numpy(x.view(np.uint8)).view(next(dtypes)).clone() for x in arrays]
     function, with_out = forms(case)
 
     def into(out, *inputs):

@@ -39,12 +39,41 @@ WORK = {
 }
 
 
+def _dot(x, y, total=jnp.float32):
+    return jnp.matmul(x, y, preferred_element_type=total)
+
+
+def attention(q, k, v):
+    return _dot(jax.nn.softmax(_dot(q, k.T) * 0.125).astype(v.dtype), v)
+
+
+def gated_mlp(x, gate, up, down):
+    return _dot((jax.nn.silu(_dot(x, gate)) * _dot(x, up)).astype(x.dtype), down)
+
+
+LAYERS = {
+    "attention": attention,
+    "gated_mlp": lambda x, *weights: gated_mlp(x, *(each.T for each in weights)),
+    "gated_mlp_in_out": gated_mlp,
+    "int8_product": lambda x, w, row, column: _dot(x, w, jnp.int32).astype("f4") * row * column,
+    "f32_product": lambda x, w, bias: jax.nn.relu(x @ w + bias),
+    "embedding": lambda table, tokens: table[tokens] * SCALAR,
+    "index_add": lambda x, rows, places: x.at[places].add(rows),
+    "scan_columns": lambda x: x.cumsum(0),
+    "scan_rows": lambda x: x.cumsum(1),
+}
+
+
 def jobs(case, arrays):
     if "hif8" in case.label:
         return None
     placed = jax.block_until_ready([jnp.array(each) for each in arrays])
 
     def function(*inputs):
+        if case.work in ("top_k", "sort"):
+            return list(jax.lax.top_k(*inputs, case.shape[-1]))
+        if case.family == "layer":
+            return [LAYERS[case.work](*inputs).astype(NUMPY[case.dtype])]
         if case.work == "cast":
             return [inputs[0].astype(NUMPY[case.target])]
         wide = [each.astype(jnp.float32) for each in inputs]

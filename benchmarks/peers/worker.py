@@ -8,6 +8,7 @@ from statistics import median
 
 import numpy as np
 from cases import Case, inputs_of
+from layers import inputs_of_layer
 
 CONTENDERS = {
     "ours": ("with_ascend", {}),
@@ -33,7 +34,8 @@ def median_time(job):
 
 
 def _measure(module, jobs, case):
-    arrays = inputs_of(case)
+    is_layer = case.family == "layer"
+    arrays = inputs_of_layer(case) if is_layer else inputs_of(case)
     start = time.perf_counter()
     if (pair := jobs(case, arrays)) is None:
         return None
@@ -41,11 +43,12 @@ def _measure(module, jobs, case):
     results = allocating()
     first = time.perf_counter() - start
     size = sum(each.nbytes for each in (*arrays, *results))
-    into = reusing(results)
+    into = allocating if is_layer else reusing(results)
     numbers = [module.as_numbers(each).ravel() for each in (*allocating(), *into())]
     samples = [each[:: max(1, each.size // _SAMPLES) | 1].copy() for each in numbers]
     del numbers
-    times = {"new": median_time(allocating), "out": median_time(into), "first": first}
+    times = {"new": median_time(allocating), "first": first}
+    times["out"] = times["new"] if is_layer else median_time(into)
     return {**times, "bytes": size, "samples": samples}
 
 

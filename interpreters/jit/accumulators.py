@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...numerics import reductions
 from ...numerics.dtypes import as_dtype
 from ...numerics.reductions import LANES
 from ...numerics.typed_element import Element
-from .frame import Frame
+from .frame import Frame, Tile
 from .instructions import inline
 from .ir import Function, Type, Value, constant, element_of
 from .lanes import Lanes
@@ -18,7 +20,9 @@ from .tiling import MAX_ROWS
 from .traces import cached_trace
 
 
-class _Accumulator:
+class Combining:
+    """One combiner on one dtype."""
+
     def __init__(self, code: Function, target: Target, combiner: str, dtype: NumpyType) -> None:
         self.code, self.target, self.combiner, self.dtype = code, target, combiner, dtype
         self.element = element_of(dtype)
@@ -32,7 +36,7 @@ class _Accumulator:
         return inline(self.code, self.target, cached_trace(element), [a, b])
 
 
-class RowAccumulator(_Accumulator):
+class RowAccumulator(Combining):
     """Lanes in a register for the block at hand, and a total for each row of the tile."""
 
     def __init__(
@@ -87,7 +91,7 @@ class RowAccumulator(_Accumulator):
         )
 
 
-class ColumnAccumulator(_Accumulator):
+class ColumnAccumulator(Combining):
     """A row of scratch memory for each lane. It serves one block at most."""
 
     def __init__(
@@ -104,11 +108,17 @@ class ColumnAccumulator(_Accumulator):
         ) as at:
             code.store(self.identity(self._vector), self._rows.at(0, at))
 
-    def lane_of(self, row: Value) -> Value:
-        return self._rows.at(self.code.binary("and", row, self.code.binary("sub", self._lanes, 1)))
+    def start_row(self, tile: Tile, row: Value) -> None:
+        code = self.code
+        number = code.binary("add", tile.first_row, row)
+        self._lane = self._rows.at(code.binary("and", number, code.binary("sub", self._lanes, 1)))
 
-    def add(self, value: Value, lane: Value, lanes: Lanes) -> None:
-        lanes.store_scratch(self.combine(lanes.load_scratch(self.dtype, lane), value), lane)
+    def add(self, values: Sequence[Value], lanes: Lanes) -> None:
+        total = self.combine(lanes.load_scratch(self.dtype, self._lane), values[0])
+        lanes.store_scratch(total, self._lane)
+
+    def finish_row(self) -> None:
+        pass
 
     def finish(self, target: Value, columns: Value) -> None:
         code, rows = self.code, self._rows

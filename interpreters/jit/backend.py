@@ -9,17 +9,22 @@ from typing import Any, cast
 import numpy as np
 
 from ...dialects.ascend.shapes import swap_last_two
-from ...dialects.ascend.sizes import Shape, Size, interval, product
+from ...dialects.ascend.sizes import Shape, Size, all_of, any_of, apply, at_most, interval, product
 from ...numerics import maths, reductions
-from ...numerics.dtypes import BOOL, F32, I32, I64, DType
-from ...numerics.layout import is_one_to_one
+from ...numerics.dtypes import BOOL, F32, I32, I64, U32, U64, DType
+from ...numerics.element import Values
+from ...numerics.layout import STRAY_INDEX, is_one_to_one, stray_index
+from ...numerics.sorting import has_sort_key, position_of, sort_key
 from ...numerics.typed_element import Element
 from ..backend import ResultType
+from ..bounds import is_empty
+from ..semantics.composites import bitcast
 from ..tracer.scalars import NotTraceable
 from . import nodes
 from .access import Access, Bounded, Ints, Layout, is_static, row_major, times
 from .nodes import Node
 from .recorder import Lazy, Recorder
+from .sorting import room_for
 from .traces import cached_trace
 
 
@@ -151,7 +156,72 @@ class JitBackend(Recorder):
             offsets[axis] += self.shape(piece)[axis]
         return whole
 
-    # Reductions
+    # Indices
+
+    def _gather(self, x: Lazy, indices: Lazy, axis: int) -> Lazy:
+        positions = self._positions(indices, self.shape(x)[axis])
+        if not (x.node.size and positions.size):
+            return self._zeros(self.shape(indices), x.dtype)
+        node = nodes.Gather(positions.shape, x.node.dtype, x.node, positions, axis)
+        node.limit = x.node.limit
+        return Lazy(node, x.dtype)
+
+    def _scatter(
+        self, x: Lazy, indices: Lazy, updates: Lazy, axis: int, combiner: str | None
+    ) -> Lazy:
+        positions = self._positions(indices, self.shape(x)[axis])
+        if not (x.node.size and positions.size and updates.node.size):
+            return self.copy(x)
+        rooms = self._broadcast_rooms([Lazy(positions, I64), updates], self.shape(indices))
+        operands = x.node, _spread(positions, rooms), _spread(updates.node, rooms)
+        return Lazy(nodes.Scatter(x.node.shape, x.node.dtype, *operands, axis, combiner), x.dtype)
+
+    def _positions(self, indices: Lazy, extent: Size) -> Node:
+        """`indices` as i64 that count from the start, once the run has checked them."""
+        if indices.node.limit == extent or not indices.node.size:
+            return indices.node
+        if (known := self.region.known.get(key := (indices.node, extent))) is not None:
+            return known
+        distinct, limit = (
+            Lazy(nodes.unrepeated(indices.node), indices.dtype),
+            self.size_value(extent),
+        )
+        rank = len(distinct.node.shape)
+        stray = self.reduce(self.map(stray_index, [distinct, limit], U64), "max", range(rank))
+        stray = self.element(
+            bitcast(self, stray, I64) if indices.dtype.kind == "signed" else stray, (0,) * rank
+        )
+        has_room = any_of([at_most(1, extent), is_empty(self.shape(indices))])
+        self.require(all_of([apply("eq", stray, 0), has_room]), STRAY_INDEX, stray, extent)
+        positions = self.map(_from_start, [distinct, limit], I64)
+        self.region.known[key] = spread = self.broadcast(positions, self.shape(indices)).node
+        return spread
+
+    def _sort_order(self, keys: Lazy, axis: int, ascending: bool, shape: Shape) -> Lazy:
+        length = keys.node.shape[axis]
+        if not has_sort_key(keys.node.dtype, length):
+            return super()._sort_order(keys, axis, ascending, shape)
+        if not keys.node.size or length == 1:
+            return self._zeros(shape, I64)
+        others = [each for each in range(len(shape)) if each != axis]
+        rows = self.map(sort_key, [self.transpose(keys, [*others, axis])], U32, ascending=ascending)
+        (wanted,) = self.rooms((shape[axis],), [int(length)])
+        rooms = (*rows.node.shape[:-1], room_for(wanted, length))
+        entries = nodes.Sort(rooms, U64.storage, rows.node, int(wanted))
+        least = nodes.view(entries, Layout((*rooms[:-1], wanted), 0, row_major(rooms)))
+        order = self.map(position_of, [Lazy(least, U64)], I64)
+        order = self.transpose(order, np.argsort([*others, axis]).tolist())
+        order.node.limit = self.shape(keys)[axis]
+        return order
+
+    # Reductions, scans and products
+
+    def _scan(self, x: Lazy, combiner: str, axis: int) -> Lazy:
+        if x.dtype is BOOL:
+            return super()._scan(x, combiner, axis)
+        if not x.node.size or int(x.node.shape[axis]) == 1:
+            return x.copied()
+        return Lazy(nodes.Scan(x.node.shape, x.node.dtype, x.node, combiner, axis), x.dtype)
 
     def _reduce(self, x: Lazy, combiner: str, axes: tuple[int, ...], shape: Shape) -> Lazy:
         own, dtype = self.shape(x), x.dtype
@@ -190,6 +260,11 @@ class JitBackend(Recorder):
         return Lazy(
             nodes.Product(rooms, accumulator.storage, a.node, b.node, encodings), accumulator
         )
+
+
+def _from_start(index: Values, extent: Values) -> Values:
+    wide = index.astype(np.int64)
+    return np.where(wide < 0, wide + extent, wide)
 
 
 def _is_read_as_it_is(dtype: DType, accumulator: DType) -> bool:

@@ -5,6 +5,10 @@ for each index of the outer loops, and each group of rows:
         compute what is constant along a row
         for each strip of columns:  # a tile; products and strided operands are staged here
             for each row: for each vector: the body
+
+A reduction or a scan down columns has the strips outermost. Gathers (`indexing.py`) and scans
+(`scans.py`) are terms of the body. A *sink* takes the body's results in the place of plain stores:
+it reduces them down columns, scatters them, or sorts them (`sorting.py`).
 """
 
 from __future__ import annotations
@@ -12,14 +16,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
-from .accumulators import ColumnAccumulator, RowAccumulator
-from .frame import HEADER, Frame, Tile
+from .accumulators import ColumnAccumulator, Combining, RowAccumulator
+from .frame import HEADER, Frame, Place, Tile
+from .indexing import IndexedRow, ScatterSink
 from .instructions import inline
 from .ir import Function, Integer, Type, Value, integers
 from .lanes import Lanes, in_memory, load_scalar, store_scalar
 from .native import Target
+from .nests import Term
 from .nodes import NumpyType
+from .scans import ColumnScan, RowScan
 from .signature import Kind, Level, Pass, Signature
+from .sorting import SortSink
 from .tiling import MAX_PRODUCT_ROWS, MAX_ROWS
 
 
@@ -33,7 +41,7 @@ class _Kernel:
         self.code = code = Function()
         self.frame = frame = Frame(code, signature)
         self.uniform: dict[int, Value] = {}
-        most_rows = MAX_PRODUCT_ROWS if signature.multiplies else MAX_ROWS
+        most_rows = MAX_PRODUCT_ROWS if signature.has(Kind.LEFT_FACTOR) else MAX_ROWS
         self.by_row = {
             index: code.variable(Type(in_memory(term.dtype)), most_rows)
             for index, term in enumerate(self.terms)
@@ -51,9 +59,25 @@ class _Kernel:
             for index, term in enumerate(self.terms)
             if term.combiner
         }
-        self.columns = None
+        self.sink = self._sink() if signature.has_sink else None
+        self.scan = next((self._scan(each) for each in self.terms if each.running), None)
+
+    def _sink(self) -> ColumnAccumulator | SortSink | ScatterSink:
+        code, signature, place = self.code, self.signature, self.frame.operands[-1]
         if combiner := signature.column_combiner:
-            self.columns = ColumnAccumulator(code, target, combiner, frame, signature.width)
+            return ColumnAccumulator(code, self.target, combiner, self.frame, signature.width)
+        if place.kind is Kind.SORTED:
+            return SortSink(code, place, self.frame.extents[-1])
+        combiner, (index, _) = signature.scatter_combiner, signature.stores[0]
+        adds = Combining(code, self.target, combiner, place.dtype) if combiner else None
+        return ScatterSink(place, signature.levels[index] is not Level.ELEMENT, adds)
+
+    def _scan(self, term: Term) -> RowScan | ColumnScan:
+        assert term.running is not None
+        adds = Combining(self.code, self.target, term.running, term.dtype)
+        if self.signature.has(Kind.ROW_SCAN):
+            return RowScan(adds)
+        return ColumnScan(adds, self.frame, self.signature.width)
 
     def text(self, header: str) -> str:
         for index, level in enumerate(self.signature.levels):
@@ -62,8 +86,8 @@ class _Kernel:
         with ExitStack() as loops:
             ranges = map(self.frame.range, range(self.signature.rank - 2))
             outer = [loops.enter_context(self.code.loop(*each)) for each in ranges]
-            if self.columns:
-                self._reduce_columns(outer, self.columns)
+            if isinstance(self.sink, ColumnAccumulator) or isinstance(self.scan, ColumnScan):
+                self._work_down_columns(outer)
             else:
                 self._work_on_rows(outer)
         if self.signature.streams and self.target.is_x86:
@@ -79,19 +103,26 @@ class _Kernel:
 
     def _work_on_rows(self, outer: list[Value]) -> None:
         with self._parts(-2, self.frame.tile_rows) as rows:
+            if self.scan:
+                self.scan.start(rows[1])
             for phase, this in enumerate(self.signature.passes):
                 self._start_pass(phase, Tile(outer, *rows))
                 if this.terms:
                     with self._parts(-1, self.frame.tile_columns) as columns:
                         self._tile(this, Tile(outer, *rows, *columns))
 
-    def _reduce_columns(self, outer: list[Value], accumulator: ColumnAccumulator) -> None:
+    def _work_down_columns(self, outer: list[Value]) -> None:
+        sink = self.sink if isinstance(self.sink, ColumnAccumulator) else None
         with self._parts(-1, self.frame.tile_columns) as (first_column, columns):
-            accumulator.start()
+            if self.scan:
+                self.scan.start(columns)
+            if sink:
+                sink.start()
             with self._parts(-2, self.frame.tile_rows) as rows:
                 self._start_pass(0, tile := Tile(outer, *rows, first_column, columns))
                 self._tile(self.signature.passes[0], tile)
-            accumulator.finish(self.frame.operands[-1].address([*outer, 0, first_column]), columns)
+            if sink:
+                sink.finish(self.frame.operands[-1].address([*outer, 0, first_column]), columns)
 
     # What is constant along a row
 
@@ -106,7 +137,10 @@ class _Kernel:
         place = self.frame.operands[operand]
         if place.kind is Kind.ROW_POSITION:
             return place.position(indices)
-        return load_scalar(self.code, place.dtype, place.address(indices))
+        address = place.address(indices)
+        for argument in self.terms[index].arguments:
+            address = place.at_index(address, known[argument])
+        return load_scalar(self.code, place.dtype, address)
 
     def _row_slot(self, index: int, row: Value) -> Value:
         return self.code.offset(self.by_row[index], in_memory(self.terms[index].dtype), row)
@@ -159,65 +193,76 @@ class _Kernel:
             self.frame.operands[operand].stage(tile, inward=False)
 
     def _row(self, this: Pass, tile: Tile, row: Value) -> None:
-        code, terms, operands, width = (
-            self.code,
-            self.terms,
-            self.frame.operands,
-            self.signature.width,
-        )
+        code, terms, signature = self.code, self.terms, self.signature
         values = {
-            index: code.splat(self._row_value(index, row), width)
+            index: code.splat(self._row_value(index, row), signature.width)
             for index in this.terms
-            if self.signature.levels[index] is not Level.ELEMENT
+            if signature.levels[index] is not Level.ELEMENT
         }
         varying = [index for index in this.terms if index not in values]
         places = {
-            i: operands[operand] for i in varying if (operand := terms[i].operand) is not None
+            index: self.frame.operands[operand]
+            for index in varying
+            if (operand := terms[index].operand) is not None
         }
         starts = {index: place.row_start(tile, row) for index, place in places.items()}
-        starts |= {i: self.caches[i].at(row, tile.first_column) for i in this.saved | this.restored}
-        dense = [index for index, place in places.items() if place.kind is Kind.DENSE]
-        if self.columns:
-            targets = [self.columns.lane_of(code.binary("add", tile.first_row, row))]
-        else:
-            targets = [operands[operand].row_start(tile, row) for _, operand in this.stores]
-
+        cached = {i: self.caches[i].at(row, tile.first_column) for i in this.saved | this.restored}
+        dense = {i: (x.dtype, starts[i]) for i, x in places.items() if x.kind is Kind.DENSE}
+        stored = () if self.sink else this.stores
+        targets = [self.frame.operands[operand].row_start(tile, row) for _, operand in stored]
         ahead = self._rows_ahead(this, tile, row)
+        if self.sink:
+            self.sink.start_row(tile, row)
+        if self.scan:
+            self.scan.start_row(row)
 
-        with code.loop(0, tile.columns, width) as column:
-            lanes = Lanes(code, self.target, width, column, tile.columns)
+        with code.loop(0, tile.columns, signature.width) as column:
+            lanes = Lanes(code, self.target, signature.width, column, tile.columns)
             for dtype, start in ahead:
                 lanes.prefetch(dtype, start)
-            values.update(
-                zip(dense, lanes.load([(terms[i].dtype, starts[i]) for i in dense]), strict=True)
-            )
+            values.update(zip(dense, lanes.load(list(dense.values())), strict=True))
             for index in (each for each in varying if each not in dense):
-                if terms[index].function and index not in this.restored:
-                    values[index] = self._call(index, values)
-                elif index in places and places[index].kind is Kind.POSITION:
-                    values[index] = self._positions(
-                        starts[index], places[index].strides[-1], column
-                    )
+                if index in this.restored:
+                    values[index] = lanes.load_scratch(terms[index].dtype, cached[index])
+                elif index in places:
+                    values[index] = self._read(index, places[index], starts[index], values, lanes)
                 else:
-                    values[index] = lanes.load_scratch(terms[index].dtype, starts[index])
+                    values[index] = self._call(index, values)
                 if index in this.saved:
-                    lanes.store_scratch(values[index], starts[index])
+                    lanes.store_scratch(values[index], cached[index])
             for index in this.reductions:
                 self.reductions[index].add(values[terms[index].arguments[0]], lanes)
             results = [values[term] for term, _ in this.stores]
-            if self.columns:
-                self.columns.add(results[0], targets[0], lanes)
+            if self.sink:
+                self.sink.add(results, lanes)
             else:
-                lanes.store(
-                    list(zip(results, targets, strict=True)), streams=self.signature.streams
-                )
+                lanes.store(list(zip(results, targets, strict=True)), streams=signature.streams)
+
+        if self.scan:
+            self.scan.finish_row(row)
+        if self.sink:
+            self.sink.finish_row()
+
+    def _read(
+        self, index: int, place: Place, start: Value, values: Mapping[int, Value], lanes: Lanes
+    ) -> Value:
+        """The vector of a term whose operand is not simply dense."""
+        term = self.terms[index]
+        if self.scan and term.running:
+            return self.scan.add(values[term.arguments[0]], lanes)
+        if place.kind.is_indexed:
+            has_one_index = self.signature.levels[term.arguments[0]] is not Level.ELEMENT
+            return IndexedRow(place, start, has_one_index).load(lanes, values[term.arguments[0]])
+        if place.kind is Kind.POSITION:
+            return self._positions(start, place.strides[-1], lanes.column)
+        return lanes.load_scratch(term.dtype, start)
 
     def _rows_ahead(self, this: Pass, tile: Tile, row: Value) -> list[tuple[NumpyType, Value]]:
         """What to prefetch. The CPU's own guesses stop whenever a pass works from the cache."""
         signature = self.signature
         if not signature.prefetches or this is not signature.longest_pass:
             return []
-        streamed = {operand for _, operand in signature.stores if signature.streams or self.columns}
+        streamed = {operand for _, operand in signature.stores if signature.streams or self.sink}
         following = self.code.binary("add", row, self.frame.tile_rows)
         return [
             (place.dtype, place.row_start(tile, following))

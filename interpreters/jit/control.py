@@ -9,9 +9,10 @@ from typing import Any
 
 from ...dialects.ascend.sizes import Size, Variable, evaluate
 from .control_code import TABLE, ControlWriter, Stop
-from .effects import Step
+from .effects import HostStep, Loop, Step
 from .launches import LONGEST_CALL, Launch
 from .native import Library, Target, host_target
+from .slots import walk
 
 _MANY_KERNELS, _SECONDS_PER_KERNEL = 10, 0.01
 _DRAFT_RUNS = 2
@@ -37,18 +38,21 @@ class Control:
         self._kept: list[object] = []
         kernels = len({each.signature for each in launches.values()})
         self._runs_left, self._seconds_left = _DRAFT_RUNS, kernels * _SECONDS_PER_KERNEL
+        self.at_once = 0
+        """The address of a function for a whole run, if only a check that fails can stop one."""
         if kernels < _MANY_KERNELS:
             self.call = self._compiled(self._target)
+            is_short = sum(each.work for each in launches.values()) < LONGEST_CALL
+            if is_short and not any(isinstance(x, HostStep | Loop) for x in walk(steps)):
+                self.at_once = self._library["at_once"]
         else:
             self._draft, self.call = self._compiled(self._target.draft), self._call_draft
 
     def _compiled(self, target: Target) -> Callable[[Any], int]:
         writer = ControlWriter(self._launches, self.slots, self._parameters, target)
         text = writer.text(self._steps)
-        if writer.inlined:
-            library = Library(text, self._target, "control", optimised=True)
-        else:
-            library = Library(text, target, "control")
+        target, inlines = self._target if writer.inlined else target, bool(writer.inlined)
+        self._library = library = Library(text, target, "control", "at_once", optimised=inlines)
         self._kept += [writer, library]
         self.stops, self.positions = writer.stops, writer.positions
         return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(library["control"])

@@ -24,7 +24,7 @@ from ..sites import Site
 from .codegen import kernel_text
 from .effects import Assign, Assignments, Branch, Check, HostStep, Load, Loop, Put, Step, Swap
 from .frame import DATA_POINTER, HEADER
-from .ir import I64, POINTER, Function, Integer, Value
+from .ir import I64, POINTER, Function, Integer, Value, constant
 from .lanes import load_scalar
 from .launches import LONGEST_CALL, Launch, compiled, native_program
 from .native import Target
@@ -76,8 +76,19 @@ class ControlWriter:
         code.do("ret i64 0\nstart:")
         cases = " ".join(f"i64 {number}, label %resume{number}" for number in self._resumable)
         code.do(f"switch {code.load(I64, self._word(_STOP))}, label %steps [{cases}]")
-        body = code.text("define i64 @control(ptr noalias %state) nounwind", ending="")
-        return "\n".join([body, *self.inlined])
+        body = code.text("define i64 @control(ptr noalias %state) nounwind noinline", ending="")
+        return "\n".join([body, self._at_once(), *self.inlined])
+
+    def _at_once(self) -> str:
+        """A whole run with its state on the stack. It has the arguments of the pool's `run`."""
+        code = Function()
+        state = code.variable(I64, self._first_variable + len(self.positions))
+        for position, word in (_STOP, 0), (_WORK_LEFT, LONGEST_CALL):
+            code.store(constant(I64, word), code.offset(state, "i64", position))
+        table, size = code.offset(state, "i64", TABLE), 8 * (self._first_variable - TABLE)
+        code.copy(table, Value(POINTER, "%arrays"), size)
+        stop = code.call(I64, "@control", state)
+        return code.text("define i64 @at_once(ptr %unused, ptr %arrays) nounwind", f"ret {stop}")
 
     # State
 
@@ -237,7 +248,7 @@ class ControlWriter:
 
     def _run(self, program: Value) -> None:
         run = self._pointer(pool().run_address).name
-        self.code.do(f"call void {run}({program}, {self._word(TABLE)})")
+        self.code.do(f"call i64 {run}({program}, {self._word(TABLE)})")
 
     def _launch_table(self, launches: Sequence[Launch]) -> None:
         self._kept.append(

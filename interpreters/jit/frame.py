@@ -1,8 +1,8 @@
 """A kernel's view of its parameters and of memory.
 
 `parameters` holds a `Tiling`, the extents, and for each operand its slot in `arrays`, its offset,
-its strides, the function that stages it, and what its role needs. `begin` and `end` bound the
-shared loop.
+its strides, the function that stages it, and its further axis if it has one.
+`begin` and `end` bound the shared loop.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from .tiling import Tiling
 HEADER = "define void @kernel(ptr %parameters, ptr %arrays, i64 %begin, i64 %end) nounwind"
 DATA_POINTER = object.__basicsize__
 """Where an array object keeps its address: the first field of numpy's public `PyArrayObject`."""
-_WITH_AXIS = (Kind.LEFT_FACTOR, Kind.RIGHT_FACTOR)
+_WITH_AXIS = (Kind.LEFT_FACTOR, Kind.RIGHT_FACTOR, Kind.SORTED, Kind.ROW_SCAN, Kind.COLUMN_SCAN)
 
 
 class Tile(NamedTuple):
@@ -62,7 +62,7 @@ class Place:
     stager: Value
     scratch: Scratch | None
     axis: Sequence[Value] = ()
-    """The extent and the step of the axis that its role adds to the loops."""
+    """The extent and the step of the axis along which no loop runs."""
     right: Place | None = None
     """The other factor, if this is the left one."""
 
@@ -74,6 +74,10 @@ class Place:
 
     def address(self, indices: Sequence[Integer]) -> Value:
         return self.code.offset(self.base, in_memory(self.dtype), self.position(indices))
+
+    def at_index(self, address: Value, index: Value) -> Value:
+        distance = self.code.binary("mul", index, self.axis[1])
+        return self.code.offset(address, in_memory(self.dtype), distance)
 
     def row_start(self, tile: Tile, row: Value) -> Value:
         """The address of a row of `tile`, or its position if the operand is that."""
@@ -122,7 +126,8 @@ class Frame:
         base = code.load(POINTER, code.offset(array, "i8", DATA_POINTER))
         offset, *strides = (self._parameter() for _ in range(1 + self._rank))
         stager, scratch = self._parameter(POINTER), None
-        axis = [self._parameter(), self._parameter()] if kind in _WITH_AXIS else []
+        has_axis = kind.is_indexed or kind in _WITH_AXIS
+        axis = [self._parameter(), self._parameter()] if has_axis else []
         if kind is Kind.STAGED:
             scratch = self.scratch(dtype, self.tile_rows, self.tile_columns)
         elif kind is Kind.LEFT_FACTOR:
@@ -134,7 +139,7 @@ class Frame:
     def padded(self, count: Value) -> Value:
         return self._code.rounded_up(count, self._width)
 
-    def scratch(self, dtype: NumpyType, rows: Value, pitch: Value) -> Scratch:
+    def scratch(self, dtype: NumpyType, rows: Integer, pitch: Value) -> Scratch:
         code, element = self._code, in_memory(dtype)
         count = code.binary("add", code.binary("mul", rows, pitch), self._width)
         return Scratch(code, element, code.allocate(element, count), pitch)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from dataclasses import replace
 
 from . import nodes
-from .access import Access, Bounded, Ints, Layout, is_static, row_major
+from .access import Access, Bounded, Ints, Layout, coordinates, is_static, row_major
 from .blocks import by_blocks
 from .effects import HostStep, Region
-from .nest_body import Body, Cut, Extend, Split, Store
-from .nests import Nest, Operand
+from .nest_body import Body, Cut, Extend, Split, Store, indexed
+from .nests import Axis, Nest, Operand, Role
 from .nodes import Buffer, Memory, Node
 
 Task = Iterator[Node]
@@ -85,6 +86,10 @@ class Fuser:
             yield from self._call(node, memory)
         elif isinstance(node, nodes.Reduce):
             yield from self._reduce(node, memory)
+        elif isinstance(node, nodes.Scatter):
+            yield from self._scatter(node, memory)
+        elif isinstance(node, nodes.Sort):
+            yield from self._sort(node, memory)
         elif node.size:
             yield from self._write(node.shape, [_store(node, *memory)], node)
         node.memory, node.cost = memory, 0
@@ -158,6 +163,36 @@ class Fuser:
         operand = nodes.transposed(node.operand, [*kept, *node.axes])
         nest = yield from self._reduced_nest(operand, len(kept), memory.buffer)
         self.steps.extend(by_blocks(nest, node.combiner))
+
+    def _sort(self, node: nodes.Sort, memory: Memory) -> Task:
+        *rows, pitch = node.shape
+        nest = yield from self._reduced_nest(node.keys, len(rows), memory.buffer)
+        *inputs, (buffer, _, (_, steps), _) = nest.operands
+        access = Access(0, tuple(step * pitch for step in steps))
+        target = Operand(buffer, node.dtype, access, Axis(Role.SORTED, node.wanted))
+        self.steps.append(replace(nest, operands=(*inputs, target)))
+
+    def _scatter(self, node: nodes.Scatter, memory: Memory) -> Task:
+        """The loops stay as they are, since the updates must arrive in row-major order."""
+        yield from self._write(node.shape, [_store(node.base, *memory)])
+        extents, values = node.positions.shape, (node.positions, node.updates)
+        dense = Access(0, row_major(extents))
+        indices = coordinates(dense, extents, extents)
+        assert indices is not None
+        target = indexed(node, memory, indices, node.axis)
+        while True:
+            body = Body(extents, self.first_serial, may_reduce=False, may_cut=False)
+            try:
+                nest = body.nest([Store(each, dense, target) for each in values])
+            except Split:
+                yield from values
+                continue
+            if not body.needed:
+                break
+            yield from body.needed
+        body.commit()
+        nest = replace(nest, scatter_combiner=node.combiner)
+        self.steps.append(nest.merged([range(len(extents))])[0])
 
     def _reduced_nest(
         self, operand: Node, kept: int, target: Buffer

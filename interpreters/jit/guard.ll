@@ -6,8 +6,9 @@
 ;               type, data, rank, shape, strides, base, dtype, flags
 %expected = type { ptr, ptr, i64, ptr, ptr, i64, i64 }
 ;                  type, dtype, rank, shape, strides, first byte and end from `data`
-%guard = type { ptr, ptr, i64, i64, i64, [0 x %expected] }
-;               program, a word that must not be 0, arrays in all, inputs, arrays to check
+%header = type { ptr, ptr, i64, i64, i64, ptr }
+;                program, a word that must not be 0, arrays in all, inputs, arrays to check, runner
+%guard = type { %header, [0 x %expected] }
 
 declare i32 @memcmp(ptr, ptr, i64)
 
@@ -33,7 +34,7 @@ define internal i64 @bound(ptr %guard, ptr %items, i64 %index, i64 %field) nounw
   %array = call ptr @array(ptr %items, i64 %index)
   %data.at = getelementptr %array, ptr %array, i64 0, i32 1
   %data = load i64, ptr %data.at
-  %expected = getelementptr %guard, ptr %guard, i64 0, i32 5, i64 %index
+  %expected = getelementptr %guard, ptr %guard, i64 0, i32 1, i64 %index
   %offset.at = getelementptr i64, ptr %expected, i64 %field
   %offset = load i64, ptr %offset.at
   %address = add i64 %data, %offset
@@ -42,12 +43,13 @@ define internal i64 @bound(ptr %guard, ptr %items, i64 %index, i64 %field) nounw
 
 define i32 @run_guarded(ptr %guard, ptr %tuple) nounwind {
 start:
-  %header = load { ptr, ptr, i64, i64, i64 }, ptr %guard
-  %program = extractvalue { ptr, ptr, i64, i64, i64 } %header, 0
-  %ready.at = extractvalue { ptr, ptr, i64, i64, i64 } %header, 1
-  %total = extractvalue { ptr, ptr, i64, i64, i64 } %header, 2
-  %inputs = extractvalue { ptr, ptr, i64, i64, i64 } %header, 3
-  %checked = extractvalue { ptr, ptr, i64, i64, i64 } %header, 4
+  %first = load %header, ptr %guard
+  %program = extractvalue %header %first, 0
+  %ready.at = extractvalue %header %first, 1
+  %total = extractvalue %header %first, 2
+  %inputs = extractvalue %header %first, 3
+  %checked = extractvalue %header %first, 4
+  %runner = extractvalue %header %first, 5
   %length.at = getelementptr i8, ptr %tuple, i64 LENGTH_OFFSET
   %items = getelementptr i8, ptr %tuple, i64 ITEMS_OFFSET
   %length = load i64, ptr %length.at
@@ -62,7 +64,7 @@ next:
   br i1 %more, label %type, label %accept
 type:
   %array = call ptr @array(ptr %items, i64 %index)
-  %expected.at = getelementptr %guard, ptr %guard, i64 0, i32 5, i64 %index
+  %expected.at = getelementptr %guard, ptr %guard, i64 0, i32 1, i64 %index
   %expected = load %expected, ptr %expected.at
   %its.type = load ptr, ptr %array
   %our.type = extractvalue %expected %expected, 0
@@ -110,11 +112,13 @@ passed:
   %index.next = add i64 %index, 1
   br label %next
 accept:
-  %is.native = icmp ne ptr %program, null
+  %is.native = icmp ne ptr %runner, null
   br i1 %is.native, label %launch, label %done
 launch:
-  call void @run(ptr %program, ptr %items)
-  br label %done
+  ; If a check fails, the full call will meet it again and say why.
+  %stop = call i64 %runner(ptr %program, ptr %items)
+  %has.finished = icmp eq i64 %stop, 0
+  br i1 %has.finished, label %done, label %refuse
 done:
   ret i32 1
 refuse:

@@ -22,15 +22,15 @@ def guarded(
     allocators: Sequence[Callable[[], np.ndarray]],
 ) -> Guarded:
     """`plan`, for arrays like these. If `out` is `None`, `allocators` make the outputs."""
-    program = plan.native_program
-    temporaries, constants = (plan.temporaries, plan.constants) if program else ((), ())
+    runner, program = plan.native_call
+    temporaries, constants = (plan.temporaries, plan.constants) if runner else ((), ())
     checked = (*inputs, *(out or ()))
     total = len(inputs) + len(allocators) + len(temporaries) + len(constants)
     launches = np.frombuffer(program or b"\1" * 8, np.int64)
     # The second word makes a plan that needs workers wait until they are started, after a fork too.
-    words = [launches.ctypes.data if program else 0, launches.ctypes.data]
+    words = [launches.ctypes.data, launches.ctypes.data]
     words[1] = pool().thread_count_address if plan.is_shared else words[1]
-    words += [total, len(inputs), len(checked)]
+    words += [total, len(inputs), len(checked), runner]
     kept: list[object] = [plan, launches]
     for array in checked:
         layout = np.array([array.shape, array.strides], np.int64)
@@ -49,7 +49,7 @@ def guarded(
         )
         if not run(guard, (*inputs, *results, *extra)):
             return None
-        if not program:
+        if not runner:
             plan.run(*inputs, *results)
         return results
 

@@ -138,6 +138,9 @@ class Function:
         name = f"@llvm.vector.reduce.{op}.{vector.type.suffix}"
         return self.call(Type(vector.type.element), name, vector)
 
+    def first_lane(self, vector: Value) -> Value:
+        return self.let(Type(vector.type.element), f"extractelement {vector}, i64 0")
+
     def pieces(self, vector: Value, width: int) -> list[Value]:
         starts = range(0, vector.type.width, width)
         return [self.shuffle(vector, vector, range(start, start + width)) for start in starts]
@@ -177,6 +180,13 @@ class Function:
         self.store(following := self.binary("add nsw", index, step), counter)
         self.do(f"br {self.compare('slt', following, end)}, label %{label}, label %{label}.end")
         self.do(f"{label}.end:")
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        label = self.fresh()
+        self.do(f"br {condition}, label %{label}, label %{label}.end\n{label}:")
+        yield
+        self.do(f"br label %{label}.end\n{label}.end:")
 
     def branches(self, condition: Value, *, is_likely: bool = True) -> Iterator[bool]:
         """Yields True, then False: what is written after each is the code for that case."""

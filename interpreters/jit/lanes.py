@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 
 from .ir import Function, Integer, Type, Value, element_of, integers
 from .native import Target
@@ -30,6 +31,30 @@ def load_scalar(code: Function, dtype: NumpyType, address: Value) -> Value:
 
 def store_scalar(code: Function, value: Value, address: Value) -> None:
     code.store(_storable(code, value), address)
+
+
+class Spilled:
+    """A vector on the stack, whose lanes are read and written by number."""
+
+    def __init__(self, code: Function, value: Value) -> None:
+        self._code, self._is_bool = code, value.type.element == "i1"
+        self._type = (stored := _storable(code, value)).type
+        self._home = code.variable(self._type)
+        code.store(stored, self._home)
+
+    def _read(self, type_: Type, address: Value) -> Value:
+        value = self._code.load(type_, address)
+        return self._code.compare("ne", value, 0) if self._is_bool else value
+
+    def __getitem__(self, lane: Integer) -> Value:
+        element = self._type.element
+        return self._read(Type(element), self._code.offset(self._home, element, lane))
+
+    def __setitem__(self, lane: Integer, value: Value) -> None:
+        store_scalar(self._code, value, self._code.offset(self._home, self._type.element, lane))
+
+    def vector(self) -> Value:
+        return self._read(self._type, self._home)
 
 
 class Lanes:
@@ -66,6 +91,16 @@ class Lanes:
         for is_whole in self._cases():
             code.store(value if is_whole else code.select(self._mask(), value, filler), result)
         return code.load(value.type, result)
+
+    def one_by_one(self) -> AbstractContextManager[Value]:
+        """A loop over the lanes that are not past the end."""
+        return self.code.loop(0, self.code.intrinsic("smin", self._left, self.width))
+
+    def spilled(self, value: Value) -> Spilled:
+        return Spilled(self.code, value)
+
+    def blank(self, dtype: NumpyType) -> Spilled:
+        return self.spilled(Value(Type(element_of(dtype), self.width), "zeroinitializer"))
 
     def _at(self, row: Value, type_: Type) -> Value:
         return self.code.offset(row, type_.element, self.column)

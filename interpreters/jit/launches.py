@@ -15,9 +15,10 @@ from ...numerics.reductions import LANES
 from .access import actual
 from .codegen import kernel_text
 from .native import Library, Target, host_target
-from .nests import Factor, Nest
+from .nests import Axis, Nest, Operand, Role
 from .products import MOST_STRIP_ROWS, Recipe, multiplication, panel_vectors, strip_rows
 from .signature import Kind, Signature
+from .sorting import sorter
 from .staging import pattern_of, stager
 from .threads import pool, thread_count
 from .tiling import arranged, is_far, signature_of, tiling_of
@@ -28,6 +29,7 @@ LONGEST_CALL = 1 << 30
 _WORK_PER_CHUNK = 1 << 16
 """Instructions times elements. From two of these on, a second thread starts to pay."""
 _CHUNKS_PER_THREAD = 8
+_COST_OF_A_LANE, _COST_OF_A_SORT = 2 * LANES, 400
 
 
 @lru_cache(maxsize=KERNELS_KEPT)
@@ -65,20 +67,11 @@ def launch_of(nest: Nest) -> Launch:
     tiling, grain = tiling_of(nest, signature, threads)
     extents = actual(nest.extents)
     parameters: list[Size] = [*map(int, tiling), *extents]
-    work = nest.volume * signature.cost
-    for index, (buffer, _, (offset, steps), role) in enumerate(nest.operands):
+    for index, (buffer, _, (offset, steps), axis) in enumerate(nest.operands):
         stage = _stager(nest, index, signature.operands[index][1], target)
         parameters += [buffer.slot if buffer else 0, offset, *steps, stage]
-        if role:
-            parameters += [*actual([role.depth]), role.step]
-            # Packing the right factor takes about as long as a strip of rows does.
-            work += (
-                role.is_left
-                * role.depth
-                * nest.volume
-                * (1 + MOST_STRIP_ROWS // nest.extents[-2])
-                // 2
-            )
+        parameters += actual([axis.extent, axis.step]) if axis else ()
+    work = nest.volume * (signature.cost + sum(_cost_of_axis(x, nest) for x in nest.operands))
     room = nest.extents[tiling.shared_loop]
     chunk = -(-room // (_chunks_wanted(work, threads) * grain)) * grain
     shared = extents[tiling.shared_loop]
@@ -87,19 +80,34 @@ def launch_of(nest: Nest) -> Launch:
 
 
 def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:
-    """The address of the function that fills or empties an operand's scratch memory, if any."""
+    """The address of the function that copies, multiplies or sorts for an operand, if any does."""
     operand = nest.operands[index]
     if kind is Kind.STAGED:
         is_read = all(index != written for _, written in nest.stores)
         pattern = pattern_of(*operand.access.steps[-2:], is_read=is_read, is_far=is_far(nest))
         return stager(operand.dtype.itemsize, pattern, target)["stage"]
     if kind is Kind.LEFT_FACTOR:
-        left, right = operand.role, nest.operands[index + 1].role
-        assert isinstance(left, Factor) and isinstance(right, Factor)
+        left, right = operand.axis, nest.operands[index + 1].axis
+        assert left and right and left.encoding and right.encoding
         *_, rows, columns = nest.extents
         shape = strip_rows(rows), panel_vectors(columns, target)
         recipe = Recipe(left.encoding, right.encoding, right.step == 1, *shape)
         return multiplication(recipe, target)["multiply"]
+    return sorter(target)["sort"] if kind is Kind.SORTED else 0
+
+
+def _cost_of_axis(operand: Operand, nest: Nest) -> int:
+    """As `Signature.cost`, for the work that the loops of the nest do not show."""
+    match operand.axis:
+        case Axis(Role.LEFT_FACTOR, depth):
+            # For a few rows, packing the right factor takes longer than multiplying does.
+            return depth * (1 + MOST_STRIP_ROWS // nest.extents[-2]) // 2
+        case Axis(Role.SORTED, wanted):
+            return _COST_OF_A_SORT * max(wanted, LANES) // nest.extents[-1]
+        case Axis(Role.INDEXED) if operand.access.steps[-1] != 1:
+            return _COST_OF_A_LANE
+        case Axis(Role.SCANNED) if operand.access.steps[-1]:
+            return _COST_OF_A_LANE
     return 0
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...numerics.reductions import BLOCK
 from . import nodes
 from .access import Access, Bounded, Ints, combine, coordinates, helpful_split, is_static, row_major
-from .nests import Factor, Nest, Operand, Term
+from .nests import Axis, Nest, Operand, Role, Term
 from .nodes import Node
 
 _MAX_DEPTH, _MAX_COST, _MAX_TERMS = 64, 800, 128
@@ -76,6 +76,7 @@ class Body:
         self._computed: dict[Node, int] = {}
         """The nodes that are computed here, each with one of its terms."""
         self._products: list[nodes.Product] = []
+        self._scanned_loop: int | None = None
 
     def nest(self, stores: Sequence[Store], forced: Node | None = None) -> Nest:
         """`forced` is computed here whatever it costs, being the node that is put in memory."""
@@ -94,16 +95,11 @@ class Body:
         """The earliest value that another kernel needs too, and should not compute again."""
         costs: list[float] = []
         for term in self._terms:
-            is_product = term.operand is not None and self._operands[term.operand].role
-            own = nodes.cost_of(term.function) if term.function else math.inf if is_product else 0
-            cost = own + sum(costs[each] for each in term.arguments)
-            costs.append(cost + _CHEAP if term.combiner else cost)
+            costs.append(self._own_cost(term) + sum(costs[each] for each in term.arguments))
         stored = Counter(each.node for each in stores)
         for node, term in sorted(self._computed.items(), key=lambda item: item[0].serial):
-            cost, elements = (
-                costs[term],
-                node.size * max(node.row_length if node.size < self._volume else 1, 1),
-            )
+            is_per_row = node.row_length and node.size < self._volume
+            cost, elements = costs[term], node.size * (node.row_length if is_per_row else 1)
             is_dear = cost > _CHEAP and cost * elements >= _WORTH_A_KERNEL and elements <= _CACHED
             if node is self._forced or not (is_dear or cost == math.inf):
                 continue
@@ -111,6 +107,12 @@ class Body:
             if len(others) > stored[node]:
                 return node
         return None
+
+    def _own_cost(self, term: Term) -> float:
+        role = None if term.operand is None else self._operands[term.operand].role
+        if role is Role.LEFT_FACTOR or role is Role.SCANNED:
+            return math.inf
+        return nodes.cost_of(term.function) if term.function else _CHEAP if term.combiner else 0
 
     def commit(self) -> None:
         for node, count in self._evaluations.items():
@@ -120,14 +122,18 @@ class Body:
         self._terms.append(term)
         return len(self._terms) - 1
 
+    def _add_operand(self, operand: Operand) -> int:
+        self._operands.append(operand)
+        return len(self._operands) - 1
+
     def _need(self, node: Node) -> int:
         self.needed[node] = None
         return -1
 
     def _load(self, operand: Operand) -> int:
         if operand not in self._known:
-            self._operands.append(operand)
-            self._known[operand] = self._add(Term(operand.dtype, operand=len(self._operands) - 1))
+            term = Term(operand.dtype, operand=self._add_operand(operand))
+            self._known[operand] = self._add(term)
         return self._known[operand]
 
     def _term(self, node: Node, access: Access, depth: int) -> int:
@@ -164,7 +170,11 @@ class Body:
                 return self._reduce(node, access, depth)
             case nodes.Product() if self._may_reduce:
                 return self._product(node, access)
-            case nodes.Product():
+            case nodes.Scan() if self._may_reduce and not (self._products or self.reductions):
+                return self._scan(node, access, depth)
+            case nodes.Gather():
+                return self._gather(node, access, depth)
+            case nodes.Product() | nodes.Scan():
                 return self._need(self._with_epilogue(node))
         return self._need(node)
 
@@ -186,7 +196,8 @@ class Body:
         return node.cost <= _CHEAP or total <= _REPEATS * node.size + slack
 
     def _untangle(self, node: Node, access: Access, shape: Ints) -> int:
-        if split := helpful_split(access, self.extents, shape):
+        split = helpful_split(access, self.extents, shape)
+        if split and split[0] != self._scanned_loop:
             raise Split(*split)
         return self._need(node)
 
@@ -251,10 +262,33 @@ class Body:
             own, step, along = (row, down, across) if is_left else (column, across, down)
             place = combine([*batch, own], [*outer, step], offset, rank)
             encoding = node.encodings[not is_left]
-            role = Factor(encoding, depth, along, is_left)
-            self._operands.append(Operand(buffer, encoding.storage, place, role))
+            axis = Axis(Role.LEFT_FACTOR if is_left else Role.RIGHT_FACTOR, depth, along, encoding)
+            self._operands.append(Operand(buffer, encoding.storage, place, axis))
         self._products.append(node)
         return self._add(Term(node.dtype, operand=first))
+
+    def _scan(self, node: nodes.Scan, access: Access, depth: int) -> int:
+        """One loop must run along the axis from its start. Nothing else may then shape the nest."""
+        if (indices := coordinates(access, self.extents, node.shape)) is None:
+            return self._untangle(node, access, node.shape)
+        offset, steps = along = indices[node.axis]
+        loop = steps.index(1) if 1 in steps else None
+        is_alone = loop is not None and sum(bool(x.steps[loop]) for x in indices) == 1
+        if offset or sum(map(abs, steps)) != 1 or not is_alone:
+            return self._need(node)
+        self._scanned_loop, self._may_reduce, self._may_cut = loop, False, False
+        argument = self._term(node.operand, access, depth)
+        mark = self._add_operand(Operand(None, node.dtype, along, Axis(Role.SCANNED)))
+        return self._add(Term(node.dtype, (argument,), mark, running=node.combiner))
+
+    def _gather(self, node: nodes.Gather, access: Access, depth: int) -> int:
+        if (indices := coordinates(access, self.extents, node.shape)) is None:
+            return self._untangle(node, access, node.shape)
+        if (memory := nodes.in_place(node.source)) is None:
+            return self._need(_to_read(node.source))
+        index = self._term(node.positions, access, depth)
+        source = self._add_operand(indexed(node.source, memory, indices, node.axis))
+        return self._add(Term(node.dtype, (index,), source))
 
     def _with_epilogue(self, node: Node) -> Node:
         """The last of the elementwise steps that alone follow `node`, and take no more memory."""
@@ -274,6 +308,14 @@ class Body:
         else:
             self._need(node)
         return None
+
+
+def indexed(node: Node, memory: nodes.Memory, indices: Sequence[Access], axis: int) -> Operand:
+    """`node` as an operand whose `indices` come from the loops, but for that on `axis`."""
+    buffer, (_, offset, strides) = memory
+    others = [0 if each == axis else stride for each, stride in enumerate(strides)]
+    place = combine(indices, others, offset, len(indices[0].steps))
+    return Operand(buffer, node.dtype, place, Axis(Role.INDEXED, 0, strides[axis]))
 
 
 def _to_read(node: Node) -> Node:

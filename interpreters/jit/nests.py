@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,13 +17,26 @@ from .access import Access, Bounded, Ints, times
 from .nodes import Buffer, NumpyType
 
 
-class Factor(NamedTuple):
-    """An operand of a matrix product, and its shared axis, along which no loop runs."""
+class Role(Enum):
+    LEFT_FACTOR = auto()
+    """Of a matrix product, with the operand that follows it. The two share the axis."""
+    RIGHT_FACTOR = auto()
+    INDEXED = auto()
+    """A value gives the position on the axis."""
+    SORTED = auto()
+    """It gets the least keys of each row, as many as the axis is long."""
+    SCANNED = auto()
+    """Not in memory. It moves along the loop of a scan alone, which keeps that loop apart."""
 
-    encoding: DType
-    depth: int
-    step: int
-    is_left: bool
+
+class Axis(NamedTuple):
+    """An axis of an operand along which no loop runs."""
+
+    role: Role
+    extent: int = 0
+    step: int = 0
+    encoding: DType | None = None
+    """That of a factor."""
 
 
 class Operand(NamedTuple):
@@ -31,7 +45,11 @@ class Operand(NamedTuple):
     buffer: Buffer | None
     dtype: NumpyType
     access: Access
-    role: Factor | None = None
+    axis: Axis | None = None
+
+    @property
+    def role(self) -> Role | None:
+        return self.axis.role if self.axis else None
 
 
 class Term(NamedTuple):
@@ -40,10 +58,12 @@ class Term(NamedTuple):
     dtype: NumpyType
     arguments: Ints = ()
     operand: int | None = None
-    """What is loaded. A left factor stands for its product with the operand that follows it."""
+    """What is loaded, at the index that an argument gives. A left factor stands for the product."""
     function: FuncOp | None = None
     combiner: str | None = None
     """Set if the term is the reduction of its argument over the innermost loop."""
+    running: str | None = None
+    """The combiner, if the term is a scan of its argument."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,8 @@ class Nest:
     """Pairs of a term and the operand that it is written to."""
     column_combiner: str | None = None
     """Set if the one store is of the reduction over the last loop but one."""
+    scatter_combiner: str | None = None
+    """For an indexed target, whose two stores are of the index and of the value."""
     lanes: int = LANES
     """Over how many accumulators the rows of that reduction are dealt."""
     block: int = BLOCK
@@ -67,7 +89,16 @@ class Nest:
     @property
     def products(self) -> list[tuple[Operand, Operand]]:
         pairs = pairwise(self.operands)
-        return [(x, y) for x, y in pairs if isinstance(x.role, Factor) and x.role.is_left]
+        return [(x, y) for x, y in pairs if x.role is Role.LEFT_FACTOR]
+
+    @property
+    def ordered_loops(self) -> list[int]:
+        """Those whose steps depend on each other, since they scan or may write to one place."""
+        loops, last = range(len(self.extents)), self.operands[-1]
+        if last.role is Role.INDEXED or last.role is Role.SORTED:
+            return [i for i in loops if not last.access.steps[i] and self.extents[i] != 1]
+        marks = (each.access.steps for each in self.operands if each.role is Role.SCANNED)
+        return [steps.index(1) for steps in marks]
 
     def remapped(self, extents: Sequence[int], change: Callable[[Access], Access]) -> Nest:
         operands = tuple(each._replace(access=change(each.access)) for each in self.operands)

@@ -59,6 +59,8 @@ class Node:
     """Roughly, the instructions that one element takes, those of its operands included."""
     row_length: int = field(default=0, init=False)
     """The length of the rows that are reduced on the way here, if any are."""
+    limit: Size | None = field(default=None, init=False)
+    """The extent of an axis, if its elements are sure to be i64 positions along that."""
     evaluations: int = field(default=0, init=False)
     """How many of its elements the kernels planned so far compute."""
 
@@ -173,6 +175,55 @@ class Product(Node):
 
 
 @dataclass(eq=False)
+class Gather(Node):
+    """The elements of `source`, which is read from memory, at i64 `positions` along `axis`."""
+
+    source: Node
+    positions: Node
+    axis: int
+
+    def __post_init__(self) -> None:
+        self._inherit([self.positions], 2)
+        self._read([self.source, self.positions])
+
+
+@dataclass(eq=False)
+class Scatter(Node):
+    """`base`, with `updates` written or combined at i64 `positions` along `axis`, in order."""
+
+    base: Node
+    positions: Node
+    updates: Node
+    axis: int
+    combiner: str | None
+
+    def __post_init__(self) -> None:
+        self._read([self.base, self.positions, self.updates])
+
+
+@dataclass(eq=False)
+class Scan(Node):
+    operand: Node
+    combiner: str
+    axis: int
+
+    def __post_init__(self) -> None:
+        self._read([self.operand])
+        self.cost = 1000
+
+
+@dataclass(eq=False)
+class Sort(Node):
+    """Rows that start with the entries of the `wanted` least `keys`, as `sorting.py` makes them."""
+
+    keys: Node
+    wanted: int
+
+    def __post_init__(self) -> None:
+        self._read([self.keys])
+
+
+@dataclass(eq=False)
 class Mutable(Node):
     """A tensor in dense memory that a write may change, such as one that a loop carries."""
 
@@ -232,6 +283,17 @@ def transposed(source: Node, order: Sequence[int]) -> Node:
     return view(
         source, Layout(tuple(source.shape[i] for i in order), 0, tuple(strides[i] for i in order))
     )
+
+
+def unrepeated(node: Node) -> Node:
+    """`node`, with the extent 1 on the axes along which it is a broadcast."""
+    if not isinstance(node, View):
+        return node
+    _, offset, strides = node.layout
+    shape = tuple(
+        extent if stride else 1 for extent, stride in zip(node.shape, strides, strict=True)
+    )
+    return view(node.source, Layout(shape, offset, strides))
 
 
 def through_reshapes(node: Node) -> Node:

@@ -51,10 +51,12 @@ class Plan:
         self._control = None if is_straight else Control(steps, launches, slots, parameters)
 
     @property
-    def native_program(self) -> bytes | None:
-        """The whole plan for the native `run`, unless it has to come back to Python on the way."""
+    def native_call(self) -> tuple[int, bytes]:
+        """A function and its program, which run the whole plan. It is 0 if Python has a part."""
+        if self._control:
+            return self._control.at_once, b""
         is_native = len(self._segments) == 1 and type(self._segments[0]) is bytes
-        return self._segments[0] if is_native else None
+        return (self._pool.run_address, self._segments[0]) if is_native else (0, b"")
 
     def _segments_of(self, steps: Sequence[Step], launches: Mapping[int, Launch]) -> Iterator[Any]:
         pending, work = list[Launch](), 0

@@ -38,9 +38,24 @@ class Kind(Enum):
     LEFT_FACTOR = auto()
     """Each tile of its product with the next operand is computed into scratch memory."""
     RIGHT_FACTOR = auto()
+    INDEXED_DENSE = auto()
+    INDEXED_PER_ROW = auto()
+    INDEXED_STRIDED = auto()
+    SORTED = auto()
+    ROW_SCAN = auto()
+    COLUMN_SCAN = auto()
+
+    @property
+    def is_indexed(self) -> bool:
+        return self in (Kind.INDEXED_DENSE, Kind.INDEXED_PER_ROW, Kind.INDEXED_STRIDED)
 
 
-_LEVELS = {Kind.UNIFORM: Level.KERNEL, Kind.PER_ROW: Level.ROW, Kind.ROW_POSITION: Level.ROW}
+_LEVELS = {
+    Kind.UNIFORM: Level.KERNEL,
+    Kind.PER_ROW: Level.ROW,
+    Kind.ROW_POSITION: Level.ROW,
+    Kind.INDEXED_PER_ROW: Level.ROW,
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,7 @@ class Signature:
     terms: tuple[Term, ...]
     stores: tuple[tuple[int, int], ...]
     column_combiner: str | None
+    scatter_combiner: str | None
     may_cache: bool
     has_short_rows: bool
     """Whether each reduced row is one block, which then needs no running total."""
@@ -64,12 +80,10 @@ class Signature:
     def levels(self) -> list[Level]:
         levels: list[Level] = []
         for term in self.terms:
+            varying = [levels[i] for i in term.arguments]
             if term.operand is not None:
-                levels.append(_LEVELS.get(self.operands[term.operand][1], Level.ELEMENT))
-            else:
-                levels.append(
-                    Level.ROW if term.combiner else max(levels[i] for i in term.arguments)
-                )
+                varying.append(_LEVELS.get(self.operands[term.operand][1], Level.ELEMENT))
+            levels.append(Level.ROW if term.combiner else max(varying))
         return levels
 
     @cached_property
@@ -92,8 +106,7 @@ class Signature:
             stores = [
                 (term, operand)
                 for term, operand in self.stores
-                if self.phases[term] == phase
-                and (self.column_combiner or not self.is_per_row(operand))
+                if self.phases[term] == phase and (self.has_sink or not self.is_per_row(operand))
             ]
             this = Pass([], reductions, stores, set(), set())
             wanted = {
@@ -143,9 +156,14 @@ class Signature:
 
         return max(self.passes, key=cost)
 
+    def has(self, kind: Kind) -> bool:
+        return any(each is kind for _, each in self.operands)
+
     @property
-    def multiplies(self) -> bool:
-        return any(kind is Kind.LEFT_FACTOR for _, kind in self.operands)
+    def has_sink(self) -> bool:
+        """Whether what it stores is reduced, scattered or sorted on the way to its one target."""
+        _, kind = self.operands[-1]
+        return bool(self.column_combiner) or kind.is_indexed or kind is Kind.SORTED
 
     def is_per_row(self, operand: int) -> bool:
         return self.operands[operand][1] in _LEVELS

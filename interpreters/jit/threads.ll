@@ -104,8 +104,8 @@ done:
 }
 
 ; `program` is the pool, the number of launches, and the launches. If another caller has the pool,
-; this one works alone.
-define void @run(ptr %program, ptr %arrays) nounwind {
+; this one works alone. The result is 0, as is that of a control function which has not stopped.
+define i64 @run(ptr %program, ptr %arrays) nounwind {
 start:
   %pool = load ptr, ptr %program
   %count.at = getelementptr i64, ptr %program, i64 1
@@ -139,7 +139,7 @@ finished:
   %more = icmp ult i64 %index.next, %count
   br i1 %more, label %next, label %done
 done:
-  ret void
+  ret i64 0
 }
 
 ; A worker spins for a while after each launch, then sleeps on its lock. It never returns.

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from ...numerics.reductions import BLOCK, LANES
 from .native import Target
-from .nests import Factor, Nest, Operand
+from .nests import Nest, Operand, Role
 from .products import MOST_STRIP_ROWS, WIDEST_PANEL, strip_rows
 from .signature import Kind, Signature
 
 MAX_ROWS = 128
 """In a tile. Rows are worked on together so that the latencies of short ones overlap."""
+WIDEST_VECTOR = 4 * LANES
 MAX_PRODUCT_ROWS = 384
 """A product packs its right factor once for each tile, so its tiles are tall."""
 _PRODUCT_TILE, _PRODUCT_COLUMNS = 3 << 15, 2048
@@ -49,6 +50,11 @@ def arranged(nest: Nest) -> Nest:
             loops.append(None)
         if (row := loops[-2]) is not None and any(x.access.steps[row] for _, x in products):
             loops.insert(-1, None)
+    elif nest.operands[-1].role:
+        pass  # A sink takes the elements in the order of the loops.
+    elif (ordered := nest.ordered_loops) and ordered[0] != rank - 1:
+        loops.remove(ordered[0])
+        loops.insert(-1, ordered[0])
     elif not nest.column_combiner:
         strided = (each.access.steps for each in nest.operands if _kind(each, nest) is Kind.STAGED)
         dense = next((steps.index(1) for steps in strided if 1 in steps), None)
@@ -59,23 +65,29 @@ def arranged(nest: Nest) -> Nest:
 
 
 def _runs_along_rows(left: Operand, right: Operand) -> bool:
-    is_transposed = right.role is not None and right.role.step == 1
+    is_transposed = right.axis is not None and right.axis.step == 1
     return not any(left.access.steps[-1:]) and (is_transposed or right.access.steps[-1:] == (1,))
 
 
 def _kind(operand: Operand, nest: Nest) -> Kind:
     steps = operand.access.steps
-    if isinstance(operand.role, Factor):
-        return Kind.LEFT_FACTOR if operand.role.is_left else Kind.RIGHT_FACTOR
+    last = steps[-1] if steps else 0
+    match operand.role:
+        case Role.INDEXED:
+            return {0: Kind.INDEXED_PER_ROW, 1: Kind.INDEXED_DENSE}.get(last, Kind.INDEXED_STRIDED)
+        case Role.SCANNED:
+            return Kind.ROW_SCAN if last else Kind.COLUMN_SCAN
+        case Role() as role:
+            return Kind[role.name]
     if operand.buffer is None:
-        return Kind.POSITION if any(steps[-1:]) else Kind.ROW_POSITION
-    if nest.extents[-1:] == (1,) and any(each.role for each in nest.operands):
-        return Kind.DENSE  # What a role gives is a vector, however short.
+        return Kind.POSITION if last else Kind.ROW_POSITION
+    if nest.extents[-1:] == (1,) and nest.products:
+        return Kind.DENSE  # A product is a vector, however short.
     if not any(steps):
         return Kind.UNIFORM
-    if not steps[-1]:
+    if not last:
         return Kind.PER_ROW
-    return Kind.DENSE if steps[-1] == 1 or nest.block == 1 else Kind.STAGED
+    return Kind.DENSE if last == 1 or nest.block == 1 else Kind.STAGED
 
 
 def is_far(nest: Nest) -> bool:
@@ -92,11 +104,13 @@ def signature_of(nest: Nest, target: Target) -> Signature:
         nest.terms,
         nest.stores,
         nest.column_combiner,
+        nest.scatter_combiner,
         may_cache=nest.reduces_rows and length <= _CACHED_ROW // max(1, len(nest.terms) // 16),
         has_short_rows=nest.reduces_rows and length < _LONG_ROW and nest.block > 1,
     )
-    signature = replace(signature, width=_width(length, signature.cost, target))
-    if not is_far(nest) or nest.products:
+    if not signature.has(Kind.ROW_SCAN):  # That takes the lanes one by one in any case.
+        signature = replace(signature, width=_width(length, signature.cost, target))
+    if not is_far(nest) or nest.products or nest.operands[-1].role:
         return signature
     waits = signature.cost * nest.volume <= _INSTRUCTIONS_PER_BYTE * footprint
     outputs = (nest.operands[operand] for _, operand in nest.stores)
@@ -116,7 +130,7 @@ def signature_of(nest: Nest, target: Target) -> Signature:
 def _width(length: int, cost: int, target: Target) -> int:
     """More vectors at a time hide the latency of a long body, unless they would be half empty."""
     if length >= 4 * _LONG_ROW and cost >= _LONG_BODY and target.has_masks:
-        return 4 * LANES
+        return WIDEST_VECTOR
     fills_two = -(-length // LANES) % 2 == 0 or (length > 2 * LANES and cost >= 3 * _LONG_BODY)
     return 2 * LANES if length >= _LONG_ROW or fills_two else LANES
 
@@ -142,11 +156,16 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
             lanes = min(nest.lanes, 1 << (height - 1).bit_length())
         columns = min(length, area // LANES if staged else _ACCUMULATED_COLUMNS * LANES // lanes)
         rows, grains[-2:] = area // columns, (None, max(4 * LANES, min(columns, length // threads)))
+    elif signature.has(Kind.COLUMN_SCAN):
+        columns = min(length, area // LANES if staged else _ACCUMULATED_COLUMNS * LANES)
+        rows, grains[-1] = area // columns, max(4 * LANES, min(columns, length // threads))
     elif staged:
         columns = min(length, max(LANES, area // MAX_ROWS) if transposes else area)
         rows = area // columns
     else:
         columns, rows = length, MAX_ROWS
+    for loop in nest.ordered_loops:
+        grains[loop] = None
     shared = _shared_loop(nest, grains, threads)
     return Tiling(shared, max(1, min(rows, MAX_ROWS, height)), columns, lanes), grains[shared] or 1
 
@@ -173,7 +192,7 @@ def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
     most_rows = min(MAX_PRODUCT_ROWS, area // WIDEST_PANEL)
     rows = _even_part(height, most_rows, strip_rows(height), threads if shared == len(outer) else 1)
     most_columns = min(area // (rows + MOST_STRIP_ROWS), _PRODUCT_COLUMNS)
-    if height <= MOST_STRIP_ROWS and all(x.role and x.role.step == 1 for _, x in nest.products):
+    if height <= MOST_STRIP_ROWS and all(x.axis and x.axis.step == 1 for _, x in nest.products):
         most_columns = WIDEST_PANEL  # Few columns are then read at a time, each in long runs.
     columns = _even_part(length, most_columns, WIDEST_PANEL, threads if shared > len(outer) else 1)
     return Tiling(shared, rows, columns, 1), [*[1] * len(outer), rows, columns][shared]

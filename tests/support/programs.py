@@ -140,7 +140,39 @@ def _normalise(rng, b, x, values):
 
 
 def _scan(rng, b, x, values):
-    return b.scan(x, "sum", 0)
+    return b.scan(x, rng.choice(("sum", "sum", "prod")), rng.randrange(len(b.shape(x))))
+
+
+def _scrambled(position, *, extent):
+    return (position * position + 7 * position) % (2 * extent) - extent
+
+
+def _indices(rng, b, x):
+    """Indices into one axis of `x`, negative ones too. They may repeat along some of the axes."""
+    shape, axis = list(_block(rng, b.shape(x))[1]), rng.randrange(len(b.shape(x)))
+    shape[axis] = rng.choice(EXTENTS[:11])
+    own = tuple(n if i == axis else rng.choice((1, 1, n)) for i, n in enumerate(shape))
+    counted = b.reshape(b.iota(math.prod(own)), own)
+    indices = b.map(_scrambled, [counted], rng.choice((I32, I64)), extent=b.shape(x)[axis])
+    return b.broadcast(indices, tuple(shape)), axis
+
+
+def _gather(rng, b, x, values):
+    return b.gather(x, *_indices(rng, b, x))
+
+
+def _scatter(rng, b, x, values):
+    indices, axis = _indices(rng, b, x)
+    updates = _like(rng, b, x, values)
+    updates = b.gather(b.flat(updates), b.flat(indices), 0)
+    combiner = rng.choice((None, "sum", "prod"))
+    return b.scatter(x, indices, b.reshape(updates, b.shape(indices)), axis, combiner)
+
+
+def _sort(rng, b, x, values):
+    axis, most = rng.randrange(len(b.shape(x))), rng.choice((None, 1, 3, 8, 50))
+    order = b.sort_order(x, axis, rng.random() < 0.5, most)
+    return order if rng.random() < 0.5 else b.gather(x, order, axis)
 
 
 def _matmul(rng, b, x, values):
@@ -158,6 +190,7 @@ def _matmul(rng, b, x, values):
 
 STEPS = (_unary, _binary, _select, _slice, _transpose, _reshape, _read, _write, _insert, _halves)
 STEPS += (_unary, _binary, _concat, _reduce, _reduce, _normalise, _normalise, _scan, _matmul)
+STEPS += (_gather, _scatter, _sort)
 
 
 def random_program(seed):

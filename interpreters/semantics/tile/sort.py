@@ -6,7 +6,7 @@ from ....dialects.ascend.sizes import Size
 from ....dialects.ascend.types import dtype_in, static_shape
 from ....dialects.tile import sort
 from ....numerics import maths
-from ....numerics.dtypes import BOOL, F32, I32, I64
+from ....numerics.dtypes import BOOL, F32, I32
 from ....numerics.element import Values
 from ...backend import Backend, Tensor
 from ...registry import semantics
@@ -36,9 +36,7 @@ def _first_of_tile(op: sort.SortOp | sort.TopKSortOp, b: Backend, x: Tensor) -> 
 
 @semantics.register
 def _sort(op: sort.Sort, b: Backend, x: Tensor, labels: Tensor = None) -> tuple[Tensor, ...]:
-    order = b.sort_order(x, op.dim, op.ascending)
-    if op.k is not None:
-        order = leading(b, order, replaced(b.shape(x), op.dim, op.k))
+    order = b.sort_order(x, op.dim, op.ascending, op.k)
     if labels is not None:
         indices = b.gather(b.padded(labels, b.shape(x)), order, op.dim)
     else:
@@ -87,7 +85,7 @@ def _make_pairs(op: sort.MakePairs, b: Backend, x: Tensor) -> Tensor:
         x = b.map(maths.negative, [x], F32) if op.ascending else x
     axis = len(b.shape(x)) - 1
     by_value = b.sort_order(x, axis, ascending=False)
-    by_run = b.sort_order(b.map(_run_of, [by_value], I64), axis, ascending=True)
+    by_run = b.sort_order(b.map(_run_of, [by_value], I32), axis, ascending=True)
     order = b.gather(by_value, by_run, axis)
     return _pairs(op, b, b.gather(x, order, axis), _counted_from(b, order, first))
 
@@ -103,10 +101,8 @@ def _merge_pairs(op: sort.MergePairs, b: Backend, *rows: Tensor) -> Tensor:
     )
     values, indices = lane(b, joined, 0, 2), bitcast(b, lane(b, joined, 1, 2), I32)
     by_index = b.sort_order(indices, axis, ascending=True)
-    by_value = b.sort_order(b.gather(values, by_index, axis), axis, ascending=False)
+    by_value = b.sort_order(b.gather(values, by_index, axis), axis, False, op.k)
     order = b.gather(by_index, by_value, axis)
-    if op.k is not None:
-        order = leading(b, order, replaced(shape, -1, op.k))
     return _pairs(op, b, b.gather(values, order, axis), b.gather(indices, order, axis))
 
 

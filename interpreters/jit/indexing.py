@@ -1,0 +1,75 @@
+"""Gathers and scatters within a kernel's innermost loop. Their indices have been checked.
+
+for each vector of a row:
+    if the row has one index and is dense: load or store the vector there
+    else for each lane, in order: load or store its element
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .accumulators import Combining
+from .frame import Place, Tile
+from .ir import Value
+from .lanes import Lanes, Spilled, in_memory, load_scalar, store_scalar
+from .signature import Kind
+
+
+@dataclass
+class IndexedRow:
+    """One row of an operand, whose position on one more axis comes from a value."""
+
+    place: Place
+    start: Value
+    """Its address at the index 0."""
+    has_one_index: bool
+
+    def _whole(self, lanes: Lanes, indices: Value) -> Value | None:
+        if not (self.has_one_index and self.place.kind is Kind.INDEXED_DENSE):
+            return None
+        return self.place.at_index(self.start, lanes.code.first_lane(indices))
+
+    def _element(self, lanes: Lanes, indices: Spilled, lane: Value) -> Value:
+        code, place = lanes.code, self.place
+        along = code.binary("mul", code.binary("add", lanes.column, lane), place.strides[-1])
+        return code.offset(place.at_index(self.start, indices[lane]), in_memory(place.dtype), along)
+
+    def load(self, lanes: Lanes, indices: Value) -> Value:
+        code, dtype = lanes.code, self.place.dtype
+        if row := self._whole(lanes, indices):
+            return lanes.load([(dtype, row)])[0]
+        held, result = lanes.spilled(indices), lanes.blank(dtype)
+        with lanes.one_by_one() as lane:
+            result[lane] = load_scalar(code, dtype, self._element(lanes, held, lane))
+        return result.vector()
+
+    def store(self, lanes: Lanes, indices: Value, values: Value, adds: Combining | None) -> None:
+        code, dtype = lanes.code, self.place.dtype
+        if row := self._whole(lanes, indices):
+            values = adds.combine(lanes.load([(dtype, row)])[0], values) if adds else values
+            return lanes.store([(values, row)], streams=False)
+        held, updates = lanes.spilled(indices), lanes.spilled(values)
+        with lanes.one_by_one() as lane:
+            address, value = self._element(lanes, held, lane), updates[lane]
+            value = adds.combine(load_scalar(code, dtype, address), value) if adds else value
+            store_scalar(code, value, address)
+
+
+@dataclass
+class ScatterSink:
+    """Takes an index and a value for each element."""
+
+    place: Place
+    has_one_index: bool
+    adds: Combining | None
+
+    def start_row(self, tile: Tile, row: Value) -> None:
+        self._row = IndexedRow(self.place, self.place.row_start(tile, row), self.has_one_index)
+
+    def add(self, values: Sequence[Value], lanes: Lanes) -> None:
+        self._row.store(lanes, values[0], values[1], self.adds)
+
+    def finish_row(self) -> None:
+        pass
