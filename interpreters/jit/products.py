@@ -28,8 +28,8 @@ MOST_STRIP_ROWS, WIDEST_PANEL = 6, 64
 _SIZES = ("pitch", "left_pitch", "right_pitch", "rows", "columns", "depth")
 _BLOCK_WORDS, _SMALL_BLOCK_WORDS = 1 << 16, 1 << 13
 """A block fits the second cache, or the first if a single strip is to use it."""
-_LONGEST_SPAN = 512
-_ROWS_AHEAD = 16
+_SHORTEST_SPAN, _LONGEST_SPAN = 4, 512
+_ROWS_AHEAD = 4
 
 
 class Recipe(NamedTuple):
@@ -81,7 +81,8 @@ class _Product:
         code = self.code
         is_one_strip = code.compare("sle", self.rows, self.recipe.strip_rows)
         words = code.select(is_one_strip, _SMALL_BLOCK_WORDS, _BLOCK_WORDS)
-        span = code.rounded_up(code.binary("udiv", words, self.width), self.vector.width)
+        multiple = self.vector.width if self.recipe.is_transposed else _SHORTEST_SPAN
+        span = code.rounded_up(code.binary("udiv", words, self.width), multiple)
         return code.intrinsic("umin", span, _LONGEST_SPAN)
 
     def text(self) -> str:

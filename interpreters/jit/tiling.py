@@ -16,6 +16,7 @@ from .signature import Kind, Signature
 MAX_ROWS = 128
 """In a tile. Rows are worked on together so that the latencies of short ones overlap."""
 WIDEST_VECTOR = 4 * LANES
+_ROWS_PER_PANEL = 64
 MAX_PRODUCT_ROWS = 384
 """A product packs its right factor once for each tile, so its tiles are tall."""
 _PRODUCT_TILE, _PRODUCT_COLUMNS = 3 << 15, 2048
@@ -192,8 +193,9 @@ def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
     most_rows = min(MAX_PRODUCT_ROWS, area // WIDEST_PANEL)
     rows = _even_part(height, most_rows, strip_rows(height), threads if shared == len(outer) else 1)
     most_columns = min(area // (rows + MOST_STRIP_ROWS), _PRODUCT_COLUMNS)
-    if height <= MOST_STRIP_ROWS and all(x.axis and x.axis.step == 1 for _, x in nest.products):
-        most_columns = WIDEST_PANEL  # Few columns are then read at a time, each in long runs.
+    if any(x.axis and x.axis.step == 1 for _, x in nest.products):
+        # Fewer columns of a transposed factor are read in longer runs.
+        most_columns = min(most_columns, WIDEST_PANEL * math.ceil(height / _ROWS_PER_PANEL))
     columns = _even_part(length, most_columns, WIDEST_PANEL, threads if shared > len(outer) else 1)
     return Tiling(shared, rows, columns, 1), [*[1] * len(outer), rows, columns][shared]
 
