@@ -215,6 +215,10 @@ class Backend(Primitives):
         """`x`, in a form that keeps its elements when `written` is changed in place."""
         return x
 
+    def reinterpreted(self, x: Tensor, to: DType) -> Tensor | None:
+        """The bytes of each row as unsigned integers, if this backend has a direct way."""
+        return None
+
     # Element maths
 
     def map(

@@ -183,6 +183,9 @@ class Tracking(Backend):
             return _partial(value, own)
         return Partial(value, super().detached(own, other))
 
+    def reinterpreted(self, x: Tensor, to: DType) -> Tensor | None:
+        return None if isinstance(x, Partial) else super().reinterpreted(x, to)
+
     def _element(self, x: Tensor, position: Shape) -> Size:
         if isinstance(x, Partial):
             self.checked(self._slice(x, position, (1,) * len(position)), "a size")

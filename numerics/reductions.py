@@ -7,6 +7,7 @@ by halves. The blocks' results are then combined in order, floats in f64.
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from .element import Values
 
 LANES = 16
 BLOCK = 2048
+_WIDE_ROW = 256
 
 Combiner: TypeAlias = Literal["sum", "prod", "max", "min"]
 COMBINE: dict[str, Callable[[Values, Values], Values]] = {
@@ -79,7 +81,14 @@ def _extreme(x: np.ndarray, combiner: str, axes: tuple[int, ...]) -> np.ndarray:
 
 def scan(x: np.ndarray, *, combiner: str, axis: int) -> np.ndarray:
     """The inclusive running sum or product along `axis`, taken in order."""
-    return _UFUNCS[combiner].accumulate(x, axis, x.dtype)
+    ufunc = _UFUNCS[combiner]
+    if math.prod(x.shape[axis + 1 :]) < _WIDE_ROW:
+        return ufunc.accumulate(x, axis, x.dtype)
+    # numpy would walk down one column after another.
+    rows = np.moveaxis(totals := x.copy(), axis, 0)
+    for before, row in pairwise(rows):
+        ufunc(before, row, out=row)
+    return totals
 
 
 def to_order_key(x: Values, *, combiner: str) -> Values:

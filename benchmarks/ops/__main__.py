@@ -8,9 +8,8 @@ import re
 import time
 from statistics import geometric_mean, median
 
-from examples import example_of, running_ops
-
 from ascend_xdsl.interpreters import prepare
+from examples import example_of, running_ops
 
 SIDES = {"small": 64, "large": 1000}
 ENGINES = ("jit", "numpy")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -15,6 +16,7 @@ from ...numerics.dtypes import BOOL, F32, I32, I64, U32, U64, DType
 from ...numerics.element import Values
 from ...numerics.layout import STRAY_INDEX, is_one_to_one, stray_index
 from ...numerics.sorting import has_sort_key, position_of, sort_key
+from ...numerics.subnormals import flushed
 from ...numerics.typed_element import Element
 from ..backend import ResultType
 from ..bounds import is_empty
@@ -64,6 +66,8 @@ class JitBackend(Recorder):
             function = cached_trace(element)
         except NotTraceable:
             return self.call(element.over_arrays, operands, (shape, element.result))
+        if element.function is flushed and getattr(operands[0].node, "function", None) is function:
+            return operands[0]
         rooms, dtype = self._broadcast_rooms(operands, shape), element.result
         if 0 in rooms:
             return self._zeros(shape, dtype)
@@ -127,6 +131,13 @@ class JitBackend(Recorder):
                 return Lazy(nodes.view(flat.node, Layout(rooms, offset, steps)), flat.dtype)
         moves = [(0, step) for step in steps]
         return Lazy(nodes.Window(rooms, flat.node.dtype, flat.node, [offset], moves), flat.dtype)
+
+    def reinterpreted(self, x: Lazy, to: DType) -> Lazy | None:
+        *rows, length = x.node.shape or (1,)
+        count, rest = divmod(length * x.dtype.itemsize, to.itemsize)
+        if rest or not x.node.size or not is_static(x.node.shape) or sys.byteorder != "little":
+            return None
+        return Lazy(nodes.Reinterpreted((*rows, count), to.storage, x.node), to).copied()
 
     def _insert(self, into: Lazy, x: Lazy, offsets: Shape) -> Lazy:
         return self._updated(into, x, _block(into.node.shape, offsets, x.node.shape))

@@ -81,6 +81,11 @@ class Fuser:
         if isinstance(node, nodes.Window) and node.memory is None:
             node.memory = _window(node, (yield from in_memory(node.source)))
             return
+        if isinstance(node, nodes.Reinterpreted):
+            yield (source := nodes.through_reshapes(node.source))
+            assert source.memory is not None
+            node.memory = Memory(source.memory.buffer, Layout.dense(node.shape))
+            return
         memory = new_memory(node)
         if isinstance(node, nodes.Host):
             yield from self._call(node, memory)

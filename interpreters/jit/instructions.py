@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any
 
 from xdsl.dialects import arith
@@ -12,9 +13,10 @@ from xdsl.ir import Operation, SSAValue
 
 from ...numerics.casts import half
 from ...numerics.dtypes import F32, U16
+from ...numerics.maths.activations import times_power_of_two
 from ...numerics.rounding import nearest_bf16
 from ...numerics.typed_element import Element
-from .ir import Function, Type, Value, constant
+from .ir import I32, Function, Type, Value, constant
 from .native import Target
 from .traces import cached_trace
 
@@ -44,8 +46,8 @@ _CONVERSIONS = {
     "extui": "zext",
     "trunci": "trunc",
 }
-_SUBNORMAL = 0x90
-"""Of either sign, as a test of `llvm.is.fpclass`."""
+_SUBNORMAL, _CURRENT_ROUNDING = constant(I32, 0x20), constant(I32, 4)
+"""As `vfpclassps` and `vscalefps` take them."""
 
 
 def inline(code: Function, target: Target, function: FuncOp, arguments: Sequence[Value]) -> Value:
@@ -80,6 +82,8 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
             return code.let(type_, f"fneg {x[0]}")
         case "copysign":
             return _copysign(code, *x)
+        case "times_power_of_two":
+            return _scaled(code, target, *x)
         case "absi":
             return code.intrinsic("abs", x[0], Value(Type("i1"), "false"))
         case "cmpi":
@@ -111,8 +115,9 @@ def _to_bf16(code: Function, target: Target, x: Value) -> Value:
     width = x.type.width
     if "avx512bf16" not in target.features or width == 1:
         return inline(code, target, in_steps, [x])
-    flags, codes = x.type.of("i1"), x.type.of("i16")
-    tiny = code.let(flags, f"call {flags} @llvm.is.fpclass.{x.type.suffix}({x}, i32 {_SUBNORMAL})")
+    test, codes = "@llvm.x86.avx512.fpclass.ps.512", x.type.of("i16")
+    flags = (code.call(Type("i1", 16), test, each, _SUBNORMAL) for each in code.pieces(x, 16))
+    tiny = reduce(partial(code.binary, "or"), flags)
     result = code.variable(codes)
     for is_normal in code.branches(code.binary("xor", code.any(tiny), 1)):
         value = _converted_to_bf16(code, x) if is_normal else inline(code, target, in_steps, [x])
@@ -123,11 +128,21 @@ def _to_bf16(code: Function, target: Target, x: Value) -> Value:
 def _converted_to_bf16(code: Function, x: Value) -> Value:
     width = x.type.width
     if width > 32:
-        low, high = (_converted_to_bf16(code, each) for each in code.pieces(x, width // 2))
-        return code.shuffle(low, high, range(width))
+        return code.joined([_converted_to_bf16(code, each) for each in code.pieces(x, 32)])
     name, type_ = "cvtneps2bf16" if width == 16 else "cvtne2ps2bf16", x.type.of("bfloat")
     converted = code.call(type_, f"@llvm.x86.avx512bf16.{name}.512", *reversed(code.pieces(x, 16)))
     return code.convert("bitcast", converted, "i16")
+
+
+def _scaled(code: Function, target: Target, x: Value, k: Value) -> Value:
+    if not target.has_masks or x.type.width == 1:
+        in_steps = cached_trace(Element(times_power_of_two, (F32, F32), F32), in_steps=True)
+        return inline(code, target, in_steps, [x, k])
+    name, every_lane = "@llvm.x86.avx512.mask.scalef.ps.512", constant(Type("i16"), -1)
+    pairs = zip(code.pieces(x, 16), code.pieces(k, 16), strict=True)
+    return code.joined(
+        [code.call(a.type, name, a, b, a, every_lane, _CURRENT_ROUNDING) for a, b in pairs]
+    )
 
 
 def _are_variables(values: Sequence[Value]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -144,6 +144,13 @@ class Function:
     def pieces(self, vector: Value, width: int) -> list[Value]:
         starts = range(0, vector.type.width, width)
         return [self.shuffle(vector, vector, range(start, start + width)) for start in starts]
+
+    def joined(self, pieces: Sequence[Value]) -> Value:
+        """A power of two of them, as one vector."""
+        if (half := len(pieces) // 2) == 0:
+            return pieces[0]
+        low, high = self.joined(pieces[:half]), self.joined(pieces[half:])
+        return self.shuffle(low, high, range(2 * low.type.width))
 
     def intrinsic(self, name: str, *arguments: Integer) -> Value:
         """One that is overloaded on the type of its first argument, and returns that type."""

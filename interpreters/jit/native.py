@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
 from itertools import count
 from typing import Any, TypeVar, cast
 
@@ -15,7 +16,7 @@ from ...numerics.errors import AscendError, unknown_name
 
 CPU_VARIABLE = "ASCEND_XDSL_CPU"
 _LOCK = threading.RLock()
-_LIBRARY_NUMBERS = count()
+_LIBRARY_NUMBERS, _LIBRARIES_PER_LINKER = count(), 32
 _Maker = TypeVar("_Maker", bound=Callable[..., Any])
 
 
@@ -149,8 +150,9 @@ def _machine(target: Target) -> Any:
     )
 
 
-@cache
-def _linker() -> Any:
+@lru_cache(maxsize=1)
+def _linker(generation: int) -> Any:
+    """A linker keeps 9 KB for each library that it has ever held, until it is freed itself."""
     import llvmlite.binding as llvm
 
     return llvm.create_lljit_compiler()
@@ -173,7 +175,15 @@ def object_code(text: str, target: Target, *, optimised: bool = False) -> bytes:
             passes = llvm.create_new_module_pass_manager()
             passes.add_sroa_pass()
         passes.run(module, builder)
+        # llvmlite's own clean-up of a pass manager is hidden by an empty one of another base class.
+        llvm.NewPassManager._dispose(passes)
+        passes.detach()
         return machine.emit_object(module)
+
+
+def _unload(code: Any, linker: Any) -> None:
+    """`linker` is held until now, since it must outlive its code."""
+    code.close()
 
 
 class Library:
@@ -187,7 +197,11 @@ class Library:
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
         for name in names:
             builder.export_symbol(name)
-        self._code = builder.link(_linker(), f"library{next(_LIBRARY_NUMBERS)}")
+        number = next(_LIBRARY_NUMBERS)
+        linker = _linker(number // _LIBRARIES_PER_LINKER)
+        self._code = builder.link(linker, f"library{number}")
+        self._finaliser = weakref.finalize(self, _unload, self._code, linker)
+        self._finaliser.atexit = False
 
     def __getitem__(self, name: str) -> int:
         return self._code[name]

@@ -14,6 +14,7 @@ from . import nodes
 from .access import Access, Bounded, Ints, combine, coordinates, helpful_split, is_static, row_major
 from .nests import Axis, Nest, Operand, Role, Term
 from .nodes import Node
+from .products import WIDEST_PANEL
 
 _MAX_DEPTH, _MAX_COST, _MAX_TERMS = 64, 800, 128
 """Past these a kernel is cut in two: compile time grows faster than the code."""
@@ -251,7 +252,8 @@ class Body:
             return self._untangle(node, access, node.shape)
         *batch, row, column = indices
         runs_along_rows = column.steps[-1:] == access.steps[-1:] == (1,)
-        if not runs_along_rows and node is not self._forced:
+        is_wide = runs_along_rows and self.extents[-1] >= min(node.shape[-1], WIDEST_PANEL)
+        if not is_wide and node is not self._forced:
             return self._need(node)
         left, right = self._factor(node.left, [-1]), self._factor(node.right, [-1, -2])
         if left is None or right is None:

@@ -122,6 +122,16 @@ class Window(Node):
 
 
 @dataclass(eq=False)
+class Reinterpreted(Node):
+    """The dense memory of `source`, as elements of another width."""
+
+    source: Node
+
+    def __post_init__(self) -> None:
+        self._read([self.source])
+
+
+@dataclass(eq=False)
 class Copy(Node):
     """The elements of `source`, in a tensor that does not share its memory."""
 

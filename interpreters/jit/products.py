@@ -55,7 +55,11 @@ def panel_vectors(columns: int, target: Target) -> int:
 
 @made_once
 def multiplication(recipe: Recipe, target: Target) -> Library:
-    return Library(_Product(recipe, target).text(), target, "multiply")
+    return Library(product_text(recipe, target), target, "multiply")
+
+
+def product_text(recipe: Recipe, target: Target) -> str:
+    return _Product(recipe, target).text()
 
 
 class _Product:

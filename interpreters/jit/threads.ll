@@ -11,6 +11,8 @@
 %pool = type { i64, ptr, ptr, i64, ptr, ptr, [10 x i64], i64, [15 x i64], i64, [15 x i64], [0 x %seat] }
 ;              ticket, launch, arrays, threads, acquire, release, workers inside, taken, seats
 
+declare i32 @sched_yield()
+
 define internal void @work(ptr %pool, ptr %launch, ptr %arrays, i64 %me) nounwind {
 start:
   %fields = load %launch, ptr %launch
@@ -93,11 +95,18 @@ help:
   atomicrmw add ptr %pool, i64 1 seq_cst
   br label %wait
 wait:
+  %spins = phi i64 [0, %help], [%spins.next, %pause], [0, %yield]
   %count = load atomic i64, ptr %inside seq_cst, align 8
   %is.empty = icmp eq i64 %count, 0
   br i1 %is.empty, label %done, label %pause
 pause:
+  %spins.next = add i64 %spins, 1
   PAUSE
+  %is.late = icmp ugt i64 %spins, 1000
+  br i1 %is.late, label %yield, label %wait
+yield:
+  ; The worker may be waiting for this very core.
+  YIELD
   br label %wait
 done:
   ret void

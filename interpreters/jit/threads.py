@@ -35,6 +35,7 @@ def runtime_text(target: Target) -> str:
     text = "\n".join(parts)
     for name, value in {
         "PAUSE": "call void @llvm.x86.sse2.pause()" if target.is_x86 else "",
+        "YIELD": "call i32 @sched_yield()" if hasattr(os, "sched_yield") else "",
         "TYPE_OFFSET": object.__basicsize__ - 8,
         "LENGTH_OFFSET": object.__basicsize__,
         "ITEMS_OFFSET": tuple.__basicsize__,

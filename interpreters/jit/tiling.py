@@ -49,8 +49,13 @@ def arranged(nest: Nest) -> Nest:
         # A left factor must stand still along the last loop, and a right one along that before.
         if not all(_runs_along_rows(*each) for each in products):
             loops.append(None)
-        if (row := loops[-2]) is not None and any(x.access.steps[row] for _, x in products):
-            loops.insert(-1, None)
+        still = [
+            i
+            for i in loops[:-1]
+            if i is not None and not any(x.access.steps[i] for _, x in products)
+        ]
+        row = max(still, key=nest.extents.__getitem__, default=None)
+        loops = [*(i for i in loops[:-1] if i not in (row, None)), row, loops[-1]]
     elif nest.operands[-1].role:
         pass  # A sink takes the elements in the order of the loops.
     elif (ordered := nest.ordered_loops) and ordered[0] != rank - 1:

@@ -4,13 +4,24 @@ from functools import lru_cache
 
 from xdsl.dialects import arith, builtin
 from xdsl.dialects.func import FuncOp
+from xdsl.irdl import irdl_op_definition
 
 from ...numerics.typed_element import Element
 from ..tracer.elements import trace
 from ..tracer.scalars import EXACT_OPS
 
-# Rounding to bf16 stays one op, since some CPUs have an instruction for it.
-_WHOLE_OPS = {**EXACT_OPS, "nearest_bf16": lambda x: arith.TruncFOp(x, builtin.bf16)}
+
+@irdl_op_definition
+class _ScaleOp(arith.FloatingPointLikeBinaryOperation):
+    name = "jit.times_power_of_two"
+
+
+# These stay one op, since some CPUs have an instruction for them.
+_WHOLE_OPS = {
+    **EXACT_OPS,
+    "nearest_bf16": lambda x: arith.TruncFOp(x, builtin.bf16),
+    "times_power_of_two": _ScaleOp,
+}
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..architectures import Architecture
 from ..dtypes import F16, DType
-from ..element import Values
+from ..element import Values, recognised
 from .intermediates import approximates, as_float, at_most, clamp, polynomial, step
 
 _EXP = (0.49999994, 0.16666523, 0.041668292, 0.008368532, 0.0013818296)
@@ -32,23 +32,28 @@ def _nearest_whole(x: Values, bias: int) -> tuple[Values, Values]:
     return shifted - shifter, shifted.view(np.uint32)
 
 
-def _reduce(x: Values, bias: int) -> tuple[Values, Values]:
-    """`r` and the biased `k` of `x = k ln 2 + r`."""
+def _reduce(x: Values, bias: int = 0) -> tuple[Values, Values, Values]:
+    """`r`, `k` and the biased `k` of `x = k ln 2 + r`."""
     k, biased = _nearest_whole(x * (1 / _LN2), bias)
-    return (x - k * _LN2_HEAD) - k * (_LN2 - _LN2_HEAD), biased
+    return (x - k * _LN2_HEAD) - k * (_LN2 - _LN2_HEAD), k, biased
 
 
 def _power_of_two(biased: Values) -> Values:
     return (biased << 23).view(np.float32)
 
 
+@recognised
+def times_power_of_two(x: Values, k: Values) -> Values:
+    """For `x` near 1. It takes 2^k in two halves, which reach both overflow and the subnormals."""
+    _, biased = _nearest_whole(k, 2 * 127)
+    half = biased >> 1
+    return x * _power_of_two(half) * _power_of_two(biased - half)
+
+
 @approximates("numpy.exp")
 def exp(x: Values) -> Values:
-    r, biased = _reduce(clamp(x, -104.0, 89.0), 2 * 127)
-    near_one = r * r * polynomial(r, _EXP) + r + 1.0
-    # 2^k in two halves, which reach both overflow and the subnormals.
-    half = biased >> 1
-    return near_one * _power_of_two(half) * _power_of_two(biased - half)
+    r, k, _ = _reduce(clamp(x, -104.0, 89.0))
+    return times_power_of_two(r * r * polynomial(r, _EXP) + r + 1.0, k)
 
 
 @approximates("numpy.log")
@@ -81,7 +86,7 @@ def tanh(x: Values) -> Values:
 def sigmoid(x: Values) -> Values:
     # exp(x) = 2^k (c + r) / (c - r), with c = r coth(r / 2), so one division serves for both.
     # Scaling by 2^32 leaves it to that division to round into the subnormals.
-    r, biased = _reduce(clamp(x, -105.0, 20.0), 127 + 32)
+    r, _, biased = _reduce(clamp(x, -105.0, 20.0), 127 + 32)
     c = polynomial(r * r, [2 * each / 4**n for n, each in enumerate(_COTH)])
     rise = _power_of_two(biased) * (c + r)
     return rise / (rise + (c - r) * 2.0**32)

@@ -140,5 +140,20 @@ def tile_floor_divide(x: Values, y: Values, *, dtype: DType, arch: Architecture)
     return np.where(y == 0, np.where(x < 0, ~_BY_ZERO, _BY_ZERO), quotient)
 
 
+def _odd_part(x: Values) -> Values:
+    """The lowest set bit, as a float, has the number of trailing zeros as its exponent."""
+    exponent = ((x & -x).astype(np.float32).view(np.uint32) >> 23) - 127
+    return x >> (exponent.astype(x.dtype) & (8 * x.dtype.itemsize - 1))
+
+
 def gcd(x: Values, y: Values) -> Values:
-    return np.gcd(x, y)
+    """Stein's algorithm, in which each step halves the sum of two odd numbers at least."""
+    if isinstance(x, np.ndarray) and isinstance(y, np.ndarray):  # Its own loop can stop early.
+        return np.gcd(x, y)
+    common = np.promote_types(x.dtype, y.dtype)
+    a, b = (np.abs(each.astype(common)).view(f"u{common.itemsize}") for each in (x, y))
+    twos, a, b = (a | b) & -(a | b), _odd_part(a), _odd_part(b)
+    for _ in range(8 * common.itemsize):
+        least = np.minimum(a, b)
+        a, b = _odd_part(np.maximum(a, b) - least), least
+    return ((a | b) * twos).view(common)

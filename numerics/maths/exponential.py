@@ -11,6 +11,9 @@ from .intermediates import approximates, clamp, is_float, polynomial
 
 _LN2 = math.log(2)
 _EXPM1 = [1 / math.factorial(n) for n in range(1, 11)]
+_EXP2 = [_LN2**n / math.factorial(n) for n in range(9)]
+_SHIFTER = 1.5 * 2**52 + 1023
+"""Adding this leaves a whole number, with the bias of an exponent, in the low bits."""
 _ATANH = [2 / n for n in range(1, 17, 2)]
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _ERFC = (
@@ -32,9 +35,8 @@ _ERFC = (
 def _exp2_parts(x: Values) -> tuple[Values, Values]:
     """`scale` and `rest` of `2^x = scale * (1 + rest)`. It saturates far outside f32's range."""
     x = clamp(x, -200.0, 200.0)
-    shifter = 1.5 * 2**52 + 1023
-    shifted = x + shifter
-    r = (x - (shifted - shifter)) * _LN2
+    shifted = x + _SHIFTER
+    r = (x - (shifted - _SHIFTER)) * _LN2
     return (shifted.view(np.uint64) << 52).view(np.float64), r * polynomial(r, _EXPM1)
 
 
@@ -61,9 +63,15 @@ def _log1p(x: Values) -> Values:
     return np.where(np.abs(x) < 2.0**-18, x * (1.0 - 0.5 * x), _log2(x + 1.0) * _LN2)
 
 
-@approximates("numpy.exp2", wide=True)
+@approximates("numpy.exp2")
 def exp2(x: Values) -> Values:
-    return _exp2(x)
+    """Its reduction is exact in f32, and only the largest terms need f64."""
+    x = clamp(x, -200.0, 200.0)
+    r = x - (k := np.rint(x))
+    small_terms = polynomial(r, _EXP2[4:]).astype(np.float64)
+    near_one = polynomial(r.astype(np.float64), [*_EXP2[:4], small_terms])
+    biased = (k.astype(np.float64) + _SHIFTER).view(np.uint64)
+    return (near_one * (biased << 52).view(np.float64)).astype(np.float32)
 
 
 @approximates("numpy.expm1", wide=True)

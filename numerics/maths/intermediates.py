@@ -43,7 +43,7 @@ def clamp(x: Values, low: float, high: float) -> Values:
     return at_most(np.where(x < low, low, x), high)
 
 
-def polynomial(x: Values, coefficients: Sequence[float]) -> Values:
+def polynomial(x: Values, coefficients: Sequence[float | Values]) -> Values:
     """Horner's rule, for coefficients given lowest power first."""
     total = coefficients[-1]
     for coefficient in coefficients[-2::-1]:

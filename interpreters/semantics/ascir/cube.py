@@ -1,7 +1,7 @@
 """What AscIR's matrix products and convolutions compute."""
 
 from ....dialects.ascend.shapes import swap_last_two
-from ....dialects.ascend.sizes import Shape, Size
+from ....dialects.ascend.sizes import Size, product
 from ....dialects.ascend.types import dtype_in
 from ....dialects.ascir.convolution import ConvolutionOp
 from ....dialects.ascir.cube import CubeOp, ProductOp
@@ -37,9 +37,9 @@ def _mat_mul(op: ProductOp, b: Backend, *operands: Tensor) -> Tensor:
     return _finished(op, b, _product(b, left, right), operands[2] if op.added else None)
 
 
-def _patches(op: ConvolutionOp, b: Backend, x: Tensor, taps: Shape) -> Tensor:
-    """[batch, channel, filter row, filter column, row, column]: what each weight meets."""
-    batch, channels, *extents = b.shape(x)
+def _convolved(op: ConvolutionOp, b: Backend, x: Tensor, weights: Tensor) -> Tensor:
+    """The weights times the patches that they meet. All is [batch, channel, row, column]."""
+    (batch, channels, *extents), (outputs, share, *taps) = b.shape(x), b.shape(weights)
     down, across = (op.sweep(dim, extents[dim], taps[dim]) for dim in (0, 1))
     padded = (batch, channels, down.padded, across.padded)
     if padded != b.shape(x):
@@ -47,23 +47,29 @@ def _patches(op: ConvolutionOp, b: Backend, x: Tensor, taps: Shape) -> Tensor:
     row: Size = across.padded
     plane = down.padded * row
     within = (down.dilation * row, across.dilation)
-    between = (down.stride * row, across.stride)
-    shape = (batch, channels, *taps, down.steps, across.steps)
-    return b.read(x, 0, shape, (channels * plane, plane, *within, *between))
+    steps, between, pitch = (
+        (down.steps, across.steps),
+        (down.stride * row, across.stride),
+        across.steps,
+    )
+    if down.stride == across.stride == 1:
+        # One long run is copied far faster than many short rows. What lies between them is dropped.
+        steps, between, pitch = ((down.steps - 1) * row + across.steps,), (1,), row
+    strides = (channels * plane, plane, *within, *between)
+    patches = b.read(x, 0, (batch, channels, *taps, *steps), strides)
+    depth, count = share * taps[0] * taps[1], product(steps)
+    total = _product(
+        b,
+        b.reshape(weights, (op.groups, outputs // op.groups, depth)),
+        b.reshape(patches, (batch, op.groups, depth, count)),
+    )
+    shape = (batch, outputs, down.steps, across.steps)
+    return b.read(total, 0, shape, (outputs * count, count, pitch, 1))
 
 
 @semantics.register
 def _convolution(op: ConvolutionOp, b: Backend, *operands: Tensor) -> Tensor:
     x, weights = (b.transpose(each, op.as_nchw(range(4))) for each in operands[:2])
-    outputs, share, *taps = b.shape(weights)
-    patches = _patches(op, b, x, tuple(taps))
-    batch, *_, rows, columns = b.shape(patches)
-    depth = share * taps[0] * taps[1]
-    total = _product(
-        b,
-        b.reshape(weights, (op.groups, outputs // op.groups, depth)),
-        b.reshape(patches, (batch, op.groups, depth, rows * columns)),
-    )
-    bias = b.reshape(operands[2], (outputs, 1, 1)) if op.added else None
-    result = _finished(op, b, b.reshape(total, (batch, outputs, rows, columns)), bias)
+    bias = b.reshape(operands[2], (b.shape(weights)[0], 1, 1)) if op.added else None
+    result = _finished(op, b, _convolved(op, b, x, weights), bias)
     return b.transpose(result, op.from_nchw(range(4)))

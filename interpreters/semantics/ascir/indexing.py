@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....dialects.ascend.attributes import architecture_of
-from ....dialects.ascend.sizes import product
+from ....dialects.ascend.sizes import Shape, product
 from ....dialects.ascir import indexing
 from ....dialects.ascir.types import tensor_of
 from ....numerics import maths
@@ -22,20 +22,21 @@ def _position(index: Values, extent: Values, *, from_end: bool) -> Values:
 
 
 def _gather_or_zero(
-    op: indexing.IndexingOp, b: Backend, x: Tensor, indices: Tensor, dim: int
+    op: indexing.IndexingOp, b: Backend, x: Tensor, indices: Tensor, dim: int, shape: Shape
 ) -> Tensor:
+    """`indices` are repeated to fill `shape`."""
     if (extent := b.shape(x)[dim]) == 0:
-        return b.zeros(b.shape(indices), b.dtype(x))
+        return b.zeros(shape, b.dtype(x))
     operands = [indices, b.size_value(extent)]
     positions = b.map(_position, operands, I64, from_end=op.negative_index_support)
     inside = b.map(maths.greater_equal, [positions, b.constant(0, I64)], BOOL)
-    choices = [b.gather(x, positions, dim), b.constant(0, b.dtype(x))]
+    choices = [b.gather(x, b.broadcast(positions, shape), dim), b.constant(0, b.dtype(x))]
     return b.map(maths.select, [inside, *choices], b.dtype(x))
 
 
 @semantics.register
 def _indirect_load(op: indexing.IndirectLoadOp, b: Backend, x: Tensor, indices: Tensor) -> Tensor:
-    return _gather_or_zero(op, b, x, indices, op.dim)
+    return _gather_or_zero(op, b, x, indices, op.dim, b.shape(indices))
 
 
 @semantics.register
@@ -43,9 +44,9 @@ def _gather(op: indexing.GatherOp, b: Backend, table: Tensor, indices: Tensor) -
     shape, count = b.shape(table), product(b.shape(indices))
     outer, inner = product(shape[: op.dim]), product(shape[op.dim + 1 :])
     table = b.reshape(table, (outer, shape[op.dim], inner))
-    indices = b.broadcast(b.reshape(indices, (1, count, 1)), (outer, count, inner))
+    indices, spread = b.reshape(indices, (1, count, 1)), (outer, count, inner)
     if architecture_of(op).generation == 1:
-        taken = b.gather(table, indices, 1)
+        taken = b.gather(table, b.broadcast(indices, spread), 1)
     else:
-        taken = _gather_or_zero(op, b, table, indices, 1)
+        taken = _gather_or_zero(op, b, table, indices, 1, spread)
     return b.reshape(taken, b.sizes(tensor_of(op.y).shape))

@@ -89,12 +89,16 @@ def _word(*parts: Values, dtype: DType) -> Values:
 
 def pack(b: Backend, x: Tensor) -> Tensor:
     """The little-endian bytes of each row."""
+    if (whole := b.reinterpreted(x, U8)) is not None:
+        return whole
     dtype = b.dtype(x)
     words = bitcast(b, x, _unsigned(dtype))
     return interleaved(b, [b.map(_byte, [words], U8, position=i) for i in range(dtype.itemsize)])
 
 
 def unpack(b: Backend, x: Tensor, dtype: DType) -> Tensor:
+    if (words := b.reinterpreted(x, _unsigned(dtype))) is not None:
+        return bitcast(b, words, dtype)
     parts = [lane(b, x, i, dtype.itemsize) for i in range(dtype.itemsize)]
     return bitcast(b, b.map(_word, parts, _unsigned(dtype), dtype=_unsigned(dtype)), dtype)
 

@@ -9,7 +9,17 @@ from support.programs import random_program
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import cast, prepare
-from ascend_xdsl.interpreters.jit import codegen, launches, native, staging, threads, tiling
+from ascend_xdsl.interpreters.jit import (
+    codegen,
+    launches,
+    native,
+    products,
+    sorting,
+    staging,
+    threads,
+    tiling,
+)
+from ascend_xdsl.numerics.dtypes import BF16
 
 LAYER = """
 ascir.graph @layer(%a: f16, %b: bf16) {
@@ -89,6 +99,8 @@ def test_code_compiles_for_aarch64(monkeypatch):
     arm = native.Target("aarch64-unknown-linux-gnu", "tsv110", frozenset(["neon"]))
     texts = [codegen.kernel_text(each, arm) for each in signatures]
     assert len(texts) >= 2
+    recipe = products.Recipe(BF16, BF16, is_transposed=True, strip_rows=6, panel_vectors=2)
+    texts += [products.product_text(recipe, arm), sorting.sorter_text()]
     for text in (*texts, threads.runtime_text(arm), staging.stager_text(2, "transposed")):
         code = native.object_code(text, arm)
         assert code[:4] == b"\x7fELF"

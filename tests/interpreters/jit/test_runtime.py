@@ -1,10 +1,12 @@
 """Threads, processes and memory."""
 
 import ctypes
+import gc
 import mmap
 import os
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +14,7 @@ import pytest
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare
-from ascend_xdsl.interpreters.jit import native
+from ascend_xdsl.interpreters.jit import control, native
 
 DOUBLE = """
 func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
@@ -120,3 +122,37 @@ with ThreadPoolExecutor(4) as threads:
     print(*threads.map(lambda _: all((kernel(x)[0] == x.T).all() for _ in range(3)), range(4)))
 """
     assert python(code) == ["True"] * 4
+
+
+def test_a_run_changes_over_from_draft_code(monkeypatch):
+    monkeypatch.setattr(control, "_MANY_KERNELS", 0)
+    monkeypatch.setattr(control, "_SECONDS_PER_KERNEL", 0)
+    monkeypatch.setattr(control, "LONGEST_CALL", 1)  # The first step pauses.
+    targets, compiled = [], control.Control._compiled
+    monkeypatch.setattr(
+        control.Control, "_compiled", lambda *args: targets.append(args[1]) or compiled(*args)
+    )
+    graph = """func.func @doubled(%x: tensor<200x300xf32>) -> tensor<200x300xf32> {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %five = arith.constant 5 : index
+      %y = scf.for %i = %zero to %five step %one iter_args(%h = %x) -> (tensor<200x300xf32>) {
+        %next = tile.muls %h, 2.0
+        scf.yield %next : tensor<200x300xf32>
+      }
+      func.return %y : tensor<200x300xf32>
+    }"""
+    (y,) = prepare(loads(graph), engine="jit")(np.ones((200, 300), np.float32))
+    assert (y == 32).all()
+    assert [each.is_draft for each in targets] == [True, False]
+
+
+def test_a_linker_lasts_as_long_as_its_code(monkeypatch):
+    monkeypatch.setattr(native, "_LIBRARIES_PER_LINKER", 1)
+    library = native.Library("define i64 @f() { ret i64 7 }", native.host_target(), "f")
+    native.Library("define i64 @g() { ret i64 8 }", native.host_target(), "g")
+    gc.collect()
+    assert ctypes.CFUNCTYPE(ctypes.c_int64)(library["f"])() == 7
+    linker = weakref.ref(library._finaliser.peek()[2][1])
+    del library
+    assert linker() is None
