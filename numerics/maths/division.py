@@ -4,6 +4,8 @@ Integer forms are total: a zero divisor gives the quotient 0 and leaves the divi
 remainder, so that `x == q * y + r` always holds, and the least integer over -1 wraps to itself.
 """
 
+from typing import cast
+
 import numpy as np
 
 from ..architectures import Architecture
@@ -151,7 +153,7 @@ def gcd(x: Values, y: Values) -> Values:
     if isinstance(x, np.ndarray) and isinstance(y, np.ndarray):  # Its own loop can stop early.
         return np.gcd(x, y)
     common = np.promote_types(x.dtype, y.dtype)
-    a, b = (np.abs(each.astype(common)).view(f"u{common.itemsize}") for each in (x, y))
+    a, b = (cast(Values, np.abs(n.astype(common))).view(f"u{common.itemsize}") for n in (x, y))
     twos, a, b = (a | b) & -(a | b), _odd_part(a), _odd_part(b)
     for _ in range(8 * common.itemsize):
         least = np.minimum(a, b)

@@ -14,5 +14,5 @@ def test_rows_tell_the_engines_and_chips_apart():
     assert rows["ascir.zeta"].endswith("| yes | numpy | - | f32 |")
     assert "| types |" in rows["ascir.concat"]
     assert "| arity | no | no |" in rows["ascir.flash_softmax"]
-    assert "| matmul in numpy |" in rows["tile.a_mul_b"]
+    assert "| yes | compiled |" in rows["tile.a_mul_b"]
     assert rows["tile.conv2d"].endswith("| no | no |")
