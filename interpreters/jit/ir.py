@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -138,9 +138,19 @@ class Function:
         name = f"@llvm.vector.reduce.{op}.{vector.type.suffix}"
         return self.call(Type(vector.type.element), name, vector)
 
+    def first_lane(self, vector: Value) -> Value:
+        return self.let(Type(vector.type.element), f"extractelement {vector}, i64 0")
+
     def pieces(self, vector: Value, width: int) -> list[Value]:
         starts = range(0, vector.type.width, width)
         return [self.shuffle(vector, vector, range(start, start + width)) for start in starts]
+
+    def joined(self, pieces: Sequence[Value]) -> Value:
+        """A power of two of them, as one vector."""
+        if (half := len(pieces) // 2) == 0:
+            return pieces[0]
+        low, high = self.joined(pieces[:half]), self.joined(pieces[half:])
+        return self.shuffle(low, high, range(2 * low.type.width))
 
     def intrinsic(self, name: str, *arguments: Integer) -> Value:
         """One that is overloaded on the type of its first argument, and returns that type."""
@@ -177,6 +187,13 @@ class Function:
         self.store(following := self.binary("add nsw", index, step), counter)
         self.do(f"br {self.compare('slt', following, end)}, label %{label}, label %{label}.end")
         self.do(f"{label}.end:")
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        label = self.fresh()
+        self.do(f"br {condition}, label %{label}, label %{label}.end\n{label}:")
+        yield
+        self.do(f"br label %{label}.end\n{label}.end:")
 
     def branches(self, condition: Value, *, is_likely: bool = True) -> Iterator[bool]:
         """Yields True, then False: what is written after each is the code for that case."""

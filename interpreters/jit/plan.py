@@ -17,6 +17,7 @@ from .allocation import allocator
 from .control import Control
 from .effects import Check, HostStep, Step
 from .launches import LONGEST_CALL, Launch, launch_of, native_program
+from .native import host_target
 from .nests import Nest
 from .nodes import Buffer, Memory, NumpyType
 from .slots import assign_slots, walk
@@ -50,10 +51,12 @@ class Plan:
         self._control = None if is_straight else Control(steps, launches, slots, parameters)
 
     @property
-    def native_program(self) -> bytes | None:
-        """The whole plan for the native `run`, unless it has to come back to Python on the way."""
+    def native_call(self) -> tuple[int, bytes]:
+        """A function and its program, which run the whole plan. It is 0 if Python has a part."""
+        if self._control:
+            return self._control.at_once, b""
         is_native = len(self._segments) == 1 and type(self._segments[0]) is bytes
-        return self._segments[0] if is_native else None
+        return (self._pool.run_address, self._segments[0]) if is_native else (0, b"")
 
     def _segments_of(self, steps: Sequence[Step], launches: Mapping[int, Launch]) -> Iterator[Any]:
         pending, work = list[Launch](), 0
@@ -62,7 +65,7 @@ class Plan:
                 pending.append(launches[id(step)])
                 work += pending[-1].work
             if pending and (not isinstance(step, Nest) or work > LONGEST_CALL):
-                yield native_program(pending, self._kept)
+                yield native_program(pending, self._kept, host_target())
                 pending, work = [], 0
             if isinstance(step, HostStep):
                 yield step
