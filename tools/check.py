@@ -75,7 +75,11 @@ def _check(options: argparse.Namespace) -> int:
     print(json.dumps(rows, indent=2) if options.json else to_text(rows))
     if options.html:
         with replacing(options.html) as stream:
-            stream.write(to_html(report, rows, options.file).encode(errors="backslashreplace"))
+            stream.write(
+                to_html(report, rows, "stdin" if options.file == "-" else options.file).encode(
+                    errors="backslashreplace"
+                )
+            )
     return {CLEAN: SUCCESS, FAULTY: MISMATCH}.get(rows["verdict"], BAD_INPUT)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.places import location
-from ...dialects.ascend.sizes import Shape, Size, symbol, symbols_in
+from ...dialects.ascend.sizes import Shape, Size, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.machine.hardware import Core, Memory, Pipe, pipes_of
 from ...dialects.machine.ops import (
@@ -27,7 +28,7 @@ from ...numerics.errors import AscendError
 from .dataflow import inherit_lines, swapped
 from .decode import decode
 from .expressions import CallArguments
-from .fields import Fields
+from .fields import Fields, expect
 from .files import Dump
 from .leaves import resolve_extents
 from .records import UPDATED_OPERAND, DumpedOp, Tensor, is_marker
@@ -186,8 +187,9 @@ class _LeafReader:
             kind = "RESHAPE"  # It is a view in another dtype.
         if node.placement and kind != "RESHAPE":
             whole, part = (source, target) if kind == "VIEW" else (target, source)
-            # The op itself keeps the offsets of one call, and the window those of each.
-            at = whole.relative(part.origin if symbols_in(part.origin) else node.placement.offsets)
+            static = node.fields.get("attr", list)[2 : 2 + len(part.shape)]
+            offsets = tuple(expect(each, int, "an offset in 'attr'") for each in static)
+            at = replace(whole, origin=_static_origin(whole)).relative(offsets)
         values = [self._on_chip(source)], [self._on_chip(target)]
         return AliasOp.of(kind, *values, at=_unless_zero(at))
 
@@ -223,7 +225,7 @@ class _LeafReader:
             valid = None if is_scratch else tensor.valid or tensor.shape
             clauses["valid"] = None if valid == shape else valid
             clauses["raw"] = None if tensor.raw_shape == shape else tensor.raw_shape
-            at = _unless_zero(tensor.origin)
+            at = _unless_zero(_static_origin(tensor))
             self._values[tensor] = self._declare(tensor, shape, at=at, **clauses)
         return self._values[tensor]
 
@@ -273,6 +275,11 @@ class _LeafReader:
             at = _unless_zero(reload.placement.offsets)
             self._add(AliasOp.of("VIEW", [self._slot(tensor)], [read], at=at), reload)
         return read
+
+
+def _static_origin(tensor: Tensor) -> Shape:
+    """The generated code places a tile by this, and not by its dynamic offset."""
+    return tuple(tensor.fields.ints("offset", [0] * len(tensor.shape)))
 
 
 def _unless_zero(offsets: Shape | None) -> Shape | None:

@@ -1,9 +1,9 @@
 """A second judge of late dumps, which shares no code with `ascend-check`.
 
 It runs a root's JSON on real bytes. Each op fills its results with a hash of the bytes that it has
-read, both as it starts and as it finishes, and the pipes and the calls run in hostile orders. A dump
-is at fault if some order gives other outputs than the sound dump does, hangs, or leaves a flag set.
-It knows static shapes only.
+read, both as it starts and as it finishes, and the pipes and the calls run in hostile orders. A
+dump is at fault if some order gives other outputs than the sound dump does, hangs, or leaves a flag
+set. It knows static shapes only.
 """
 
 import zlib

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
@@ -128,10 +129,27 @@ class Report:
     unchecked: dict[str, str] = field(default_factory=dict)
     """By the name of a leaf or a root, why it could not be checked."""
     peaks: dict[Memory, int] = field(default_factory=dict)
-    """The end of the highest buffer in each memory."""
+    """The most bytes that are live at once. In global memory, the end of the highest slot."""
     counts: Counter[str] = field(default_factory=Counter)
     spaces: dict[tuple[str, Memory], Sequence[Access]] = field(default_factory=dict)
     """The accesses of each scope to each memory that has addresses, for pictures."""
+
+    def note_use(self, scope: str, accesses: Sequence[Access]) -> None:
+        """Take in the accesses of `scope` to one memory."""
+        if (first := accesses[0].window.tensor).address is None:
+            return
+        lives: dict[Hashable, tuple[int, int, int]] = {}
+        top = 0
+        for each in accesses:
+            time, tensor = each.position, each.window.tensor
+            size = tensor.size or each.window.raw_bytes
+            lives[tensor.buffer] = lives.get(tensor.buffer, (time,))[0], time + 1, size
+            top = max(top, (tensor.address or 0) + size)
+        changes = sorted(x for start, end, n in lives.values() for x in ((start, n), (end, -n)))
+        live = max(accumulate(change for _, change in changes))
+        peak = top if first.memory in (Memory.STACK, Memory.WORKSPACE) else min(live, top)
+        self.peaks[first.memory] = max(self.peaks.get(first.memory, 0), peak)
+        self.spaces.setdefault((scope, first.memory), accesses)
 
 
 def grouped(findings: Sequence[Finding]) -> list[Finding]:

@@ -34,6 +34,7 @@ _ISSUE_ORDER = "some ops are ordered only if a wait on S holds up all pipes, whi
 _EARLY_SET = (
     "a flag may be set again before its last wait has run; what hardware does then is not verified"
 )
+_STALE = "a view reads a buffer that has been spilled, and relies on its bytes being left alone"
 _LARGEST = 1 << 40
 
 
@@ -51,12 +52,11 @@ class LeafCheck:
         self.leaf, self.name, self._report = leaf, leaf.label, report
         self._ops, self._chip = list(leaf.body.ops), architecture_of(leaf)
         self._tensors = {op: Declaration.of(op) for op in self._ops if isinstance(op, TensorOp)}
-        self._aliases = [op for op in self._ops if isinstance(op, AliasOp)]
-        self._aliased = defaultdict[TensorOp, list[TensorOp]](list)
-        for op in self._aliases:
-            self._aliased[op.writes[0]] += op.reads
-        self._sources = cache(self._find_sources)
         uses = list(self._uses())
+        self._aliases: list[AliasOp] = []
+        self._aliased = defaultdict[TensorOp, list[TensorOp]](list)
+        self._link_aliases(uses)
+        self._sources = cache(self._find_sources)
         self.operand_uses = [each for each in uses if each.tensor.op.operand is not None]
         """Those of the tensors that a call passes, which are checked with its root."""
         self._own_uses = [each for each in uses if each.tensor.op.operand is None]
@@ -80,6 +80,21 @@ class LeafCheck:
             for tensor in map(self._tensors.__getitem__, dict.fromkeys(op.writes)):
                 is_update = op.updates and tensor.memory is Memory.GM
                 yield Use(op, position, Mode.UPDATE if is_update else Mode.WRITE, tensor)
+
+    def _link_aliases(self, uses: Sequence[Use]) -> None:
+        """A view may stay in the buffer that a spill has left. It then sees what is still there."""
+        written = defaultdict[Hashable, list[TensorOp]](list)
+        for tensor in (each.tensor for each in uses if each.mode is Mode.WRITE):
+            written[tensor.memory, tensor.buffer].append(tensor.op)
+        for op in (op for op in self._ops if isinstance(op, AliasOp)):
+            source, target = (self._tensors[each] for each in (*op.reads, *op.writes))
+            is_left = op.subject != "ASSEMBLE" and source.buffer != target.buffer
+            if is_left and (earlier := written.get((target.memory, target.buffer))):
+                self._aliased[target.op] += earlier
+                self._report.notes[_STALE] = 1
+            else:
+                self._aliased[target.op].append(source.op)
+                self._aliases.append(op)
 
     def _flag_faults(self) -> Iterator[Finding]:
         unmatched = list(self.order.unmatched())
@@ -148,7 +163,7 @@ class LeafCheck:
             spaces[tensor.space].append(access)
             found.append(bounds_fault(self.name, access, self._chip))
         for space, accesses in spaces.items():
-            note_use(self._report, self.name, accesses)
+            self._report.note_use(self.name, accesses)
             for each in space_faults(self.name, accesses, self.missing, self._report.notes):
                 if (cause := (Kind.MISPLACED, space)) in misplaced:
                     each.cause = cause
@@ -207,13 +222,3 @@ def _with_picture(finding: Finding, spaces: dict[Hashable, list[Access]]) -> Fin
     if finding.bytes and not finding.accesses:
         finding.accesses = spaces.get(finding.bytes.memory, ())
     return finding
-
-
-def note_use(report: Report, scope: str, accesses: Sequence[Access]) -> None:
-    """Record how far the accesses to one memory reach."""
-    if (first := accesses[0].window.tensor).address is None:
-        return
-    windows = {each.window.tensor: each.window for each in accesses}.items()
-    ends = ((tensor.address or 0) + (tensor.op.size or x.raw_bytes) for tensor, x in windows)
-    report.peaks[first.memory] = max(report.peaks.get(first.memory, 0), *ends)
-    report.spaces.setdefault((scope, first.memory), accesses)

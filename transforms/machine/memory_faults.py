@@ -112,7 +112,7 @@ def bounds_fault(scope: str, access: Access, chip: Architecture) -> Finding | No
     """A block outside its raw tensor, or a raw tensor outside its slot or its memory."""
     window, tensor = access.window, access.window.tensor
     start, size, capacity = tensor.address or 0, window.raw_bytes, tensor.memory.capacity(chip)
-    reserved = tensor.op.size
+    reserved = tensor.size
     if not window.fits:
         block = f"{format_list(window.valid.extents)} at {format_list(window.offsets)}"
         problem = f"a block {block}, outside {tensor.label} {format_list(window.raw)}"

@@ -16,7 +16,7 @@ from ...numerics.errors import unknown_name
 from .call_order import CallOrder
 from .findings import Finding, Kind, Party, Report
 from .iterations import Iterations, State
-from .leaves import LeafCheck, Use, note_use
+from .leaves import LeafCheck, Use
 from .memory_faults import alias_fault, bounds_fault, space_faults
 from .spaces import Access, Mode
 from .windows import Declaration, Window, window
@@ -161,7 +161,7 @@ class RootCheck:
                 accesses = [
                     x._replace(contents=None) if x.mode is Mode.READ else x for x in accesses
                 ]
-            note_use(self._report, self.name, accesses)
+            self._report.note_use(self.name, accesses)
             yield from space_faults(self.name, accesses, self._missing, self._report.notes)
         if len(frames) > 1:
             label = frames[-1][0].window.tensor.label

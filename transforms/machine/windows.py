@@ -60,6 +60,7 @@ class Declaration:
     memory: Memory
     buffer: Hashable
     address: int | None
+    size: int | None
     shape: tuple[int | None, ...]
     raw: tuple[Size | None, ...]
     at: Shape
@@ -75,6 +76,7 @@ class Declaration:
             memory,
             op if (buffer := op.buffer) is None else buffer,
             None if memory is Memory.GM else op.address,
+            op.size,
             shape,
             op.raw or shape,
             op.at or (0,) * len(shape),
