@@ -5,7 +5,14 @@ from importlib import import_module
 import pytest
 from support.commands import invoke
 
-OPERANDS = {"opt": "g", "run": "g", "diff": "g", "compare": "a b", "cast": "a b --to f16"}
+OPERANDS = {
+    "opt": "g",
+    "run": "g",
+    "diff": "g",
+    "check": "g",
+    "compare": "a b",
+    "cast": "a b --to f16",
+}
 
 
 def call(tool, line):

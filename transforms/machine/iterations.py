@@ -56,6 +56,9 @@ class Iterations:
         self._sizes, self._bindings = sizes, bindings
         self.names = [each.name for each in root.loops if isinstance(each, Expr)]
         self._bounds = list(zip(root.begin, root.end, root.step, strict=True))
+        pairs = zip(self.names, self._bounds, strict=True)
+        self.varying = [name for name, bounds in pairs if bounds != (0, 1, 1)]
+        """The iterators of the loops that may take more than one step."""
         self._conditions = root.when
         self._matter = symbols_in([*sizes, *chain(*self._bounds), *root.when])
         self._work_left = _MOST_EVALUATIONS

@@ -62,9 +62,7 @@ class LeafCheck:
         self._own_uses = [each for each in uses if each.tensor.op.operand is None]
         own = [each for each in self._tensors.values() if each.op.operand is None]
         self._offsets = symbols_in(x for each in (*own, *self._aliases) for x in each.at or ())
-        self.parameters = sorted(
-            self._offsets | symbols_in(x for each in own for x in each.sizes())
-        )
+        self.parameters = sorted(self._offsets.union(*(each.symbols for each in own)))
         """The sizes on which its own memories depend."""
         self._checked: set[tuple[int, ...]] = set()
         self._stage, self.order = leaf.stage, PipeOrder(self._ops, leaf.core, self._chip)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.places import OpError, node_name
-from ...dialects.ascend.sizes import Bindings, Expr, Size
+from ...dialects.ascend.sizes import Bindings, Expr, Size, symbols_in
 from ...dialects.machine.ops import AliasOp, CallOp, RootOp, TensorOp
 from ...interpreters.bounds import block_fits
 from ...numerics.errors import unknown_name
@@ -86,7 +86,14 @@ class RootCheck:
             sizes.update(map(self._parameters[call].get, leaf.parameters))
         origins: dict[Hashable, Sequence[Size]] = {}
         passed = cache(lambda call: State(self._parameters[call]))
-        for call, use, tensor in self._uses:
+        varying = {call for call, each in self._parameters.items() if symbols_in(each.values())}
+        spaces = {each.space for each in self._tensors.values() if each.symbols}
+        spaces |= {
+            each.tensor.space
+            for each in self._uses
+            if each.call in varying or each.use.tensor.symbols - self._parameters[each.call].keys()
+        }
+        for call, use, tensor in (each for each in self._uses if each.tensor.space in spaces):
             value = passed(call)
             at, valid = [*map(value, use.tensor.at)], [value(x or 0) for x in use.tensor.valid]
             if tensor.space in self._written:
@@ -106,7 +113,7 @@ class RootCheck:
         yield from self._split_buffers()
         iterations = Iterations(self._root, self._deciding_sizes(), bindings)
         for state in iterations:
-            known = (name for name in iterations.names[1:] if name in state.bindings)
+            known = (name for name in iterations.varying if name in state.bindings)
             sizes = ", ".join(f"{name} = {state.bindings[name]}" for name in known)
             for finding in self._faults_in(state):
                 finding.sizes = sizes

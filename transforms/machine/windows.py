@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ...dialects.ascend.places import OpError
-from ...dialects.ascend.sizes import Expr, Shape, Size, interval
+from ...dialects.ascend.sizes import Expr, Shape, Size, interval, symbols_in
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.machine.hardware import Memory
 from ...dialects.machine.ops import TensorOp
@@ -85,7 +86,7 @@ class Declaration:
             op.given,
         )
 
-    @property
+    @cached_property
     def space(self) -> Hashable:
         """What its addresses count in: a memory, or else its own buffer."""
         return self.memory if self.address is not None else (self.memory, self.buffer)
@@ -95,8 +96,9 @@ class Declaration:
         name = self.op.label
         return f"'{name}'" if name else f"%{self.op.result.name_hint or 'tensor'}"
 
-    def sizes(self) -> list[Expr]:
-        return [each for each in (*self.raw, *self.at, *self.valid) if isinstance(each, Expr)]
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        return symbols_in(each or 0 for each in (*self.raw, *self.at, *self.valid))
 
 
 class Window(NamedTuple):
