@@ -65,7 +65,7 @@ class NumpyBackend(Backend):
     ) -> Sequence[Value]:
         return if_true() if condition else if_false()
 
-    def _element(self, x: np.ndarray, position: Shape) -> int:
+    def _element(self, x: np.ndarray, position: Shape) -> Size:
         return int(x[_ints(position)])
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> np.ndarray:

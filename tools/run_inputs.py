@@ -112,7 +112,7 @@ def _known_shapes(
     declared: Sequence[Parameter], stated: Sequence[Parameter], arrays: Sequence[np.ndarray | None]
 ) -> list[Shape | None]:
     """The shape of each input, unless it is free to choose."""
-    shapes = [
+    shapes: list[Shape | None] = [
         each.fixed_shape if x is None else x.shape for each, x in zip(stated, arrays, strict=True)
     ]
     pairs = list(zip(declared, shapes, strict=True))
@@ -172,7 +172,9 @@ def shape_in(parameter: Parameter, text: str) -> Shape:
         parameter = replace(
             parameter, dtype=open_tensor(text, parameter.dtype, name=parameter.name).dtype
         )
-    return np.shape(read_input(parameter, text))
+    if (array := read_input(parameter, text)) is None:
+        raise AscendError(f"a result cannot be compared with '{RANDOM}'")
+    return array.shape
 
 
 def read_input(parameter: Parameter, text: str) -> np.ndarray | None:

@@ -180,7 +180,8 @@ class _KernelBuilder:
         use = self._slots.use(loop)
         live = live_after | use.needs
         carried = [x for x in _in_order(use.writes & live) if not x.lives_within(loop)]
-        bounds, initial = list(map(indices.value, loop.bounds)), self._contents(carried)
+        lower, upper, stride = map(indices.value, loop.bounds)
+        initial = self._contents(carried)
         block = Block(arg_types=[IndexType(), *(each.type for each in initial)])
         name_value(block.args[0], loop.iterator)
         outer = dict(self._values)
@@ -190,7 +191,7 @@ class _KernelBuilder:
             self.run(loop.body, live)
             block.add_op(scf.YieldOp(*self._contents(carried)))
         self._values = outer
-        self._hold(carried, indices.add(scf.ForOp(*bounds, initial, block)).results)
+        self._hold(carried, indices.add(scf.ForOp(lower, upper, stride, initial, block)).results)
         # The valid extents of a tensor that leaves the loop name the iterator's last value.
         if step != 0:
             indices.define(iterator, begin + apply("truncdiv", end - begin - 1, step) * step)
@@ -208,7 +209,7 @@ class _KernelBuilder:
                 block.add_op(scf.YieldOp(*self._contents(changed)))
         self._values = outer
         types = [type_of(each.form) for each in changed if each.form]
-        chosen = self.indices.add(scf.IfOp(truth, types, *map(Region, blocks)))
+        chosen = self.indices.add(scf.IfOp(truth, types, Region(blocks[0]), Region(blocks[1])))
         self._hold(changed, chosen.results)
 
     def _contents(self, storages: Sequence[Storage]) -> list[SSAValue]:

@@ -24,7 +24,9 @@ from .records import DumpedOp, Function, Tensor
 
 _ROOT, _LEAF = 2, 3
 """Values of `graphtype`."""
-_LATE_PASSES = """SubgraphToFunction InferParamIndex SrcDstBufferMerge AddAlloc OoOSchedule
+_LATE_PASSES: Sequence[
+    str
+] = """SubgraphToFunction InferParamIndex SrcDstBufferMerge AddAlloc OoOSchedule
     TuneTileOpSeqForVF RemoveAlloc CopyOutResolve InsertSync""".split()  # noqa: SIM905
 """In order, up to the one that makes a leaf final."""
 _GLOBAL = 15

@@ -155,9 +155,9 @@ def window(own: Declaration, whole: Declaration, value: Callable[[Size], Size]) 
 
 
 def _extent(valid: Size | None, room: int | None, left: int) -> int:
-    if not isinstance(valid, int):
-        valid = left if valid is None else min(interval(valid)[1], left)
-    return max(valid if room is None else min(valid, room), 0)
+    largest = left if valid is None else int(min(interval(valid)[1], left))
+    extent = valid if isinstance(valid, int) else largest
+    return max(extent if room is None else min(extent, room), 0)
 
 
 def _constant_term(size: Size) -> int:

@@ -9,6 +9,7 @@ from support.graphs import ENGINES, assert_same_bits
 from support.kernels import Program
 from support.mlir import Library, lowered
 from support.optional import ROOT, sample_names
+from support.program_fuzz import attempt
 
 from ascend_xdsl.formats import load, loads
 from ascend_xdsl.formats.tensors import SafetensorsFile, read_tensor, write_tensors
@@ -155,3 +156,9 @@ def test_an_edited_program_gets_one_error(edit, cause, tmp_path):
     (tmp_path / "program.json").write_text(json.dumps(program))
     status, text = invoke(ascend_run, str(tmp_path))
     assert status == 2 and cause in text and text.count("\n") == 1, text
+
+
+def test_damaged_programs_get_no_traceback(tmp_path):
+    text = (EXAMPLE / "program.json").read_text()
+    statuses = [status for seed in range(40) for status in attempt(seed, text, tmp_path)]
+    assert {0, 2} <= {*statuses} <= {0, 1, 2}
