@@ -210,7 +210,7 @@ class _Kernel:
         dense = {i: (x.dtype, starts[i]) for i, x in places.items() if x.kind is Kind.DENSE}
         stored = () if self.sink else this.stores
         targets = [self.frame.operands[operand].row_start(tile, row) for _, operand in stored]
-        ahead = self._rows_ahead(this, tile, row)
+        ahead = [*self._rows_ahead(this, tile, row), *self._gathered_ahead(places, tile, row)]
         if self.sink:
             self.sink.start_row(tile, row)
         if self.scan:
@@ -269,6 +269,19 @@ class _Kernel:
             for index, place in enumerate(self.frame.operands)
             if place.kind is Kind.DENSE and index not in streamed
         ]
+
+    def _gathered_ahead(
+        self, places: Mapping[int, Place], tile: Tile, row: Value
+    ) -> Iterator[tuple[NumpyType, Value]]:
+        """A row that each gather will soon read, which the CPU cannot guess."""
+        code = self.code
+        for index, place in places.items():
+            position = self.terms[index].arguments[0] if place.kind is Kind.INDEXED_DENSE else None
+            if position is not None and position in self.by_row:
+                last = code.binary("sub", tile.rows, 1)
+                following = code.intrinsic("smin", code.binary("add", row, 2), last)
+                start = place.row_start(tile, following)
+                yield place.dtype, place.at_index(start, self._row_value(position, following))
 
     def _positions(self, start: Value, stride: Value, column: Value) -> Value:
         code, width = self.code, self.signature.width
