@@ -16,7 +16,7 @@ from .access import actual
 from .codegen import kernel_text
 from .native import Library, Target, host_target
 from .nests import Axis, Nest, Operand, Role
-from .products import MOST_STRIP_ROWS, Recipe, multiplication, panel_vectors, strip_rows
+from .products import MOST_STRIP_ROWS, THIN_ROWS, Recipe, multiplication, panel_vectors, strip_rows
 from .signature import Kind, Signature
 from .sorting import sorter
 from .staging import pattern_of, stager
@@ -90,7 +90,7 @@ def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:
         left, right = operand.axis, nest.operands[index + 1].axis
         assert left and right and left.encoding and right.encoding
         *_, rows, columns = nest.extents
-        shape = strip_rows(rows), panel_vectors(columns, target)
+        shape = strip_rows(rows), panel_vectors(columns, target), rows <= THIN_ROWS
         recipe = Recipe(left.encoding, right.encoding, right.step == 1, *shape)
         return multiplication(recipe, target)["multiply"]
     return sorter(target)["sort"] if kind is Kind.SORTED else 0

@@ -22,8 +22,8 @@ from .traces import cached_trace
 def multiplier_for(left: DType, right: DType, target: Target) -> type[Multiplier]:
     if left is right is BF16 and "avx512bf16" in target.features:
         return _Bf16Pairs
-    if left is right is I8 and "avx512vnni" in target.features:
-        return _ByteQuads
+    if left is right is I8 and target.is_x86:
+        return _ByteQuads if "avx512vnni" in target.features else _ShortPairs
     if not left.is_float:
         return _Integers
     return _Fused if has_exact_products(left, right) else Multiplier
@@ -78,6 +78,24 @@ class _Integers(Multiplier):
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
         return self.code.binary("add", totals, self.code.binary("mul", left, right))
+
+
+class _ShortPairs(_Integers):
+    """`pmaddwd` adds the two products of a pair of 16-bit integers."""
+
+    PER_WORD = 2
+    _NAMES: ClassVar = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}
+
+    def words(self, elements: Value, dtype: DType) -> Value:
+        shorts = self.code.convert("sext", elements, "i16")
+        return self.code.reinterpret(shorts, Type("i32", elements.type.width // 2))
+
+    def add_products(self, totals: Value, left: Value, right: Value) -> Value:
+        code, width = self.code, self.vector.width
+        factors = (code.reinterpret(each, Type("i16", 2 * width)) for each in (left, right))
+        return code.binary(
+            "add", totals, code.call(self.vector, f"@llvm.x86.{self._NAMES[width]}", *factors)
+        )
 
 
 class _ByteQuads(_Integers):

@@ -9,6 +9,9 @@
 
 Only these blocks are ever widened, and they stay in the cache. The left factor is dense along the
 shared axis, and the right one along that or along its rows.
+
+With very few rows, packing would take longer than multiplying. Each vector of the right factor is
+then used as it is read, and the totals stay in memory.
 """
 
 from __future__ import annotations
@@ -23,6 +26,7 @@ from .multipliers import Multiplier, multiplier_for
 from .native import Library, Target, made_once
 from .staging import transposed_lines
 
+THIN_ROWS = 4
 MOST_STRIP_ROWS, WIDEST_PANEL = 6, 64
 """The totals need room for a last strip and a last panel that are whole."""
 _SIZES = ("pitch", "left_pitch", "right_pitch", "rows", "columns", "depth")
@@ -41,6 +45,8 @@ class Recipe(NamedTuple):
     """Whether the right factor is dense along the shared axis."""
     strip_rows: int
     panel_vectors: int
+    is_thin: bool = False
+    """Whether there is one strip of at most `THIN_ROWS`."""
 
 
 def strip_rows(rows: int) -> int:
@@ -59,7 +65,8 @@ def multiplication(recipe: Recipe, target: Target) -> Library:
 
 
 def product_text(recipe: Recipe, target: Target) -> str:
-    return _Product(recipe, target).text()
+    has_plain_words = multiplier_for(recipe.left, recipe.right, target).PER_WORD == 1
+    return (_ThinProduct if recipe.is_thin and has_plain_words else _Product)(recipe, target).text()
 
 
 class _Product:
@@ -77,7 +84,7 @@ class _Product:
         """The words of a block along the shared axis."""
         # One more word keeps the panels from falling on the same lines of the cache.
         self.panel_pitch = code.binary("add", self.span, 1)
-        self.block = code.allocate(self.word, code.binary("mul", self.panel_pitch, self.width))
+        self.block = code.allocate(self.word, self._block_size())
         self.strip = code.variable(Type(self.word), recipe.strip_rows * _LONGEST_SPAN)
         self.excess = [code.variable(self.vector) for _ in range(recipe.strip_rows)]
 
@@ -89,23 +96,30 @@ class _Product:
         span = code.rounded_up(code.binary("udiv", words, self.width), multiple)
         return code.intrinsic("umin", span, _LONGEST_SPAN)
 
+    def _block_size(self) -> Value:
+        return self.code.binary("mul", self.panel_pitch, self.width)
+
     def text(self) -> str:
         code = self.code
         step = code.binary("mul", self.span, self.per_word)
         # With no depth at all, one empty block gives the zeros.
         with code.loop(0, code.intrinsic("smax", self.depth, 1), step) as first:
             count = code.intrinsic("smin", code.binary("sub", self.depth, first), step)
-            words = code.binary("udiv", code.rounded_up(count, self.per_word), self.per_word)
-            if self.recipe.is_transposed:
-                self._pack_columns(first, count)
-            else:
-                self._pack_rows(first, count, words)
-            with code.loop(0, self.rows, self.recipe.strip_rows) as row:
-                self._pack_strip(row, first, count)
-                self._multiply_strip(row, words, is_first=code.compare("eq", first, 0))
+            self._add_block(first, count)
         sizes = ", ".join(f"i64 %{name}" for name in _SIZES)
         pointers = "ptr noalias %totals, ptr %left, ptr %right"
         return code.text(f"define void @multiply({pointers}, {sizes}) nounwind")
+
+    def _add_block(self, first: Value, count: Value) -> None:
+        code = self.code
+        words = code.binary("udiv", code.rounded_up(count, self.per_word), self.per_word)
+        if self.recipe.is_transposed:
+            self._pack_columns(first, count)
+        else:
+            self._pack_rows(first, count, words)
+        with code.loop(0, self.rows, self.recipe.strip_rows) as row:
+            self._pack_strip(row, first, count)
+            self._multiply_strip(row, words, is_first=code.compare("eq", first, 0))
 
     # Packing
 
@@ -119,7 +133,7 @@ class _Product:
         )
 
     def _lines(
-        self, factor: str, start: Value, count: int, end: Value, first: Integer
+        self, factor: str, start: Integer, count: int, end: Value, first: Integer
     ) -> list[Value]:
         """Those from `start` on. The last one before `end` stands in for any that are beyond."""
         code, last = self.code, self.code.binary("sub", end, 1)
@@ -178,18 +192,27 @@ class _Product:
             within = code.binary("urem", column, self.panel)
             panel_start = code.binary("sub", column, within)
             with code.loop(0, count, side * self.per_word) as k:
-                lanes = Lanes(code, self.target, side * self.per_word, k, count)
-                square = list(map(self._right_words, self._load("right", lanes, lines, side)))
+                square = self._square(lines, k, count)
                 corner = self._in_block(panel_start, code.binary("udiv", k, self.per_word))
                 corner = code.offset(corner, self.word, within)
-                for i, words in enumerate(transposed_lines(code, square)):
+                for i, words in enumerate(square):
                     code.store(words, code.offset(corner, self.word, i * self.panel))
+
+    def _square(self, lines: list[Value], k: Value, count: Value) -> list[Value]:
+        """For each of the words from element `k` on, a vector of it in every line."""
+        lanes = Lanes(self.code, self.target, len(lines) * self.per_word, k, count)
+        pieces = self._load("right", lanes, lines, len(lines))
+        return transposed_lines(self.code, list(map(self._right_words, pieces)))
+
+    def _left(self, row: int, word: Value) -> Value:
+        scalar = self.code.load(Type(self.word), self._in_strip(row, word))
+        return self.code.splat(scalar, self.vector.width)
 
     def _in_strip(self, row: int, word: Value) -> Value:
         position = self.code.binary("add", word, row * _LONGEST_SPAN)
         return self.code.offset(self.strip, self.word, position)
 
-    def _pack_strip(self, row: Value, first: Value, count: Value) -> None:
+    def _pack_strip(self, row: Integer, first: Value, count: Value) -> None:
         code, multiplier, height = self.code, self.multiplier, self.recipe.strip_rows
         lines = self._lines("left", row, height, self.rows, first)
         for excess in self.excess:
@@ -236,12 +259,63 @@ class _Product:
                 line = self._in_block(column, word)
                 right = {j: code.load(vector, code.offset(line, self.word, j)) for j in across}
                 for i in rows:
-                    left = code.splat(
-                        code.load(Type(self.word), self._in_strip(i, word)), vector.width
-                    )
+                    left = self._left(i, word)
                     for j in across:
                         so_far = code.load(vector, totals[i, j])
                         code.store(multiplier.add_products(so_far, left, right[j]), totals[i, j])
             for (i, j), total in totals.items():
                 value = multiplier.finished(code.load(vector, total))
                 code.store(code.binary("sub", value, excess[i]) if excess else value, homes[i, j])
+
+
+class _ThinProduct(_Product):
+    """Its words hold one element each."""
+
+    def _span(self) -> Value:
+        return constant(I64, _LONGEST_SPAN)
+
+    def _block_size(self) -> Value:
+        return constant(I64, 0)
+
+    def _add_block(self, first: Value, count: Value) -> None:
+        code, side = self.code, self.vector.width
+        with code.when(code.compare("eq", first, 0)), code.loop(0, self.columns, side) as column:
+            for home in self._homes(column):
+                code.store(constant(self.vector, 0), home)
+        self._pack_strip(0, first, count)
+        if self.recipe.is_transposed:
+            with code.loop(0, self.columns, side) as column:
+                lines = self._lines("right", column, side, self.columns, first)
+                with code.loop(0, count, side) as k:
+                    self._add(self._square(lines, k, count), k, column)
+            return
+        end = code.binary("add", first, count)
+        with code.loop(0, count, _SHORTEST_SPAN) as k:
+            lines = self._lines("right", code.binary("add", first, k), _SHORTEST_SPAN, end, 0)
+            exist = [
+                code.compare("slt", code.binary("add", k, i), count) for i in range(len(lines))
+            ]
+            with code.loop(0, self.columns, side) as column:
+                lanes = Lanes(code, self.target, side, column, self.columns)
+                words = map(self._right_words, self._load("right", lanes, lines, _ROWS_AHEAD))
+                zero = constant(self.vector, 0)
+                self._add(
+                    [code.select(*each, zero) for each in zip(exist, words, strict=True)], k, column
+                )
+
+    def _homes(self, column: Value) -> list[Value]:
+        code = self.code
+        corner = code.offset(Value(POINTER, "%totals"), self.word, column)
+        rows = range(self.recipe.strip_rows)
+        return [code.offset(corner, self.word, code.binary("mul", self.pitch, i)) for i in rows]
+
+    def _add(self, rights: list[Value], k: Value, column: Value) -> None:
+        """`rights` are the right factor's vectors at `column`, from its row `k` of the block on."""
+        code, multiplier = self.code, self.multiplier
+        for row, home in enumerate(self._homes(column)):
+            total = code.load(self.vector, home)
+            for i, right in enumerate(rights):
+                total = multiplier.add_products(
+                    total, self._left(row, code.binary("add", k, i)), right
+                )
+            code.store(multiplier.finished(total), home)

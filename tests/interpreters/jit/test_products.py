@@ -89,9 +89,20 @@ def test_bf16_products_beyond_the_range_of_f32_are_exact(cpu, monkeypatch):
 @pytest.mark.parametrize("dtype", ["f16", "f32", "i8"])
 def test_older_cpus_keep_the_order(cpu, dtype, monkeypatch):
     monkeypatch.setenv(native.CPU_VARIABLE, cpu)
-    a, b = factor(dtype, (13, 77), 0), factor(dtype, (77, 50), 1)
+    b = factor(dtype, (77, 50), 1)
+    for a in factor(dtype, (13, 77), 0), factor(dtype, (3, 77), 0):
+        for trans_b in False, True:
+            assert_same_bits([product(a, b, "jit", trans_b=trans_b)], [in_order(a, b)])
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f32"])
+@pytest.mark.parametrize("rows", [2, 7])
+def test_an_infinite_last_row_meets_no_padding(dtype, rows):
+    a, b = np.ones((rows, 5), np.float32), np.ones((5, 20), np.float32)
+    a[:, -1] = b[-1] = np.inf
+    a, b = (x if dtype == "f32" else cast(x, dtype) for x in (a, b))
     for trans_b in False, True:
-        assert_same_bits([product(a, b, "jit", trans_b=trans_b)], [in_order(a, b)])
+        assert (product(a, b, "jit", trans_b=trans_b) == np.inf).all()
 
 
 TILED = """
