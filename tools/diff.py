@@ -117,7 +117,7 @@ def _diff(options: argparse.Namespace) -> int:
             for number, step in enumerate(steps, 1):
                 _progress(f"step {number}{total}")
                 finding = judge(step, given, exhaustive=options.exhaustive)
-                if finding.faults or not step.is_start:
+                if finding.faults or not step.lone_dump:
                     results.append(Result.of(step, finding))
     finally:
         _progress("")

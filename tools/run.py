@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..formats import extension_of, graph_file, load, loads
-from ..formats.files import check_not_read, read_stream
+from ..formats.files import NEEDS_PROGRAM, check_not_read, read_stream
 from ..formats.tensors import StoredTensor, file_format, is_archive, open_tensor, write_tensors
 from ..formats.tensors.fractal import read_nz, to_nz
 from ..formats.tensors.literals import is_literal, parse_literal
@@ -134,14 +134,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
             raise
     with stopping_at_once():
         comparisons = dict(_comparisons(options, criterion, job, results))
-    targets = [
-        (
-            path,
-            outputs[n].name,
-            to_nz(results[n]) if holds_device_bytes(outputs[n], path) else results[n],
-        )
-        for n, path in saved.items()
-    ]
+    targets = [_target(path, outputs[n], results[n]) for n, path in saved.items()]
     passed = all(each.passed for each in comparisons.values())
     report = {"passed": passed, "outputs": {n: each.to_json() for n, each in comparisons.items()}}
     sections: list[str] = []
@@ -172,6 +165,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
     if not passed and outputs and job.inputs and not options.input:
         print("note: there was no --input, so the inputs were random", file=sys.stderr)
     return SUCCESS if passed else MISMATCH
+
+
+def _target(path: str, output: Parameter, result: np.ndarray) -> tuple[str, str, np.ndarray]:
+    return path, output.name, to_nz(result) if holds_device_bytes(output, path) else result
 
 
 def _check_machine(options: argparse.Namespace, job: Run) -> None:
@@ -224,6 +221,8 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     """The run, and what the user gave for each input."""
     bindings, loop = parse_bindings(options.bind)
     if options.file == "-":
+        if options.arguments or options.stage:
+            raise AscendError(NEEDS_PROGRAM, "stdin")
         module = loads(read_stream(sys.stdin.buffer, "stdin"), name="stdin", arch=options.arch)
     else:
         module = load(options.file, arch=options.arch, **program_options(options))

@@ -192,7 +192,7 @@ class Compilation:
             mutate(stage)
         paths, change = [stage.write(folder) for stage in stages], machine_changes(None)
         steps = zip(stages[1:], paths, paths[1:], strict=False)
-        blamed = [stage.name for stage, before, after in steps if change(before, after).brought]
+        blamed = [stage.name for stage, before, after in steps if change([before], after).brought]
         real = (x.name for x in stages[1:] if is_at_fault(*x.machine(), self.expected))
         return blamed, [*filter(None, [next(real, None)])]
 

@@ -113,6 +113,23 @@ def test_only_some_passes(tmp_path):
     assert verdicts(folder) == {"InsertSync": "wrong"}
 
 
+def test_a_fault_that_only_the_program_has(tmp_path):
+    folder = unpacked("loop_rows", tmp_path)
+    program = json.loads((folder / "program.json").read_text())
+    for function in program["functions"]:
+        without("BAR")(function)
+    (folder / "program.json").write_text(json.dumps(program))
+    assert verdicts(folder) == {"program.json": "wrong"}
+
+
+def test_a_root_or_a_leaf_alone(tmp_path):
+    folder = unpacked("spill_ub", tmp_path)
+    for part, calls in (("ROOT", 1), ("LEAF*", 0)):
+        (path,) = folder.glob(f"*InsertSync/*_{part}.json")
+        status, found = report(path)
+        assert (status, found["counts"]["calls"], found["counts"]["flags"]) == (0, calls, 22)
+
+
 def test_a_pass_without_dumps_still_has_its_contract(tmp_path):
     shutil.copytree(ROOT / "examples" / "pypto_run", tmp_path, dirs_exist_ok=True)
     (first,) = tmp_path.rglob("Before_001_*.json")

@@ -51,18 +51,11 @@ def judge(step: Step, given: Given | None = None, *, exhaustive: bool = False) -
     try:
         change = step.machine() if step.machine else MachineChange([], [], {})
     except AscendError as error:
-        finding = (
-            Finding(Verdict.IDENTICAL, "")
-            if step.is_start
-            else _judge_values(step, given, exhaustive)
-        )
-        is_settled = step.is_start or finding.verdict in (Verdict.WRONG, Verdict.UNCHECKED)
-        return finding if is_settled else Finding(Verdict.UNCHECKED, str(error))
+        change = MachineChange([], [], {"its machine form": str(error)})
     if change.brought:
-        start = "the first dump is at fault, by this pass or an earlier one: " * step.is_start
-        return Finding(Verdict.WRONG, f"{start}{change.brought[0]}", faults=change.brought)
-    if step.is_start:
-        return Finding(Verdict.IDENTICAL, "")
+        return Finding(Verdict.WRONG, f"{step.lone_dump}{change.brought[0]}", faults=change.brought)
+    if step.lone_dump:
+        return Finding(Verdict.UNCHECKED, "only its memory and order are looked at")
     finding = _judge_values(step, given, exhaustive)
     if finding.verdict is Verdict.WRONG and change.remaining:
         return Finding(Verdict.UNCHECKED, "values change, which an earlier fault may explain")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -22,15 +22,15 @@ class MachineChange(NamedTuple):
     """Whether there were any leaves to look at."""
 
 
-def machine_changes(arch: str | None) -> Callable[[Path | None, Path], MachineChange]:
+def machine_changes(arch: str | None) -> Callable[[Sequence[Path], Path], MachineChange]:
     """A function that compares the dumps before and after a step. It reads each file once."""
 
     @lru_cache(2)
     def report(path: Path) -> Report:
         return check(read_unverified(read_text(path), "json", str(path), arch, machine=True))
 
-    def change(before: Path | None, after: Path) -> MachineChange:
-        earlier = _faults(report(before)) if before else []
+    def change(before: Sequence[Path], after: Path) -> MachineChange:
+        earlier = [each for path in before for each in _faults(report(path))]
         faulty = {each.scope for head in earlier for each in (head, *head.others)}
         now = report(after)
         brought = [each for each in _faults(now) if each.scope not in faulty]

@@ -17,7 +17,8 @@ from xdsl.passes import ModulePass
 from ...dialects import new_context, verify
 from ...formats import extension_of, load
 from ...formats.pypto import DumpStep, dump_steps
-from ...formats.pypto.files import pass_order
+from ...formats.pypto.files import after_dumps, pass_order
+from ...formats.pypto.folders import PROGRAM
 from ...numerics.errors import AscendError
 from ...transforms.base import AscendPass, Contract
 from .contracts import Licence
@@ -26,6 +27,8 @@ from .machine import MachineChange, machine_changes
 
 _PYPTO_CONTRACTS = {"AutoCast": Contract.EXCESS_PRECISION, "ExpandFunction": Contract.REASSOCIATES}
 _PYPTO_NUMBERS = {"AutoCast": 1, "ExpandFunction": 4}
+_FIRST_DUMP = "the first dump is at fault, by this pass or an earlier one: "
+_LAST_DUMP = "it has a fault that no dump of a pass has: "
 _AUTOFUSE_FILE = re.compile(r"ascgraph_(\d+)_(.+)_([A-Za-z][A-Za-z0-9]*)_\d+\.txt", re.IGNORECASE)
 _EARLY_STAGE = re.compile("BeforeOptimize|PreProcess|DtypeConsistency|GraphPass")
 """Up to these stages autofuse may drop roundings. After them it may reorder sums."""
@@ -43,8 +46,8 @@ class Step:
     is_unchanged: Callable[[], bool] = lambda: False
     """Whether that is plain without reading the graphs."""
     machine: Callable[[], MachineChange] | None = None
-    is_start: bool = False
-    """It stands for all before the first dump, and is reported only if that is at fault."""
+    lone_dump: str = ""
+    """Set if it looks at one dump and at no values, and so is reported only for a fault."""
 
 
 def applied(rewrite: ModulePass, module: ModuleOp) -> ModuleOp:
@@ -122,9 +125,11 @@ def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
             if each.function != function:
                 function, first = each.function, partial(read, each.before)
                 side, _, name, *_ = each.before.name.split("_")
-                start = partial(change, None, each.before)
+                start = partial(change, [], each.before)
                 name = name if side == "After" else f"before {name}"
-                yield Step(name, Licence(), first, first, function, machine=start, is_start=True)
+                yield Step(
+                    name, Licence(), first, first, function, machine=start, lone_dump=_FIRST_DUMP
+                )
             yield Step(
                 each.name,
                 _licence(each),
@@ -132,10 +137,16 @@ def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
                 partial(read, each.after),
                 each.function,
                 is_unchanged=partial(_have_same_bytes, each.before, each.after),
-                machine=partial(change, each.before, each.after),
+                machine=partial(change, [each.before], each.after),
             )
             if not _have_same_bytes(each.after, earlier or each.before):
                 earlier = each.after
+        if (program := run / PROGRAM).is_file():
+            last = {function: path for function, _, _, path in after_dumps(run)}
+            final, end = partial(read, program), partial(change, list(last.values()), program)
+            yield Step(
+                PROGRAM, Licence(), final, final, "the program", machine=end, lone_dump=_LAST_DUMP
+            )
 
 
 def _licence(step: DumpStep) -> Licence:
