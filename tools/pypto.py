@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -48,6 +50,7 @@ def on_cpu(
     programs = _programs.setdefault(kernel, {})
 
     @wraps(kernel._original_func)
+    @_without_collections()
     def run(*args: Any, **kwargs: Any) -> None:
         call = Call.of(kernel, args, kwargs)
         try:
@@ -68,6 +71,18 @@ def on_cpu(
         programs[key].run(call)
 
     return run
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A graph stays alive, and walking torch's objects for garbage costs a first call 0.6 s."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _signature(call: Call) -> list[Hashable]:
@@ -115,7 +130,7 @@ class _Program:
             if name.removeprefix(ARG_PREFIX) in tensors
         }
         for note in self._guard.require_sound(arrays, shapes) if self._guard else ():
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(note, stacklevel=4)
         results = kernel.run([arrays[each.name] for each in kernel.inputs], None, shapes)
         for output, result in zip(kernel.outputs, results, strict=True):
             encodings(output.accept_destination(arrays[output.name]))[...] = encodings(result)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain
 
 from ...dialects.ascend.sizes import (
+    FUNCTIONS,
     LOOKUPS,
     Bindings,
     Expr,
@@ -18,30 +19,40 @@ from ...dialects.ascend.sizes import (
 from ...dialects.machine.ops import RootOp
 from ...numerics.errors import AscendError
 
+_PLAIN = frozenset("+ * min max floordiv eq ne lt le gt ge".split())  # noqa: SIM905
 _MOST_EVALUATIONS, _MOST_STATES = 200_000, 64
 
 
 class State:
     """Gives the value of a size, or what is left of it without the names that are not bound."""
 
-    def __init__(self, bindings: Bindings) -> None:
-        self.bindings = bindings
+    def __init__(self, bindings: Bindings, outer: State | None = None, added: str = "") -> None:
+        """`outer` has the same bindings but for `added`, and answers where that does not matter."""
+        self.bindings, self._outer, self._added = bindings, outer, added
         self._known: dict[Expr, Size] = {}
 
     def __call__(self, size: Size) -> Size:
         if isinstance(size, int):
             return size
+        if self._outer and self._added not in size.symbols:
+            return self._outer(size)
         if size not in self._known:
-            self._known[size] = size
-            with suppress(AscendError):  # The run itself reports a division by zero and the like.
+            try:
                 self._known[size] = self._value(size)
+            except (AscendError, ZeroDivisionError):  # The run itself reports those.
+                self._known[size] = size
         return self._known[size]
 
     def _value(self, size: Expr) -> Size:
         if not size.args:
             return value if isinstance(value := self.bindings.get(size.name), Size) else size
         if size.op not in LOOKUPS:
-            return apply(size.op, *map(self, size.args))
+            args = [self(each) for each in size.args]
+            if size.op in _PLAIN and all(
+                type(each) is int for each in args
+            ):  # `apply` takes far longer.
+                return int(FUNCTIONS[size.op][1](*args))
+            return apply(size.op, *args)
         table, *position = size.args
         lookup = apply(size.op, table, *map(self, position))
         with suppress(AscendError):
@@ -88,7 +99,7 @@ class Iterations:
             if self._work_left < 0:
                 self.is_complete = False
                 return
-            state = outer if value is None else State({**outer.bindings, name: value})
+            state = outer if value is None else State({**outer.bindings, name: value}, outer, name)
             if state(self._conditions[level]) != 0:
                 yield from self._states(level + 1, state)
 
