@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,6 +19,7 @@ from ..interpreters.kernel import EngineName, OnUndefined
 from ..interpreters.numpy_backend import encodings
 from ..numerics.arrays import as_array
 from ..numerics.errors import AscendError
+from ..numerics.garbage import without_collections
 from ..validation.machine import RunGuard, guard_of
 from .pypto_compiler import Call, compiling, is_cached, kernel_class, place_of_kernel
 
@@ -50,7 +49,7 @@ def on_cpu(
     programs = _programs.setdefault(kernel, {})
 
     @wraps(kernel._original_func)
-    @_without_collections()
+    @without_collections()
     def run(*args: Any, **kwargs: Any) -> None:
         call = Call.of(kernel, args, kwargs)
         try:
@@ -71,18 +70,6 @@ def on_cpu(
         programs[key].run(call)
 
     return run
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """A graph stays alive, and walking torch's objects for garbage costs a first call 0.6 s."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _signature(call: Call) -> list[Hashable]:

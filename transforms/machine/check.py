@@ -12,6 +12,7 @@ from ...dialects.ascend.places import OpError, place_of
 from ...dialects.ascend.sizes import Bindings
 from ...dialects.machine.ops import CallOp, LeafOp, RootOp, Stage
 from ...numerics.errors import AscendError, Fault, Faults
+from ...numerics.garbage import without_collections
 from ..base import AscendPass, parse_bind, report
 from .findings import Finding, Report, grouped
 from .leaves import LeafCheck
@@ -37,6 +38,7 @@ def place_of_finding(finding: Finding) -> str | None:
     return next(filter(None, places), None) or place_of(finding.parties[0].op)
 
 
+@without_collections()
 def check(module: ModuleOp, bindings: Bindings | None = None, *, arguments: bool = True) -> Report:
     """Check a module of the `machine` dialect, at the sizes that `bindings` tell.
 

@@ -1,0 +1,17 @@
+"""Pausing Python's collector of cycles, for work whose objects all stay alive."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Each collection would walk the whole graph again, and torch's objects if it is loaded."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
