@@ -27,7 +27,7 @@ from .semantics.scheduled.geometry import Geometry, has_loops
 # Seconds, as measured on one core. Only their ratios matter.
 _NUMPY_PER_ELEMENT, _NUMPY_PER_PRODUCT, _NUMPY_PER_OP = 2e-9, 4e-10, 3e-5
 _JIT_IMPORTS, _JIT_START, _JIT_PER_OP = 0.15, 0.02, 3e-4
-_JIT_PER_OP_IN_LOOP = 3e-3
+_JIT_PER_OP_IN_LOOP = 1e-3
 _CASES_KEPT = 256
 
 

@@ -21,8 +21,7 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
     last, size = len(kept), math.prod(kept)
     steps = [each.access.steps for each in inputs]
     by_column = bool(kept) and sum(s[-2] == 1 for s in steps) > sum(s[-1] == 1 for s in steps)
-    standing = output._replace(access=Access(output.access.offset, (*output.access.steps[:-1], 0)))
-    whole_nest = replace(nest, operands=(*inputs, standing))
+    whole_nest = nest
     nest = replace(nest, column_combiner=combiner) if by_column else _along_rows(nest, combiner)
 
     if isinstance(length, Bounded) and length > BLOCK:  # One kernel takes the blocks in turn.

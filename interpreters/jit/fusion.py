@@ -205,7 +205,8 @@ class Fuser:
         """A nest that stores `operand` where its reduction goes, with one reduced loop, last."""
         extents = operand.shape
         steps = (*row_major(extents[:kept]), *(0,) * (len(extents) - kept))
-        stores = [_store(operand, target, Layout(extents, 0, steps))]
+        standing = Operand(target, operand.dtype, Access(0, steps))
+        stores = [Store(operand, Access(0, row_major(extents)), standing)]
         while True:
             body = Body(extents, self.first_serial, may_reduce=False, may_cut=False)
             try:

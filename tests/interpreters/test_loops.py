@@ -337,3 +337,16 @@ def test_a_long_row_of_varying_length_reduces_into_one_element():
     memory = np.zeros((8192, 1), np.int32)
     kernel(np.arange(8192, dtype=np.int32)[None], 5000, out=memory[:1])
     assert memory[0] == -4999 and not memory[1:].any()
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_long_row_of_varying_length_is_sorted(rows):
+    graph = f"""
+        func.func @best(%x: tensor<{rows}x8192xf32>, %n: index) -> tensor<{rows}x8xf32> {{
+          %row = tile.view %x valid [{rows}, %n] : tensor<{rows}x8192xf32>
+          %values, %places = tile.topk %row k 8 axis 1
+          return %values : tensor<{rows}x8xf32>
+        }}"""
+    x = np.random.default_rng(0).normal(size=(rows, 8192)).astype(np.float32)
+    for n in (8192, 2687, 9):
+        assert np.array_equal(run(graph, x, n, engine="jit")[0], -np.sort(-x[:, :n])[:, :8])
