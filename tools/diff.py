@@ -116,9 +116,7 @@ def _diff(options: argparse.Namespace) -> int:
         with stopping_at_once(), reporting("a step", options.source):
             for number, step in enumerate(steps, 1):
                 _progress(f"step {number}{total}")
-                finding = judge(step, given, exhaustive=options.exhaustive)
-                if finding.faults or not step.lone_dump:
-                    results.append(Result.of(step, finding))
+                results.append(Result.of(step, judge(step, given, exhaustive=options.exhaustive)))
     finally:
         _progress("")
     for note in unused[0] if unused and all(unused) else ():

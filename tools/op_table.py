@@ -142,7 +142,8 @@ def _sections(name: str) -> Iterator[str]:
 
 def page() -> str:
     clauses = ", ".join(f"`{name}`" for name in TileOp.clauses())
-    sections = (section for name in all_dialects() for section in _sections(name))
+    names = (name for name in all_dialects() if name != "machine")  # Its ops compute no values.
+    sections = (section for name in names for section in _sections(name))
     return "\n\n".join((_INTRODUCTION.format(tile_clauses=clauses), *sections)) + "\n"
 
 

@@ -1,5 +1,6 @@
 """The arrays that `ascend-run` gives a graph: from files, from values, random, or zeros."""
 
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -47,9 +48,15 @@ def looked_into(
     names: Sequence[str], files: Mapping[str, str], shapes: Shapes
 ) -> dict[str, np.ndarray]:
     """Bindings for those of a PyPTO kernel's arguments `names` that have a file or a shape."""
-    tensors = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
+    tensors = {name: _shaped(shape) for name, shape in shapes.items()}
     tensors |= {name: _table(name, text, shapes) for name, text in files.items() if name in names}
     return {ARG_PREFIX + name: tensors[name] for name in names if name in tensors}
+
+
+def _shaped(shape: Shape) -> np.ndarray:
+    """Zeros that take no memory, for where only a shape matters."""
+    TENSOR_BYTES.check(math.prod(filter(None, shape)), f"the shape {format_list(shape)}")
+    return np.broadcast_to(np.int8(0), shape)
 
 
 def _table(name: str, text: str, shapes: Shapes) -> np.ndarray:
@@ -75,8 +82,8 @@ def gather_inputs(
     known = _known_shapes(kernel.inputs, parameters, whole)
     if RANDOM in texts or None in known:
         stand_ins = [
-            np.broadcast_to(np.int64(0), shape) if x is None and shape is not None else x
-            for x, shape in zip(whole, known, strict=True)
+            _shaped(shape) if x is None and shape is not None and each.fixed_shape is None else x
+            for each, x, shape in zip(kernel.inputs, whole, known, strict=True)
         ]
         needs = find_needs(kernel, loop, stand_ins).inputs
     else:

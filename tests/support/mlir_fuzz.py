@@ -82,7 +82,10 @@ def _content(module):
     """The same whether a clause that has its default is written or not."""
 
     def clauses(op):
-        return [getattr(op, name) for name in op.clauses()] if hasattr(op, "clauses") else []
+        if not hasattr(op, "clauses"):
+            return []
+        stored = op.size_clauses() if op.index_operands else ()  # They name values by position.
+        return [op.properties.get(x) if x in stored else getattr(op, x) for x in op.clauses()]
 
     return [(op.name, op.result_types, op.attributes, repr(clauses(op))) for op in module.walk()]
 

@@ -54,8 +54,6 @@ def judge(step: Step, given: Given | None = None, *, exhaustive: bool = False) -
         change = MachineChange([], [], {"its machine form": str(error)})
     if change.brought:
         return Finding(Verdict.WRONG, f"{step.lone_dump}{change.brought[0]}", faults=change.brought)
-    if step.lone_dump:
-        return Finding(Verdict.UNCHECKED, "only its memory and order are looked at")
     finding = _judge_values(step, given, exhaustive)
     if finding.verdict is Verdict.WRONG and change.remaining:
         return Finding(Verdict.UNCHECKED, "values change, which an earlier fault may explain")

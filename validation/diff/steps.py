@@ -98,7 +98,8 @@ def file_step(
 
 def folder_steps(folder: str, arch: str | None, function: str | None) -> list[Step]:
     """Those of every PyPTO or autofuse compilation under `folder`, in the order of running."""
-    steps = [*_pypto_steps(Path(folder), arch), *_autofuse_steps(Path(folder), arch)]
+    pypto = (x for x in _pypto_steps(Path(folder), arch) if not x.lone_dump or _is_at_fault(x))
+    steps = [*pypto, *_autofuse_steps(Path(folder), arch)]
     if not steps:
         cause = "it holds neither PyPTO's Before_*.json and After_*.json, nor two ascgraph_*.txt"
         raise AscendError(cause, folder)
@@ -147,6 +148,13 @@ def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
             yield Step(
                 PROGRAM, Licence(), final, final, "the program", machine=end, lone_dump=_LAST_DUMP
             )
+
+
+def _is_at_fault(step: Step) -> bool:
+    try:
+        return bool(step.machine and step.machine().brought)
+    except AscendError:  # The steps that read the same dumps say so.
+        return False
 
 
 def _licence(step: DumpStep) -> Licence:
