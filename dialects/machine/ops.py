@@ -18,6 +18,7 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsolatedFromAbove, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
+from ..ascend.attributes import parse_optional_value
 from ..ascend.base import AscendOp
 from ..ascend.clauses import Choice, Flag, Int, Sizes, Text
 from ..ascend.sizes import Expr
@@ -167,11 +168,12 @@ class Linking(AscendOp):
 
     def _parse_operands(self, parser: Parser) -> None:
         def values() -> list[SSAValue]:
-            parse = parser.parse_optional_operand
-            return (
-                parser.parse_optional_undelimited_comma_separated_list(parse, parser.parse_operand)
-                or []
-            )
+            found = list(filter(None, [parse_optional_value(parser)]))
+            while found and parser.parse_optional_punctuation(","):
+                found.append(
+                    parser.expect(lambda: parse_optional_value(parser), "expected a value")
+                )
+            return found
 
         self.subject = parser.parse_str_literal()
         reads = values()

@@ -18,7 +18,7 @@ from ascend_xdsl.tools.run import main as ascend_run
 from ascend_xdsl.transforms.machine.check import MachineFault
 
 SOUND = ("attention", "loop_rows", "many_tiles", "mlp_chain", "spill_ub", "topk")
-HOMES = {"moved spill": "spill_ub", "moved work space": "topk"}
+HOMES = {"moved spill": "spill_ub", "moved work space": "attention"}
 EXAMPLE = ROOT / "examples" / "running_sum" / "program.json"
 
 
