@@ -122,7 +122,7 @@ class Indices:
         raise AscendError(f"a loop or a branch needs the size {size}, which only a device knows")
 
     def _truth(self, size: Size) -> SSAValue:
-        op, arguments = (size.op, size.args) if isinstance(size, Expr) else ("", ())
+        op, arguments = (size.op, size.args) if isinstance(size, Expr) else ("ne", (size, 0))
         if op in ("and", "or"):
             kind = arith.AndIOp if op == "and" else arith.OrIOp
             return self.add(kind(*map(self._truth, arguments))).result  # pyright: ignore[reportArgumentType]
