@@ -216,7 +216,7 @@ class BodyBuilder:
         ):
             name_value(result, node.inputs[0].given_name)
         else:
-            result.name_hint = f"t{abs(tensor.magic)}"
+            result.name_hint = tensor.name_hint
         if is_write and (outcast := self.outcasts.get(tensor.storage)):
             self.memory[outcast] = result
             self.in_memory.add(tensor)

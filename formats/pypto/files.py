@@ -22,6 +22,7 @@ LOST = "Unsupported type"
 """What the JSON has in the place of an attribute that is an expression or a list of constants."""
 
 _VERSION = "2.0"
+_NAME = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)")
 _PART = re.compile(r"(_ROOT|_LEAF_program_id_\d+_\d+)$")
 _RUNS_FIRST, _RUNS_LAST = ("LoopUnroll", "FunctionUnroll"), ("DynAttrToStatic",)
 
@@ -105,21 +106,42 @@ class Dump:
         return Twins(twin_files(self.path, is_program=len(self.functions) > 1))
 
 
-def pass_order(name: str, number: int) -> tuple[int, int]:
-    """Passes on the whole program count from 0 again, so their numbers alone do not place them."""
-    return (name in _RUNS_LAST) - (name in _RUNS_FIRST), number
+class PassDump(NamedTuple):
+    """What the name of a file such as `After_001_AutoCast_FUNCTION.json` tells."""
+
+    path: Path
+    is_after: bool
+    number: int
+    name: str
+    """That of the pass."""
+    function: str
+
+    @staticmethod
+    def at(path: Path) -> PassDump | None:
+        named = _NAME.fullmatch(path.stem)
+        return named and PassDump(path, named[1] == "After", int(named[2]), named[3], named[4])
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Passes on the whole program count from 0 again, so a number alone does not place one."""
+        return (self.name in _RUNS_LAST) - (self.name in _RUNS_FIRST), self.number
 
 
-def after_dumps(folder: Path) -> list[tuple[str, str, int, Path]]:
-    """The function, pass, number and path of each body's dump, in the order of running."""
-    found: list[tuple[str, str, int, Path]] = []
-    for path in folder.rglob("After_*.json"):
-        named = re.fullmatch(r"After_(\d+)_([^_]+)_(.+)", path.stem)
-        if named and not _PART.search(path.stem) and named[3] != "PROGRAM_ENTRY":
-            found.append((named[3], named[2], int(named[1]), path))
-    return sorted(
-        found, key=lambda x: (x[0].rpartition("_")[2].zfill(9), x[0], pass_order(*x[1:3]))
-    )
+def pass_dumps(folder: Path) -> list[PassDump]:
+    """Those under `folder`, but for the program's entry, in the order of their passes."""
+    found = filter(None, map(PassDump.at, folder.rglob("*.json")))
+    return sorted((x for x in found if x.function != "PROGRAM_ENTRY"), key=lambda x: x.order)
+
+
+def _after_dumps(folder: Path) -> list[PassDump]:
+    """Those of each body, without its root and leaves, in the order of running."""
+    found = (x for x in pass_dumps(folder) if x.is_after and not _PART.search(x.path.stem))
+    return sorted(found, key=lambda x: (x.function.rpartition("_")[2].zfill(9), x.function))
+
+
+def last_dumps(folder: Path) -> list[Path]:
+    """For each body, its dump after the last pass that has one."""
+    return list({each.function: each.path for each in _after_dumps(folder)}.values())
 
 
 class DumpStep(NamedTuple):
@@ -137,7 +159,7 @@ def dump_steps(folder: str | os.PathLike[str]) -> list[DumpStep]:
     """
     steps: list[DumpStep] = []
     latest: dict[str, Path] = {}
-    for function, name, _, after in after_dumps(Path(folder)):
+    for after, _, _, name, function in _after_dumps(Path(folder)):
         own = after.with_name(f"Before{after.name.removeprefix('After')}")
         if before := own if own.is_file() else latest.get(function):
             steps.append(DumpStep(name, function, before, after))

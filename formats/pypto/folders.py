@@ -8,13 +8,12 @@ from pathlib import Path
 from ...numerics.architectures import ARCHITECTURES, Architecture
 from ...numerics.errors import AscendError, unknown_name
 from ..files import read_text
-from .files import Dump, after_dumps, pass_order
+from .files import Dump, last_dumps, pass_dumps
 
 PROGRAM = "program.json"
 FIRST_STAGE = "input"
 """The stage before the first pass whose dumps are there."""
 _ONLY_ON_3510 = ("TuneTileOpSeqForVF", "TuneSyncForVF", "MixSubgraphSplit", "LoopaxesProc")
-_DUMP = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)\.json")
 
 
 def program_in(folder: Path) -> Path | None:
@@ -31,10 +30,9 @@ def latest_dumps(folder: str) -> list[str]:
     """The folder's `program.json`, or else the last dump of each of its functions."""
     if program := program_in(Path(folder)):
         return [str(program)]
-    latest = {function: path for function, _, _, path in after_dumps(Path(folder))}
-    if not latest:
+    if not (latest := last_dumps(Path(folder))):
         raise AscendError(f"it holds neither {PROGRAM} nor the After_*.json of a pass", folder)
-    return list(map(str, latest.values()))
+    return list(map(str, latest))
 
 
 def architecture_beside(dump: Path) -> Architecture | None:
@@ -51,15 +49,14 @@ class Stage:
     def __init__(self, folder: Path, name: str) -> None:
         """`name` is a pass, such as `AutoCast` or `Pass_01_AutoCast`, or else `FIRST_STAGE`."""
         passes: dict[str, dict[tuple[str, str], Path]] = {}
-        found = [(x, named) for x in folder.rglob("*_*.json") if (named := _DUMP.fullmatch(x.name))]
-        for path, named in sorted(found, key=lambda x: pass_order(x[1][3], int(x[1][2]))):
-            if named[4] != "PROGRAM_ENTRY":
-                passes.setdefault(named[3], {})[named[1], named[4]] = path
+        for each in pass_dumps(folder):
+            side = "after" if each.is_after else "before"
+            passes.setdefault(each.name, {})[side, each.function] = each.path
         if not passes:
             cause = "it holds no dumps of passes; compile with compile_debug_mode=1 to have stages"
             raise AscendError(cause, str(folder))
-        spellings = {each.lower(): ("After", each) for each in passes}
-        spellings[FIRST_STAGE] = "Before", next(iter(passes))
+        spellings = {each.lower(): ("after", each) for each in passes}
+        spellings[FIRST_STAGE] = "before", next(iter(passes))
         if (key := re.sub(r"^pass_\d+_", "", name.lower())) not in spellings:
             raise AscendError(unknown_name("stage", name, [FIRST_STAGE, *passes]), str(folder))
         self._side, self._pass = spellings[key]
@@ -67,6 +64,6 @@ class Stage:
 
     def dump_of(self, body: str) -> Dump:
         if (path := self._files.get((self._side, body))) is None:
-            cause = f"it holds no dump of {body} {self._side.lower()} {self._pass}"
+            cause = f"it holds no dump of {body} {self._side} {self._pass}"
             raise AscendError(cause, str(self._folder))
         return Dump(read_text(path), str(path))

@@ -163,10 +163,9 @@ class _KernelBuilder:
         for outcast, (storage, *_) in stored.items():
             if (first := first_outcasts.setdefault(storage, outcast)) is not outcast:
                 builder.share(outcast, first)
-            elif storage in self._values and not is_covered(body, outcast):
-                builder.start_from(outcast, self._values[storage])
             elif not is_covered(body, outcast):
-                builder.start_from(outcast, self.content(storage, storage.form or outcast))
+                held = self._values.get(storage)
+                builder.start_from(outcast, held or self.content(storage, storage.form or outcast))
         for outcast, value in builder.build().items():
             self._values.update(dict.fromkeys(stored[outcast], value))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,16 +17,24 @@ from ...numerics.errors import AscendError
 from .control import Branch, ControlReader, Loop, Step, kernel_in
 from .decode import decode
 from .fields import Fields
-from .files import Dump
+from .files import Dump, PassDump
+from .folders import PROGRAM
 from .machine_leaves import Leaf, read_leaf
 from .records import DumpedOp, Function, Tensor
 
 _ROOT, _LEAF = 2, 3
 """Values of `graphtype`."""
-_LATE_PASSES: Sequence[
-    str
-] = """SubgraphToFunction InferParamIndex SrcDstBufferMerge AddAlloc OoOSchedule
-    TuneTileOpSeqForVF RemoveAlloc CopyOutResolve InsertSync""".split()  # noqa: SIM905
+_LATE_PASSES: Sequence[str] = (
+    "SubgraphToFunction",
+    "InferParamIndex",
+    "SrcDstBufferMerge",
+    "AddAlloc",
+    "OoOSchedule",
+    "TuneTileOpSeqForVF",
+    "RemoveAlloc",
+    "CopyOutResolve",
+    "InsertSync",
+)
 """In order, up to the one that makes a leaf final."""
 _GLOBAL = 15
 
@@ -43,12 +50,12 @@ def read_machine(dump: Dump) -> ModuleOp:
 
 def _stage(dump: Dump, leaf: Fields) -> Stage:
     """The file's name tells, since a leaf whose flags are lost must not pass for an early one."""
-    named = re.match(r"(Before|After)_\d+_([^_]+)_", dump.path.name)
-    if named and named[2] in _LATE_PASSES:
-        done = _LATE_PASSES[: _LATE_PASSES.index(named[2]) + (named[1] == "After")]
+    named = PassDump.at(dump.path)
+    if named and named.name in _LATE_PASSES:
+        done = _LATE_PASSES[: _LATE_PASSES.index(named.name) + named.is_after]
         if "InsertSync" not in done:
             return Stage.UNSYNCHRONISED if "OoOSchedule" in done else Stage.UNSCHEDULED
-    elif not named and dump.path.name != "program.json":
+    elif not named and dump.path.name != PROGRAM:
         tiles = (
             x for x in leaf.objects("tensors") if x.object("mem_type").values.get("asis") != _GLOBAL
         )
@@ -174,7 +181,7 @@ def _global_tensor(tensor: Tensor, is_given: bool) -> TensorOp:
         clauses["raw"] = tensor.extents()
     type_ = tensor_type(tensor.raw_shape, tensor.dtype)
     op = TensorOp(label=tensor.given_name, type=type_, **clauses)
-    op.result.name_hint = f"t{abs(tensor.magic)}"
+    op.result.name_hint = tensor.name_hint
     return op
 
 
@@ -211,5 +218,5 @@ def _reshapes_of_windows(dump: Dump, body: Fields) -> Iterator[Operation]:
 def _static_window(tensor: Tensor) -> TensorOp:
     place = {"buffer": tensor.storage, "raw": tensor.raw_shape, "at": tensor.fields.ints("offset")}
     op = TensorOp(memory=Memory.GM, type=tensor_type(tensor.shape, tensor.dtype), **place)
-    op.result.name_hint = f"t{abs(tensor.magic)}"
+    op.result.name_hint = tensor.name_hint
     return op

@@ -204,7 +204,7 @@ class _LeafReader:
     def _declare(self, tensor: Tensor, shape: Sequence[int | None], **clauses: Any) -> SSAValue:
         dtype = clauses.pop("dtype", tensor.dtype)
         op = TensorOp(memory=self._memory(tensor), type=tensor_type(shape, dtype), **clauses)
-        op.result.name_hint = f"t{abs(tensor.magic)}"
+        op.result.name_hint = tensor.name_hint
         self._ops.append(op)
         return op.result
 

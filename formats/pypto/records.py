@@ -48,6 +48,11 @@ class Tensor:
         return f"%{self.magic}"
 
     @property
+    def name_hint(self) -> str:
+        """That of its value in the IR, unless it has a better one."""
+        return f"t{abs(self.magic)}"
+
+    @property
     def given_name(self) -> str:
         """The name that the kernel's author gave it, if any."""
         return "" if self.symbol.startswith(_MADE_UP_NAMES) else self.symbol

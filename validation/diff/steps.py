@@ -16,8 +16,8 @@ from xdsl.passes import ModulePass
 
 from ...dialects import new_context, verify
 from ...formats import extension_of, load
-from ...formats.pypto import DumpStep, dump_steps
-from ...formats.pypto.files import after_dumps, pass_order
+from ...formats.pypto import dump_steps
+from ...formats.pypto.files import PassDump, last_dumps
 from ...formats.pypto.folders import PROGRAM
 from ...numerics.errors import AscendError
 from ...transforms.base import AscendPass, Contract
@@ -123,17 +123,18 @@ def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
     for run in sorted({folder if home == folder else _run_of(home, folder) for home in homes}):
         earlier, function = None, None
         for each in dump_steps(run):
+            before, after = PassDump.at(each.before), PassDump.at(each.after)
+            assert before and after
             if each.function != function:
                 function, first = each.function, partial(read, each.before)
-                side, _, name, *_ = each.before.name.split("_")
                 start = partial(change, [], each.before)
-                name = name if side == "After" else f"before {name}"
+                name = before.name if before.is_after else f"before {before.name}"
                 yield Step(
                     name, Licence(), first, first, function, machine=start, lone_dump=_FIRST_DUMP
                 )
             yield Step(
                 each.name,
-                _licence(each),
+                _licence(before, after),
                 partial(read_like, each.before, earlier),
                 partial(read, each.after),
                 each.function,
@@ -143,8 +144,7 @@ def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
             if not _have_same_bytes(each.after, earlier or each.before):
                 earlier = each.after
         if (program := run / PROGRAM).is_file():
-            last = {function: path for function, _, _, path in after_dumps(run)}
-            final, end = partial(read, program), partial(change, list(last.values()), program)
+            final, end = partial(read, program), partial(change, last_dumps(run), program)
             yield Step(
                 PROGRAM, Licence(), final, final, "the program", machine=end, lone_dump=_LAST_DUMP
             )
@@ -157,14 +157,12 @@ def _is_at_fault(step: Step) -> bool:
         return False
 
 
-def _licence(step: DumpStep) -> Licence:
+def _licence(before: PassDump, after: PassDump) -> Licence:
     """A step that starts from an earlier pass's dump also stands for the passes between."""
-    (side, first, earlier, *_), (_, last, *_) = (
-        x.name.split("_") for x in (step.before, step.after)
+    between = (
+        x for x, number in _PYPTO_NUMBERS.items() if before.order < (0, number) < after.order
     )
-    span = pass_order(earlier, int(first)), pass_order(step.name, int(last))
-    between = (name for name, number in _PYPTO_NUMBERS.items() if span[0] < (0, number) < span[1])
-    names = {step.name, *(between if side == "After" else ())} & _PYPTO_CONTRACTS.keys()
+    names = {after.name, *(between if before.is_after else ())} & _PYPTO_CONTRACTS.keys()
     return Licence.of(*map(_PYPTO_CONTRACTS.__getitem__, names), is_auto_cast="AutoCast" in names)
 
 
