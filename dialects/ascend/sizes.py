@@ -26,6 +26,8 @@ _MAX_BITS = 256
 _REMEMBERED = 1 << 15
 """So many results of each operation are kept. The tiles of a graph repeat a few expressions."""
 INFIX = ("/", "floordiv", "ceildiv", "mod")
+PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
+"""Each comparison of sizes, as MLIR and LLVM spell it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

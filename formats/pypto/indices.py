@@ -9,27 +9,18 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, UnknownLoc
+from xdsl.dialects.builtin import IntegerAttr, LocationAttr, UnknownLoc
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.ascend.index_operands import index_value
 from ...dialects.ascend.places import name_value
-from ...dialects.ascend.sizes import Expr, Size, Variable, apply
+from ...dialects.ascend.sizes import PREDICATES, Expr, Size, Variable, apply
 from ...dialects.ascend.types import static_shape
 from ...dialects.tile.extents import clamp
 from ...numerics.errors import AscendError
+from ...transforms.lowering.indices import INDEX, INDEX_OPS
 
 _Op = TypeVar("_Op", bound=Operation)
-_INDEX = IndexType()
-_ARITHMETIC: dict[str, Any] = {
-    "+": arith.AddiOp,
-    "*": arith.MuliOp,
-    "truncdiv": arith.DivSIOp,
-    "rem": arith.RemSIOp,
-    "min": arith.MinSIOp,
-    "max": arith.MaxSIOp,
-}
-_PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
 
 
 class Indices:
@@ -90,7 +81,7 @@ class Indices:
             raise AscendError(f"a size reads a tensor of rank {rank} with {len(position)} indices")
         indices, dtype = list(map(self._value, position)), table.type.element_type  # pyright: ignore[reportAttributeAccessIssue]
         number = self.add(tensor.ExtractOp(table, indices, dtype)).result
-        index = self.add(arith.IndexCastOp(number, _INDEX)).result
+        index = self.add(arith.IndexCastOp(number, INDEX)).result
         name_value(index, f"{table.name_hint}_item")
         return index_value(index)
 
@@ -111,13 +102,13 @@ class Indices:
 
     def _value(self, size: Size) -> SSAValue:
         if isinstance(size, int):
-            return self.add(arith.ConstantOp(IntegerAttr(size, _INDEX))).result
+            return self.add(arith.ConstantOp(IntegerAttr(size, INDEX))).result
         if isinstance(size, Variable):
             return size.source
-        if size.op in _ARITHMETIC:
-            kind = _ARITHMETIC[size.op]
+        if size.op in INDEX_OPS:
+            kind = INDEX_OPS[size.op]
             return reduce(lambda x, y: self.add(kind(x, y)).result, map(self._value, size.args))
-        if size.op in (*_PREDICATES, "not", "and", "or"):
+        if size.op in (*PREDICATES, "not", "and", "or"):
             return self.add(arith.SelectOp(self._truth(size), *map(self._value, (1, 0)))).result
         raise AscendError(f"a loop or a branch needs the size {size}, which only a device knows")
 
@@ -126,10 +117,10 @@ class Indices:
         if op in ("and", "or"):
             kind = arith.AndIOp if op == "and" else arith.OrIOp
             return self.add(kind(*map(self._truth, arguments))).result  # pyright: ignore[reportArgumentType]
-        if op not in _PREDICATES:
+        if op not in PREDICATES:
             op, arguments = ("eq", (arguments[0], 0)) if op == "not" else ("ne", (size, 0))
         left, right = map(self._value, arguments)
-        return self.add(arith.CmpiOp(left, right, _PREDICATES[op])).result
+        return self.add(arith.CmpiOp(left, right, PREDICATES[op])).result
 
 
 def _applied(op: str, arguments: tuple[Size, ...]) -> Size:

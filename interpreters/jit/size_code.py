@@ -6,11 +6,10 @@ from collections.abc import Callable
 from functools import reduce
 
 from ...dialects.ascend.intervals import INT64
-from ...dialects.ascend.sizes import Expr, Size, Variable, interval
+from ...dialects.ascend.sizes import PREDICATES, Expr, Size, Variable, interval
 from .ir import I1, I64, Function, Type, Value, constant
 from .recorder import NotCompilable
 
-_PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
 _WITH_FLAG = Type("{i64, i1}")
 TOO_LARGE = "has a size that does not fit in 64 bits"
 BY_ZERO = "divides by zero in a size"
@@ -72,7 +71,7 @@ class SizeCode:
             case "and" | "or":
                 holds = code.binary(size.op, *map(self.truth, size.args))
             case _:
-                holds = code.compare(_PREDICATES[size.op], *x)
+                holds = code.compare(PREDICATES[size.op], *x)
         return code.convert("zext", holds, "i64")
 
     def _exact(self, op: str, a: Value, b: Value, size: Expr) -> Value:

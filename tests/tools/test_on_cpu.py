@@ -225,6 +225,25 @@ def test_dynamic_tensors_that_a_transpose_fills_step_by_step(engine):
     assert torch.equal(results, (x.transpose(0, 1) + 1).expand(2, 6, 4, 8))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_dynamic_scratch_that_is_reshaped_in_place(engine):
+    @pypto.frontend.jit
+    def deepen(x: pypto.Tensor([DYNAMIC, 8], F32), out: pypto.Tensor([DYNAMIC, 1, 8], F32)):
+        rows = x.shape[0]
+        scratch = pypto.tensor([rows, 8], F32, "scratch")
+        for i in pypto.loop(rows):
+            pypto.set_vec_tile_shapes(1, 8)
+            pypto.assemble(pypto.view(x, [1, 8], [i, 0]) * 2.0, [i, 0], scratch)
+            deep = pypto.reshape(scratch, [rows, 1, 8], inplace=True)
+        for j in pypto.loop(rows):
+            pypto.set_vec_tile_shapes(1, 1, 8)
+            pypto.assemble(pypto.view(deep, [1, 1, 8], [j, 0, 0]) + 1.0, [j, 0, 0], out)
+
+    x, out = torch.randn(3, 8), torch.zeros(3, 1, 8)
+    on_cpu(deepen, engine=engine)(x, out)
+    assert torch.equal(out[:, 0], x * 2 + 1)
+
+
 def test_a_bound_that_an_earlier_loop_computes():
     @pypto.frontend.jit
     def some(n: pypto.Tensor([1, 8], I32), out: pypto.Tensor([8, 8], F32)):

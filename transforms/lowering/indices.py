@@ -12,7 +12,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.sizes import LOOKUPS, Expr, Size, apply, product, total
+from ...dialects.ascend.sizes import LOOKUPS, PREDICATES, Expr, Size, apply, product, total
 from ...numerics.errors import AscendError
 
 INDEX = IndexType()
@@ -28,7 +28,6 @@ INDEX_OPS: dict[str, Any] = {
     "bitand": arith.AndIOp,
 }
 _DIVISIONS = ("floordiv", "ceildiv", "truncdiv")
-_PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
 
 
 class Indices:
@@ -49,10 +48,10 @@ class Indices:
 
     def condition(self, size: Size) -> SSAValue:
         """Whether `size` is other than 0, as an `i1`."""
-        is_comparison = isinstance(size, Expr) and size.op in _PREDICATES
+        is_comparison = isinstance(size, Expr) and size.op in PREDICATES
         test = size if isinstance(size, Expr) and is_comparison else Expr("ne", (size, 0))
         left, right = (self[each] for each in test.args)
-        return self._emit(arith.CmpiOp(left, right, _PREDICATES[test.op]))
+        return self._emit(arith.CmpiOp(left, right, PREDICATES[test.op]))
 
     def __getitem__(self, size: Size) -> SSAValue:
         if size not in self._values:
@@ -73,7 +72,7 @@ class Indices:
             return self._leaf(size)
         if (simpler := _in_whole_numbers(size)) is not None:
             return self[simpler]
-        if size.op in _PREDICATES:
+        if size.op in PREDICATES:
             return self._emit(arith.SelectOp(self.condition(size), self[1], self[0]))
         if size.op == "select":
             condition, a, b = size.args
