@@ -19,12 +19,14 @@ from ..dialects.ascend.functions import (
     entry_point,
     function_name,
     input_names,
+    ops_needed_by,
     output_names,
     returned,
 )
 from ..dialects.ascend.places import blaming
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import first_writers
+from ..dialects.symbols import Symbols
 from ..numerics.arrays import as_array, in_native_order, present
 from ..numerics.errors import AscendError, unknown_name
 from ..numerics.float_mode import default_float_mode, host_flushes_subnormals
@@ -114,6 +116,11 @@ class Kernel:
     def evaluator(self, backend: Backend, observers: Sequence[Observer] = ()) -> Evaluator:
         """An evaluator for this kernel's module, which shares the kernel's analysis of it."""
         return Evaluator(backend, observers, self._analyses)
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        """The names that its sizes use."""
+        return Symbols.of(ops_needed_by(self.module, self.function))
 
     @cached_property
     def _jit(self) -> JitEngine:

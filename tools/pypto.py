@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..dialects.symbols import ARG_PREFIX, Symbols
+from ..dialects.symbols import ARG_PREFIX
 from ..formats import load
 from ..interpreters import Kernel, prepare
 from ..interpreters.kernel import EngineName, OnUndefined
@@ -100,8 +100,6 @@ def _argument_names(call: Call) -> list[str]:
 class _Program:
     def __init__(self, kernel: Kernel, guard: RunGuard | None) -> None:
         self._kernel, self._guard = kernel, guard
-        self._measured = sorted(Symbols.of(kernel.module.walk()).ranks)
-        """The arguments of which the kernel uses nothing but the shape."""
 
     def run(self, call: Call) -> None:
         kernel = self._kernel
@@ -111,9 +109,10 @@ class _Program:
             for each in (*kernel.inputs, *kernel.outputs)
         }
         _check_apart(arrays, [each.name for each in kernel.outputs])
+        # Of these arguments the kernel uses nothing but the shape.
         shapes = {
             name: np.broadcast_to(np.int8(0), tensors[name.removeprefix(ARG_PREFIX)].shape)
-            for name in self._measured
+            for name in kernel.symbols.ranks
             if name.removeprefix(ARG_PREFIX) in tensors
         }
         for note in self._guard.require_sound(arrays, shapes) if self._guard else ():

@@ -112,10 +112,14 @@ def compiling(kernel: Any, call: Call) -> Iterator[Compiled]:
                     raise
                 raise _failure(pypto, kernel, call, output) from None
         program = Path(program_of(str(output)))
-        # JSON has no infinities and no expressions, and pypto's text form has both.
-        if any(each in program.read_bytes() for each in (b"null", b"DYN_SCALAR")):
+        if _may_have_lost_constants(program.read_bytes()):
             program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
         yield Compiled(program, constants)
+
+
+def _may_have_lost_constants(dump: bytes) -> bool:
+    """JSON has no infinities and no expressions, and pypto's text form has both."""
+    return b"null" in dump or b"DYN_SCALAR" in dump
 
 
 def _compile(pypto: Any, kernel: Any, call: Call) -> None:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from xdsl.dialects import scf
 
-from ..dialects.ascend.functions import UNORDERED_KEY, function_name
+from ..dialects.ascend.functions import UNORDERED_KEY
 from ..dialects.ascend.sizes import NOT_BOUND
-from ..dialects.symbols import ARG_PREFIX, Symbols
+from ..dialects.symbols import ARG_PREFIX
 from ..formats.tensors import (
     SafetensorsFile,
     is_archive,
@@ -23,7 +23,6 @@ from ..interpreters import Kernel
 from ..interpreters.parameters import Parameter
 from ..numerics.dtypes import F64, I64
 from ..numerics.errors import AscendError, unknown_name
-from ..validation.diff.graphs import Graph
 from ..validation.runs import Sweep
 
 
@@ -46,7 +45,7 @@ def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
     """A note for each name that the graph lacks. It is no error: a pass may remove a size."""
     if not names:
         return []
-    known, own = _symbols(kernel).names, own_iterators(kernel)
+    known, own = kernel.symbols.names, own_iterators(kernel)
     return [
         f"--bind ignores '{name}': the graph runs that loop itself"
         if name in own
@@ -60,7 +59,7 @@ def own_iterators(kernel: Kernel) -> set[str]:
     """The names of the iterators of the graph's loops, which no size of it has as a symbol."""
     loops = [op for op in kernel.function.walk() if isinstance(op, scf.ForOp)]
     names = {loop.body.block.args[0].name_hint or "" for loop in loops}
-    return names and names.difference(_symbols(kernel).names)
+    return names.difference(kernel.symbols.names)
 
 
 @contextmanager
@@ -71,7 +70,7 @@ def listing_unbound(kernel: Kernel, loop: Sweep) -> Iterator[None]:
     except AscendError as error:
         if NOT_BOUND not in error.cause:
             raise
-        symbols = _symbols(kernel)
+        symbols = kernel.symbols
         forms = dict.fromkeys(symbols.ranks, "FILE") | dict.fromkeys(symbols.lost, "[LIST]")
         forms |= dict.fromkeys(symbols.plain, "VALUE")
         bound = {*kernel.bindings, *loop.ranges, *(each.name for each in kernel.inputs)}
@@ -80,10 +79,6 @@ def listing_unbound(kernel: Kernel, loop: Sweep) -> Iterator[None]:
         if iterators := sorted(symbols.iterators.intersection(missing)):
             flags += f", or run a whole loop with --bind {iterators[0]}=BEGIN:END"
         raise AscendError(f"{error.cause}; give {flags}", error.place) from None
-
-
-def _symbols(kernel: Kernel) -> Symbols:
-    return Symbols.of(Graph(kernel.module, function_name(kernel.function)).ops)
 
 
 def _bound_value(text: str) -> int | range | np.ndarray | None:
@@ -118,9 +113,13 @@ def assign(
             )
         else:
             unnamed.append(argument)
+
+    def required(positions: Sequence[int]) -> list[int]:
+        return [position for position in positions if not parameters[position].is_optional]
+
     left = [position for position in range(len(names)) if position not in assigned]
     if len(unnamed) < len(left) and not any(map(is_archive, unnamed)):
-        left = [position for position in left if not parameters[position].is_optional]
+        left = required(left)
     surplus = 0
     for number, text in enumerate(unnamed, 1):
         served = left[:1]
@@ -130,13 +129,11 @@ def assign(
             elif len(held := SafetensorsFile(text).names) > 1:
                 served = [position for position in left if names[position] in held] or served
             else:
-                served = [position for position in left if not parameters[position].is_optional][
-                    :1
-                ] or served
+                served = required(left)[:1] or served
         surplus += not served
         assigned |= dict.fromkeys(served, text)
         left = [position for position in left if position not in served]
-    left = [position for position in left if not parameters[position].is_optional]
+    left = required(left)
     if surplus or (left and (unnamed or (complete and option == "--input"))):
         listed = ", ".join(map(str, parameters)) or "none"
         problem = f"{surplus} too many" if surplus else f"nothing for '{names[left[0]]}'"
@@ -171,7 +168,7 @@ def measured_arguments(kernel: Kernel) -> list[str]:
     """The arguments of a PyPTO kernel that sizes look into, and that no binding gives yet."""
     return [
         name.removeprefix(ARG_PREFIX)
-        for name in _symbols(kernel).ranks
+        for name in kernel.symbols.ranks
         if name.startswith(ARG_PREFIX) and name not in kernel.bindings
     ]
 

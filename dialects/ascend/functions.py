@@ -59,6 +59,13 @@ def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
     return functions[roots[0]]
 
 
+def ops_needed_by(module: ModuleOp, function: Operation) -> list[Operation]:
+    """Those of `function`, after all the module's others if it calls anything."""
+    others = (op for op in module.ops if op is not function)
+    calls = any("callee" in op.properties for op in function.walk())
+    return [op for each in (*(others if calls else ()), function) for op in each.walk()]
+
+
 def check_order(owner: Operation) -> None:
     """Refuse a use before its definition, and so any cycle. xDSL's verifier lets both pass."""
     parent = owner.parent_op()

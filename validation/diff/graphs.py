@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.base import AscendOp
-from ...dialects.ascend.functions import blocks_of, function_name
+from ...dialects.ascend.functions import blocks_of, function_name, ops_needed_by
 from ...dialects.ascend.sizes import Bindings
 from ...dialects.tile.matmul import Matmul
 from ...interpreters import Kernel, prepare
@@ -74,9 +74,7 @@ class Graph:
 
     @cached_property
     def ops(self) -> list[Operation]:
-        others = (op for op in self.module.ops if op is not self.function)
-        calls = any("callee" in op.properties for op in self.function.walk())
-        return [op for each in (*(others if calls else ()), self.function) for op in each.walk()]
+        return ops_needed_by(self.module, self.function)
 
     @cached_property
     def compiled(self) -> Kernel | None:
