@@ -67,7 +67,7 @@ def check(module: ModuleOp, bindings: Bindings | None = None, *, arguments: bool
         if leaf.leaf.unchecked:
             result.unchecked[name] = leaf.leaf.unchecked
         if note := _STAGE_NOTES.get(leaf.leaf.stage):
-            result.notes[note] = 1
+            result.note(note)
     result.findings = grouped(found)
     return result
 

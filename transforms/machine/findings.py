@@ -124,8 +124,8 @@ class Finding:
 class Report:
     findings: list[Finding] = field(default_factory=list)
     """One for each cause, with the rest of its group as its `others`."""
-    notes: Counter[str] = field(default_factory=Counter)
-    """What may be a fault on a device, or has not been looked at, and how often it arises."""
+    notes: dict[str, None] = field(default_factory=dict)
+    """What may be a fault on a device, or has not been looked at, in the order of finding."""
     unchecked: dict[str, str] = field(default_factory=dict)
     """By the name of a leaf or a root, why it could not be checked."""
     peaks: dict[Memory, int] = field(default_factory=dict)
@@ -133,6 +133,14 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)
     spaces: dict[tuple[str, Memory], Sequence[Access]] = field(default_factory=dict)
     """The accesses of each scope to each memory that has addresses, for pictures."""
+
+    @property
+    def faults(self) -> list[Finding]:
+        """The findings but for holes, of which only a run can tell whether they matter."""
+        return [each for each in self.findings if not each.is_hole]
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
 
     def note_use(self, scope: str, accesses: Sequence[Access]) -> None:
         """Take in the accesses of `scope` to one memory."""

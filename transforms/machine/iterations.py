@@ -48,9 +48,8 @@ class State:
             return value if isinstance(value := self.bindings.get(size.name), Size) else size
         if size.op not in LOOKUPS:
             args = [self(each) for each in size.args]
-            if size.op in _PLAIN and all(
-                type(each) is int for each in args
-            ):  # `apply` takes far longer.
+            # On plain numbers, `apply` takes far longer.
+            if size.op in _PLAIN and all(type(each) is int for each in args):
                 return int(FUNCTIONS[size.op][1](*args))
             return apply(size.op, *args)
         table, *position = size.args

@@ -68,8 +68,8 @@ class LeafCheck:
         self._stage, self.order = leaf.stage, PipeOrder(self._ops, leaf.core, self._chip)
         self.findings = list(self._flag_faults())
         self.is_ordered = self._stage is Stage.FINAL and not self.order.stuck()
-        if self.order.early_sets:
-            report.notes[_EARLY_SET] += self.order.early_sets
+        if self.order.has_early_set():
+            report.note(_EARLY_SET)
 
     def _uses(self) -> Iterator[Use]:
         for position, op in enumerate(op for op in self._ops if isinstance(op, WorkOp)):
@@ -89,7 +89,7 @@ class LeafCheck:
             is_left = op.subject != "ASSEMBLE" and source.buffer != target.buffer
             if is_left and (earlier := written.get((target.memory, target.buffer))):
                 self._aliased[target.op] += earlier
-                self._report.notes[_STALE] = 1
+                self._report.note(_STALE)
             else:
                 self._aliased[target.op].append(source.op)
                 self._aliases.append(op)
@@ -124,13 +124,13 @@ class LeafCheck:
         source, (target, finish) = self.order.pipes[first][1], self.order.pipes[second]
         if earlier.mode is later.mode is Mode.WRITE and source in (target, finish):
             if not self.order.precedes(first, second):
-                self._report.notes[_WRITTEN_TWICE] = 1
+                self._report.note(_WRITTEN_TWICE)
             return None
         if self.order.rely_on(first, second):
             return None
         if self._lenient_order and self._lenient_order.rely_on(first, second):
             self.order.needed |= self._lenient_order.needed
-            self._report.notes[_ISSUE_ORDER] = 1
+            self._report.note(_ISSUE_ORDER)
             return None
         if source is target:
             return f"no barrier on {source.name}"
@@ -162,7 +162,7 @@ class LeafCheck:
             found.append(bounds_fault(self.name, access, self._chip))
         for space, accesses in spaces.items():
             self._report.note_use(self.name, accesses)
-            for each in space_faults(self.name, accesses, self.missing, self._report.notes):
+            for each in space_faults(self.name, accesses, self.missing, self._report):
                 if (cause := (Kind.MISPLACED, space)) in misplaced:
                     each.cause = cause
                 found.append(each)

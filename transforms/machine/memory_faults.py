@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
@@ -12,7 +11,7 @@ from ...dialects.ascend.attributes import format_list
 from ...dialects.machine.hardware import Memory
 from ...dialects.machine.ops import AliasOp
 from ...numerics.architectures import Architecture
-from .findings import Bytes, Finding, Kind, Party
+from .findings import Bytes, Finding, Kind, Party, Report
 from .spaces import Access, Mode, Shortfall, Space
 from .windows import Window
 
@@ -27,11 +26,11 @@ def party(access: Access, finishing: bool = False) -> Party:
 
 
 def space_faults(
-    scope: str, accesses: Sequence[Access], missing: Missing, notes: Counter[str]
+    scope: str, accesses: Sequence[Access], missing: Missing, report: Report
 ) -> list[Finding]:
     """A race or a blank that a wrong address brings about has the cause of that."""
     space = Space(accesses)
-    found = [*_content_faults(scope, space, notes), *_order_faults(scope, space, missing)]
+    found = [*_content_faults(scope, space, report), *_order_faults(scope, space, missing)]
     clashes = {each.cause for each in found if each.kind in (Kind.OVERWRITTEN, Kind.OVERLAP)}
     races = [each for each in found if each.kind is Kind.RACE]
     for each in races:
@@ -54,10 +53,10 @@ def _buffers(*accesses: Access) -> Hashable:
     return frozenset(each.window.tensor.buffer for each in accesses)
 
 
-def _content_faults(scope: str, space: Space, notes: Counter[str]) -> Iterator[Finding]:
+def _content_faults(scope: str, space: Space, report: Report) -> Iterator[Finding]:
     for shortfall in space.shortfalls():
         if shortfall.is_padding:
-            notes[_PADDING] = 1
+            report.note(_PADDING)
         elif shortfall.overwriter or not _is_spill(shortfall):
             yield _content_fault(scope, space, shortfall)
 

@@ -57,8 +57,6 @@ class PipeOrder:
         self.flags = defaultdict[Flag, list[FlagOp]](list)
         self.needed: set[Operation | None] = set()
         """The waits and barriers on which some order has been found to rely."""
-        self.early_sets = 0
-        """How many sets may fire before the last wait for the same flag has run."""
         self._queues = {pipe: deque[_Event]() for pipe in _PIPES}
         self._enqueue(ops, {x for x in _PIPES if x.finishes_in_order(core, chip)}, holds_issue)
         self._clocks: dict[Pipe, Clock] = {pipe: dict.fromkeys(_PIPES, 0) for pipe in _PIPES}
@@ -69,7 +67,6 @@ class PipeOrder:
         self._ranks: dict[Hashable, int] = {}
         while any([self._advance(pipe) for pipe in _PIPES]):  # noqa: C419
             pass
-        self._count_early_sets()
 
     def _enqueue(self, ops: Sequence[Operation], in_order: set[Pipe], holds_issue: bool) -> None:
         queues, seen = self._queues, Counter[Hashable]()
@@ -139,12 +136,15 @@ class PipeOrder:
             for each, count in news.items():
                 self._lessons[pipe, each].append(_Lesson(count, teacher, sync))
 
-    def _count_early_sets(self) -> None:
+    def has_early_set(self) -> bool:
+        """Whether a set may fire before the last wait for the same flag has run."""
         for flag, uses in self.flags.items():
             for number in range(1, len(uses) // 2):
                 if (flag, number) in self._sent and (flag, number - 1) in self._ranks:
                     _, clock = self._sent[flag, number]
-                    self.early_sets += clock[flag[1]] < self._ranks[flag, number - 1]
+                    if clock[flag[1]] < self._ranks[flag, number - 1]:
+                        return True
+        return False
 
     def stuck(self) -> list[WaitOp]:
         """The waits at which pipes stand for ever."""

@@ -68,7 +68,7 @@ class RootCheck:
             if x.use.mode is Mode.UPDATE and None in x.use.tensor.valid
         )
         if max(scatters.values(), default=0) > 1:
-            report.notes[_INDEXED] = 1
+            report.note(_INDEXED)
 
     def _passed(self, call: CallOp) -> Iterator[_Passed]:
         tensors = [*call.reads, *call.writes]
@@ -119,9 +119,9 @@ class RootCheck:
                 finding.sizes = sizes
                 yield finding
         if iterations.has_unknowns:
-            self._report.notes[_UNKNOWN] = 1
+            self._report.note(_UNKNOWN)
         if not iterations.is_complete:
-            self._report.notes[f"{self.name} has too many kinds of iteration to check them all"] = 1
+            self._report.note(f"{self.name} has too many kinds of iteration to check them all")
 
     def _split_buffers(self) -> Iterator[Finding]:
         """The shapes of one buffer must all start at one byte."""
@@ -169,12 +169,10 @@ class RootCheck:
                     x._replace(contents=None) if x.mode is Mode.READ else x for x in accesses
                 ]
             self._report.note_use(self.name, accesses)
-            yield from space_faults(self.name, accesses, self._missing, self._report.notes)
+            yield from space_faults(self.name, accesses, self._missing, self._report)
         if len(frames) > 1:
             label = frames[-1][0].window.tensor.label
-            self._report.notes[
-                f"blocks of {label} at offsets that are not known are not compared"
-            ] = 1
+            self._report.note(f"blocks of {label} at offsets that are not known are not compared")
 
     def _missing(self, earlier: Access, later: Access) -> str | None:
         assert earlier.call and later.call

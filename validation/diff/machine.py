@@ -23,23 +23,18 @@ class MachineChange(NamedTuple):
 
 
 def machine_changes(arch: str | None) -> Callable[[Sequence[Path], Path], MachineChange]:
-    """A function that compares the dumps before and after a step. It reads each file once."""
+    """A function that compares the dumps before and after a step. It keeps the last two reports."""
 
     @lru_cache(2)
     def report(path: Path) -> Report:
         return check(read_unverified(read_text(path), "json", str(path), arch, machine=True))
 
     def change(before: Sequence[Path], after: Path) -> MachineChange:
-        earlier = [each for path in before for each in _faults(report(path))]
+        earlier = [each for path in before for each in report(path).faults]
         faulty = {each.scope for head in earlier for each in (head, *head.others)}
         now = report(after)
-        brought = [each for each in _faults(now) if each.scope not in faulty]
-        remaining = [each for each in _faults(now) if each.scope in faulty]
+        brought = [each for each in now.faults if each.scope not in faulty]
+        remaining = [each for each in now.faults if each.scope in faulty]
         return MachineChange(brought, remaining, now.unchecked, bool(now.counts["leaves"]))
 
     return change
-
-
-def _faults(report: Report) -> list[Finding]:
-    """A hole that the graph has too is a matter of values."""
-    return [each for each in report.findings if not each.is_hole]

@@ -41,7 +41,7 @@ class RunGuard:
         if key in self._passed:
             return []
         report = check(self._module, used, arguments=False)
-        if faults := [each for each in report.findings if not each.is_hole]:
+        if faults := report.faults:
             raise MachineFault.of(faults, f"; {self._advice}")
         if len(self._passed) >= _RUNS_KEPT:
             self._passed.clear()
