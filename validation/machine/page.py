@@ -7,7 +7,7 @@ from html import escape
 
 from ...transforms.machine.findings import Finding, Party, Report
 from ...transforms.machine.spaces import Access, Mode
-from ..diff.page import STYLE
+from ..pages import facts_table, figure, opening
 from .report import Json, details, peak_rows, summary, sync_line
 
 _STYLE = """
@@ -33,29 +33,17 @@ def to_html(report: Report, rows: Json, subject: str) -> str:
     remarks = [f"Not checked: {x['function']}: {x['reason']}" for x in rows["unchecked"]]
     remarks += [f"Note: {note}" for note in rows["notes"]]
     remarks += [sync_line(rows).capitalize()] * (not findings)
-    verdict = rows["verdict"]
     return "\n".join(
         [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width">',
-            f"<title>ascend-check: {escape(subject)}</title><style>{STYLE}{_STYLE}</style>",
-            f'<h1><span class="verdict {verdict}">{verdict}</span> {escape(subject)}</h1>',
+            *opening("ascend-check", subject, rows["verdict"], _STYLE),
             f"<p>{escape(summary(rows).partition(' ')[2])}</p><p>{_LEGEND}</p>",
             *(_section(*each, n < _MOST_PICTURES) for n, each in enumerate(findings)),
-            f"<section><h2>Peak use</h2>{_table(peak_rows(rows))}",
+            f"<section><h2>Peak use</h2>{facts_table(peak_rows(rows))}",
             *(f"<p>{escape(each)}.</p>" for each in remarks),
             *(_figure(f"{x.title} in {name}", each) for (name, x), each in spaces[:_MOST_PICTURES]),
             "</section></html>\n",
         ]
     )
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    cells = (
-        f"<tr><th>{escape(label)}</th>{''.join(f'<td>{escape(x)}</td>' for x in rest)}</tr>"
-        for label, *rest in rows
-    )
-    return f'<table class="facts">{"".join(cells)}</table>'
 
 
 def _section(finding: Finding, row: Json, is_drawn: bool) -> str:
@@ -65,14 +53,14 @@ def _section(finding: Finding, row: Json, is_drawn: bool) -> str:
             finding.bytes.label or finding.bytes.memory.title, finding.accesses, finding
         )
     heading = f"<h2>{row['kind']}</h2><p>{escape(row['message'])}</p>"
-    return f"<section>{heading}{_table(details(row))}{picture}</section>"
+    return f"<section>{heading}{facts_table(details(row))}{picture}</section>"
 
 
 def _figure(caption: str, accesses: Sequence[Access], finding: Finding | None = None) -> str:
     shapes = "".join(_Plot(accesses, finding).shapes())
     size = f"0 0 {_LEFT + _WIDTH + 10} {_TOP + _HEIGHT + 22}"
-    title = f"<figcaption>{escape(caption[:1].upper() + caption[1:])}</figcaption>"
-    return f'<figure>{title}<svg viewBox="{size}" role="img">{shapes}</svg></figure>'
+    picture = f'<svg viewBox="{size}" role="img">{shapes}</svg>'
+    return figure(caption[:1].upper() + caption[1:], picture)
 
 
 def _text(text: str, x: float, y: float, kind: str = "") -> str:
