@@ -20,7 +20,7 @@ from ...interpreters import Kernel, prepare
 from ...interpreters.evaluator import Observer
 from ...interpreters.numpy_backend import NumpyBackend, encodings
 from ...numerics.casts.rules import part_of
-from ...numerics.dtypes import DType, dtype_of
+from ...numerics.dtypes import F64, DType, dtype_of
 from ...numerics.errors import AscendError
 from ..compare.differences import differing
 
@@ -78,8 +78,8 @@ class Graph:
 
     @cached_property
     def compiled(self) -> Kernel | None:
-        """For loops, which numpy is slow at. Not with a product, for the reason in `Plain`."""
-        if any(isinstance(op, Matmul) for op in self.ops):
+        """For loops, which numpy is slow at. Not with an f64 product, for the reason in `Plain`."""
+        if any(isinstance(op, Matmul) and op.accumulates_in is F64 for op in self.ops):
             return None
         has_loops = any(isinstance(op, scf.ForOp) for op in self.ops)
         if not has_loops:
