@@ -2,7 +2,6 @@
 
 import ast
 import json
-import tarfile
 from importlib.util import module_from_spec, spec_from_file_location
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ascend_xdsl.formats.tensors import read_tensor
 
 from .graphs import assert_same_bits
-from .optional import module, sample
+from .optional import module, sample, unpack_sample
 
 
 def imported(path, folder):
@@ -33,9 +32,7 @@ class Program:
         self.facts = json.loads((self.folder / "case.json").read_text())
 
     def unpacked(self, into):
-        with tarfile.open(self.folder / "dump.tar.gz") as archive:
-            archive.extractall(into, filter="data")
-        return into
+        return unpack_sample(self.folder / "dump.tar.gz", into)
 
     def tensors(self, role):
         return {

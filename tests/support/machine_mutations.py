@@ -6,7 +6,6 @@ PYTHONPATH=tests python -m support.machine_mutations 50
 import json
 import random
 import sys
-import tarfile
 import tempfile
 from collections import Counter
 from itertools import count
@@ -14,7 +13,7 @@ from pathlib import Path
 
 from ascend_xdsl.validation.diff.machine import machine_changes
 from support.hostile_pipes import CAPACITY, GLOBAL, is_at_fault, outcomes
-from support.optional import sample
+from support.optional import unpack_sample
 
 STATIC_SAMPLES = ("attention", "many_tiles", "mlp_chain", "spill_ub", "topk")
 PASSES = (
@@ -172,8 +171,7 @@ KINDS = {
 
 class Compilation:
     def __init__(self, name, folder):
-        with tarfile.open(sample(f"machine/{name}.tar.gz")) as archive:
-            archive.extractall(folder, filter="data")
+        unpack_sample(f"machine/{name}.tar.gz", folder)
         self.stages = [Stage(folder, each) for each in PASSES]
         self.expected = next(outcomes(*self.stages[-1].machine()))
 

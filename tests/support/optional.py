@@ -3,6 +3,7 @@
 import importlib
 import os
 import platform
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,13 @@ def sample(relative):
     if not path.exists():
         _missing(path)
     return path
+
+
+def unpack_sample(relative, into):
+    """The folder `into`, with the content of a sample archive."""
+    with tarfile.open(sample(relative)) as archive:
+        archive.extractall(into, filter="data")
+    return into
 
 
 def sample_names(folder, pattern="*/case.json"):

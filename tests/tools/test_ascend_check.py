@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import tarfile
 
 import pytest
 from support.commands import invoke
 from support.kernels import Program, imported
 from support.machine_mutations import KINDS, Compilation
-from support.optional import ROOT, module, sample, sample_names
+from support.optional import ROOT, module, sample, sample_names, unpack_sample
 
 from ascend_xdsl.formats import load, loads
 from ascend_xdsl.tools.check import main as ascend_check
@@ -23,14 +22,13 @@ EXAMPLE = ROOT / "examples" / "running_sum" / "program.json"
 
 
 def unpacked(name, into):
-    with tarfile.open(sample(f"machine/{name}.tar.gz")) as archive:
-        archive.extractall(into, filter="data")
+    unpack_sample(f"machine/{name}.tar.gz", into)
     return next(into.rglob("program.json")).parent
 
 
-def edited(folder, edit):
-    """A copy of the example, after `edit` on each of its leaves."""
-    program = json.loads(EXAMPLE.read_text())
+def edited(folder, edit, source=EXAMPLE):
+    """`folder` with a copy of the program `source`, after `edit` on each of its leaves."""
+    program = json.loads(source.read_text())
     for leaf in (each for each in program["functions"] if each["graphtype"] == 3):
         edit(leaf)
     (folder / "program.json").write_text(json.dumps(program))
@@ -115,10 +113,7 @@ def test_only_some_passes(tmp_path):
 
 def test_a_fault_that_only_the_program_has(tmp_path):
     folder = unpacked("loop_rows", tmp_path)
-    program = json.loads((folder / "program.json").read_text())
-    for function in program["functions"]:
-        without("BAR")(function)
-    (folder / "program.json").write_text(json.dumps(program))
+    edited(folder, without("BAR"), folder / "program.json")
     assert verdicts(folder) == {"program.json": "wrong"}
 
 
@@ -156,10 +151,7 @@ def test_every_buffer_at_one_address(tmp_path):
 
 def test_the_passes_of_a_folder_tell_the_architecture(tmp_path):
     folder = unpacked("attention", tmp_path)
-    program = json.loads((folder / "program.json").read_text())
-    for function in program["functions"]:
-        without("BAR.V")(function)
-    (folder / "program.json").write_text(json.dumps(program))
+    edited(folder, without("BAR.V"), folder / "program.json")
     assert report(folder)[0] == 1
     (folder / "Pass_35_TuneSyncForVF").mkdir()
     status, found = report(folder)

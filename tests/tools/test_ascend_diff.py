@@ -6,13 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support.commands import invoke
-from support.optional import sample, tool
+from support.optional import tool, unpack_sample
 
 from ascend_xdsl.tools.diff import main
 from ascend_xdsl.tools.lit import search_path
@@ -56,8 +55,7 @@ def faulty_run(tmp_path):
 
 
 def test_a_whole_run_changes_values_in_auto_cast_alone(tmp_path):
-    with tarfile.open(sample("pypto/whole_run.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_sample("pypto/whole_run.tar.gz", tmp_path)
     status, steps = verdicts(tmp_path)
     assert status == 0
     assert [each for each in steps if each[1] != "identical"] == [("AutoCast", "by-design")]

@@ -1,14 +1,13 @@
 """Dumps that PyPTO wrote, against outputs that PyTorch or numpy computed."""
 
 import json
-import tarfile
 from collections import Counter
 
 import ml_dtypes
 import numpy as np
 import pytest
 from support.graphs import assert_same_bits, run
-from support.optional import SAMPLES, sample, sample_names
+from support.optional import SAMPLES, sample, sample_names, unpack_sample
 from support.pypto import Case
 
 from ascend_xdsl.dialects.tile.base import TileOp
@@ -44,8 +43,7 @@ def test_each_stage_gives_the_expected_outputs(name):
 
 
 def test_every_pass_of_a_compilation_keeps_the_bits(tmp_path):
-    with tarfile.open(sample("pypto/whole_run.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_sample("pypto/whole_run.tar.gz", tmp_path)
     case, steps = Case("bf16_chain"), dump_steps(tmp_path)
     names = [step.name for step in steps]
     assert names[:2] + names[-2:] == [
