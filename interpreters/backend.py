@@ -25,7 +25,7 @@ from ..dialects.ascend.sizes import (
 )
 from ..numerics.casts.convert import convert
 from ..numerics.dtypes import BOOL, I64, U8, DType
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, CannotRun
 from ..numerics.modes import Mode
 from ..numerics.rounding import encode_number
 from ..numerics.subnormals import EXPONENT_BITS, flushed
@@ -91,7 +91,7 @@ class Backend(Primitives):
         names, values = op.constant_names(), self.constants(op.bound)
         if len(values) != len(names):
             example = ", ".join(["VALUE"] * len(names))
-            raise AscendError(
+            raise CannotRun(
                 f"has lost its constant{'s' * (len(names) > 1)} in the dump; "
                 f"give {'them' if len(names) > 1 else 'it'} with --bind '{op.bound}=[{example}]'"
             )

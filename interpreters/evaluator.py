@@ -13,7 +13,7 @@ from ..dialects.ascend.functions import body_of, callee_name, functions_in, retu
 from ..dialects.ascend.index_operands import index_value, placeholder
 from ..dialects.ascend.places import OpError
 from ..dialects.ascend.types import scalar_dtype
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, CannotRun
 from ..numerics.limits import NESTING
 from .aliasing import Aliasing, is_scalar
 from .backend import Backend, Tensor, Value
@@ -91,7 +91,7 @@ class Evaluator:
         if not self._functions and isinstance(module := call.get_toplevel_object(), ModuleOp):
             self._functions = functions_in(module)
         if (function := self._functions.get(callee_name(call) or "")) is None:
-            raise AscendError(f"calls @{callee_name(call)}, which has no body here")
+            raise CannotRun(f"calls @{callee_name(call)}, which has no body here")
         return function
 
     def run_block(self, block: Block, arguments: Sequence[Value]) -> list[Value]:

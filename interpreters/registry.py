@@ -7,7 +7,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from ..numerics.errors import AscendError
+from ..numerics.errors import CannotRun
 
 
 @singledispatch
@@ -16,7 +16,7 @@ def semantics(op: Operation, b: Any, *operands: Any) -> Any:
 
     Register one function for an op, or for the base class of a family.
     """
-    raise AscendError("cannot be run: what it computes is not defined here")
+    raise CannotRun("cannot be run: what it computes is not defined here")
 
 
 @singledispatch

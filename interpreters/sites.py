@@ -12,7 +12,7 @@ from ..dialects.ascend.base import AscendOp
 from ..dialects.ascend.index_operands import index_value
 from ..dialects.ascend.places import OpError, blame
 from ..dialects.ascend.sizes import Shape, Size
-from ..numerics.errors import AscendError, Fault
+from ..numerics.errors import AscendError, CannotRun, Fault
 
 
 class Site(NamedTuple):
@@ -37,7 +37,8 @@ class Site(NamedTuple):
         cause = f"{error}, in the iteration {known}" if known else str(error)
         for value in self.op.index_operands if isinstance(self.op, AscendOp) else ():
             cause = cause.replace(index_value(value).name, f"%{value.name_hint or 'index'}")
-        return blame(self.op, AscendError(cause))
+        kind = CannotRun if isinstance(error, CannotRun) else AscendError
+        return blame(self.op, kind(cause))
 
 
 def failure(message: str, sizes: Sequence[Size | Shape]) -> AscendError:

@@ -34,7 +34,7 @@ from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import destination_of
 from ..dialects.ascir.graph import GraphOp
 from ..numerics.arrays import present
-from ..numerics.errors import AscendError
+from ..numerics.errors import CannotRun
 from ..numerics.float_mode import default_float_mode
 from .aliasing import is_scalar, may_take_alone
 from .backend import Backend, Value
@@ -69,7 +69,7 @@ class _RoutingEvaluator(Evaluator):
         try:
             return _plain(interpreter.run_op(op, _presented(operands, op.operands)))
         except InterpretationError as error:
-            raise AscendError(f"cannot be run: {str(error).lower()}") from None
+            raise CannotRun(f"cannot be run: {str(error).lower()}") from None
         finally:
             interpreter.pop_scope()
 

@@ -22,6 +22,10 @@ class Fault(AscendError):
     """A well-formed graph that is wrong. The tools print it as one line, and exit with status 1."""
 
 
+class CannotRun(AscendError):
+    """An op whose meaning is not known here, or work past a limit. The graph is not at fault."""
+
+
 class Faults(AscendError):
     """Several errors, each with its own place."""
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from .errors import AscendError
+from .errors import AscendError, CannotRun
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Limit:
 
     def check(self, amount: int, what: str, place: str | None = None) -> None:
         if amount > self.value:
-            raise AscendError(f"{what} needs {amount} {self.unit}, {self.exceeded()}", place)
+            raise CannotRun(f"{what} needs {amount} {self.unit}, {self.exceeded()}", place)
 
     def exceeded(self) -> str:
         """The end of a message about an input that is past the limit."""

@@ -20,7 +20,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.exceptions import VerifyException
 
-from ...numerics.errors import AscendError
+from ...numerics.errors import AscendError, CannotRun
 
 
 class OpError(AscendError, VerifyException):
@@ -38,6 +38,10 @@ class OpError(AscendError, VerifyException):
         """The op stays behind, since it would take its whole module along."""
         rebuild, arguments, state = super().__reduce__()
         return rebuild, arguments, {**state, "op": None}
+
+
+class OpCannotRun(OpError, CannotRun):
+    """A `CannotRun` that has found its op."""
 
 
 class Located(IRDLOperation):
@@ -73,7 +77,8 @@ def blame(op: Operation, error: Exception) -> Exception:
     if isinstance(error, OpError) or not isinstance(error, AscendError | VerifyException):
         return error
     cause = str(error).replace("\n", " ")
-    return OpError(op, cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause)
+    kind = OpCannotRun if isinstance(error, CannotRun) else OpError
+    return kind(op, cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause)
 
 
 def location(file: str | None, line: int = 0, column: int = 0, name: str = "") -> LocationAttr:

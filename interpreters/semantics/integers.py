@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.sizes import Size, all_of, apply, at_most, interval
 from ...dialects.ascend.types import dtype_in, static_shape
-from ...numerics.errors import AscendError
+from ...numerics.errors import AscendError, CannotRun
 from ..backend import Backend, Tensor
 from ..registry import semantics
 
@@ -21,7 +21,7 @@ def _width(value: SSAValue) -> int:
     if isinstance(value.type, IndexType):
         return 64
     if not isinstance(value.type, IntegerType) or not 1 <= value.type.bitwidth <= 64:
-        raise AscendError(f"cannot be run on {value.type}, but only on integers of up to 64 bits")
+        raise CannotRun(f"cannot be run on {value.type}, but only on integers of up to 64 bits")
     return value.type.bitwidth
 
 

@@ -6,7 +6,7 @@ from ....dialects.ascend.types import dtype_in
 from ....dialects.ascir.convolution import ConvolutionOp
 from ....dialects.ascir.cube import CubeOp, ProductOp
 from ....numerics import maths
-from ....numerics.errors import AscendError
+from ....numerics.errors import CannotRun
 from ...backend import Backend, Tensor
 from ...bounds import broadcast_shape
 from ...registry import semantics
@@ -14,7 +14,7 @@ from ...registry import semantics
 
 def _finished(op: CubeOp, b: Backend, total: Tensor, bias: Tensor | None) -> Tensor:
     if op.offset_x:
-        raise AscendError(f"has offset_x {op.offset_x}, whose effect is not modelled")
+        raise CannotRun(f"has offset_x {op.offset_x}, whose effect is not modelled")
     if bias is not None:
         total = b.map(maths.add, [total, bias], b.dtype(total))
     if op.has_relu:

@@ -8,7 +8,7 @@ from ....dialects.ascir.scalars import before_broadcasts
 from ....dialects.ascir.types import tensor_of
 from ....numerics import maths
 from ....numerics.dtypes import F32, I32
-from ....numerics.errors import AscendError
+from ....numerics.errors import CannotRun
 from ...backend import Backend, Tensor
 from ...registry import semantics
 from ..element_maps import map_elements, map_flushing
@@ -28,7 +28,7 @@ def _pointwise(op: Pointwise, b: Backend, *operands: Tensor) -> Tensor:
     elif isinstance(op, Elementwise):
         result = map_elements(op, b, *values)
     else:
-        raise AscendError("cannot be run: it has no element function")
+        raise CannotRun("cannot be run: it has no element function")
     return b.broadcast(result, b.sizes(tensor_of(op.y).shape))
 
 

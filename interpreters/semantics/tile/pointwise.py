@@ -8,7 +8,7 @@ from ....dialects.tile.scalar import ScalarFirstOp
 from ....numerics.casts.convert import round_to_whole
 from ....numerics.casts.rules import ROUNDINGS, TILE_CASTS_THROUGH_I32
 from ....numerics.dtypes import F32, I32, I64
-from ....numerics.errors import AscendError
+from ....numerics.errors import AscendError, CannotRun
 from ...backend import Backend, Tensor
 from ...registry import semantics
 from ..element_maps import map_elements
@@ -28,7 +28,7 @@ def arithmetic_operand(op: pointwise.Pointwise, b: Backend, x: Tensor) -> Tensor
 @semantics.register
 def _pointwise(op: pointwise.Pointwise, b: Backend, *operands: Tensor) -> Tensor:
     if not isinstance(op, Elementwise):
-        raise AscendError("cannot be run: it has no element function")
+        raise CannotRun("cannot be run: it has no element function")
     values = [arithmetic_operand(op, b, x) for x in conformed(b, op.tensors, operands)]
     return with_valid_shape(op, b, map_elements(op, b, *values))
 

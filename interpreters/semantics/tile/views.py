@@ -11,7 +11,7 @@ from ....dialects.ascend.writes import is_continued
 from ....dialects.tile import lowered, opaque, views
 from ....dialects.tile.extents import clamp
 from ....numerics import maths
-from ....numerics.errors import AscendError
+from ....numerics.errors import AscendError, CannotRun
 from ...backend import Backend, Tensor
 from ...bounds import are_equal, common_block
 from ...registry import semantics
@@ -97,7 +97,7 @@ def _marker(op: lowered.Marker, b: Backend) -> tuple[Tensor, ...]:
 @semantics.register
 def _refuse(op: opaque.Opaque, b: Backend, *operands: Tensor) -> Tensor:
     opcode = f"{op.opcode} " if isinstance(op, opaque.UnknownOp) else ""
-    raise AscendError(f"{opcode}cannot be run: {op.REASON}")
+    raise CannotRun(f"{opcode}cannot be run: {op.REASON}")
 
 
 @semantics.register
@@ -108,4 +108,4 @@ def _refuse_call(op: opaque.CallOp, b: Backend, *operands: Tensor) -> Tensor:
     bodies = {call.callee for call in calls} & functions_in(module).keys()
     bodies -= {function_name(call.parent_op() or call) for call in calls}
     advice = f"; choose a body with --function: {', '.join(sorted(bodies))}" if bodies else ""
-    raise AscendError(f"cannot be run: {op.REASON}{advice}")
+    raise CannotRun(f"cannot be run: {op.REASON}{advice}")
