@@ -26,6 +26,9 @@ class Symbols:
     """The tensors of which elements are read, and not only extents."""
     lost: dict[str, int] = field(default_factory=dict[str, int])
     """For each binding that holds an op's lost constants, how many those are."""
+    constants: dict[int, None] = field(default_factory=dict[int, None])
+    """The integers in the expressions, in the order of their first use."""
+    _seen: set[Expr] = field(default_factory=set[Expr])
 
     @staticmethod
     def of(ops: Iterable[Any]) -> Symbols:
@@ -56,6 +59,9 @@ class Symbols:
             self.lost[op.bound] = len(op.constant_names())
 
     def _add(self, size: Expr) -> None:
+        if size in self._seen:
+            return
+        self._seen.add(size)
         arguments = size.args
         if size.op == "symbol":
             self.plain.add(size.name)
@@ -71,6 +77,8 @@ class Symbols:
         for each in arguments:
             if isinstance(each, Expr):
                 self._add(each)
+            elif size.op not in LOOKUPS:
+                self.constants[each] = None
 
 
 def names_in(root: Operation) -> list[str]:

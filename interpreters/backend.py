@@ -207,6 +207,10 @@ class Backend(Primitives):
         """The caller's own output, if `writer` starts the chain of writes that gives it."""
         return self.destinations.pop(writer, None)
 
+    def cleared(self, writer: Operation, shape: Shape, dtype: DType) -> Tensor:
+        """What the writes from `writer` on start from, if the caller has given no output: zeros."""
+        return self.zeros(shape, dtype)
+
     def output(self, x: Tensor, position: int) -> Tensor:
         """`x` as the caller gets it, for the output at `position`."""
         return x

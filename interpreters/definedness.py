@@ -25,7 +25,7 @@ from .backend import Backend, ResultType, Tensor
 from .holes import NO_HOLES, Holes
 
 _MOST_BOXES = 32
-_ABSORBED_BY_ZERO = (maths.multiply, maths.bitwise_and, maths.logical_and)
+ABSORBED_BY_ZERO = (maths.multiply, maths.bitwise_and, maths.logical_and)
 """On integers these give zero whatever the other operand is. On floats, that might be a NaN."""
 _NOWHERE = (1 << 63) - 1
 
@@ -266,7 +266,7 @@ class Tracking(Backend):
         function, values = element.function, list(map(value_of, operands))
         value = compute(element, values, shape)
         choices: Sequence[int] = getattr(function, "choices", ())
-        absorbs = function in _ABSORBED_BY_ZERO and not any(x.is_float for x in element.sources)
+        absorbs = function in ABSORBED_BY_ZERO and not any(x.is_float for x in element.sources)
         if absorbs:
             shadows = [self.shadow(self._used(each)) for each in operands]
             shadow = self.map(_unless_absorbed, [*values, *shadows], self.SHADOW)

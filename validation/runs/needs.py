@@ -35,6 +35,8 @@ class Need:
     """For an AscIR buffer, the least length that holds every view of it."""
     index_limit: int | None = None
     """The extent of the shortest axis that its values index, if they index any."""
+    gives_sizes: bool = False
+    """Whether its elements become sizes, offsets or bounds."""
 
     @property
     def size(self) -> int:
@@ -110,6 +112,8 @@ class _Probe(ShapeBackend):
 
     def element(self, x: Shaped, position: Shape) -> Size:
         self._limit(x, SMALL_SIZE)
+        for origin in x.origins:
+            self._needs[origin].gives_sizes = True
         return super().element(x, position)
 
     def read(self, buffer: Shaped, offset: Size, shape: Shape, strides: Shape) -> Shaped:

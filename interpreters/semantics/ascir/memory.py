@@ -41,8 +41,9 @@ def blank_buffer(b: Backend, first: memory.StoreOp, dtype: DType) -> Tensor:
     if (buffer := b.destination(first)) is not None:
         return buffer
     if (order := _memory_order(b, first)) is not None:
-        return b.zeros(b.sizes(first.view.shape[i] for i in order), dtype)
-    return b.zeros((apply("max", *(_span(b, each) for each in _stores_from(first))),), dtype)
+        return b.cleared(first, b.sizes(first.view.shape[i] for i in order), dtype)
+    length = apply("max", *(_span(b, each) for each in _stores_from(first)))
+    return b.cleared(first, (length,), dtype)
 
 
 def _stores_from(first: memory.StoreOp) -> Iterator[memory.StoreOp]:

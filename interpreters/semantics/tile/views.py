@@ -54,7 +54,7 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
         shape = valid_shape(op, b)
         if shape == b.shape(x) and not (any(offsets) or op.atomic or is_continued(op.result)):
             return x
-        into = b.zeros(shape, dtype) if op.atomic else b.undefined(shape, dtype)
+        into = b.cleared(op, shape, dtype) if op.atomic else b.undefined(shape, dtype)
     room = _room(op.result, held := b.shape(into))
     b.require_inside("writes", offsets, b.shape(x), room, (op.into or op.result).name_hint)
     if held != room:  # What lies beyond the valid block is dropped.
