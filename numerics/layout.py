@@ -49,6 +49,11 @@ def is_one_to_one(shape: Sequence[int], strides: Sequence[int]) -> bool:
     return True
 
 
+def without_repeats(x: np.ndarray) -> np.ndarray:
+    """`x` with extent 1 on each axis along which it is broadcast."""
+    return x[(*(slice(None) if step else slice(1) for step in x.strides), ...)]
+
+
 def gather(x: np.ndarray, indices: np.ndarray, *, axis: int) -> np.ndarray:
     """`torch.gather`: the result has the shape of `indices`."""
     return x[_positions(x, indices, axis)]
@@ -81,7 +86,7 @@ def stray_index(index: Values, extent: Values) -> Values:
 def _positions(x: np.ndarray, indices: np.ndarray, axis: int) -> tuple[Any, ...]:
     """What numpy's indexing takes. It is far quicker if it can move whole slices."""
     extent = x.shape[axis]
-    distinct = indices[tuple(slice(None) if step else slice(1) for step in indices.strides)]
+    distinct = without_repeats(indices)
     if indices.size and not -extent <= int(distinct.min()) <= int(distinct.max()) < extent:
         stray = stray_index(distinct, np.int64(extent)).max()
         index = stray.view(np.int64) if indices.dtype.kind == "i" else stray

@@ -7,24 +7,25 @@ import glob
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
 from ..formats import load
 from ..formats.files import check_not_read, replacing
 from ..numerics.architectures import as_architecture
-from ..numerics.errors import AscendError
+from ..numerics.errors import AscendError, unknown_name
 from ..transforms.base import Contract
 from ..transforms.pipelines import parse_passes
 from ..validation.diff.graphs import Graph
 from ..validation.diff.judge import Verdict, judge
-from ..validation.diff.page import to_html
-from ..validation.diff.report import Result, to_json, to_text
+from ..validation.diff.page import section, to_html
+from ..validation.diff.report import Json, Result, to_json, to_text
+from ..validation.diff.runner import for_each_step
+from ..validation.diff.settings import Given
 from ..validation.diff.shrinking import reduced_test
-from ..validation.diff.steps import Step, file_step, folder_steps, pipeline_steps
-from ..validation.diff.trials import Given
+from ..validation.diff.steps import Plan, Step, file_plan, folder_plan, pipeline_plan
 from .command import (
     BAD_INPUT,
     MISMATCH,
@@ -36,17 +37,27 @@ from .command import (
     reporting,
     stopping_at_once,
 )
-from .run_arguments import assign, check_seed, parse_bindings, paths_in, unused_bindings
-from .run_inputs import read_input
+from .run_arguments import (
+    assign,
+    check_seed,
+    is_archive,
+    parse_bindings,
+    paths_in,
+    split_inputs,
+    unused_bindings,
+)
+from .run_inputs import looked_into, read_input
 
+_T = TypeVar("_T")
 _CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:
-  identical   the same graph, or the same bits on every input tried
+  identical   the same bits: proved for all values, or else on every input tried
   by-design   different, and the step's contract explains every bit
   wrong       different in another way
   unchecked   the reason is given
 
-The status is 1 if a step is wrong, else 2 if one is unchecked or the input is bad, else 0.
+The status is 1 if a step is wrong or the first graph is at fault, else 2 if a step is
+unchecked or the input is bad, else 0.
 
 examples:
   ascend-diff output/                               every pass of a PyPTO or autofuse run
@@ -69,7 +80,11 @@ def _parser() -> argparse.ArgumentParser:
         help="what the second graph may do (default: exact); repeat it to allow both",
     )
     add("--arch", help="2201, 3510, ...; dumps do not record it")
-    add("--function", help="the function to check; in a folder, part of its name")
+    add(
+        "--function",
+        action="append",
+        help="the function to check, or one for each of two graphs; in a folder, part of its name",
+    )
     add(
         "--bind",
         action="append",
@@ -90,7 +105,8 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="try every input of an elementwise graph with up to 32 input bits",
     )
-    add("--strict", action="store_true", help="exit with 1 on a change by design too")
+    add("--strict", action="store_true", help="exit with 1 unless every step is proved identical")
+    add("--all", action="store_true", help="also list the steps that are proved identical")
     add("--json", action="store_true", help="print the verdicts and details as JSON")
     add("--html", metavar="OUT.html", help="write a page with pictures")
     add(
@@ -109,30 +125,68 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _diff(options: argparse.Namespace) -> int:
     _check_targets(options)
     unused = list[list[str]]()
-    steps, given = _steps(options), _given(options, unused)
-    total = f" of {len(steps)}" if isinstance(steps, list) else ""
-    results: list[Result] = []
-    try:
-        with stopping_at_once(), reporting("a step", options.source):
-            for number, step in enumerate(steps, 1):
-                _progress(f"step {number}{total}")
-                results.append(Result.of(step, judge(step, given, exhaustive=options.exhaustive)))
-    finally:
-        _progress("")
-    for note in unused[0] if unused and all(unused) else ():
+    given = _given(options, unused)
+    results: dict[int, Result] = {}
+
+    def work(step: Step) -> _Outcome:
+        with reporting("a step", options.source):
+            result = Result.of(step, judge(step, given, exhaustive=options.exhaustive))
+            row = result.to_json()
+            if options.reduce and result.evidence:
+                results[id(step)] = result
+            return _Outcome(row, section(row, result) if options.html else "", unused[:])
+
+    with stopping_at_once():
+        with reporting("a step", options.source):
+            plan = _plan(options, given)
+            steps = list(plan.steps)
+        done = dict(_with_progress(for_each_step(steps, work), len(steps)))
+    # A step that looks at a lone dump is reported only for a fault.
+    kept = [n for n, x in enumerate(steps) if not x.lone_dump or "faults" in done[n].row]
+    notes = [*unused, *(each for outcome in done.values() for each in outcome.unused)]
+    for note in notes[0] if notes and all(notes) else ():
         print(f"note: {note}", file=sys.stderr)
-    report = to_json(results)
-    print(json.dumps(report, indent=2) if options.json else to_text(report))
-    _write_files(options, results, given)
-    verdicts = {each.finding.verdict for each in results}
-    if Verdict.WRONG in verdicts or (options.strict and Verdict.BY_DESIGN in verdicts):
+    report = to_json([done[n].row for n in kept], plan.faults)
+    print(json.dumps(report, indent=2) if options.json else to_text(report, options.all))
+    texts: dict[str, str] = {}
+    if options.html:
+        texts[options.html] = to_html(report, [done[n].section for n in kept], options.source)
+    if options.reduce and (changes := [n for n in kept if "counterexample" in done[n].row]):
+        step = steps[min(changes, key=lambda n: done[n].row["verdict"] != Verdict.WRONG)]
+        if id(step) not in results:  # A worker has judged it.
+            work(step)
+        texts[options.reduce] = reduced_test(results[id(step)], given)
+    elif options.reduce:
+        print(f"{options.reduce}: not written, as no values differ", file=sys.stderr)
+    for path, text in texts.items():
+        with replacing(path) as stream:
+            stream.write(text.encode(errors="backslashreplace"))
+    return _status(report, options.strict)
+
+
+class _Outcome(NamedTuple):
+    """What a worker sends back of a step."""
+
+    row: Json
+    section: str
+    unused: list[list[str]]
+
+
+def _with_progress(items: Iterable[_T], total: int) -> Iterable[_T]:
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, unit=" steps", leave=False)
+
+
+def _status(report: Json, is_strict: bool) -> int:
+    verdicts = {each["verdict"] for each in report["steps"]}
+    is_unproved = any(x["verdict"] == Verdict.IDENTICAL and not x["proof"] for x in report["steps"])
+    is_lax = Verdict.BY_DESIGN in verdicts or is_unproved
+    if Verdict.WRONG in verdicts or report["first_graph_faults"] or (is_strict and is_lax):
         return MISMATCH
     return BAD_INPUT if Verdict.UNCHECKED in verdicts else SUCCESS
-
-
-def _progress(text: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
 def _check_targets(options: argparse.Namespace) -> None:
@@ -145,55 +199,53 @@ def _check_targets(options: argparse.Namespace) -> None:
     check_seed(options.seed)
 
 
-def _steps(options: argparse.Namespace) -> Iterable[Step]:
+def _plan(options: argparse.Namespace, given: Given) -> Plan:
     os.stat(options.source)
     if options.arch:
         as_architecture(options.arch)
-    is_folder = os.path.isdir(options.source)
+    is_folder, functions = os.path.isdir(options.source), options.function or [None]
     if is_folder + bool(options.other) + bool(options.passes) != 1:
         raise AscendError("give a graph and -p PIPELINE, or two graphs, or one folder of dumps")
+    if len(functions) > 1 + bool(options.other):
+        raise AscendError("--function goes once, or once for each of two graphs")
     if options.other:
-        contracts = list(map(Contract, options.contract))
-        return [
-            file_step([options.source, options.other], contracts, options.arch, options.function)
-        ]
+        paths, contracts = [options.source, options.other], list(map(Contract, options.contract))
+        return file_plan(paths, contracts, options.arch, [functions[0], functions[-1]], given)
     if options.contract:
         raise AscendError("--contract is for two graphs; each pass has a contract of its own")
     if is_folder:
-        return folder_steps(options.source, options.arch, options.function)
+        return folder_plan(options.source, options.arch, functions[0], given)
     if not (passes := parse_passes(options.passes)):
         raise AscendError("the pipeline has no passes")
-    return pipeline_steps(load(options.source, arch=options.arch), passes, options.function)
+    module = load(options.source, arch=options.arch)
+    return pipeline_plan(module, passes, functions[0], given, options.source)
 
 
 def _given(options: argparse.Namespace, unused: list[list[str]]) -> Given:
     """For each graph that is checked, `unused` gets notes on the bindings that it ignores."""
     bindings, loop = parse_bindings(options.bind)
     known: dict[tuple[object, ...], dict[int, np.ndarray]] = {}
+    of_program: set[str] = set()
+
+    def arguments(names: Collection[str], measured: Collection[str]) -> dict[str, np.ndarray]:
+        of_program.update(names)
+        archives, files = split_inputs(options.input, names)
+        for each in archives:
+            if "=" in each or not is_archive(each):
+                raise AscendError(unknown_name("argument", each.partition("=")[0], sorted(names)))
+        return looked_into(list(measured), files, {})
 
     def inputs(graph: Graph) -> dict[int, np.ndarray]:
         parameters = graph.kernel.inputs
         if (key := tuple(parameters)) not in known:
             unused.append(unused_bindings(graph.kernel, [*bindings, *loop.ranges]))
-            sources = assign("--input", options.input, parameters, complete=False)
+            if of_program:  # A body takes only some of the kernel's arguments.
+                files = split_inputs(options.input, of_program)[1]
+                sources = {n: files[x.name] for n, x in enumerate(parameters) if x.name in files}
+            else:
+                sources = assign("--input", options.input, parameters, complete=False)
             arrays = {n: read_input(parameters[n], text) for n, text in sources.items()}
             known[key] = {n: x for n, x in arrays.items() if x is not None}
         return known[key]
 
-    return Given(bindings, loop, inputs, options.seed)
-
-
-def _write_files(options: argparse.Namespace, results: list[Result], given: Given) -> None:
-    texts: dict[str, str] = {}
-    if options.html:
-        texts[options.html] = to_html(results, options.source)
-    if options.reduce:
-        changes = [each for each in results if each.evidence]
-        if changes:
-            first = min(changes, key=lambda each: each.finding.verdict is not Verdict.WRONG)
-            texts[options.reduce] = reduced_test(first, given)
-        else:
-            print(f"{options.reduce}: not written, as no values differ", file=sys.stderr)
-    for path, text in texts.items():
-        with replacing(path) as stream:
-            stream.write(text.encode(errors="backslashreplace"))
+    return Given(bindings, loop, inputs, options.seed, arguments)

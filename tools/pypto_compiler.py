@@ -25,6 +25,7 @@ from unittest.mock import patch
 from ..formats.pypto import program_of
 from ..formats.pypto.failures import TILING_PASS, oversized_tile
 from ..formats.pypto.folders import PROGRAM
+from ..formats.pypto.twins import may_have_lost_constants
 from ..numerics.architectures import DEFAULT_ARCHITECTURE
 from ..numerics.errors import AscendError
 
@@ -112,14 +113,9 @@ def compiling(kernel: Any, call: Call) -> Iterator[Compiled]:
                     raise
                 raise _failure(pypto, kernel, call, output) from None
         program = Path(program_of(str(output)))
-        if _may_have_lost_constants(program.read_bytes()):
+        if may_have_lost_constants(program.read_text("utf-8")):
             program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
         yield Compiled(program, constants)
-
-
-def _may_have_lost_constants(dump: bytes) -> bool:
-    """JSON has no infinities and no expressions, and pypto's text form has both."""
-    return b"null" in dump or b"DYN_SCALAR" in dump
 
 
 def _compile(pypto: Any, kernel: Any, call: Call) -> None:

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ...dialects.ascend.attributes import set_architecture
 from ...numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
 from ...numerics.errors import AscendError
+from ...numerics.float_mode import default_float_mode
 from .clauses import drop_unheeded
 from .failures import why_no_program
 from .files import Dump, DumpStep, dump_steps
@@ -17,7 +18,7 @@ from .folders import architecture_beside, program_in
 from .machine import read_machine
 from .program import read_program
 
-__all__ = ["DumpStep", "dump_steps", "program_of", "read"]
+__all__ = ["DumpStep", "dump_steps", "module_of", "program_of", "read"]
 
 
 def read(
@@ -34,11 +35,22 @@ def read(
             "the machine form takes no arguments and no stage; give that pass's dump", name
         )
     try:
-        dump = Dump(text, name)
-        module = read_machine(dump) if machine else read_program(dump, arguments, stage)
+        return module_of(Dump(text, name), architecture, arguments, stage, machine)
     except RecursionError:
         raise AscendError("it is nested too deeply", name) from None
-    if architecture is None and (architecture := architecture_beside(dump.path)):
+
+
+@default_float_mode()
+def module_of(
+    dump: Dump,
+    architecture: Architecture | None = None,
+    arguments: Sequence[str] | None = None,
+    stage: str | None = None,
+    machine: bool = False,
+) -> ModuleOp:
+    """`read`, for a dump that is parsed already."""
+    module = read_machine(dump) if machine else read_program(dump, arguments, stage)
+    if architecture := architecture or architecture_beside(dump.path):
         set_architecture(module, architecture)
     for op in module.walk():
         drop_unheeded(op, architecture or DEFAULT_ARCHITECTURE)

@@ -30,6 +30,18 @@ def excerpt(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def parse_json(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").lower()
+        if error.pos >= len(text.rstrip()):
+            cause = "the file ends too early"
+        raise AscendError(f"not JSON: {cause}", f"{name}:{error.lineno}:{error.colno}") from None
+    except ValueError:
+        raise AscendError("a number has too many digits", name) from None
+
+
 class Fields:
     """A JSON object. A field that is null counts as absent."""
 
@@ -37,21 +49,6 @@ class Fields:
         self.place = place
         with self:
             self.values: dict[str, Any] = expect(value, dict, "it")
-
-    @classmethod
-    def parse(cls, text: str, name: str) -> Fields:
-        try:
-            value = json.loads(text)
-        except json.JSONDecodeError as error:
-            cause = error.msg.removesuffix(" at").lower()
-            if error.pos >= len(text.rstrip()):
-                cause = "the file ends too early"
-            raise AscendError(
-                f"not JSON: {cause}", f"{name}:{error.lineno}:{error.colno}"
-            ) from None
-        except ValueError:
-            raise AscendError("a number has too many digits", name) from None
-        return cls(value, name)
 
     def __enter__(self) -> None:
         """In a `with` block, errors that have no place get ours."""

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from ...dialects.ascend.sizes import Size
 from ...numerics.errors import AscendError
-from ..files import read_text
 from .expressions import has_old_numbering
-from .fields import Fields, excerpt
+from .fields import Fields, excerpt, parse_json
 from .records import DumpedOp
-from .twins import NOT_FINITE, Twins, twin_files
+from .shelf import Shelf
+from .twins import NOT_FINITE, Twins, may_have_lost_constants, twin_files
 
 LOST = "Unsupported type"
 """What the JSON has in the place of an attribute that is an expression or a list of constants."""
@@ -24,15 +24,17 @@ LOST = "Unsupported type"
 _VERSION = "2.0"
 _NAME = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)")
 _PART = re.compile(r"(_ROOT|_LEAF_program_id_\d+_\d+)$")
+_LEAF = re.compile(r"_LEAF_program_id_.*\.json$")
+_CALLEE = re.compile(r'"calleehash":\s*"?(\d+)')
 _RUNS_FIRST, _RUNS_LAST = ("LoopUnroll", "FunctionUnroll"), ("DynAttrToStatic",)
 
 
 class Dump:
     """One JSON file. Others in its folder are opened only when it lacks something."""
 
-    def __init__(self, text: str, name: str) -> None:
-        self.path = Path(name)
-        self.fields = Fields.parse(text, name)
+    def __init__(self, text: str, name: str, shelf: Shelf | None = None) -> None:
+        self.path, self.shelf = Path(name), shelf or Shelf()
+        self.fields = Fields(self.shelf.kept(text, lambda: parse_json(text, name)), name)
         if "functions" not in self.fields.values:
             raise AscendError("this is not a PyPTO dump: it has no 'functions'", name)
         if (version := self.fields.values.get("version", _VERSION)) != _VERSION:
@@ -42,6 +44,10 @@ class Dump:
         self.old_numbering = has_old_numbering(text)
         self.drops_markers = False
         """Whether to leave out the ops that compute nothing, such as flags and barriers."""
+
+    @staticmethod
+    def at(path: Path, shelf: Shelf) -> Dump:
+        return Dump(shelf.text(path), str(path), shelf)
 
     def only_function(self) -> Fields:
         if len(self.functions) != 1:
@@ -53,7 +59,6 @@ class Dump:
         return self._beside(f"{self.path.stem}_ROOT.json", "its root function")
 
     def leaf(self, function_hash: str) -> Dump:
-        """Functions that share a leaf have it dumped once, under the name of the first."""
         name = self._leaves.get(function_hash, f"{self._stem}_LEAF_*_{function_hash}.json")
         return self._beside(name, "a leaf that it calls")
 
@@ -63,10 +68,7 @@ class Dump:
 
     @cached_property
     def _leaves(self) -> dict[str, str]:
-        step = "_".join(self._stem.split("_")[:3])
-        paths = self.path.parent.glob(f"{glob.escape(step)}_*_LEAF_program_id_*.json")
-        own_last = sorted(paths, key=lambda path: path.name.startswith(f"{self._stem}_"))
-        return {path.stem.rpartition("_")[2]: path.name for path in own_last}
+        return _leaves_beside(self.path, self.shelf)
 
     @cached_property
     def assembles(self) -> dict[int, Fields]:
@@ -76,7 +78,7 @@ class Dump:
         return {
             op.get("opmagic", int): op
             for path in self.path.resolve().parent.parent.glob(pattern)
-            for each in Dump(read_text(path), str(path)).functions
+            for each in Dump.at(path, self.shelf).functions
             for op in each.objects("operations")
             if op.get("opcode", str) == "ASSEMBLE"
         }
@@ -84,7 +86,7 @@ class Dump:
     def _beside(self, name: str, what: str) -> Dump:
         if not os.path.isfile(path := self.path.parent / name):
             raise AscendError(f"{what} must lie beside it, in '{name}'", str(self.path))
-        beside = Dump(read_text(path), str(path))
+        beside = Dump.at(path, self.shelf)
         beside.drops_markers = self.drops_markers
         return beside
 
@@ -103,7 +105,33 @@ class Dump:
 
     @cached_property
     def _twins(self) -> Twins:
-        return Twins(twin_files(self.path, is_program=len(self.functions) > 1))
+        return Twins(twin_files(self.path, is_program=len(self.functions) > 1), self.shelf)
+
+
+def _leaves_beside(dump: Path, shelf: Shelf) -> dict[str, str]:
+    """File names by hash. Functions that share a leaf have it dumped once, under the first's name."""
+    stem = _PART.sub("", dump.stem)
+    step = "_".join(stem.split("_")[:3]) + "_"
+    names = [x for x in shelf.names_in(dump.parent) if x.startswith(step) and _LEAF.search(x)]
+    own_last = sorted(names, key=lambda name: name.startswith(f"{stem}_"))
+    return {name.removesuffix(".json").rpartition("_")[2]: name for name in own_last}
+
+
+def content_of(dump: Path, shelf: Shelf) -> tuple[bytes, ...]:
+    """Equal for two dumps if their bytes are, and those of their roots, leaves and text twins."""
+
+    def digests() -> tuple[bytes, ...]:
+        files = [dump]
+        if (root := dump.with_name(f"{dump.stem}_ROOT.json")).is_file():
+            files.append(root)
+        if callees := dict.fromkeys(_CALLEE.findall(shelf.text(files[-1]))):
+            leaves = _leaves_beside(dump, shelf)
+            files += [dump.with_name(leaves[each]) for each in callees if each in leaves]
+        lacking = [each for each in files if may_have_lost_constants(shelf.text(each))]
+        files += [twin for each in lacking for twin in twin_files(each, is_program=False)]
+        return tuple(map(shelf.digest, files))
+
+    return shelf.kept(("content", dump), digests)
 
 
 class PassDump(NamedTuple):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ...numerics.architectures import ARCHITECTURES, Architecture
 from ...numerics.errors import AscendError, unknown_name
-from ..files import read_text
 from .files import Dump, last_dumps, pass_dumps
+from .shelf import Shelf
 
 PROGRAM = "program.json"
 FIRST_STAGE = "input"
@@ -62,8 +62,8 @@ class Stage:
         self._side, self._pass = spellings[key]
         self._files, self._folder = passes[self._pass], folder
 
-    def dump_of(self, body: str) -> Dump:
+    def dump_of(self, body: str, shelf: Shelf) -> Dump:
         if (path := self._files.get((self._side, body))) is None:
             cause = f"it holds no dump of {body} {self._side} {self._pass}"
             raise AscendError(cause, str(self._folder))
-        return Dump(read_text(path), str(path))
+        return Dump.at(path, shelf)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -14,12 +15,13 @@ from ...dialects.ascend.types import tensor_type
 from ...dialects.machine.hardware import Memory
 from ...dialects.machine.ops import AliasOp, CallOp, RootOp, Stage, TensorOp
 from ...numerics.errors import AscendError
-from .control import Branch, ControlReader, Loop, Step, kernel_in
+from .control import Branch, Loop, Step
 from .decode import decode
 from .fields import Fields
 from .files import Dump, PassDump
 from .folders import PROGRAM
 from .machine_leaves import Leaf, read_leaf
+from .outline import control_of
 from .records import DumpedOp, Function, Tensor
 
 _ROOT, _LEAF = 2, 3
@@ -48,20 +50,24 @@ def read_machine(dump: Dump) -> ModuleOp:
         return ModuleOp(list(_Reader(dump).scopes()))
 
 
-def _stage(dump: Dump, leaf: Fields) -> Stage:
+def stage_by_name(dump: Path) -> Stage | None:
     """The file's name tells, since a leaf whose flags are lost must not pass for an early one."""
-    named = PassDump.at(dump.path)
+    named = PassDump.at(dump)
     if named and named.name in _LATE_PASSES:
         done = _LATE_PASSES[: _LATE_PASSES.index(named.name) + named.is_after]
         if "InsertSync" not in done:
             return Stage.UNSYNCHRONISED if "OoOSchedule" in done else Stage.UNSCHEDULED
-    elif not named and dump.path.name != PROGRAM:
-        tiles = (
-            x for x in leaf.objects("tensors") if x.object("mem_type").values.get("asis") != _GLOBAL
-        )
-        if (ends := [x.ints("mem_range", [0])[-1:] for x in tiles]) and max(ends) <= [0]:
-            return Stage.UNSCHEDULED
-    return Stage.FINAL
+    return Stage.FINAL if named or dump.name == PROGRAM else None
+
+
+def _stage(dump: Dump, leaf: Fields) -> Stage:
+    if stage := stage_by_name(dump.path):
+        return stage
+    tiles = (
+        x for x in leaf.objects("tensors") if x.object("mem_type").values.get("asis") != _GLOBAL
+    )
+    ends = [each.ints("mem_range", [0])[-1:] for each in tiles]
+    return Stage.UNSCHEDULED if ends and max(ends) <= [0] else Stage.FINAL
 
 
 def _levels(
@@ -84,9 +90,7 @@ class _Reader:
     def __init__(self, dump: Dump) -> None:
         self._dump = dump
         self._by_hash = {each.hash: each for each in dump.functions}
-        self._levels: dict[str, Sequence[_Level]] = {}
-        if kernel := kernel_in(dump):
-            self._levels = dict(_levels(ControlReader(dump, _named_only).steps(kernel), []))
+        self._levels = dict(_levels(control_of(dump) or (), []))
 
     def scopes(self) -> Iterator[Operation]:
         roots = list(self._roots())
@@ -147,10 +151,6 @@ class _Reader:
         )
         op.location = location(str(self._dump.path))
         return op
-
-
-def _named_only(body: Fields) -> Function:
-    return Function(body.get("func_magicname", str), [], [], [], body.place)
 
 
 def _calls(root: Function, leaves: dict[str, Leaf]) -> list[Operation]:

@@ -51,7 +51,7 @@ def _read_kernel(
     def read_body(source: Fields) -> Function:
         reader = final
         if dumps:
-            reader = _Reader(dumps.dump_of(source.get("func_magicname", str)), [])
+            reader = _Reader(dumps.dump_of(source.get("func_magicname", str), dump.shelf), [])
             source = reader.dump.only_function()
         reader.dump.drops_markers = True
         make_explicit(body := reader.function(source))

@@ -6,13 +6,18 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..files import read_text
+from .shelf import Shelf
 
 _HEADER = re.compile(r"Function (\S+)\[\d+\] ")
 _COMMENT = re.compile(r"\s*/\* .*:(\d{1,9}) \*/\s*")
 _OP = re.compile(r"= !(\d{1,18}) (?:TILE_)?([\w.]+)\(")
 _ATTRIBUTE = re.compile(r"#((?:DYN_)?SCALAR)\{([^}]*)\}")
 NOT_FINITE = ("inf", "-inf", "nan", "-nan")
+
+
+def may_have_lost_constants(dump: str) -> bool:
+    """JSON has no infinities and no expressions, and the text form has both."""
+    return "null" in dump or "DYN_SCALAR" in dump
 
 
 def twin_files(dump: Path, is_program: bool) -> list[Path]:
@@ -24,11 +29,11 @@ def twin_files(dump: Path, is_program: bool) -> list[Path]:
 
 
 class Twins:
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[Path], shelf: Shelf) -> None:
         self._by_op: dict[tuple[str, int, str], str] = {}
         self._by_line: dict[tuple[str, int], set[str]] = {}
         for path in paths:
-            self._read(read_text(path))
+            self._read(shelf.text(path))
 
     def _read(self, text: str) -> None:
         function, line = "", 0

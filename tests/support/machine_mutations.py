@@ -11,7 +11,7 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from ascend_xdsl.validation.diff.machine import machine_changes
+from ascend_xdsl.validation.diff.dumps import Dumps
 from support.hostile_pipes import CAPACITY, GLOBAL, is_at_fault, outcomes
 from support.optional import unpack_sample
 
@@ -188,7 +188,7 @@ class Compilation:
             return None
         for stage in stages[1:]:
             mutate(stage)
-        paths, change = [stage.write(folder) for stage in stages], machine_changes(None)
+        paths, change = [stage.write(folder) for stage in stages], Dumps(None).machine_change
         steps = zip(stages[1:], paths, paths[1:], strict=False)
         blamed = [stage.name for stage, before, after in steps if change([before], after).brought]
         real = (x.name for x in stages[1:] if is_at_fault(*x.machine(), self.expected))

@@ -167,7 +167,7 @@ def test_progress_shows_on_a_terminal_only(capsys, monkeypatch):
         monkeypatch.setattr(sys.stderr, "isatty", lambda answer=is_terminal: answer)
         with pytest.raises(SystemExit):
             main([f"{CHAIN}/before_autocast.json", "-p", "tile-merge-views"])
-        assert ("step 1" in capsys.readouterr().err) is is_terminal
+        assert ("0/1" in capsys.readouterr().err) is is_terminal
 
 
 @pytest.mark.parametrize(

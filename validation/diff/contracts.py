@@ -1,121 +1,134 @@
-"""What a step may do, and the runs that show whether it did only that."""
+"""Running both graphs on one input, as they are written and as the step's contract reads them."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from xdsl.ir import Operation
 
-from ...transforms.base import Contract
-from .excess import Guided, Listed, fingerprint
-from .graphs import Pair, Plain, Trial, agree
-from .orders import Grid, OrderFree
+from ...interpreters.backend import Tensor
+from ...interpreters.definedness import MeetsUndefined, value_of
+from ...numerics.errors import AscendError
+from .excess import Guided
+from .fingerprints.backend import TooMuchWork
+from .fingerprints.elements import Laws, ShowsPayloads
+from .graphs import Pair, Side, Trial
+from .licence import IsKnown, Licence, MakeOracle, no_oracle
+from .proof import unknown_inputs
+from .rereading import Plain, mismatch, real, value_bits
+from .settled import LaterSums, Reordering, Settled, SumsAsNumbers, SumsAsTerms
 
-_GRID_ATTEMPTS = 8
+_MOST_WORK_FOR_SUMS = 50_000_000
+"""Beyond this, the fingerprints and values of all sums would take too much memory."""
 Maker = Callable[[], Plain]
 
 
 @dataclass(frozen=True)
-class Licence:
-    contracts: frozenset[Contract] = frozenset()
-    is_auto_cast: bool = False
-    """Then the roundings that go follow from a list of opcodes."""
-    chains: bool = False
-    """Whether elementwise sums and products may be reordered, besides reductions."""
-
-    @staticmethod
-    def of(*contracts: Contract, is_auto_cast: bool = False, chains: bool = False) -> Licence:
-        return Licence(frozenset(contracts) - {Contract.EXACT}, is_auto_cast, chains)
-
-    def __str__(self) -> str:
-        return ", ".join(sorted(self.contracts)) or Contract.EXACT.value
-
-
-@dataclass(frozen=True)
 class Reading:
-    """Both graphs' outputs under one interpretation, and the backends that give them again."""
+    """Both graphs' outputs, each pair in one shape, and the backend that gives the first again."""
 
     expected: list[np.ndarray]
     actual: list[np.ndarray]
+    differences: list[np.ndarray]
+    """Where they differ. An element that is open does not count."""
     before: Maker = Plain
-    after: Maker = Plain
     is_order_free: bool = False
 
     @property
     def agrees(self) -> bool:
-        return agree(self.expected, self.actual)
+        return not any(each.any() for each in self.differences)
 
 
-def as_written(pair: Pair, trial: Trial) -> Reading:
-    return Reading(pair.before.run(trial), pair.after.run(trial))
+def as_written(pair: Pair, trial: Trial, expected: Sequence[Tensor] | None = None) -> Reading:
+    """`expected` are the outputs of the earlier graph, if they are at hand."""
+    return _compared(pair, trial, expected or pair.before.run(trial), pair.after.run(trial))
 
 
-def under_contract(pair: Pair, trial: Trial, licence: Licence) -> Reading | None:
-    """A reading that agrees if the licence has one, else the first. None if sums overflow."""
-    first = None
-    for reading in _readings(pair, trial, licence):
-        if reading is None or reading.agrees:
-            return reading
-        first = first or reading
-    return first
+def under_contract(pair: Pair, trial: Trial, licence: Licence) -> Reading:
+    """A reading that agrees if the licence has one, and else the first."""
+    actual, readings = pair.after.run(trial), list[Reading]()
+    oracles = licence.oracles(pair.after.graph, partial(_known_values, pair.after, trial))
+    for oracle in oracles if licence.contracts else [no_oracle]:
+        maker = _settling(pair, trial, licence, oracle)
+        try:
+            expected = pair.before.run(trial, maker())
+        except MeetsUndefined:  # A size is open, and so is every output.
+            expected = actual
+        readings.append(_compared(pair, trial, expected, actual, maker, licence.reorders))
+        if readings[-1].agrees:
+            return readings[-1]
+    return readings[0]
 
 
-def _readings(pair: Pair, trial: Trial, licence: Licence) -> Iterator[Reading | None]:
-    if Contract.REASSOCIATES not in licence.contracts:
-        actual = pair.after.run(trial)
-        for oracle in _oracles(pair, trial, licence, Plain):
-            yield Reading(pair.before.run(trial, oracle()), actual, oracle)
-        return
-    for chains in (False, True)[: 1 + licence.chains]:
-        # The graph from before the step sets the grid, so that a later one cannot coarsen it.
-        grid, expected = Grid(), list[np.ndarray]()
-        for _ in range(_GRID_ATTEMPTS):
-            expected = pair.before.run(trial, _order_free(Plain, grid, chains))
-            if grid.needed <= grid.step or math.isinf(grid.needed):
-                break
-            grid.coarsen()
-        if not 0 <= grid.needed <= grid.step:
-            yield None
-            return
-        after = partial(_order_free, Plain, Grid(grid.step), chains)
-        actual = pair.after.run(trial, after())
-        yield Reading(expected, actual, after, after, grid.needed > 0)
-        if Contract.EXCESS_PRECISION in licence.contracts:
-            for oracle in _oracles(pair, trial, licence, after):
-                before = partial(_order_free, oracle, Grid(grid.step), chains)
-                yield Reading(pair.before.run(trial, before()), actual, before, after, True)
+def _compared(
+    pair: Pair,
+    trial: Trial,
+    expected: Sequence[Tensor],
+    actual: Sequence[Tensor],
+    before: Maker = Plain,
+    is_order_free: bool = False,
+) -> Reading:
+    reading, b = Reading([], [], [], before, is_order_free), Settled()
+    b.junk = trial.junk
+    for position, both in enumerate(zip(expected, actual, strict=True)):
+        old, new = pair.aligned(b, position, *both)
+        is_open = b.open_places(old)
+        old, new = real(value_of(old)), real(new)
+        is_open = is_open if is_open.shape == old.shape else is_open[..., None]
+        reading.expected.append(old)
+        reading.actual.append(new)
+        reading.differences.append(np.asarray(mismatch(old, new) & ~is_open))
+    return reading
 
 
-def _oracles(pair: Pair, trial: Trial, licence: Licence, after: Maker) -> Iterator[Maker]:
-    if Contract.EXCESS_PRECISION not in licence.contracts:
-        yield Plain
-        return
-    if licence.is_auto_cast or Contract.REASSOCIATES in licence.contracts:
-        yield partial(Listed, pair.after.graph)
-    if not licence.is_auto_cast:
-        known: set[int] = set()
+def _settling(pair: Pair, trial: Trial, licence: Licence, oracle: MakeOracle) -> Maker:
+    """Where both graphs have a sum of the same terms, the earlier one takes the later one's order."""
+    own, later = None, None
+    # That oracle tries each op in several ways, so its sums come in no fixed sequence.
+    if licence.reorders and not isinstance(oracle(), Guided):
+        own = _sums_as_terms(pair.before, trial, licence, oracle)
+        if own and (terms := _sums_as_terms(pair.after, trial, licence, no_oracle)):
+            pair.after.run(trial, numbers := SumsAsNumbers())
+            later = LaterSums(terms, numbers)
 
-        def note(_: Operation, results: tuple[np.ndarray, ...]) -> None:
-            known.update(map(fingerprint, results))
+    def make() -> Settled:
+        reordering = Reordering(licence.chains, own and iter(own.sums), later)
+        b = Settled(reordering if licence.reorders else None)
+        b.oracle = oracle()
+        return b
 
-        pair.after.run(trial, after(), note)
-        yield from (partial(Guided, known, eager) for eager in (False, True))
-
-
-class _ListedOrderFree(OrderFree, Listed):
-    pass
-
-
-class _GuidedOrderFree(OrderFree, Guided):
-    pass
+    return make
 
 
-def _order_free(oracle: Maker, grid: Grid, chains: bool) -> OrderFree:
-    kinds = {Listed: _ListedOrderFree, Guided: _GuidedOrderFree}
-    backend = kinds[oracle.func](*oracle.args) if isinstance(oracle, partial) else OrderFree()  # pyright: ignore[reportArgumentType]
-    backend.grid, backend.chains = grid, chains
-    return backend
+def _sums_as_terms(
+    side: Side, trial: Trial, licence: Licence, oracle: MakeOracle
+) -> SumsAsTerms | None:
+    memo, setting = side.graph.memo, trial.setting
+    key = setting.key, oracle is no_oracle
+    if memo.get("sums", (None,))[0] != key:
+        b = SumsAsTerms(Laws(reorders=True, chains=licence.chains), _MOST_WORK_FOR_SUMS)
+        b.oracle = oracle()
+        try:
+            side.evaluate(b, unknown_inputs(side, setting), setting)
+        except (ShowsPayloads, TooMuchWork, AscendError):
+            b = None
+        memo["sums"] = key, None if b is None or b.has_guessed_sizes else b
+    return memo["sums"][1]
+
+
+def digest(x: Tensor) -> int:
+    """Of a tensor's values in their order, whatever its dtype and shape."""
+    return hash(value_bits(value_of(x)).tobytes())
+
+
+def _known_values(side: Side, trial: Trial) -> IsKnown:
+    known: set[int] = set()
+
+    def note(_: Operation, results: tuple[np.ndarray, ...]) -> None:
+        known.update(map(digest, results))
+
+    side.run(trial, Plain(), note)
+    return lambda x: digest(x) in known

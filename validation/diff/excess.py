@@ -8,25 +8,27 @@ taken from the graph after the step, never a value.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.families import CastLike
 from ...dialects.ascend.index_operands import tensors_of
+from ...dialects.ascend.sizes import product
 from ...dialects.ascend.types import dtype_in, with_dtype
 from ...dialects.ascend.writes import is_write
 from ...dialects.ascir.elementwise import LeakyReluOp
 from ...dialects.ascir.types import BufferType
 from ...dialects.tile import cast, matmul, views
+from ...interpreters.backend import Tensor
 from ...numerics.casts.rules import saturation_matters
 from ...numerics.dtypes import BF16, F16, F32, I32, DType
 from ...numerics.errors import AscendError
-from ..values import values_of
-from .graphs import Graph, Plain, real
+from ...numerics.maths.intermediates import constant
+from .graphs import Graph
+from .rereading import Oracle, Rereading
 
 _NARROW = (F16, BF16)
 _NEVER_LISTED = (CastLike, views.Placed, views.Identity, views.ReshapeOp, matmul.Matmul)
@@ -34,25 +36,13 @@ _MOST_CHOICES = 4
 """An op with more unrounded operands than this takes all of them or none."""
 
 
-@np.errstate(invalid="ignore")
-def value_bits(x: np.ndarray) -> np.ndarray:
-    """Flat codes that are equal where values are, whatever the dtype."""
-    values = values_of(real(x)).astype(np.float64).reshape(-1)
-    return np.where(np.isnan(values), np.nan, values).view(np.uint64)
-
-
-def fingerprint(x: np.ndarray) -> int:
-    """Of a tensor's values in their order, whatever its dtype and shape."""
-    return hash(value_bits(x).tobytes())
-
-
-class _Unrounded(Plain):
+class _Unrounded(Oracle):
     def __init__(self) -> None:
-        super().__init__()
-        self._unrounded: dict[SSAValue, np.ndarray] = {}
+        self._unrounded: dict[SSAValue, Tensor] = {}
 
     def _in_f32(
         self,
+        b: Rereading,
         op: Operation,
         operands: Sequence[Any],
         taken: Sequence[SSAValue],
@@ -60,11 +50,11 @@ class _Unrounded(Plain):
     ) -> tuple[Any, ...]:
         """`op`'s results if `lacks` are f32, and the operands in `taken` are not rounded."""
         wide = [
-            self._unrounded[value] if value in taken else self.cast(x, F32) if narrow else x
+            self._unrounded[value] if value in taken else b.cast(x, F32) if narrow else x
             for value, x in zip(tensors_of(op), operands, strict=True)
             for narrow in [dtype_in(value) in lacks]
         ]
-        return super().compute(self._twin(op, lacks), tuple(wide))
+        return b.as_written(self._twin(op, lacks), tuple(wide))
 
     def _twin(self, op: Any, lacks: Sequence[DType]) -> Any:
         def widened(types: Sequence[Attribute]) -> list[Attribute]:
@@ -73,17 +63,16 @@ class _Unrounded(Plain):
         results = op.result_types if isinstance(op, CastLike) else widened(op.result_types)
         twin = op.retyped(widened([each.type for each in op.tensors]), results)
         if isinstance(twin, LeakyReluOp) and isinstance(op, LeakyReluOp):
-            slope = self.constant(op.negative_slope, dtype_in(op.y))
-            twin.negative_slope = self.cast(slope, F32).item()
+            twin.negative_slope = float(constant(op.negative_slope, dtype_in(op.y)))
         return twin
 
-    def _rounded(self, op: Operation, results: Sequence[Any]) -> tuple[Any, ...]:
+    def _rounded(self, b: Rereading, op: Operation, results: Sequence[Any]) -> tuple[Any, ...]:
         for value, x in zip(op.results, results, strict=True):
-            if self.dtype(x) is not dtype_in(value):
+            if b.dtype(x) is not dtype_in(value):
                 self._unrounded[value] = x
-        return tuple(map(self.cast, results, map(dtype_in, op.results)))
+        return tuple(map(b.cast, results, map(dtype_in, op.results)))
 
-    def unrounded(self, values: Iterable[SSAValue]) -> tuple[np.ndarray, ...]:
+    def unrounded(self, values: Iterable[SSAValue]) -> tuple[Tensor, ...]:
         return tuple(self._unrounded[each] for each in values if each in self._unrounded)
 
     def _offered(self, op: AscendOp) -> list[SSAValue]:
@@ -110,17 +99,17 @@ class Listed(_Unrounded):
             after.memo["uses"] = _uses(after), casts
         self._left, self._casts = after.memo["uses"]
 
-    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def compute(self, b: Rereading, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         if isinstance(op, cast.CastOp) and (op.source, op.target) == (I32, F16):
             if (I32, F16) not in self._casts:  # The chip goes through f32, where a mode counts.
-                return self._in_f32(op, operands, (), [I32])
+                return self._in_f32(b, op, operands, (), [I32])
         elif isinstance(op, AscendOp) and not isinstance(op, _NEVER_LISTED):
             own = {dtype_in(each) for each in (*op.tensors, *op.results)}
             if lacks := [x for x in _NARROW if x in own and (op.name, x) not in self._left]:
                 nearby = (x for x in self._offered(op) if x.owner.parent is op.parent)
                 taken = [x for x in nearby if dtype_in(x) in lacks]
-                return self._rounded(op, self._in_f32(op, operands, taken, lacks))
-        return super().compute(op, operands)
+                return self._rounded(b, op, self._in_f32(b, op, operands, taken, lacks))
+        return b.as_written(op, operands)
 
 
 class Guided(_Unrounded):
@@ -130,51 +119,51 @@ class Guided(_Unrounded):
     `eager` says whether the first op of such a group also takes its operands unrounded.
     """
 
-    def __init__(self, known: set[int], eager: bool) -> None:
+    def __init__(self, is_known: Callable[[Tensor], bool], eager: bool) -> None:
         super().__init__()
-        self._known, self._eager = known, eager
+        self._is_known, self._eager = is_known, eager
         self._fused: set[SSAValue] = set()
 
-    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def compute(self, b: Rereading, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         if not isinstance(op, AscendOp) or not _can_widen(op):
-            return super().compute(op, operands)
+            return b.as_written(op, operands)
         for value in op.results:  # In a loop, an earlier step may have left one.
             self._unrounded.pop(value, None)
         offered = self._offered(op)
         try:
-            tried = {taken: self._try(op, operands, taken) for taken in _subsets(offered)}
+            tried = {taken: self._try(b, op, operands, taken) for taken in _subsets(offered)}
         except AscendError:  # It is defined on bits, and has no counterpart in f32.
-            return super().compute(op, operands)
+            return b.as_written(op, operands)
         for results in tried.values():
             if self._are_known(results):
-                return self._rounded(op, results)
-        if self._are_known(plain := super().compute(op, operands)) and not self._eager:
-            self._rounded(op, tried[()])
+                return self._rounded(b, op, results)
+        if self._are_known(plain := b.as_written(op, operands)) and not self._eager:
+            self._rounded(b, op, tried[()])
             return plain
         for results in tried.values():
-            if self._are_known(list(map(self.cast, results, map(dtype_in, op.results)))):
-                return self._rounded(op, results)
+            if self._are_known(list(map(b.cast, results, map(dtype_in, op.results)))):
+                return self._rounded(b, op, results)
         self._fused.update(op.results)
         taken = tuple(x for x in offered if self._eager or x in self._fused)
-        return self._rounded(op, tried.get(taken, tried[()]))
+        return self._rounded(b, op, tried.get(taken, tried[()]))
 
     def _are_known(self, results: Sequence[Any]) -> bool:
-        return all(fingerprint(each) in self._known for each in results)
+        return all(map(self._is_known, results))
 
     def _try(
-        self, op: Any, operands: tuple[Any, ...], taken: Sequence[SSAValue]
+        self, b: Rereading, op: Any, operands: tuple[Any, ...], taken: Sequence[SSAValue]
     ) -> tuple[Any, ...]:
         if not isinstance(op, CastLike):
-            return self._in_f32(op, operands, taken, _NARROW)
-        results = super().compute(op, operands)
-        if not taken or results[0].size != operands[0].size:
+            return self._in_f32(b, op, operands, taken, _NARROW)
+        results = b.as_written(op, operands)
+        if not taken or product(b.shape(results[0])) != product(b.shape(operands[0])):
             return results
-        x = self._unrounded[taken[0]].reshape(results[0].shape)
+        x = b.reshape(self._unrounded[taken[0]], b.shape(results[0]))
         if op.is_copy():
             return (x,)
         mode, saturate = op.rounding()
         saturate |= op.target.is_integer and not saturation_matters(op.source, op.target)
-        return (self.cast(x, op.target, mode, saturate),)
+        return (b.cast(x, op.target, mode, saturate),)
 
 
 def _can_widen(op: AscendOp) -> bool:

@@ -19,7 +19,8 @@ from ...numerics.element import Values, on_encodings
 from ...numerics.errors import AscendError
 from ...numerics.rounding import decode
 from ...numerics.typed_element import Element
-from .graphs import Pair, Plain, Side, Trial
+from .graphs import Pair, Side, Trial
+from .rereading import Plain
 
 MOST_BITS = 32
 _BLOCK = 1 << 20
@@ -88,7 +89,7 @@ class _Formulas(ShapeBackend):
             name: _Term(x.shape, dtype_of(x), index=index)
             for index, (name, x) in enumerate(trial.inputs.items())
         }
-        self.bindings = {**trial.inputs, **trial.bindings}
+        self.bindings = {**trial.inputs, **trial.setting.bindings}
         evaluator = side.graph.kernel.evaluator(self)
         results = evaluator.run(side.graph.function, [terms[name] for name in side.input_names])
         return [results[position] for position in side.output_order]
@@ -158,7 +159,7 @@ def search_all(pair: Pair, sample: Trial) -> tuple[int, Trial | None]:
                 name: Plain().copy(np.broadcast_to(code.view(x.dtype).reshape(()), x.shape))
                 for (name, x), code in zip(sample.inputs.items(), codes, strict=True)
             }
-            return bits, Trial("an exhaustive search", inputs, sample.bindings)
+            return bits, Trial("an exhaustive search", inputs, sample.setting)
     return bits, None
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from enum import Enum, auto
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,56 +14,96 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.functions import blocks_of, function_name, ops_needed_by
 from ...dialects.ascend.sizes import Bindings
 from ...dialects.tile.matmul import Matmul
 from ...interpreters import Kernel, prepare
+from ...interpreters.backend import Tensor
 from ...interpreters.evaluator import Observer
-from ...interpreters.numpy_backend import NumpyBackend, encodings
-from ...numerics.casts.rules import part_of
-from ...numerics.dtypes import F64, DType, dtype_of
+from ...interpreters.parameters import Parameter
+from ...numerics.dtypes import F64
 from ...numerics.errors import AscendError
-from ..compare.differences import differing
+from ...numerics.layout import without_repeats
+from .rereading import Plain, Rereading
 
-Note = Callable[[Operation, tuple[np.ndarray, ...]], None]
+_ELEMENTS_SHOWN = 4
+Note = Callable[[Operation, tuple[Tensor, ...]], None]
 """Is shown an op and the tensors that it gave."""
 
 
-@dataclass
-class _Noting(Observer):
-    backend: Plain
-    note: Note
+class Origin(Enum):
+    """Where the sizes of a setting come from."""
 
-    def did_run(self, op: Operation, results: Mapping[SSAValue, np.ndarray]) -> None:
-        self.note(op, tuple(results.values()))
-        if unrounded := self.backend.unrounded(results):
-            self.note(op, unrounded)
+    CHOSEN = auto()
+    """The user gave them, or they were made up for a graph that stands alone."""
+    REACHED = auto()
+    """A run of the whole program comes to them."""
+    UNREACHED = auto()
+    """They fit the program, but no run was found that meets the body's conditions."""
 
 
-class Plain(NumpyBackend):
-    """Runs a graph as it stands. Subclasses give it other readings."""
+@dataclass(frozen=True)
+class Setting:
+    """All that decides the shapes in a run. Inputs go by their names in the step's first graph."""
 
-    def __init__(self) -> None:
-        super().__init__({})
+    bindings: Bindings
+    shapes: dict[str, tuple[int, ...]]
+    sizing: dict[str, np.ndarray] = field(default_factory=dict[str, np.ndarray])
+    """The inputs whose elements become sizes, offsets or bounds."""
+    origin: Origin = Origin.CHOSEN
+    is_owed: bool = False
+    """Whether it must be checked, however much work that takes."""
+    dynamic: Collection[str] = ()
+    """The inputs whose types leave their shapes open."""
 
-    def unrounded(self, values: Iterable[SSAValue]) -> tuple[np.ndarray, ...]:
-        """What some of `values` were before they were rounded, if this reading keeps that."""
-        return ()
+    @cached_property
+    def key(self) -> Hashable:
+        def described(x: Any) -> Hashable:
+            return x if isinstance(x, int) else (x.shape, without_repeats(x).tobytes())
 
-    def matmul(self, a: Any, b: Any, accumulator: DType) -> Any:
-        # In f64, BLAS picks its order of sums by the operands' strides, which no graph promises.
-        return super().matmul(self.copy(a), self.copy(b), accumulator)
+        values = sorted({**self.sizing, **self.bindings}.items())
+        return tuple((name, described(x)) for name, x in values), tuple(self.shapes.items())
+
+    def stand_ins(self) -> dict[str, np.ndarray]:
+        """For each input, an array that sizes may look into."""
+        return {name: of_shape(shape) for name, shape in self.shapes.items()} | self.sizing
+
+    def where(self, opening: str = " at ", closing: str = "") -> str:
+        sizes = ", ".join(f"{name}={x}" for name, x in self.sizes().items())
+        return f"{opening}{sizes}{closing}" if sizes else ""
+
+    def sizes(self) -> dict[str, int | str]:
+        """For a report: each integer, each open shape, and the start of each table."""
+        shapes = {name: format_list(self.shapes[name]) for name in self.dynamic}
+        tables = {name: _described(x) for name, x in {**self.bindings, **self.sizing}.items()}
+        return dict(sorted((shapes | tables).items()))
+
+
+def _described(x: Any) -> int | str:
+    if not np.ndim(x):
+        return int(x)
+    if x.dtype == np.int8 and not any(x.strides):
+        return format_list(x.shape)
+    shown = [*map(str, x.ravel()[:_ELEMENTS_SHOWN].tolist()), *["..."] * (x.size > _ELEMENTS_SHOWN)]
+    return f"{{{', '.join(shown)}}}"
+
+
+def of_shape(shape: Sequence[int]) -> np.ndarray:
+    """Zeros that take no memory."""
+    return np.broadcast_to(np.int8(0), shape)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One input to try. Trials with the same `key` hold the same values."""
+    """One input to try."""
 
     label: str
     inputs: dict[str, np.ndarray]
-    bindings: Bindings
-    key: Hashable = None
+    setting: Setting
+    junk: float = 0.0
+    """What padding holds, and what the outputs hold before the run."""
 
 
 class Graph:
@@ -79,10 +121,8 @@ class Graph:
     @cached_property
     def compiled(self) -> Kernel | None:
         """For loops, which numpy is slow at. Not with an f64 product, for the reason in `Plain`."""
-        if any(isinstance(op, Matmul) and op.accumulates_in is F64 for op in self.ops):
-            return None
-        has_loops = any(isinstance(op, scf.ForOp) for op in self.ops)
-        if not has_loops:
+        has_blas = any(isinstance(op, Matmul) and op.accumulates_in is F64 for op in self.ops)
+        if has_blas or not any(isinstance(op, scf.ForOp) for op in self.ops):
             return None
         return prepare(self.module, function=function_name(self.function), undefined="zero")
 
@@ -113,24 +153,45 @@ class Side:
     input_names: tuple[str, ...]
     output_order: tuple[int, ...]
 
-    def run(
-        self, trial: Trial, backend: Plain | None = None, note: Note | None = None
-    ) -> list[np.ndarray]:
-        if backend is not None or trial.key is None:
-            outputs = self._invoke(trial, backend or Plain(), note)
-        elif (outputs := self.graph.memo.get(key := (trial.key, self.input_names))) is None:
-            outputs = self.graph.memo[key] = self._invoke(trial, Plain())
+    def evaluate(
+        self,
+        backend: Rereading,
+        inputs: Mapping[str, Tensor],
+        setting: Setting,
+        note: Note | None = None,
+    ) -> list[Tensor]:
+        kernel, arrays = self.graph.kernel, setting.stand_ins()
+        own = {
+            x.name: arrays[name] for x, name in zip(kernel.inputs, self.input_names, strict=True)
+        }
+        backend.bindings = {**own, **setting.bindings}
+        backend.output_of = {op: self.output_order.index(n) for op, n in kernel.writers.items()}
+        evaluator = kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
+        with np.errstate(all="ignore"):
+            outputs = evaluator.run(self.graph.function, [inputs[x] for x in self.input_names])
         return [outputs[position] for position in self.output_order]
 
-    def _invoke(self, trial: Trial, backend: Plain, note: Note | None = None) -> list[np.ndarray]:
-        arrays = [trial.inputs[name] for name in self.input_names]
-        if type(backend) is Plain and note is None and self.graph.compiled:
-            return self.graph.compiled.run(arrays, None, trial.bindings)
-        pairs = list(zip(self.graph.kernel.inputs, arrays, strict=True))
-        backend.bindings = {**{each.name: x for each, x in pairs}, **trial.bindings}
-        evaluator = self.graph.kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
-        with np.errstate(all="ignore"):
-            return evaluator.run(self.graph.function, [each.accept(x) for each, x in pairs])
+    def run(
+        self, trial: Trial, backend: Plain | None = None, note: Note | None = None
+    ) -> list[Tensor]:
+        if backend is None and not trial.junk and self.graph.compiled:
+            arrays = [trial.inputs[name] for name in self.input_names]
+            outputs = self.graph.compiled.run(arrays, None, trial.setting.bindings)
+            return [outputs[position] for position in self.output_order]
+        backend = backend or Plain()
+        backend.junk = trial.junk
+        return self.evaluate(backend, trial.inputs, trial.setting, note)
+
+
+@dataclass
+class _Noting(Observer):
+    backend: Rereading
+    note: Note
+
+    def did_run(self, op: Operation, results: Mapping[SSAValue, Tensor]) -> None:
+        self.note(op, tuple(results.values()))
+        if self.backend.oracle and (unrounded := self.backend.oracle.unrounded(results)):
+            self.note(op, unrounded)
 
 
 class Incomparable(AscendError):
@@ -142,6 +203,34 @@ class Pair:
     before: Side
     after: Side
     output_names: list[str] = field(default_factory=list[str])
+
+    def inputs(self) -> list[tuple[Parameter, Parameter]]:
+        """Each input that the later graph still has, after its namesake."""
+        old, new = (
+            dict(zip(side.input_names, side.graph.kernel.inputs, strict=True))
+            for side in (self.before, self.after)
+        )
+        return [(old[name], each) for name, each in new.items()]
+
+    def outputs(self) -> list[tuple[Parameter, Parameter]]:
+        old, new = (side.graph.kernel.outputs for side in (self.before, self.after))
+        return [(x, new[n]) for x, n in zip(old, self.after.output_order, strict=True)]
+
+    def aligned(self, b: Rereading, position: int, *tensors: Tensor) -> list[Tensor]:
+        """One output of several runs, in one shape. What a run has not written is as it was."""
+        old, new = self.outputs()[position]
+        shapes: list[Any] = [b.shape(each) for each in tensors]
+        if len(set(shapes)) == 1:
+            return list(tensors)
+        if old.shape is None or old.shape != new.shape:
+            counts = list(map(math.prod, shapes))
+            shapes = [shapes[0] if len(set(counts)) == 1 else (count,) for count in counts]
+        whole = tuple(map(max, zip(*shapes, strict=True)))
+        blank = partial(b.earlier_content, position, whole, old.dtype)
+        return [
+            b.insert(blank(), b.reshape(x, shape), (0,) * len(shape))
+            for x, shape in zip(tensors, shapes, strict=True)
+        ]
 
     @staticmethod
     def of(before: Graph, after: Graph) -> Pair:
@@ -159,42 +248,12 @@ class Pair:
         in_place = tuple(range(len(was)))
         by_name = set(was) == set(now) and len(set(was)) == len(was)
         order = tuple(map(now.index, was)) if by_name else in_place
-        inputs = dict(zip(old, before.kernel.inputs, strict=True))
-        for one, other in zip(map(inputs.__getitem__, new), after.kernel.inputs, strict=True):
+        pair = Pair(Side(before, old, in_place), Side(after, new, order), was)
+        for one, other in pair.inputs():
             if one.dtype is not other.dtype:
                 raise Incomparable(f"the input {one} has become {other}")
-        return Pair(Side(before, old, in_place), Side(after, new, order), was)
+        return pair
 
 
 def _listed(names: Sequence[str]) -> str:
     return f"({', '.join(names)})"
-
-
-def real(x: np.ndarray) -> np.ndarray:
-    """A complex array as a real one with a last axis of 2."""
-    part = part_of(dtype_of(x))
-    return x if part is dtype_of(x) else Plain().copy(x)[..., None].view(part.sealed)
-
-
-def aligned(*arrays: np.ndarray) -> list[np.ndarray]:
-    """One output of several runs, in one shape. What a run has not written is zero."""
-    b, parts = Plain(), list(map(real, arrays))
-    if len({each.size for each in parts}) == 1:
-        return [b.reshape(each, parts[0].shape) for each in parts]
-    if len({each.ndim for each in parts}) > 1:
-        parts = [b.reshape(each, (each.size,)) for each in parts]
-    shape = tuple(map(max, *(each.shape for each in parts)))
-    return [b.fit(each, shape) for each in parts]
-
-
-def mismatch(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.asarray(differing(*aligned(one, other)))
-
-
-def agree(ones: Sequence[np.ndarray], others: Sequence[np.ndarray]) -> bool:
-    def same(one: np.ndarray, other: np.ndarray) -> bool:
-        if one.dtype == other.dtype and encodings(one).tobytes() == encodings(other).tobytes():
-            return True
-        return not mismatch(one, other).any()
-
-    return all(map(same, ones, others))

@@ -8,19 +8,22 @@ from html import escape
 from ...dialects.ascend.attributes import format_list
 from ..pages import badge, facts_table, figure, opening
 from .pictures import error_map, graph_picture, histogram
-from .report import Json, Result, details, summary, to_json
+from .report import Json, Result, details, summary
 
 
-def to_html(results: Sequence[Result], subject: str) -> str:
-    report = to_json(results)
+def to_html(report: Json, sections: Sequence[str], subject: str) -> str:
+    """`sections` has what `section` gave for each step."""
     rows = list(enumerate(report["steps"]))
-    sections = [_section(n, row, results[n]) for n, row in rows]
     wrong_first = sorted(range(len(rows)), key=lambda n: rows[n][1]["verdict"] != "wrong")
     return "\n".join(
         [
             *opening("ascend-diff", subject, report["verdict"]),
             f"<p>{escape(summary(report).partition(': ')[2])}</p>",
-            *filter(None, (sections[n] for n in wrong_first)),
+            *(
+                f"<p>The first graph is at fault: {escape(x)}</p>"
+                for x in report["first_graph_faults"]
+            ),
+            *(f'<section id="step{n}">{sections[n]}</section>' for n in wrong_first if sections[n]),
             '<section><h2>All steps, in order</h2><table class="steps">',
             *_table(rows),
             "</table></section></html>\n",
@@ -39,7 +42,8 @@ def _table(rows: Sequence[tuple[int, Json]]) -> Iterator[str]:
         yield f"<tr><td>{'</td><td>'.join(cells)}</td></tr>"
 
 
-def _section(number: int, row: Json, result: Result) -> str:
+def section(row: Json, result: Result) -> str:
+    """The pictures of one step's difference, if it has one."""
     if (evidence := result.evidence) is None:
         return ""
     output = f"{row['counterexample']['output']}{format_list(evidence.whole[0].shape)}"
@@ -53,7 +57,7 @@ def _section(number: int, row: Json, result: Result) -> str:
     caption = "After the step. The first op with new values is marked; casts are round."
     right = figure(caption, graph_picture(evidence.first_op)) if evidence.first_op else ""
     return (
-        f'<section id="step{number}"><h2>{badge(row["verdict"])} {escape(row["pass"])}</h2>'
+        f"<h2>{badge(row['verdict'])} {escape(row['pass'])}</h2>"
         f"<p>{escape(row['reason'])}</p>"
-        f'<div class="columns"><div>{"".join(left)}</div>{right}</div></section>'
+        f'<div class="columns"><div>{"".join(left)}</div>{right}</div>'
     )

@@ -12,7 +12,7 @@ from ...dialects.ascend.families import CastLike
 from ...dialects.ascend.places import node_name
 from ...formats.dot import clauses_of, colour_of, dtype_of, value_type_text
 from ..compare.differences import Differences
-from .graphs import Plain, mismatch
+from .rereading import Plain, mismatch
 
 _Node = Operation | BlockArgument
 _NODES_SHOWN = 24

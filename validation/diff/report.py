@@ -15,14 +15,16 @@ from ...dialects.ascend.places import node_name, place_of
 from ...formats.dot import printable
 from ...numerics.dtypes import dtype_of
 from ..printing import format_elements, format_table
-from .contracts import Licence
 from .evidence import Evidence, gather_evidence, nonzero_places
-from .graphs import mismatch
+from .first_ops import FirstOps, first_ops_on_terms
 from .judge import Finding, Verdict, worst
+from .licence import Licence
+from .rereading import mismatch
 from .steps import Step
 
 Json = dict[str, Any]
 _ELEMENTS_SHOWN = 6
+_PASSING = (Verdict.IDENTICAL, Verdict.BY_DESIGN)
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,19 @@ class Result:
     step: Step
     finding: Finding
     evidence: Evidence | None = None
+    first_ops: FirstOps | None = None
 
     @staticmethod
     def of(step: Step, finding: Finding) -> Result:
-        if finding.pair is None or finding.witness is None:
-            return Result(step, finding)
-        licence = step.licence if finding.verdict is Verdict.WRONG else Licence()
-        return Result(step, finding, gather_evidence(finding.pair, finding.witness, licence))
+        if finding.pair and finding.witness:
+            licence = step.licence if finding.verdict is Verdict.WRONG else Licence()
+            evidence = gather_evidence(finding.pair, finding.witness, licence)
+            return Result(step, finding, evidence, (evidence.first_op, evidence.first_lost))
+        if finding.pair and finding.doubt:
+            return Result(
+                step, finding, None, first_ops_on_terms(finding.pair, finding.doubt, step.licence)
+            )
+        return Result(step, finding)
 
     def to_json(self) -> Json:
         step, finding, evidence = self.step, self.finding, self.evidence
@@ -44,16 +52,21 @@ class Result:
         row |= {"function": step.function} if step.function else {}
         row |= {"contract": str(step.licence), "reason": finding.reason}
         row |= {"inputs_tried": finding.tried, "proof": finding.is_proof}
+        row["same_graph"] = finding.is_same_graph
+        row |= {"proved_at": [x.sizes() for x in finding.settings]} if finding.settings else {}
+        row |= {"tried_with": list(finding.labels)} if finding.labels else {}
         row |= {"faults": [x.to_json() for x in finding.faults]} if finding.faults else {}
+        if self.first_ops:
+            row["first_op"], row["first_lost_op"] = map(_op, self.first_ops)
         if evidence and finding.pair:
-            row["first_op"], row["first_lost_op"] = _op(evidence.first_op), _op(evidence.first_lost)
             row["counterexample"] = _counterexample(evidence, finding.pair.output_names)
         return row
 
 
-def to_json(results: Sequence[Result]) -> Json:
-    verdict = worst(each.finding.verdict for each in results)
-    return {"verdict": verdict.value, "steps": [each.to_json() for each in results]}
+def to_json(rows: Sequence[Json], faults: Sequence[str] = ()) -> Json:
+    """`faults` are those of the first graph."""
+    verdict = worst(Verdict(each["verdict"]) for each in rows)
+    return {"verdict": verdict.value, "first_graph_faults": list(faults), "steps": list(rows)}
 
 
 def _op(op: Operation | None) -> Json | None:
@@ -77,7 +90,8 @@ def _counterexample(evidence: Evidence, outputs: Sequence[str]) -> Json:
 
     trial, mask = evidence.trial, mismatch(*evidence.whole)
     return {
-        "bindings": {name: x for name, x in sorted(trial.bindings.items()) if isinstance(x, int)},
+        "bindings": trial.setting.sizes(),
+        **({"junk": str(trial.junk)} if trial.junk else {}),
         "inputs": {name: described(x) for name, x in trial.inputs.items()},
         "output": outputs[evidence.output],
         "index": list(evidence.index),
@@ -92,14 +106,20 @@ def _counterexample(evidence: Evidence, outputs: Sequence[str]) -> Json:
 
 def details(row: Json) -> list[list[str]]:
     """Labelled lines on a step's difference, from its JSON."""
-    if not (example := row.get("counterexample")):
-        return []
-    share = f"{example['differing']} of {example['elements']} elements of '{example['output']}'"
-    lines = [["differs", f"{share}, on {example['found_with']}"]]
+    example, lines = row.get("counterexample"), list[list[str]]()
+    if example:
+        share = f"{example['differing']} of {example['elements']} elements of '{example['output']}'"
+        lines.append(["differs", f"{share}, on {example['found_with']}"])
+    if "tried_with" in row:
+        lines.append(["tried", "; ".join(row["tried_with"])])
     for label, key in (("first new", "first_op"), ("first lost", "first_lost_op")):
-        if op := row[key]:
+        if op := row.get(key):
             name, place = f" ({op['name']})" * bool(op["name"]), f" at {op['at']}" * bool(op["at"])
             lines.append([label, f"{op['op']}{name}{place}"])
+    if not example:
+        return lines
+    if "junk" in example:
+        lines.append(["junk", f"{example['junk']} in padding, and in the outputs before the run"])
     if example["bindings"]:
         lines.append(["sizes", ", ".join(f"{k}={v}" for k, v in example["bindings"].items())])
     inputs = [line for name, x in example["inputs"].items() for line in _input_lines(name, x)]
@@ -126,21 +146,42 @@ def summary(report: Json) -> str:
     steps = report["steps"]
     counts = Counter(each["verdict"] for each in steps)
     text = ", ".join(f"{counts[each]} {each}" for each in reversed(Verdict) if counts[each])
+    unproved = sum(x["verdict"] in _PASSING and not x["proof"] for x in steps)
+    text += f"; {unproved} not proved" * bool(unproved)
     first = next((each for each in steps if each["verdict"] == Verdict.WRONG), None)
     blame = f"; the first wrong step is {first['pass']}" if first and len(steps) > 1 else ""
-    return f"{report['verdict']}: {len(steps)} step{'s' * (len(steps) != 1)}, {text}{blame}"
+    blame += "; the first graph is at fault" * bool(report["first_graph_faults"])
+    return f"{report['verdict']}: {_steps_text(len(steps))}, {text}{blame}"
 
 
-def to_text(report: Json) -> str:
+def _steps_text(count: int) -> str:
+    return f"{count} step{'s' * (count != 1)}"
+
+
+def to_text(report: Json, every_step: bool = False) -> str:
+    """Without `every_step`, one line stands for all steps that are proved to change no bit."""
     steps = report["steps"]
+    shown = [x for x in steps if every_step or len(steps) == 1 or not _changes_nothing(x)]
     table = format_table(
-        [[x["verdict"], printable(x["pass"]), printable(x["reason"])] for x in steps]
+        [[x["verdict"], printable(x["pass"]), printable(x["reason"])] for x in shown]
     )
-    lines: list[str] = []
+    lines = [f"the first graph is at fault: {printable(x)}" for x in report["first_graph_faults"]]
     function = None
-    for row, line in zip(steps, table.split("\n"), strict=True):
+    for row, line in zip(shown, table.split("\n"), strict=False):
         if row.get("function") != function:
             lines.append(f"function {printable(function := row['function'])}")
         lines.append(line)
         lines += [f"    {label:<11}{printable(text)}" for label, text in details(row)]
+    if len(shown) < len(steps):
+        rest = [each for each in steps if _changes_nothing(each)]
+        same, other = sum(each["same_graph"] for each in rest), "other " * bool(shown)
+        parts = {"the same graph": same, "proved for all values": len(rest) - same}
+        counts = ", ".join(f"{count} {what}" for what, count in parts.items() if count)
+        lines.append(
+            f"identical  {_steps_text(len(rest)).replace(' ', f' {other}')}: {counts}; --all lists them"
+        )
     return "\n".join([*lines, summary(report)])
+
+
+def _changes_nothing(row: Json) -> bool:
+    return row["verdict"] == Verdict.IDENTICAL and row["proof"]

@@ -33,8 +33,8 @@ from .evidence import nonzero_places
 from .graphs import Graph
 from .judge import Finding, judge_graphs
 from .report import Result, details
+from .settings import Given
 from .steps import applied
-from .trials import Given
 
 _OP_BUDGET = 30_000
 """Each attempt costs the ops of the graphs that it tries, so large graphs get fewer attempts."""
@@ -65,7 +65,11 @@ class _Reducer:
 
     def _shrink_sizes(self) -> None:
         witness = self.finding.witness
-        sizes = {k: v for k, v in witness.bindings.items() if isinstance(v, int)} if witness else {}
+        sizes = (
+            {k: v for k, v in witness.setting.bindings.items() if isinstance(v, int)}
+            if witness
+            else {}
+        )
         for name in sizes:
             for value in (each for each in (1, 2) if each < sizes[name]):
                 bindings = {**self.given.bindings, **sizes, name: value}
@@ -233,7 +237,7 @@ def reduced_test(result: Result, given: Given) -> str:
         words = [x for name in side.input_names for x in ("--input", _literal(trial.inputs[name]))]
         words += [
             x
-            for name, value in trial.bindings.items()
+            for name, value in trial.setting.bindings.items()
             for x in ("--bind", f"{name}={np.asarray(value).tolist()}")
         ]
         if step.rewrite is None:

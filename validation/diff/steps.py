@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import glob
-import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...dialects import new_context, verify
 from ...formats import extension_of, load
-from ...formats.pypto import dump_steps
+from ...formats.pypto import DumpStep, dump_steps
 from ...formats.pypto.files import PassDump, last_dumps
 from ...formats.pypto.folders import PROGRAM
 from ...numerics.errors import AscendError
 from ...transforms.base import AscendPass, Contract
-from .contracts import Licence
-from .graphs import Graph
-from .machine import MachineChange, machine_changes
+from .dumps import Dumps, MachineChange
+from .first_graph import fault_in
+from .graphs import Graph, Pair
+from .licence import Licence
+from .program import Program, examine
+from .settings import Given, Settings
+from .states import States
 
 _PYPTO_CONTRACTS = {"AutoCast": Contract.EXCESS_PRECISION, "ExpandFunction": Contract.REASSOCIATES}
 _PYPTO_NUMBERS = {"AutoCast": 1, "ExpandFunction": 4}
@@ -48,6 +51,18 @@ class Step:
     machine: Callable[[], MachineChange] | None = None
     lone_dump: str = ""
     """Set if it looks at one dump and at no values, and so is reported only for a fault."""
+    states: States | None = None
+    weight: int = 0
+    """The size of its dump, by which the steps are shared out."""
+    begin: Callable[[], None] = lambda: None
+    """Called before any of the others, to let go of what earlier steps have read."""
+
+
+@dataclass
+class Plan:
+    steps: Iterable[Step]
+    faults: list[str] = field(default_factory=list[str])
+    """What is wrong with the first graph, before any step."""
 
 
 def applied(rewrite: ModulePass, module: ModuleOp) -> ModuleOp:
@@ -63,7 +78,7 @@ def pipeline_steps(
     before()
     for rewrite in flattened(passes):
         contract = rewrite.contract if isinstance(rewrite, AscendPass) else Contract.EXACT
-        licence = Licence.of(contract, is_auto_cast=rewrite.name == "tile-auto-cast")
+        licence = Licence.of(contract, is_auto_cast=rewrite.name == "tile-auto-cast", chains=True)
         module = applied(rewrite, module)
         after = _graph_of(module, function)
         yield Step(rewrite.name, licence, before, after, rewrite=rewrite)
@@ -87,74 +102,102 @@ def _graph_of(module: ModuleOp, function: str | None) -> Callable[[], Graph]:
     return graph
 
 
-def file_step(
-    paths: Sequence[str], contracts: Sequence[Contract], arch: str | None, function: str | None
-) -> Step:
-    before, after = (Graph(load(path, arch=arch), function) for path in paths)
+def faults_of(graph: Graph, given: Given) -> list[str]:
+    """Those of a graph that stands alone."""
+    pair = Pair.of(graph, graph)
+    return list(filter(None, [fault_in(pair, Settings(pair, given))]))
+
+
+def pipeline_plan(
+    module: ModuleOp, passes: Sequence[ModulePass], function: str | None, given: Given, path: str
+) -> Plan:
+    is_body = extension_of(path) == "json"  # Its outputs may be scratch, with padding in it.
+    faults = [] if is_body else faults_of(Graph(module, function), given)
+    return Plan(pipeline_steps(module, passes, function), faults)
+
+
+def file_plan(
+    paths: Sequence[str],
+    contracts: Sequence[Contract],
+    arch: str | None,
+    functions: Sequence[str | None],
+    given: Given,
+) -> Plan:
+    """Two dumps of a body get their states from the program that they belong to, if it is there."""
+    before, after = (
+        Graph(load(x, arch=arch), name) for x, name in zip(paths, functions, strict=True)
+    )
     are_dumps = all(extension_of(path) == "json" for path in paths)
     licence = Licence.of(*contracts, is_auto_cast=are_dumps, chains=not are_dumps)
-    return Step(os.path.basename(paths[1]), licence, lambda: before, lambda: after)
+    step = Step(os.path.basename(paths[1]), licence, lambda: before, lambda: after)
+    if not are_dumps:
+        return Plan([step], faults_of(before, given))
+    first = PassDump.at(Path(paths[0]).resolve())
+    if first is None or not (run := first.path.parent.parent).joinpath(PROGRAM).is_file():
+        return Plan([step])
+    program = _program(Dumps(arch), run, dump_steps(run), given)
+    return Plan([replace(step, states=program.states.get(first.function))])
 
 
-def folder_steps(folder: str, arch: str | None, function: str | None) -> list[Step]:
-    """Those of every PyPTO or autofuse compilation under `folder`, in the order of running."""
-    pypto = (x for x in _pypto_steps(Path(folder), arch) if not x.lone_dump or _is_at_fault(x))
-    steps = [*pypto, *_autofuse_steps(Path(folder), arch)]
+def folder_plan(folder: str, arch: str | None, function: str | None, given: Given) -> Plan:
+    """The steps of every PyPTO or autofuse compilation under `folder`, in the order of running."""
+    top, dumps, steps, faults = Path(folder), Dumps(arch), list[Step](), list[str]()
+    homes = {path.parent for path in top.rglob("After_*.json")}
+    for run in sorted({_run_of(home, top) for home in homes}):
+        program = _program(dumps, run, passes := dump_steps(run), given)
+        steps += _pypto_steps(dumps, run, passes, program)
+        faults += filter(None, [program.fault])
+    steps += _autofuse_steps(top, arch)
     if not steps:
         cause = "it holds neither PyPTO's Before_*.json and After_*.json, nor two ascgraph_*.txt"
         raise AscendError(cause, folder)
     if not (chosen := [each for each in steps if (function or "") in (each.function or "")]):
-        known = ", ".join(dict.fromkeys(str(each.function) for each in steps))
+        known = ", ".join(dict.fromkeys(str(x.function) for x in steps if not x.lone_dump))
         raise AscendError(f"no function's name has '{function}' in it; there are {known}", folder)
-    return chosen
+    return Plan(chosen, faults)
 
 
-def _pypto_steps(folder: Path, arch: str | None) -> Iterator[Step]:
-    @lru_cache(2)
-    def read(path: Path) -> Graph:
-        return Graph(load(path, arch=arch))
+def _program(dumps: Dumps, run: Path, passes: Sequence[DumpStep], given: Given) -> Program:
+    if not (path := run / PROGRAM).is_file():
+        return Program()
+    return examine(dumps, path, {x.function: x.before for x in reversed(passes)}, given)
 
-    def read_like(path: Path, earlier: Path | None) -> Graph:
-        """Most steps start from the very bytes with which the last one ended."""
-        return read(earlier if earlier and _have_same_bytes(path, earlier) else path)
 
-    change = machine_changes(arch)
-    homes = {path.parent for path in folder.rglob("After_*.json")}
-    for run in sorted({folder if home == folder else _run_of(home, folder) for home in homes}):
-        earlier, function = None, None
-        for each in dump_steps(run):
-            before, after = PassDump.at(each.before), PassDump.at(each.after)
-            assert before and after
-            if each.function != function:
-                function, first = each.function, partial(read, each.before)
-                start = partial(change, [], each.before)
-                name = before.name if before.is_after else f"before {before.name}"
-                yield Step(
-                    name, Licence(), first, first, function, machine=start, lone_dump=_FIRST_DUMP
-                )
-            yield Step(
-                each.name,
-                _licence(before, after),
-                partial(read_like, each.before, earlier),
-                partial(read, each.after),
-                each.function,
-                is_unchanged=partial(_have_same_bytes, each.before, each.after),
-                machine=partial(change, [each.before], each.after),
+def _pypto_steps(
+    dumps: Dumps, run: Path, passes: Sequence[DumpStep], program: Program
+) -> Iterator[Step]:
+    def step(name: str, function: str, before: Path, after: Path, **others: Any) -> Step:
+        graphs = partial(dumps.graph, before), partial(dumps.graph, after)
+        others = {"licence": Licence(), "weight": after.stat().st_size, **others}
+        return Step(
+            name,
+            before=graphs[0],
+            after=graphs[1],
+            function=function,
+            begin=dumps.shelf.turn,
+            **others,
+        )
+
+    function, last = None, {each.function: each.after for each in passes}
+    for each in passes:
+        before, after = PassDump.at(each.before), PassDump.at(each.after)
+        assert before and after
+        if each.function != function:
+            function, start = each.function, partial(dumps.machine_change, [], each.before, last[each.function])
+            name = before.name if before.is_after else f"before {before.name}"
+            yield step(
+                name, function, each.before, each.before, machine=start, lone_dump=_FIRST_DUMP
             )
-            if not _have_same_bytes(each.after, earlier or each.before):
-                earlier = each.after
-        if (program := run / PROGRAM).is_file():
-            final, end = partial(read, program), partial(change, last_dumps(run), program)
-            yield Step(
-                PROGRAM, Licence(), final, final, "the program", machine=end, lone_dump=_LAST_DUMP
-            )
-
-
-def _is_at_fault(step: Step) -> bool:
-    try:
-        return bool(step.machine and step.machine().brought)
-    except AscendError:  # The steps that read the same dumps say so.
-        return False
+        yield step(
+            *each,
+            licence=_licence(before, after),
+            is_unchanged=partial(dumps.are_same, each.before, each.after),
+            machine=partial(dumps.machine_change, [each.before], each.after, last[each.function]),
+            states=program.states.get(each.function),
+        )
+    if (path := run / PROGRAM).is_file():
+        end = partial(dumps.machine_change, last_dumps(run), path)
+        yield step(PROGRAM, "the program", path, path, machine=end, lone_dump=_LAST_DUMP)
 
 
 def _licence(before: PassDump, after: PassDump) -> Licence:
@@ -167,23 +210,10 @@ def _licence(before: PassDump, after: PassDump) -> Licence:
 
 
 def _run_of(home: Path, folder: Path) -> Path:
-    """The folder of one compilation: PyPTO's `output_<time>`, if there is one above `home`."""
-    inside = (each for each in home.parents if each.is_relative_to(folder))
-    return next((each for each in inside if each.name.startswith("output_")), folder)
-
-
-def _have_same_bytes(one: Path, other: Path) -> bool:
-    return _digest(one) == _digest(other)
-
-
-def _digest(path: Path) -> bytes:
-    """Of a dump, with its text twin and all roots and leaves that may belong to it."""
-    step = glob.escape("_".join(path.stem.split("_")[:3]))
-    parts = [*path.parent.glob(f"{step}_*_LEAF_*"), *path.parent.glob(f"{glob.escape(path.stem)}*")]
-    digest = hashlib.sha256()
-    for each in sorted(set(parts)):
-        digest.update(each.read_bytes())
-    return digest.digest()
+    """The folder of one compilation: PyPTO's `output_<time>`, or any that has a program."""
+    inside = (each for each in (home, *home.parents) if each.is_relative_to(folder))
+    runs = (x for x in inside if x.name.startswith("output_") or (x / PROGRAM).is_file())
+    return next(runs, folder)
 
 
 def _autofuse_steps(folder: Path, arch: str | None) -> Iterator[Step]:

@@ -8,7 +8,8 @@ from xdsl.ir import Operation
 
 from ...dialects.tile import index, sort
 from ..values import values_of
-from .graphs import Plain, Side, Trial
+from .graphs import Side, Trial
+from .rereading import Plain
 
 
 class _Watcher(Plain):
@@ -20,7 +21,7 @@ class _Watcher(Plain):
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         if isinstance(op, sort.Sort | sort.MakePairs) and np.isnan(values_of(operands[0])).any():
             self.cause = "a NaN is sorted"
-        elif isinstance(op, index.IndexPutOp):
+        elif isinstance(op, index.IndexPutOp) and not op.accumulate:
             self._note_rows(op, operands[0], operands[2:])
         elif isinstance(op, index.IndexOutcastOp):
             self._note_rows(op, operands[2], [operands[1][operands[1] >= 0]])

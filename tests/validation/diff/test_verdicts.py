@@ -4,6 +4,7 @@ import os
 
 import pytest
 from support import random_ascir, random_tile
+from support.diffs import EXACT, EXCESS, ORDER, finding, tile
 from support.dump_mutations import as_run, blamed, mutate
 from support.optional import sample, sample_names
 
@@ -11,31 +12,14 @@ from ascend_xdsl.formats import loads
 from ascend_xdsl.formats.pypto import dump_steps
 from ascend_xdsl.transforms.base import Contract
 from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
-from ascend_xdsl.validation.diff.contracts import Licence
 from ascend_xdsl.validation.diff.graphs import Graph
 from ascend_xdsl.validation.diff.judge import judge, judge_graphs
+from ascend_xdsl.validation.diff.licence import Licence
 from ascend_xdsl.validation.diff.report import Result
-from ascend_xdsl.validation.diff.steps import folder_steps, pipeline_steps
-from ascend_xdsl.validation.diff.trials import Given
+from ascend_xdsl.validation.diff.settings import Given
+from ascend_xdsl.validation.diff.steps import folder_plan, pipeline_steps
 
-EXACT, EXCESS = Licence(), Licence.of(Contract.EXCESS_PRECISION)
-ORDER = Licence.of(Contract.REASSOCIATES, chains=True)
 SEEDS = range(*map(int, os.environ.get("DIFF_SEEDS", "0:6").split(":")))
-
-
-def tile(body, dtype="f16", shape="4x8", result=None):
-    """A function of %a and %b that returns %r. Ops are parted by semicolons."""
-    given = f"tensor<{shape}x{dtype}>"
-    result = f"tensor<{result}>" if result else given
-    ops = "\n".join(each.replace("= ", "= tile.") for each in body.split(";"))
-    head = f"func.func @f(%a: {given}, %b: {given}) -> {result}"
-    return f"{head} {{\n{ops}\nfunc.return %r : {result}\n}}"
-
-
-def finding(before, after, licence=EXACT, **options):
-    return judge_graphs(Graph(loads(before)), Graph(loads(after)), licence, Given(), **options)
-
-
 WIDENED = "%x = cast %a to f32; %y = cast %b to f32; %s = add %x, %y"
 
 
@@ -119,7 +103,7 @@ def test_a_fault_in_the_last_iteration_is_found():
         tile(loop.format(each), shape="21x8") for each in ("", "valid [8 - 4 * (i floordiv 2), 8] ")
     ]
     found = finding(*texts)
-    assert (found.verdict, found.witness.bindings) == ("wrong", {"i": 2})
+    assert (found.verdict, found.witness.setting.bindings) == ("wrong", {"i": 2})
 
 
 def test_a_result_that_reaches_outside_a_tensor_is_wrong():
@@ -150,22 +134,24 @@ def cast_chain(body, dtype="f32"):
     return f"{head} {{\n%x = ascir.load %a : [8]\n{ops}\n%o = ascir.store %r\nascir.output %o\n}}"
 
 
-def test_exhaustive_proves_an_f32_cast_chain():
-    thrice = cast_chain("%h = cast %x to f16; %w = cast %h to f32; %r = cast %w to f16")
-    found = finding(thrice, cast_chain("%r = cast %x to f16"), exhaustive=True)
+def test_exhaustive_proves_what_fingerprints_cannot():
+    texts = cast_chain("%r = add %x, %x"), cast_chain("%k = scalar 2 : f32[8]; %r = mul %x, %k")
+    assert not finding(*texts).is_proof
+    found = finding(*texts, exhaustive=True)
     assert (found.verdict, found.is_proof, found.tried) == ("identical", True, 2**32)
 
 
 def test_exhaustive_finds_the_one_input_that_differs():
-    needle = "%k = scalar {} : i32[8]; %r = eq %x, %k"
-    texts = [cast_chain(needle.format(each), "i32") for each in (123456789, 987654321)]
-    assert finding(*texts).verdict == "identical"
+    needle = "%m = scalar 3 : i32[8]; %s = mul %x, %m; %k = scalar {} : i32[8]; %r = eq %s, %k"
+    texts = [cast_chain(needle.format(each), "i32") for each in (3 * 123456789, 3 * 987654321 - 2**32)]
+    found = finding(*texts)
+    assert (found.verdict, found.is_proof) == ("identical", False)
     found = finding(*texts, exhaustive=True)
     assert (found.verdict, found.witness.inputs["a"][0]) == ("wrong", 123456789)
 
 
 def test_exhaustive_says_when_it_does_not_apply():
-    texts = [tile(f"%r = add {each}", "f32") for each in ("%a, %b", "%b, %a")]
+    texts = [tile(f"%s = {each}; %r = add %s, %b", "f32") for each in ("add %a, %a", "muls %a, 2.0")]
     found = finding(*texts, exhaustive=True)
     assert (found.verdict, found.is_proof) == ("identical", False)
     assert "not exhaustive" in found.reason
@@ -198,7 +184,7 @@ def test_our_tile_passes_raise_no_alarm(seed):
 
 @pytest.mark.parametrize("name", sample_names("pypto"))
 def test_no_sample_is_called_wrong(name, tmp_path):
-    assert_no_alarm(folder_steps(as_run(sample(f"pypto/{name}"), tmp_path), None, None))
+    assert_no_alarm(folder_plan(as_run(sample(f"pypto/{name}"), tmp_path), None, None, Given()).steps)
 
 
 def test_seeded_faults_are_blamed_on_their_step(tmp_path):

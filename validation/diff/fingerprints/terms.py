@@ -1,0 +1,162 @@
+"""A tensor of fingerprints."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ....dialects.ascend.shapes import dense_strides
+from ....numerics.dtypes import DType, dtype_of
+from ....numerics.layout import without_repeats
+from ....numerics.typed_element import CHUNK
+from ...values import nearest
+from . import words
+from .words import CONSTANT, HELD_IN, KIND, KIND_BITS, UNDEFINED
+
+Places = np.ndarray | bool
+"""Where in a tensor something holds. A plain bool stands for all elements."""
+
+
+class Unread(NamedTuple):
+    """A block of an input. Inputs can be huge, so words are made only for the blocks in use."""
+
+    key: np.uint64
+    offset: int
+    strides: tuple[int, ...]
+
+    def block(self, offsets: tuple[int, ...]) -> Unread:
+        return self._replace(offset=self.offset + sum(map(int.__mul__, offsets, self.strides)))
+
+    def words(self, shape: tuple[int, ...], kind: int) -> np.ndarray:
+        def scaled(number: int) -> np.uint64:
+            return np.uint64((number << KIND_BITS) % (1 << 64))
+
+        places = np.array(self.key + scaled(self.offset))
+        for extent, stride in zip(shape, self.strides, strict=True):
+            places = places[..., None] + np.arange(extent, dtype=np.uint64) * scaled(stride)
+        flat = places.reshape(-1)
+        for start in range(0, flat.size, CHUNK):
+            words.scramble(flat[start : start + CHUNK])
+        flat |= np.uint64(kind)
+        return places
+
+
+@dataclass(eq=False)
+class Terms:
+    """Its array is read-only unless a write owns it, so other tensors may share it."""
+
+    content: np.ndarray | Unread
+    shape: tuple[int, ...]
+    dtype: DType
+    kinds: frozenset[int]
+    """All the kinds that it has, and maybe more."""
+    multiplicity: int = 1
+    """No element is a sum of more terms than this."""
+    is_computed: bool = False
+    """Whether a float in it may have come out of arithmetic or a cast."""
+
+    @staticmethod
+    def of(array: np.ndarray, dtype: DType, kinds: frozenset[int] | None = None) -> Terms:
+        array = np.asarray(array)
+        array.flags.writeable = False
+        return Terms(array, array.shape, dtype, kinds or _kinds_in(array))
+
+    @staticmethod
+    def computed(hashes: np.ndarray, dtype: DType, kind: int | None = None) -> Terms:
+        """New values, of which nothing is known but their dtype, or else their `kind`."""
+        kind = HELD_IN[dtype] if kind is None else kind
+        hashes |= np.uint64(kind)
+        return replace(Terms.of(hashes, dtype, frozenset([kind])), is_computed=True)
+
+    @staticmethod
+    def constants(array: np.ndarray) -> Terms:
+        return Terms.of(words.of_constants(array), dtype_of(array))
+
+    @staticmethod
+    def filled(word: np.uint64, shape: tuple[int, ...], dtype: DType) -> Terms:
+        return Terms(np.broadcast_to(word, shape), shape, dtype, frozenset([int(word & KIND)]))
+
+    @staticmethod
+    def unknown(
+        name: object, shape: tuple[int, ...], dtype: DType, strides: tuple[int, ...] | None = None
+    ) -> Terms:
+        """Elements that may have any values. Each is known by `name` and its place."""
+        unread = Unread(words.key_of(name), 0, strides or dense_strides(shape))  # pyright: ignore[reportArgumentType]
+        return Terms(unread, shape, dtype, frozenset([HELD_IN[dtype]]))
+
+    @property
+    def words(self) -> np.ndarray:
+        if isinstance(self.content, Unread):
+            self.content = self.content.words(self.shape, *self.kinds)
+            self.content.flags.writeable = False
+        return self.content
+
+    @property
+    def is_read(self) -> bool:
+        return not isinstance(self.content, Unread)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def moved(self, array: np.ndarray, *others: Terms) -> Terms:
+        """A tensor whose elements, `array`, all come from this one and `others`."""
+        sources = (self, *others)
+        return Terms(
+            array,
+            array.shape,
+            self.dtype,
+            frozenset[int]().union(*(each.kinds for each in sources)),
+            max(each.multiplicity for each in sources),
+            any(each.is_computed for each in sources),
+        )
+
+    def frozen(self) -> Terms:
+        """The same elements, which no later write can change."""
+        if isinstance(self.content, Unread) or not self.content.flags.writeable:
+            return self
+        array = self.content.copy()
+        array.flags.writeable = False
+        return replace(self, content=array)
+
+    def exact_kinds(self) -> frozenset[int]:
+        if len(self.kinds) > 1 and self.size:
+            self.kinds = _kinds_in(self.words)
+        return self.kinds
+
+    def places_of(self, kind: int) -> Places:
+        if kind not in self.kinds or kind not in self.exact_kinds():
+            return False
+        return len(self.kinds) == 1 or self.words & KIND == kind
+
+    def constant_places(self) -> Places:
+        return self.places_of(CONSTANT)
+
+    def undefined_places(self) -> Places:
+        return self.places_of(UNDEFINED)
+
+    def values(self) -> np.ndarray:
+        """Its constants, with zeros for the other elements."""
+        distinct = words.to_constants(without_repeats(self.words), self.dtype)
+        return np.broadcast_to(distinct, self.shape)
+
+
+def narrowest_holder(*tensors: Terms) -> DType:
+    """A dtype that has every element of `tensors` exactly. A maximum of them is in it too."""
+    kinds = frozenset[int]().union(*(each.exact_kinds() for each in tensors))
+    holders, own = {words.HOLDER[x] for x in kinds if x in words.HOLDER}, tensors[0].dtype
+    if len(holders) != 1 or (holder := holders.pop()) is own:
+        return own
+    for values in (x.values() for x in tensors if x.constant_places() is not False):
+        there_and_back = nearest(nearest(values, holder), own)
+        if there_and_back.tobytes() != np.ascontiguousarray(values).tobytes():
+            return own
+    return holder
+
+
+def _kinds_in(array: np.ndarray) -> frozenset[int]:
+    present = int(np.bitwise_or.reduce(np.uint64(1) << (without_repeats(array) & KIND), axis=None))
+    return frozenset(kind for kind in range(1 << KIND_BITS) if present >> kind & 1) or frozenset([CONSTANT])

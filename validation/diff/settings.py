@@ -1,0 +1,281 @@
+"""The sizes at which a graph that stands alone is checked. Its own constants guide the choice."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import arith, tensor
+from xdsl.dialects.builtin import IntegerAttr, TensorType
+from xdsl.ir import Operation
+
+from ...dialects.ascend.families import CastLike
+from ...dialects.ascend.functions import body_of
+from ...dialects.ascend.sizes import Bindings, symbols_in
+from ...dialects.ascend.types import dtype_in
+from ...dialects.symbols import Symbols
+from ...dialects.tile.views import Reading
+from ...interpreters.aliasing import is_scalar
+from ...interpreters.shape_backend import ShapeBackend, Shaped
+from ...numerics.casts.float_formats import FORMATS
+from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError
+from ..runs import Sweep
+from ..runs.needs import Need, find_needs
+from ..values import nearest
+from .graphs import Graph, Pair, Setting, of_shape
+
+_PRIMES = (13, 7, 5, 3, 11, 2, 17, 19, 23)
+_USUAL = ((21, 13, 6), (32, 16, 8), _PRIMES, (1,), (67, 35, 3), (2, 3, 2))
+"""The values that the sizes take in turn: odd, aligned, distinct, 1, with a tail, and tiny."""
+_SMALL = (3, 2, 5, 7)
+"""Those of the other sizes, while one of them goes through its values."""
+_ROUND = (0, 1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024)
+_TABLE_EXTENT = 8
+_EVERY_ITERATION, _MOST_ITERATIONS = 64, 1 << 20
+LOST_CONSTANTS = (1.5, -2.25)
+_MOST_ELEMENTS = 1 << 22
+"""No size is made up that would give an input more elements than this."""
+
+Values = dict[Any, int]
+"""By a symbol's name, by a tensor's name and an axis, or by a tensor's name and `None` for its
+elements."""
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user has fixed. All else is generated."""
+
+    bindings: Bindings = field(default_factory=dict[str, Any])
+    loop: Sweep = field(default_factory=Sweep)
+    inputs: Callable[[Graph], dict[int, np.ndarray]] = lambda _: {}
+    """By position. An array of rank 0 fills its input."""
+    seed: int = 0
+    arguments: Callable[[Collection[str], Collection[str]], Bindings] = lambda *_: {}
+    """Is told the names of a whole program's tensors, and of those that its sizes look into.
+    Gives the latter as `ARG_x`, as far as the user has."""
+
+    def fixed(self, pair: Pair) -> dict[str, np.ndarray]:
+        names = pair.before.input_names
+        return {names[n]: x for n, x in self.inputs(pair.before.graph).items()}
+
+
+class Settings:
+    """Iterating gives the plainest settings first. Some may not suit the graph."""
+
+    def __init__(self, pair: Pair, given: Given) -> None:
+        self._pair, self._given, self._fixed = pair, given, given.fixed(pair)
+        self._graph = graph = pair.before.graph
+        self._inputs = dict(zip(pair.before.input_names, graph.kernel.inputs, strict=True))
+        self._symbols = symbols = Symbols.of([*graph.ops, *pair.after.graph.ops])
+        bound = {*given.bindings, *given.loop.ranges}
+        self._iterators = sorted(symbols.iterators - bound)
+        self._measured = {
+            x: n for x, n in symbols.ranks.items() if x not in {*bound, *self._inputs}
+        }
+        self._sizes: list[Any] = sorted(symbols.plain - symbols.iterators - bound)
+        self._extents = [
+            (name, axis)
+            for name, each in self._inputs.items()
+            if not np.ndim(self._fixed.get(name, 0))
+            for axis, extent in enumerate(each.shape or ())
+            if extent is None
+        ]
+        self._extents += [
+            (name, axis)
+            for name, rank in sorted(self._measured.items())
+            for axis in range(rank * (name not in symbols.tables))
+        ]
+        self._tables = [(name, None) for name in sorted(symbols.tables - bound)]
+        self.errors: list[AscendError] = []
+        """Why the settings that were left out do not suit the graph."""
+
+    def __iter__(self) -> Iterator[Setting]:
+        with suppress(AscendError):
+            first = self._setting(self._usual(0, _USUAL[0]), 0, next(iter(self._given.loop)))
+            self._tables += [(name, None) for name in inputs_that_give_sizes(self._pair, first)]
+        seen: set[object] = set()
+        for number, (values, ramp) in enumerate(self._values()):
+            for step in self._given.loop:
+                try:
+                    for each in self._iterations(values, ramp, step, is_usual=number < 2):
+                        is_large = (
+                            max(map(math.prod, each.shapes.values()), default=0) > _MOST_ELEMENTS
+                        )
+                        if each.key not in seen and not (is_large and number >= len(_USUAL)):
+                            seen.add(each.key)
+                            yield replace(each, is_owed=bool(step) and not number)
+                except AscendError as error:
+                    self.errors.append(error)
+
+    def _usual(self, number: int, extents: tuple[int, ...]) -> Values:
+        """Dynamic extents mostly belong together, so they get one value."""
+        values = dict(zip(self._sizes, itertools.cycle(extents), strict=False))
+        values |= dict.fromkeys(self._extents, extents[0])
+        return values | dict.fromkeys(self._tables, (1, 2, 3, 1, 0, 2)[number])
+
+    def _values(self) -> Iterator[tuple[Values, int]]:
+        """With each comes the step by which the elements of a table go down from its first."""
+        yield from ((self._usual(n, each), 0) for n, each in enumerate(_USUAL))
+        if not (variables := [*self._sizes, *self._tables, *self._extents]):
+            return
+        small = self._usual(1, _SMALL)
+        by_axis = {each: _PRIMES[(each[1] + 1) % len(_PRIMES)] for each in self._extents}
+        yield small | by_axis, 0
+        yield small | dict(zip(variables, itertools.cycle(_PRIMES[::-1]), strict=False)), 1
+        groups = [[each] for each in (*self._sizes, *self._tables)] + [self._extents, variables]
+        axes = sorted({axis for _, axis in self._extents})
+        groups += [[x for x in self._extents if x[1] == axis] for axis in axes]
+        for value in self._interesting():
+            for group in filter(None, groups):
+                is_of_tables = set(group) <= set(self._tables)
+                if value > 0 or is_of_tables:
+                    base = self._usual(1, _USUAL[4]) if is_of_tables else small
+                    changed = base | dict.fromkeys(group, value)
+                    yield from ((changed, ramp) for ramp in range(1 + is_of_tables))
+
+    def _interesting(self) -> list[int]:
+        """The sizes around each constant, first around those that only one graph has."""
+        old, new = (
+            dict.fromkeys(_integers(x.graph)) for x in (self._pair.before, self._pair.after)
+        )
+        constants = [*sorted(old.keys() ^ new.keys()), *old, *_ROUND]
+        near = (x for c in map(abs, constants) for x in (c + 1, c, c - 1, 2 * c + 1))
+        return list(dict.fromkeys([*near, -1]))
+
+    def _setting(self, values: Values, ramp: int, step: Mapping[str, int]) -> Setting:
+        bindings: dict[str, Any] = dict.fromkeys(self._iterators, 0)
+        bindings |= {name: values[name] for name in self._sizes}
+        bindings |= {x: np.resize(LOST_CONSTANTS, n) for x, n in self._symbols.lost.items()}
+        for name, rank in self._measured.items():
+            if (name, None) in values:
+                bindings[name] = _table(values[name, None], ramp, (_TABLE_EXTENT,) * rank)
+            else:
+                bindings[name] = of_shape([values[name, axis] for axis in range(rank)])
+        bindings |= {**self._given.bindings, **step}
+        shapes, sizing = dict[str, tuple[int, ...]](), dict[str, np.ndarray]()
+        for name, each in self._inputs.items():
+            fixed, declared = self._fixed.get(name), enumerate(each.shape or ())
+            is_whole = fixed is not None and fixed.ndim
+            shapes[name] = (
+                fixed.shape if is_whole else tuple(values.get((name, n), x) for n, x in declared)
+            )  # pyright: ignore
+            if (name, None) in values:
+                made = nearest(_table(values[name, None], ramp, shapes[name]), each.dtype)
+                sizing[name] = made if fixed is None else np.broadcast_to(fixed, shapes[name])
+        dynamic = [name for name, each in self._inputs.items() if None in (each.shape or ())]
+        setting = Setting(bindings, shapes, sizing, dynamic=dynamic)
+        if buffers := [
+            x for x, each in self._inputs.items() if each.shape is None and not shapes[x]
+        ]:
+            needs = needs_of(self._pair, setting)
+            setting = replace(setting, shapes=shapes | {x: needs[x].shape for x in buffers})
+        return setting
+
+    def _iterations(
+        self, values: Values, ramp: int, step: Mapping[str, int], is_usual: bool
+    ) -> Iterator[Setting]:
+        """The first, second and last values of each iterator, or at usual sizes nearly all."""
+        yield (first := self._setting(values, ramp, step))
+
+        def at(iterators: Mapping[str, int]) -> Setting:
+            return replace(first, bindings={**first.bindings, **iterators})
+
+        ranges: dict[str, list[int]] = {}
+        for name in self._iterators:
+            last = _last_iteration(lambda x, name=name: self._is_useful(at({name: x}), name))
+            near = (x for x in self._interesting() if 0 <= x <= last) if is_usual else ()
+            every = range(min(last, _EVERY_ITERATION if is_usual else 1) + 1)
+            ranges[name] = list(dict.fromkeys([last, *every, *near]))
+            yield from (at({name: value}) for value in ranges[name])
+        if len(ranges) > 1:
+            together = itertools.product(*(each[:4] for each in ranges.values()))
+            for each in itertools.islice(together, _EVERY_ITERATION if is_usual else 1):
+                yield at(dict(zip(ranges, each, strict=True)))
+
+    def _is_useful(self, setting: Setting, iterator: str) -> bool:
+        """Whether the graph runs, and reads something through the views that `iterator` moves."""
+        b = _Views({**setting.stand_ins(), **setting.bindings}, iterator)
+        inputs = [Shaped(setting.shapes[name], each.dtype) for name, each in self._inputs.items()]
+        try:
+            self._graph.kernel.evaluator(b).run(self._graph.function, inputs)
+        except AscendError:
+            return False
+        return not b.are_empty or not all(b.are_empty)
+
+
+class _Views(ShapeBackend):
+    def __init__(self, bindings: Bindings, iterator: str) -> None:
+        super().__init__(bindings)
+        self._iterator, self.are_empty = iterator, list[bool]()
+
+    def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        results = super().compute(op, operands)
+        if isinstance(op, Reading) and self._iterator in symbols_in(op.offsets):
+            self.are_empty.append(0 in results[0].shape)
+        return results
+
+
+def needs_of(pair: Pair, setting: Setting) -> dict[str, Need]:
+    """What the earlier graph needs of each input."""
+    arrays, names = setting.stand_ins(), pair.before.input_names
+    found = find_needs(pair.before.graph.kernel, [setting.bindings], [arrays[x] for x in names])
+    return dict(zip(names, found.inputs, strict=True))
+
+
+def inputs_that_give_sizes(pair: Pair, setting: Setting) -> list[str]:
+    """Those whose elements become sizes by way of ops, and that `setting` leaves open."""
+    graph = pair.before.graph
+    takes_scalars = any(map(is_scalar, body_of(graph.function).args))
+    if not (takes_scalars or any(isinstance(op, tensor.ExtractOp) for op in graph.ops)):
+        return []
+    try:
+        needs = needs_of(pair, setting)
+    except AscendError:  # On shapes alone, even a branch that is never taken may fail.
+        return []
+    return [name for name in needs if needs[name].gives_sizes and name not in setting.sizing]
+
+
+def _table(first: int, ramp: int, shape: tuple[int, ...]) -> np.ndarray:
+    steps = np.arange(math.prod(shape)).reshape(shape) * ramp
+    return first - steps % max(first, 1)
+
+
+def _integers(graph: Graph) -> Iterator[int]:
+    """Those that a size might be compared with, divided by, or outgrow."""
+    yield from graph.kernel.symbols.constants
+    for op in graph.ops:
+        if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
+            yield op.value.value.data
+        for name in ("value", "scalar"):
+            if isinstance(number := getattr(op, name, None), int | float) and number % 1 == 0:
+                yield int(number)
+        if isinstance(op, CastLike):
+            yield _last_exact_integer(dtype_in(op.results[0]))
+    for op in graph.ops:
+        types = (each for each in op.result_types if isinstance(each, TensorType))
+        yield from (extent for each in types for extent in each.get_shape() if extent > 0)
+
+
+def _last_exact_integer(dtype: DType) -> int:
+    if dtype in FORMATS:
+        return 2 << FORMATS[dtype].mantissa_bits
+    return dtype.integer_range[1] if dtype.is_integer else 1
+
+
+def _last_iteration(is_useful: Callable[[int], bool]) -> int:
+    """The greatest value of an iterator at which the body still has something to work on."""
+    low, high = 0, 1
+    while is_useful(high):
+        if high >= _MOST_ITERATIONS:
+            return _EVERY_ITERATION  # Nothing ends the loop, so any values will do.
+        low, high = high, 2 * high
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if is_useful(middle) else (low, middle)
+    return low
