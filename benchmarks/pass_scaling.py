@@ -25,6 +25,7 @@ _SOFTMAX = (
     "%y = true_div %e#, %s#"
 )
 _JOINED = _HALVES.format("%x") + "%j# = concat %q#, %p# dim 0; "
+_MASKS_JOINED = "%m# = max %x dims [2]; %k# = isnan %m#; %j# = concat %k#, %k# dim 2; "
 _ON_SCHEDULED = {
     "ascir-align-strides": "ascir-vectorize{align=false}",
     "ascir-reduce-params": "ascir-auto-schedule{ub-bytes=200}",
@@ -52,6 +53,7 @@ MOTIFS = {
     "ascir-sink-casts": _JOINED + "%h# = cast %j# to f16; %y = cast %h# to f32",
     "ascir-split-to-loads": _RELOADED + _HALVES.format("%l#") + "%y = add %x, %q#",
     "ascir-substitute-pow": _SCALED + "%y = pow %x, %b#",
+    "ascir-unify-concat-inputs{concat-alg=gather}": _MASKS_JOINED + "%y = abs %x",
     "ascir-unify-dtypes": _HALVED,
     "ascir-optimize": _TURNED.replace("%y =", "%u# =") + "; " + _SCALED + "%y = pow %u#, %b#",
     "ascir-tile-split{axis=z2 size=2}": _SOFTMAX,

@@ -40,6 +40,7 @@ PASSES: dict[str, str] = {
     "ascir-split-to-loads": "ascir.split_to_loads:SplitToLoads",
     "ascir-substitute-pow": "ascir.substitute_pow:SubstitutePow",
     "ascir-tile-split": "scheduling.passes:TileSplit",
+    "ascir-unify-concat-inputs": "ascir.unify_concat_inputs:UnifyConcatInputs",
     "ascir-unify-dtypes": "ascir.unify_dtypes:UnifyDtypes",
     "ascir-unschedule": "scheduling.passes:Unschedule",
     "ascir-vectorize": "scheduling.passes:Vectorize",

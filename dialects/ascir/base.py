@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
@@ -25,6 +25,9 @@ class AscirOp(AscendOp):
 
     UPSTREAM: ClassVar[str] = ""
     """The op's type upstream, where that is not the name of the class without `Op`."""
+
+    DTYPES: ClassVar[Mapping[str, Any] | None] = None
+    """For an op of a plug-in, its dtypes by chip, as in a row of `dtype_support.toml`."""
 
     schedule = ScheduleClause().optional()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from ...numerics.architectures import Architecture
-from ...numerics.dtypes import DTYPES, DType
+from ...numerics.dtypes import DType, as_dtype
+from ...numerics.errors import AscendError, unknown_name
+from .base import AscirOp
 
 _GROUPS = {"signed": "i8 i16 i32 i64", "unsigned": "u8 u16 u32 u64", "floats": "f16 bf16 f32"}
+_KEYS = ("types", "2201", "3510", "computed_in")
 
 
 @dataclass(frozen=True)
@@ -73,29 +77,56 @@ def has_type_rules(op_type: str) -> bool:
     return op_type in _table()
 
 
+def support_of(op: type[AscirOp], architecture: Architecture) -> Support | None:
+    """As `support`, for an op of ours or of a plug-in."""
+    if op.DTYPES is not None:
+        return _declared_support(op, architecture.generation)
+    return support(op.upstream_name(), architecture) if declares_dtypes(op) else None
+
+
+def declares_dtypes(op: type[AscirOp]) -> bool:
+    """A plug-in's op is none of upstream's merely because its class has the same name."""
+    return op.DTYPES is not None or bool(op.UPSTREAM) or op.dialect_name() == "ascir"
+
+
 @cache
 def _support(op_type: str, generation: int) -> Support | None:
-    entry = _table().get(op_type, {})
-    alternatives = entry.get("2201" if generation == 1 else "3510")
-    if alternatives is None:
+    return _from_row(_table().get(op_type, {}), generation)
+
+
+@cache
+def _declared_support(op: type[AscirOp], generation: int) -> Support | None:
+    row = {"types": "T -> T"} | {str(key): value for key, value in (op.DTYPES or {}).items()}
+    try:
+        if unknown := row.keys() - _KEYS:
+            raise AscendError(unknown_name("key", min(unknown), _KEYS))
+        return _from_row(row, generation)
+    except AscendError as error:
+        raise AscendError(error.cause, f"the DTYPES of '{op.name}'") from None
+
+
+def _from_row(row: Mapping[str, Any], generation: int) -> Support | None:
+    alternatives = row.get("2201" if generation == 1 else "3510")
+    if not alternatives:
         return None
+    if not re.fullmatch(r"([TUV]\*? +)*->( +[TUV]\*?)+", row["types"].strip()):
+        raise AscendError(f"'types' must be like 'T T -> U', not '{row['types']}'")
     inputs, outputs = (
         tuple("TUV".index(variable[0]) for variable in side.split())
-        for side in entry["types"].split("->")
+        for side in row["types"].split("->")
     )
-    combinations = tuple(
-        combination
-        for text in alternatives
-        for combination in product(*map(_dtypes, text.split(";")))
-    )
-    widened = entry.get("computed_in", {}) if generation == 2 else {}
-    return Support(
-        inputs, outputs, combinations, {DTYPES[a]: DTYPES[b] for a, b in widened.items()}
-    )
+    combinations: list[tuple[DType, ...]] = []
+    for text in [alternatives] if isinstance(alternatives, str) else alternatives:
+        if len(lists := text.split(";")) != (count := 1 + max((*inputs, *outputs))):
+            raise AscendError(f"'{text}' has {len(lists)} lists of dtypes for {count} variables")
+        combinations += product(*map(_dtypes, lists))
+    widened = row.get("computed_in", {}) if generation == 2 else {}
+    computed_in = {as_dtype(narrow): as_dtype(wide) for narrow, wide in widened.items()}
+    return Support(inputs, outputs, tuple(combinations), computed_in)
 
 
 def _dtypes(text: str) -> list[DType]:
-    return [DTYPES[name] for word in text.split() for name in _GROUPS.get(word, word).split()]
+    return [as_dtype(name) for word in text.split() for name in _GROUPS.get(word, word).split()]
 
 
 @cache

@@ -35,6 +35,7 @@ STEPS = Optimize().passes()
 PASSES = list(dict.fromkeys(STEPS)) + parse_passes(
     "ascir-sink-casts{concat-alg=transpose},ascir-sink-casts{concat-alg=gather},"
     "ascir-concat-to-stores{any-dim=true},ascir-split-to-loads{any-dim=true},"
+    "ascir-unify-concat-inputs{concat-alg=gather},"
     "ascir-unify-dtypes{keep-rounding=true},ascir-optimize{keep-rounding=true}"
 )
 _NARROW = (F16, BF16)

@@ -8,13 +8,14 @@ from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.families import CastLike
 from ...dialects.ascend.places import OpError
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.base import AscirOp
-from ...dialects.ascir.dtype_support import support
+from ...dialects.ascir.dtype_support import declares_dtypes, support_of
 from ...dialects.ascir.graph import CallOp, OutputOp
 from ...dialects.ascir.opaque import VectorFuncOp
 from ...numerics.architectures import Architecture
@@ -32,26 +33,37 @@ class CheckDtypes(AscendPass):
         report(list(dtype_problems(op)))
 
 
-def dtype_problems(module: ModuleOp) -> Iterator[OpError]:
-    chip = architecture_of(module)
-    for op in module.walk():
+def dtype_problems(root: Operation) -> Iterator[OpError]:
+    chip = architecture_of(root)
+    for op in root.walk():
         if not isinstance(op, AscirOp) or isinstance(op, CallOp | OutputOp | VectorFuncOp):
             continue
         if isinstance(op, CastLike) and op.is_copy():
             continue  # upstream drops it before it looks at dtypes
         inputs, outputs = (tuple(map(dtype_in, side)) for side in (op.operands, op.results))
-        if cause := _lack(op.upstream_name(), inputs, outputs, chip):
+        if cause := _lack(type(op), inputs, outputs, chip):
             yield OpError(op, cause)
+
+
+def chip_takes(place: Operation, op_type: type[AscirOp], dtype: DType) -> bool:
+    """Whether the architecture of `place` has this op for a first operand of `dtype`."""
+    rules = support_of(op_type, architecture_of(place))
+    return rules is not None and rules.allows([dtype])
 
 
 @cache
 def _lack(
-    op_type: str, inputs: tuple[DType, ...], outputs: tuple[DType, ...], chip: Architecture
+    op_type: type[AscirOp],
+    inputs: tuple[DType, ...],
+    outputs: tuple[DType, ...],
+    chip: Architecture,
 ) -> str | None:
     def text(dtypes: Iterable[DType]) -> str:
         return ", ".join(map(str, dict.fromkeys(dtypes)))
 
-    if (rules := support(op_type, chip)) is None:
+    if not declares_dtypes(op_type):
+        return 'declares no dtypes; give its class a line such as DTYPES = {"2201": "f16 f32"}'
+    if (rules := support_of(op_type, chip)) is None:
         return f"does not exist on {chip.name}"
     if rules.allows(inputs, outputs):
         return None

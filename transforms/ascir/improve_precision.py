@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from ...dialects.ascend.places import OpError
 from ...dialects.ascend.types import dtype_in
+from ...dialects.ascir import Ascir
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.cast import CastOp, ToIntegerOp
 from ...dialects.ascir.cube import ProductOp
@@ -17,10 +22,13 @@ from ...dialects.ascir.memory import ScalarOp
 from ...dialects.ascir.pointwise import Pointwise
 from ...dialects.ascir.reduce import ArgReduceOp, ReduceOp, SoftmaxOp
 from ...numerics.dtypes import BF16, F16, F32
-from ..base import Contract, held_as, rewrite
+from ...numerics.errors import AscendError, unknown_name
+from ..base import Contract, held_as, report, rewrite
+from .check_dtypes import chip_takes, dtype_problems
 from .graph_pass import GraphPass, NodeNames, same_layout
 from .widening import Widener, change_source, chip_casts
 
+_ALL = "all"
 _WIDER = {F16: F32, BF16: F32}
 _FLOATS = (F16, BF16, F32)
 _COMPUTING = (Pointwise, FrexpOp, ReduceOp, ArgReduceOp, SoftmaxOp)
@@ -37,16 +45,46 @@ class ImprovePrecision(GraphPass):
 
     allow_lossy: bool = False
     """Also delete the graph's own casts to f16 and bf16, and widen constants unrounded."""
+    blacklist: tuple[str, ...] = ()
+    """Upstream's names of ops, or `all`. A graph that computes with no others stays as it is."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _check_blacklist(self.blacklist, op)
+        super().apply(ctx, op)
 
     def rewrite_graph(self, graph: GraphOp) -> None:
         ops = list(graph.body.ops)
         if any(isinstance(op, ProductOp | ConcatOp | SplitOp) for op in ops):
             return
-        if not any(isinstance(op, _COMPUTING) for op in ops):
+        if self._is_exempt(graph):
             return
         widener = Widener(NodeNames(graph))
         rewrite(graph, _WidenOp(widener, self.allow_lossy))
         widener.erase_unused_narrowings(PatternRewriter(graph))
+
+    def _is_exempt(self, graph: GraphOp) -> bool:
+        computing = [op for op in graph.body.ops if isinstance(op, _COMPUTING)]
+        if _ALL in self.blacklist:
+            return not computing or not any(dtype_problems(graph))
+        if any(op.upstream_name() not in self.blacklist for op in computing):
+            return False
+        report(
+            OpError(op, f"{problem.reason}; take {op.upstream_name()} off the blacklist")
+            for op in computing
+            for problem in dtype_problems(op)
+        )
+        return True
+
+
+def _check_blacklist(names: Sequence[str], module: ModuleOp) -> None:
+    """Refuse a name that is neither one of AscIR's ops nor that of a plug-in's op in `module`."""
+    if not names:
+        return
+    op_types = {*Ascir.operations, *map(type, module.walk())}
+    known = {_ALL, *(each.upstream_name() for each in op_types if issubclass(each, AscirOp))}
+    for name in names:
+        if name not in known:
+            raise AscendError(f"blacklist names an {unknown_name('op', name, sorted(known))}")
 
 
 @dataclass
@@ -59,6 +97,8 @@ class _WidenOp(RewritePattern):
         if isinstance(op, CastOp):
             self._widen_cast(op, rewriter)
         elif isinstance(op, _WIDENED) and not isinstance(op, ToIntegerOp):
+            if op.DTYPES is not None and not chip_takes(op, type(op), F32):
+                return
             if not self.allow_lossy:
                 _round_constant(op)
             self.widener.widen(op, _WIDER, rewriter)

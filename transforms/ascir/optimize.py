@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from ...numerics.errors import AscendError
 from ..base import AscendPass, Contract
 from .add_leading_axis import AddLeadingAxis, ExpandScalars
 from .broadcast_scalars import BroadcastScalars, BroadcastStoredScalars
@@ -25,6 +26,7 @@ from .rewrite_masked_fill import RewriteMaskedFill
 from .sink_casts import SinkCasts
 from .split_to_loads import SplitToLoads
 from .substitute_pow import SubstitutePow
+from .unify_concat_inputs import UnifyConcatInputs
 from .unify_dtypes import UnifyDtypes
 
 
@@ -35,6 +37,9 @@ class Optimize(AscendPass):
     keep_rounding: bool = False
     """Leave out what drops a rounding, which makes the pipeline exact."""
     allow_lossy: bool = False
+    pre_process: bool = True
+    """Improve precision and broadcast scalars first, as autofuse does only for Inductor."""
+    blacklist: tuple[str, ...] = ()
 
     @property
     def contract(self) -> Contract:
@@ -43,11 +48,14 @@ class Optimize(AscendPass):
     def passes(self) -> list[AscendPass]:
         """The steps. Applying them one by one is applying the pipeline."""
         lossy = self.allow_lossy
+        if self.blacklist and (self.keep_rounding or not self.pre_process):
+            cause = "'blacklist' is for ascir-improve-precision, which the other options leave out"
+            raise AscendError(cause, self.name)
+        pre_process = ImprovePrecision(lossy, self.blacklist), BroadcastScalars()
         steps = (
             MergeSubgraphs(),
             RemoveDanglingNodes(),
-            ImprovePrecision(allow_lossy=lossy),
-            BroadcastScalars(),
+            *(pre_process if self.pre_process else ()),
             UnifyDtypes(keep_rounding=self.keep_rounding, allow_lossy=lossy),
             SubstitutePow(allow_lossy=lossy),
             BroadcastStoredScalars(),
@@ -65,6 +73,7 @@ class Optimize(AscendPass):
             EliminateTransposes(),
             RemoveZeroStrideAxes(),
             MergeAxes(),
+            UnifyConcatInputs(),
         )
         return [step for step in steps if step.contract in (Contract.EXACT, self.contract)]
 

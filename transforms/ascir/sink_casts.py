@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from ...dialects.ascend.algebra import provably_differ, provably_equal, remainder
-from ...dialects.ascend.attributes import architecture_of
-from ...dialects.ascend.sizes import Size, product
+from ...dialects.ascend.algebra import provably_equal, remainder
+from ...dialects.ascend.sizes import Size
 from ...dialects.ascir.cast import CastOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import ConcatOp
 from ...dialects.ascir.memory import LoadLike
 from ...dialects.ascir.types import tensor_of
 from ..base import rewrite, set_operands
+from .gathered_concats import WORD_BYTES, ConcatAlgorithm, can_gather, columns, concats_gather
 from .graph_pass import GraphPass, NodeNames, producer, same_layout, sole_user, variant
-
-_WORD_BYTES = 4
-_MAX_GATHERED_ROW_BYTES = 128
-_MAX_GATHER_COPIES = 3
 
 
 @dataclass(frozen=True)
@@ -31,14 +25,13 @@ class SinkCasts(GraphPass):
 
     name = "ascir-sink-casts"
 
-    concat_alg: Literal["transpose", "gather"] | None = None
+    concat_alg: ConcatAlgorithm | None = None
     """How the chip concatenates. By default `transpose` on 2201 and `gather` on 3510."""
     allow_lossy: bool = False
     """Delete every reverse cast, as upstream does, even one that rounds."""
 
     def rewrite_graph(self, graph: GraphOp) -> None:
-        default = "transpose" if architecture_of(graph).generation == 1 else "gather"
-        gathers = (self.concat_alg or default) == "gather"
+        gathers = concats_gather(graph, self.concat_alg)
         scattered = _fed_by_scattered_loads(graph) if gathers else set[Operation]()
         rewrite(graph, _SinkCast(gathers, self.allow_lossy, scattered, NodeNames(graph)))
 
@@ -71,7 +64,7 @@ class _SinkCast(RewritePattern):
 
     def _pays(self, op: ConcatOp, cast: CastOp) -> bool:
         if cast.target.itemsize < cast.source.itemsize:
-            return not self.gathers or not _risks_alignment(op, cast) or _can_gather(op, cast)
+            return not self.gathers or not _risks_alignment(op, cast) or can_gather(op)
         # A concat that gets no narrower gains only if all the casts go.
         return (
             self.gathers
@@ -96,36 +89,13 @@ class _SinkCast(RewritePattern):
         return self.names.insert(rewriter, moved, producer(piece), "{}_cast_optimization_pass").y
 
 
-def _columns(piece: SSAValue, dim: int) -> Size:
-    return product(tensor_of(piece).shape[dim:])
-
-
 def _risks_alignment(op: ConcatOp, cast: CastOp) -> bool:
     """Whether some operand's rows may fill whole words before the cast, and may not after it."""
     return any(
-        not remainder(columns * cast.source.itemsize, _WORD_BYTES)
-        and remainder(columns * cast.target.itemsize, _WORD_BYTES) != 0
-        for columns in (_columns(piece, op.dim) for piece in op.inputs)
+        not remainder(count * cast.source.itemsize, WORD_BYTES)
+        and remainder(count * cast.target.itemsize, WORD_BYTES) != 0
+        for count in (columns(piece, op.dim) for piece in op.inputs)
     )
-
-
-def _can_gather(op: ConcatOp, cast: CastOp) -> bool:
-    """Whether one gather can join the operands, which needs no alignment."""
-    extents = [tensor_of(piece).shape[op.dim] for piece in op.inputs]
-    columns = _columns(op.inputs[0], op.dim)
-    return (
-        not any(provably_differ(extent, extents[0]) for extent in extents)
-        and not (
-            isinstance(columns, int) and columns * cast.source.itemsize > _MAX_GATHERED_ROW_BYTES
-        )
-        and _copies_needed(op.inputs) <= _MAX_GATHER_COPIES
-    )
-
-
-def _copies_needed(pieces: Sequence[SSAValue]) -> int:
-    """A gather reads from one place: memory if all are loads, and else one on-chip buffer."""
-    computed = {piece for piece in pieces if not isinstance(piece.owner, LoadLike)}
-    return len(pieces) - len(computed) if computed else 0
 
 
 def _discontinuities(load: LoadLike) -> int:

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ...dialects.ascend.types import dtype_in
-from ...dialects.ascir.elementwise import MulOp, PowOp, ReciprocalOp, SqrtOp
+from ...dialects.ascir.elementwise import DivOp, MulOp, PowOp, SqrtOp, TrueDivOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.memory import ScalarOp
@@ -16,6 +16,7 @@ from ...dialects.ascir.scalars import broadcast_sources
 from ...dialects.ascir.types import tensor
 from ...numerics.dtypes import F64, DType
 from ..base import held_as, rewrite
+from .check_dtypes import chip_takes
 from .graph_pass import GraphPass, NodeNames, erase_unused, producer
 
 _WHOLE_EXPONENTS = (0, 1, 2, 3, 4)
@@ -52,9 +53,17 @@ class _SubstitutePow(RewritePattern):
             pattern = f"{{}}_{new.name.removeprefix('ascir.')}"
             return self.names.insert(rewriter, new, op, pattern).results[0]
 
+        def one() -> SSAValue:
+            return emit(ScalarOp(value=1, type=tensor(dtype)))
+
+        def spread(x: SSAValue) -> SSAValue:
+            return x if x.type == op.y.type else emit(BroadcastOp(x, type=op.y.type))
+
         def power(x: SSAValue, n: float) -> SSAValue:
             if n < 0:
-                return emit(ReciprocalOp(power(x, -n)))
+                # 3510 has bf16 only in the other division, whose floats are the same.
+                division = DivOp if chip_takes(op, DivOp, dtype) else TrueDivOp
+                return emit(division(spread(one()), power(x, -n)))
             if n == 0.5:
                 return emit(SqrtOp(x))
             if n <= 1:
@@ -64,9 +73,7 @@ class _SubstitutePow(RewritePattern):
             root = power(x, n // 2)
             return emit(MulOp(root, root))
 
-        base = emit(ScalarOp(value=1, type=tensor(dtype))) if exponent == 0 else op.x1
-        if base.type != op.y.type:
-            base = emit(BroadcastOp(base, type=op.y.type))
+        base = spread(one() if exponent == 0 else op.x1)
         inputs = [producer(each) for each in op.operands]
         rewriter.replace(op, [], [power(base, exponent)])
         erase_unused(rewriter, *inputs)

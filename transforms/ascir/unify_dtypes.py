@@ -12,7 +12,7 @@ from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.cast import CastOp
-from ...dialects.ascir.dtype_support import support
+from ...dialects.ascir.dtype_support import support_of
 from ...dialects.ascir.elementwise import ReluOp, SignOp
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.logic import Predicate
@@ -61,7 +61,7 @@ class _WidenOp(RewritePattern):
             if whole and whole.type == op.y.type:
                 rewriter.replace(op, [], [whole])
             return
-        supported = support(op.upstream_name(), architecture_of(op))
+        supported = support_of(type(op), architecture_of(op))
         if not supported or not supported.computed_in:
             return
         dtype = dtype_in(op.operands[0])

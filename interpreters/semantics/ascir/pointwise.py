@@ -38,7 +38,7 @@ def _pow(op: elementwise.PowOp, b: Backend, x: Tensor, y: Tensor) -> Tensor:
     plain = isinstance(exponent, memory.ScalarOp) and maths.PLAIN_POWERS.get(exponent.value)
     if not plain or b.dtype(x).computed_in is not F32:
         return semantics.dispatch(Pointwise)(op, b, x, y)
-    # autofuse turns this power into a Reciprocal.
+    # autofuse turns this power into a division.
     flushes = plain is maths.reciprocal and flushes_subnormals(op)
     power = map_flushing(b, flushes, plain, [x], b.dtype(x))
     return expanded(b, power, tensor_of(op.x1), tensor_of(op.y))

@@ -53,7 +53,23 @@ ascir.graph @inverse(%a: f32) {
 }
 // CHECK-LABEL: @inverse(
 // CHECK-NEXT: %x = ascir.load
-// CHECK-NEXT: %p_reciprocal = ascir.reciprocal %x
+// CHECK-NEXT: %p_scalar = ascir.scalar 1
+// CHECK-NEXT: %p_broadcast = ascir.broadcast %p_scalar : [64]
+// CHECK-NEXT: %p_div = ascir.div %p_broadcast, %x
+
+// -----
+
+builtin.module attributes {ascend.arch = "3510"} {
+  ascir.graph @inverse_in_bf16(%a: bf16) {
+    %x = ascir.load %a : [64]
+    %n = ascir.scalar -1 : bf16
+    %p = ascir.pow %x, %n
+    %out = ascir.store %p
+    ascir.output %out
+  }
+}
+// CHECK-LABEL: @inverse_in_bf16(
+// CHECK: %p_true_div = ascir.true_div %p_broadcast, %x
 
 // -----
 
@@ -124,8 +140,8 @@ ascir.graph @inverse_root(%a: f32) {
 // CHECK-LABEL: @inverse_root(
 // SAFE: ascir.pow
 // LOSSY-NEXT: %x = ascir.load
-// LOSSY-NEXT: %p_sqrt = ascir.sqrt %x
-// LOSSY-NEXT: %p_reciprocal = ascir.reciprocal %p_sqrt
+// LOSSY: %p_sqrt = ascir.sqrt %x
+// LOSSY-NEXT: %p_div = ascir.div %p_broadcast, %p_sqrt
 
 // -----
 
@@ -139,8 +155,8 @@ ascir.graph @inverse_square(%a: f16) {
 // CHECK-LABEL: @inverse_square(
 // SAFE: ascir.pow
 // LOSSY-NEXT: %x = ascir.load
-// LOSSY-NEXT: %p_mul = ascir.mul %x, %x
-// LOSSY-NEXT: %p_reciprocal = ascir.reciprocal %p_mul
+// LOSSY: %p_mul = ascir.mul %x, %x
+// LOSSY-NEXT: %p_div = ascir.div %p_broadcast, %p_mul
 
 // -----
 

@@ -17,6 +17,7 @@ from ascend_xdsl.dialects.ascend.functions import body_of, entry_point
 from ascend_xdsl.dialects.ascend.types import dtype_in
 from ascend_xdsl.dialects.ascir import Ascir
 from ascend_xdsl.formats import loads
+from ascend_xdsl.numerics.dtypes import as_dtype
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
 
@@ -24,7 +25,7 @@ LIT = ROOT / "lit_tests" / "transforms" / "ascir"
 LIT_FILES = """
     broadcast_scalars concat_and_split eliminate_transposes fuse_softmax improve_precision
     merge_axes merge_subgraphs remove_broadcasts sink_casts sink_casts_guards substitute_pow
-    unify_dtypes unit_axes
+    unify_concat_inputs unify_dtypes unit_axes
 """.split()  # noqa: SIM905
 LONGEST_BUFFER = 128 * 64
 
@@ -89,7 +90,20 @@ def test_the_concat_algorithm_goes_by_the_architecture():
         )
 
 
-def test_improved_precision_keeps_a_sum_unrounded():
+@pytest.mark.parametrize(
+    ("passes", "difference"),
+    [
+        ("", 0),
+        ("ascir-improve-precision", 1),
+        ("ascir-improve-precision{blacklist=Add}", 1),
+        ("ascir-improve-precision{blacklist=Add,Sub}", 0),
+        ("ascir-optimize", 1),
+        ("ascir-optimize{blacklist=all}", 0),
+        ("ascir-optimize{keep-rounding=true}", 0),
+        ("ascir-optimize{pre-process=false}", 0),
+    ],
+)
+def test_improved_precision_keeps_a_sum_unrounded(passes, difference):
     graph = """ascir.graph @cancel(%a: f16) {
       %x = ascir.load %a : [1]
       %one = ascir.scalar 1 : f16
@@ -98,9 +112,41 @@ def test_improved_precision_keeps_a_sum_unrounded():
       %out = ascir.store %difference
       ascir.output %out
     }"""
-    assert run(graph, [2048])[0] == 0
-    assert run(graph, [2048], passes="ascir-improve-precision")[0] == 1
-    assert run(graph, [2048], passes="ascir-optimize{keep-rounding=true}")[0] == 0
+    assert run(graph, [2048], passes=passes)[0] == difference
+
+
+def test_a_blacklist_of_all_still_widens_what_the_chip_lacks():
+    graph = (ROOT / "examples/variance.mlir").read_text()  # 2201 has no mean of f16.
+    apply_pipeline(loads(graph), "ascir-improve-precision{blacklist=all},ascir-check-dtypes")
+    with pytest.raises(AscendError, match="cannot take f16"):
+        apply_pipeline(loads(graph), "ascir-check-dtypes")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("blacklist=true_div", "did you mean 'TrueDiv'"),
+        ("blacklist=all keep-rounding=true", "which the other options leave out"),
+    ],
+)
+def test_a_blacklist_is_obeyed_or_refused(options, cause):
+    with pytest.raises(AscendError, match=cause):
+        apply_pipeline(loads("ascir.graph @g() { ascir.output }"), f"ascir-optimize{{{options}}}")
+
+
+@pytest.mark.parametrize("arch", ["2201", "3510"])
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_the_division_for_an_inverse_has_its_bits_on_every_value(dtype, arch):
+    graph = f"""ascir.graph @inverse(%a: {dtype}) {{
+      %x = ascir.load %a : [65536]
+      %n = ascir.scalar -1 : {dtype}
+      %p = ascir.pow %x, %n
+      %out = ascir.store %p
+      ascir.output %out
+    }}"""
+    x = np.arange(1 << 16, dtype=np.uint16).view(as_dtype(dtype).numpy)
+    divided = run(graph, x, passes="ascir-substitute-pow", arch=arch)
+    assert_same_bits(divided, run(graph, x, arch=arch))
 
 
 @pytest.mark.parametrize(
@@ -177,7 +223,7 @@ def test_cast_sinking_reaches_a_cast_in_the_next_subgraph():
 
 
 def test_random_graphs_break_no_contract():
-    changed = set()
+    changed = check_seed(62)  # Few graphs have a concat that needs copies, and this one does.
     for seed in range(240):
         changed |= check_seed(seed, alone=random.Random(seed).sample(PASSES, 3))
     assert changed >= {str(step.spec()) for step in PASSES}
