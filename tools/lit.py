@@ -55,6 +55,10 @@ def configure(config: Any, lit_config: Any, lit_cfg: str) -> None:
     config.suffixes = [".mlir", ".test"]
     config.test_source_root = str(folder)
     config.environment["PATH"] = search_path()
+    if modules := os.environ.get("PYTHONPATH"):
+        # Each test runs in a folder of its own, from which a relative entry would lead elsewhere.
+        entries = map(os.path.abspath, modules.split(os.pathsep))
+        config.environment["PYTHONPATH"] = os.pathsep.join(entries)
 
     chosen = lit_config.params.get("filecheck")
     candidates = [chosen] if chosen else ["filecheck", "FileCheck", "FileCheck-22"]

@@ -1,4 +1,4 @@
-// RUN: %python %S/softsign.py %s -p my-fuse-softsign,dce | filecheck %s
+// RUN: %python %S/softsign.py %s -p my-fuse-softsign,dce,ascir-check-dtypes | filecheck %s
 
 // CHECK: %x = ascir.load %a : [n]
 // CHECK-NEXT: %y = my.softsign %x

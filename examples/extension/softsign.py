@@ -5,6 +5,7 @@ pass. Without that, `python softsign.py graph.mlir -p my-fuse-softsign` is `asce
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from xdsl.interpreter import InterpreterFunctions, impl, register_impls
@@ -31,6 +32,7 @@ class SoftsignOp(UnaryOp):
 
     name = "my.softsign"
     MATHS = softsign
+    DTYPES: ClassVar = {"2201": "f16 f32", "3510": "f16 bf16 f32"}  # For `ascir-check-dtypes`.
 
 
 My = Dialect("my", [SoftsignOp])

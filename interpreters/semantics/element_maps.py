@@ -12,12 +12,13 @@ from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.types import dtype_in
 from ...numerics import maths
 from ...numerics.dtypes import DType
+from ...numerics.maths.from_numpy import with_our_maths
 from ..backend import Backend, Tensor
 
 
 def element_function(op_type: type[Elementwise]) -> Callable[..., Any]:
     function = op_type.MATHS
-    return getattr(maths, function) if isinstance(function, str) else function
+    return getattr(maths, function) if isinstance(function, str) else with_our_maths(function)
 
 
 def map_elements(op: Elementwise, b: Backend, *operands: Tensor) -> Tensor:

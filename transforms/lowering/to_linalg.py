@@ -103,9 +103,10 @@ class LinalgLowering(FunctionLowering):
         if element not in self._traces:
             try:
                 traced = trace(element, MATH_OPS if self._options.math else EXACT_OPS)
-            except NotTraceable:
+            except NotTraceable as error:
                 name, dtypes = function_stem(element.function), format_list(element.sources)
-                raise NotTraceable(f"'{name}' on {dtypes}, which only numpy computes") from None
+                cause = f"'{name}' on {dtypes}, which only numpy computes, since it uses {error}"
+                raise NotTraceable(cause) from None
             self._traces[element] = traced
         return self._traces[element]
 
