@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
+from itertools import filterfalse
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -44,9 +45,9 @@ def new_context() -> Context:
     return context
 
 
-def verify(root: Operation) -> None:
+def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda _: False) -> None:
     """`root.verify()`, with the place and the cause of a failure in an op of any dialect."""
-    for op in root.walk(region_first=True):
+    for op in filterfalse(is_known_sound, root.walk(region_first=True)):
         try:
             op.verify(verify_nested_ops=False)
         except VerifyException as error:

@@ -26,6 +26,8 @@ class Symbols:
     """The tensors of which elements are read, and not only extents."""
     lost: dict[str, int] = field(default_factory=dict[str, int])
     """For each binding that holds an op's lost constants, how many those are."""
+    positions: set[str] = field(default_factory=set[str])
+    """The names in the positions at which tables are read."""
     constants: dict[int, None] = field(default_factory=dict[int, None])
     """The integers in the expressions, in the order of their first use."""
     _seen: set[Expr] = field(default_factory=set[Expr])
@@ -71,6 +73,7 @@ class Symbols:
             rank = len(arguments)
             if size.op == "element":
                 self.tables.add(name)
+                self.positions |= symbols_in(arguments)
             elif isinstance(axis := arguments[0], int):
                 rank = axis + 1
             self.ranks[name] = max(rank, self.ranks.get(name, 0))

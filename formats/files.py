@@ -25,10 +25,11 @@ def read_stream(stream: IO[bytes], name: str) -> str:
         data += block
         GRAPH_BYTES.check(len(data), "the start of the file", name)
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise AscendError("not UTF-8 text; save the file as UTF-8", f"{name}:{line}") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def check_not_read(targets: Iterable[str], sources: Iterable[str]) -> None:

@@ -71,6 +71,7 @@ def test_only_slow_libraries_and_the_jit_are_imported_on_demand():
         "llvmlite",
         "ml_dtypes",
         "sympy",
+        "tqdm",
     }
 
 

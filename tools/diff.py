@@ -7,8 +7,9 @@ import glob
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, NoReturn, TypeVar
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -48,7 +49,6 @@ from .run_arguments import (
 )
 from .run_inputs import looked_into, read_input
 
-_T = TypeVar("_T")
 _CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:
   identical   the same bits: proved for all values, or else on every input tried
@@ -140,10 +140,11 @@ def _diff(options: argparse.Namespace) -> int:
         with reporting("a step", options.source):
             plan = _plan(options, given)
             steps = list(plan.steps)
-        done = dict(_with_progress(for_each_step(steps, work), len(steps)))
+        with _progress(len(steps)) as advance:
+            done = for_each_step(steps, work, advance)
     # A step that looks at a lone dump is reported only for a fault.
     kept = [n for n, x in enumerate(steps) if not x.lone_dump or "faults" in done[n].row]
-    notes = [*unused, *(each for outcome in done.values() for each in outcome.unused)]
+    notes = [*unused, *(each for outcome in done for each in outcome.unused)]
     for note in notes[0] if notes and all(notes) else ():
         print(f"note: {note}", file=sys.stderr)
     report = to_json([done[n].row for n in kept], plan.faults)
@@ -172,12 +173,15 @@ class _Outcome(NamedTuple):
     unused: list[list[str]]
 
 
-def _with_progress(items: Iterable[_T], total: int) -> Iterable[_T]:
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], object]]:
     if not sys.stderr.isatty():
-        return items
+        yield lambda _: None
+        return
     from tqdm import tqdm
 
-    return tqdm(items, total=total, unit=" steps", leave=False)
+    with tqdm(total=total, unit=" steps", leave=False) as bar:
+        yield bar.update
 
 
 def _status(report: Json, is_strict: bool) -> int:

@@ -32,11 +32,13 @@ from .attributes import (
     parse_sizes,
 )
 from .index_operands import sizes_in, with_placeholders, with_values
-from .sizes import Shape, Size, variables_in
+from .sizes import Expr, Shape, Size, variables_in
 
 _T = TypeVar("_T")
 _Enum = TypeVar("_Enum", bound=StrEnum)
 REQUIRED: Any = object()
+_REMEMBERED = 1 << 14
+_PLAIN = (int, float, str, list, tuple, Expr)
 
 
 class Clause(property, Generic[_T]):
@@ -49,6 +51,7 @@ class Clause(property, Generic[_T]):
         """A `bare` clause has no keyword, and follows the operands as if it were one."""
         self.default = default
         self.bare = bare
+        self._made: dict[str, Attribute | None] = {}
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -67,12 +70,26 @@ class Clause(property, Generic[_T]):
         return self.default
 
     def __set__(self, op: Operation, value: _T | None) -> None:
-        attribute = None if value is None else self.encode(value)
-        has_default = self.default is not REQUIRED and self.default is not None
-        if attribute is None or (has_default and attribute == self.encode(self.default)):
+        if (attribute := None if value is None else self._stored(value)) is None:
             op.properties.pop(self.name, None)
         else:
             op.properties[self.name] = attribute
+
+    def _stored(self, value: _T) -> Attribute | None:
+        """Attributes are slow to make and to compare, so equal values share one."""
+        if not isinstance(value, _PLAIN):
+            return self._unless_default(value)
+        # By repr, because 0.0 equals -0.0 and NaN equals nothing.
+        if (key := repr(value)) not in (made := self._made):
+            if len(made) >= _REMEMBERED:
+                made = self._made = {}
+            made[key] = self._unless_default(value)
+        return made[key]
+
+    def _unless_default(self, value: _T) -> Attribute | None:
+        attribute = self.encode(value)
+        has_default = self.default is not REQUIRED and self.default is not None
+        return None if has_default and attribute == self.encode(self.default) else attribute
 
     def optional(self) -> Clause[_T | None]:
         """This clause, read as `None` when it is absent."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -81,6 +82,7 @@ def blame(op: Operation, error: Exception) -> Exception:
     return kind(op, cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause)
 
 
+@lru_cache(1 << 14)
 def location(file: str | None, line: int = 0, column: int = 0, name: str = "") -> LocationAttr:
     source = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column)) if file else None
     return NameLoc(StringAttr(name), source or NoneAttr()) if name or not source else source

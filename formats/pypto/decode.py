@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from ...dialects.ascend.base import is_unbounded
 from ...dialects.ascend.sizes import Shape, Size
+from ...dialects.tile.base import TileOp
 from ...dialects.tile.lowered import MoveIn
 from ...dialects.tile.views import Memory, Placed, Reading, Writing
 from ...numerics import dtypes
@@ -184,16 +186,20 @@ def _node(
 
 def _drop_scratch(node: DumpedOp) -> None:
     """Work space follows an op's results, or in old dumps its operands."""
-    definition = node.kind.get_irdl_definition()
-    for tensors, declared in (
-        (node.inputs, definition.operands),
-        (node.outputs, definition.results),
-    ):
-        is_open = is_unbounded(declared)
-        # A move out of the matrix unit may have the product's scale as a further operand.
-        if not is_open and not (tensors is node.inputs and issubclass(node.kind, Reading)):
-            node.scratch += tensors[len(declared) :]
-            del tensors[len(declared) :]
+    for tensors, most in zip((node.inputs, node.outputs), _most_tensors(node.kind), strict=True):
+        if most is not None:
+            node.scratch += tensors[most:]
+            del tensors[most:]
+
+
+@cache
+def _most_tensors(kind: type[TileOp]) -> list[int | None]:
+    """The greatest numbers of operands and of results, where there are such."""
+    definition = kind.get_irdl_definition()
+    declared = definition.operands, definition.results
+    operands, results = (None if is_unbounded(each) else len(each) for each in declared)
+    # A move out of the matrix unit may have the product's scale as a further operand.
+    return [None if issubclass(kind, Reading) else operands, results]
 
 
 def _next(items: Iterator[Any]) -> Any:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -17,6 +18,7 @@ from .fields import excerpt, expect
 
 _CONSTANT, _SYMBOL, _OPERATION = range(3)
 _OPERATORS = "pos neg not + - * truncdiv rem eq ne lt le gt ge min max call min max and or".split()  # noqa: SIM905
+_REMEMBERED = 1 << 15
 _ATOMS = frozenset((int, str))
 _COUNTED = (16, 17, 18)
 _OLD_OPERATORS = [*_OPERATORS[:14], "and", "or", "min", "max", "call"]
@@ -50,26 +52,32 @@ class Expressions:
     parameter: Callable[[int], Size] = free_parameter
     """An entry of the list that the root passes to a leaf."""
     old_numbering: bool = False
-    _known: dict[tuple[Any, ...], Size] = field(default_factory=dict)
 
     def read(self, written: Any) -> Size:
         if type(written) is int:
             return _signed(written)
-        items = expect(written, list, "an expression")
+        items = written if type(written) is list else expect(written, list, "an expression")
         if len(items) == 2 and items[0] == _CONSTANT:
             return _signed(items[1])
+        try:
+            numbers, tensors = _needs(flat := tuple(items), self.old_numbering)
+        except TypeError:  # A list or an object cannot be hashed.
+            raise AscendError(f"the expression {excerpt(items)} is not a flat list") from None
+        parameters = tuple([(number, self.parameter(number)) for number in numbers])
+        inputs = tuple([name for name in tensors if name in self.inputs])
+        return _size(flat, self.old_numbering, parameters, inputs)
+
+    def parsed(self, items: Sequence[Any]) -> Size:
         if not _ATOMS.issuperset(map(type, items)):
             raise AscendError(f"the expression {excerpt(items)} is not a flat list")
-        if (key := tuple(items)) not in self._known:
-            rest = iter(items)
-            try:
-                size = self._next(rest, 0)
-            except StopIteration:
-                raise AscendError(f"the expression {excerpt(items)} ends too early") from None
-            if any(True for _ in rest):
-                raise AscendError(f"the expression {excerpt(items)} has items left over")
-            self._known[key] = size
-        return self._known[key]
+        rest = iter(items)
+        try:
+            size = self._next(rest, 0)
+        except StopIteration:
+            raise AscendError(f"the expression {excerpt(items)} ends too early") from None
+        if any(True for _ in rest):
+            raise AscendError(f"the expression {excerpt(items)} has items left over")
+        return size
 
     def _next(self, items: Iterator[Any], depth: int) -> Size:
         kind, head = next(items), next(items)
@@ -140,6 +148,32 @@ class Expressions:
         raise AscendError(f"cannot tell which of a leaf's parameters {arguments} names")
 
 
+# The tiles of a function, the calls of a leaf and the dumps of a run all repeat their expressions.
+
+
+@lru_cache(_REMEMBERED)
+def _needs(items: tuple[Any, ...], old_numbering: bool) -> tuple[list[int], list[str]]:
+    """The parameters that an expression reads, and the tensors that it names."""
+    numbers: list[int] = []
+
+    def noted(number: int) -> Size:
+        numbers.append(number)
+        return free_parameter(number)
+
+    Expressions((), noted, old_numbering).parsed(items)
+    return numbers, [x[4:] for x in dict.fromkeys(items) if type(x) is str and x.startswith("ARG_")]
+
+
+@lru_cache(_REMEMBERED)
+def _size(
+    items: tuple[Any, ...],
+    old_numbering: bool,
+    parameters: tuple[tuple[int, Size], ...],
+    inputs: tuple[str, ...],
+) -> Size:
+    return Expressions(inputs, dict(parameters).__getitem__, old_numbering).parsed(items)
+
+
 class CallArguments:
     """What a root's CALL passes: a list for each tensor of the leaf, and then one for each scalar.
 
@@ -180,6 +214,8 @@ def _agreed(sizes: Iterable[Size]) -> Size | None:
 
 def _signed(value: Any) -> int:
     """Negative constants are written as unsigned."""
+    if type(value) is int and 0 <= value < 1 << 63:
+        return value
     if not -(1 << 63) <= expect(value, int, "a constant") < 1 << 64:
         raise AscendError(f"the constant {excerpt(value)} does not fit in 64 bits")
     return value - (1 << 64) if value >= 1 << 63 else value

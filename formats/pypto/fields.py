@@ -38,6 +38,8 @@ def parse_json(text: str, name: str) -> Any:
         if error.pos >= len(text.rstrip()):
             cause = "the file ends too early"
         raise AscendError(f"not JSON: {cause}", f"{name}:{error.lineno}:{error.colno}") from None
+    except RecursionError:
+        raise AscendError("it is nested too deeply", name) from None
     except ValueError:
         raise AscendError("a number has too many digits", name) from None
 
@@ -47,8 +49,10 @@ class Fields:
 
     def __init__(self, value: Any, place: str) -> None:
         self.place = place
-        with self:
-            self.values: dict[str, Any] = expect(value, dict, "it")
+        self.values: dict[str, Any] = value
+        if type(value) is not dict:
+            with self:
+                expect(value, dict, "it")
 
     def __enter__(self) -> None:
         """In a `with` block, errors that have no place get ours."""
@@ -75,9 +79,10 @@ class Fields:
 
     def ints(self, key: str, default: list[int] = _REQUIRED) -> list[int]:
         values = self.get(key, list, default)
-        if any(type(each) is not int or each.bit_length() > 63 for each in values):
-            cause = f"'{key}' must hold 64-bit integers, not {excerpt(values)}"
-            raise AscendError(cause, self.place)
+        for each in values:
+            if type(each) is not int or each.bit_length() > 63:
+                cause = f"'{key}' must hold 64-bit integers, not {excerpt(values)}"
+                raise AscendError(cause, self.place)
         return values
 
     def object(self, key: str) -> Fields:

@@ -128,9 +128,8 @@ class DumpedOp:
     """The work space that follows its results."""
     fields: Fields = field(default_factory=lambda: Fields({}, ""))
 
-    @property
-    def kind(self) -> type[TileOp]:
-        return _ops_by_opcode().get(self.opcode, UnknownOp)
+    def __post_init__(self) -> None:
+        self.kind: type[TileOp] = _ops_by_opcode().get(self.opcode, UnknownOp)
 
     @property
     def is_atomic(self) -> bool:

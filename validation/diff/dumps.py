@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from ...dialects import verify
+from ...dialects.tile.base import TileOp
 from ...formats.pypto import module_of
 from ...formats.pypto.files import Dump, content_of
 from ...formats.pypto.machine import stage_by_name
@@ -34,6 +36,7 @@ class Dumps:
     def __init__(self, arch: str | None) -> None:
         self.shelf = Shelf()
         self._architecture = None if arch is None else as_architecture(arch)
+        self._sound: dict[tuple[object, ...], object] = {}
 
     def are_same(self, one: Path, other: Path) -> bool:
         return content_of(one, self.shelf) == content_of(other, self.shelf)
@@ -46,7 +49,21 @@ class Dumps:
         return Graph(self._verified(path, stage))
 
     def _verified(self, path: Path, stage: str | None = None) -> ModuleOp:
-        verify(module := module_of(Dump.at(path, self.shelf), self._architecture, stage=stage))
+        """Most ops are as they were in the last dump, and share their attributes with those."""
+        module = module_of(Dump.at(path, self.shelf), self._architecture, stage=stage)
+        met: dict[tuple[object, ...], object] = {}
+
+        def is_known_sound(op: Operation) -> bool:
+            if not isinstance(op, TileOp):
+                return False
+            attributes = [x.type for x in (*op.operands, *op.results)] + [*op.properties.values()]
+            key = type(op), len(op.results), *op.properties, *map(id, attributes)
+            is_known = key in met or key in self._sound
+            met[key] = attributes  # This keeps their ids from being used again.
+            return is_known
+
+        verify(module, is_known_sound)
+        self._sound = met
         return module
 
     def report(self, path: Path) -> Report:

@@ -53,7 +53,7 @@ def first_ops_on_terms(pair: Pair, setting: Setting, licence: Licence) -> FirstO
         _Values(side, unknown_inputs(side, setting).values(), partial(run, side), _codes_of_terms)
         for side in (pair.before, pair.after)
     )
-    differing = (n for n, each in enumerate(prover.differences(*outputs)) if np.any(each))
+    differing = (n for n, each in enumerate(prover.differences(*outputs)) if each)
     if (output := next(differing, None)) is None:
         return None, None
     return _first_ops(old, new, output, licence.reorders)

@@ -18,6 +18,7 @@ from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.functions import blocks_of, function_name, ops_needed_by
 from ...dialects.ascend.sizes import Bindings
+from ...dialects.symbols import ARG_PREFIX
 from ...dialects.tile.matmul import Matmul
 from ...interpreters import Kernel, prepare
 from ...interpreters.backend import Tensor
@@ -55,8 +56,8 @@ class Setting:
     origin: Origin = Origin.CHOSEN
     is_owed: bool = False
     """Whether it must be checked, however much work that takes."""
-    dynamic: Collection[str] = ()
-    """The inputs whose types leave their shapes open."""
+    shown: Collection[str] = ()
+    """The names that matter to the two graphs, and so to a report."""
 
     @cached_property
     def key(self) -> Hashable:
@@ -76,9 +77,9 @@ class Setting:
 
     def sizes(self) -> dict[str, int | str]:
         """For a report: each integer, each open shape, and the start of each table."""
-        shapes = {name: format_list(self.shapes[name]) for name in self.dynamic}
-        tables = {name: _described(x) for name, x in {**self.bindings, **self.sizing}.items()}
-        return dict(sorted((shapes | tables).items()))
+        values = self.stand_ins() | dict(self.bindings)
+        names = sorted({*self.shown, *self.sizing} & values.keys())
+        return {name.removeprefix(ARG_PREFIX): _described(values[name]) for name in names}
 
 
 def _described(x: Any) -> int | str:
@@ -211,6 +212,12 @@ class Pair:
             for side in (self.before, self.after)
         )
         return [(old[name], each) for name, each in new.items()]
+
+    def open_names(self) -> set[str]:
+        """Those of the symbols of both graphs, and of the inputs with dynamic extents."""
+        pairs = zip(self.before.input_names, self.before.graph.kernel.inputs, strict=True)
+        symbols = (side.graph.kernel.symbols.names for side in (self.before, self.after))
+        return {name for name, each in pairs if None in (each.shape or ())}.union(*symbols)
 
     def outputs(self) -> list[tuple[Parameter, Parameter]]:
         old, new = (side.graph.kernel.outputs for side in (self.before, self.after))

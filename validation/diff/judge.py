@@ -174,7 +174,7 @@ class _Case:
             return self._proved()
         search = Search(self._prover, doubts, self._given)
         finding = self._tried(search.trials())
-        if finding.verdict is not Verdict.WRONG:
+        if finding.verdict in (Verdict.IDENTICAL, Verdict.BY_DESIGN):
             finding.doubt, finding.pair = doubts[0].setting, self._pair
             finding = self._exhausted(next(search.trials()), finding) if exhaustive else finding
         return finding

@@ -44,7 +44,8 @@ def examine(dumps: Dumps, path: Path, bodies: Mapping[str, Path], given: Given) 
     measured = [name.removeprefix(ARG_PREFIX) for name in maker.symbols.ranks]
     inputs = (x.removeprefix(ARG_PREFIX) for each in demands.values() for x in each.input_shapes)
     arguments = given.arguments({*measured, *inputs}, measured)
-    scenarios, states = maker.generated(arguments, given.seed), dict[str, States]()
+    scenarios, faulty = maker.split(maker.generated(arguments, given.seed))
+    states: dict[str, States] = {}
 
     def add_states(visits: Iterable[Visit], origin: Origin) -> None:
         """For the bodies that have none yet."""
@@ -56,10 +57,12 @@ def examine(dumps: Dumps, path: Path, bodies: Mapping[str, Path], given: Given) 
 
     add_states(_visits(scenarios), Origin.REACHED)
     if arguments and len(states) < len(demands):
-        add_states(_visits(maker.generated({}, given.seed)), Origin.REACHED)
-    if scenarios and len(states) < len(demands):
-        add_states(maker.forced_visits(scenarios[-1]), Origin.UNREACHED)
-    bindings = [each.bindings for each in scenarios[:_SCENARIOS_RUN_WHOLE]]
+        add_states(_visits(maker.split(maker.generated({}, given.seed))[0]), Origin.REACHED)
+    for body in sorted(demands.keys() - states.keys()) if scenarios else ():
+        add_states(maker.forced(scenarios[-1], body).visits, Origin.UNREACHED)
+    bindings = [
+        each.bindings for each in ([faulty] if faulty else scenarios[:_SCENARIOS_RUN_WHOLE])
+    ]
     whole = States(bindings, len(bindings), Origin.REACHED, maker.symbols.tables)
     try:
         graph = dumps.whole_program(path, FIRST_STAGE)

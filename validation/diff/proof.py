@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from .fingerprints.backend import Fingerprints
 from .fingerprints.elements import Laws, ShowsPayloads
-from .fingerprints.terms import Terms
+from .fingerprints.terms import Terms, Unread, written_parts
 from .fingerprints.words import HASH, KIND, KIND_BITS, UNDEFINED
 from .graphs import Note, Origin, Pair, Setting, Side
 from .licence import IsKnown, Licence, MakeOracle, no_oracle
@@ -152,21 +152,21 @@ class Prover:
         return is_known
 
     def agree(self, expected: Sequence[Terms], actual: Sequence[Terms]) -> bool:
-        return not any(map(np.any, self.differences(expected, actual)))
+        return not any(self.differences(expected, actual))
 
-    def differences(
-        self, expected: Sequence[Terms], actual: Sequence[Terms]
-    ) -> Iterator[np.ndarray | bool]:
-        """For each output, where the terms differ. What was undefined may become anything."""
+    def differences(self, expected: Sequence[Terms], actual: Sequence[Terms]) -> Iterator[bool]:
+        """For each output, whether its terms differ. What was undefined may become anything."""
         b = Fingerprints(Laws())
         for position, both in enumerate(zip(expected, actual, strict=True)):
             with np.errstate(all="ignore"):
                 old, new = self.pair.aligned(b, position, *both)
-                is_same_block = not (old.is_read or new.is_read) and old.content == new.content
-                is_same = is_same_block or np.array_equal(old.words, new.words)
-            yield not is_same and (
-                ((old.words ^ new.words) & HASH != 0) & (old.words & KIND != UNDEFINED)
-            )
+                is_untouched = (
+                    all(isinstance(x.content, Unread) for x in (old, new))
+                    and old.content == new.content
+                )
+                was, now = (HASH, HASH) if is_untouched else written_parts(old, new)
+            is_same = np.array_equal(was, now)
+            yield not (is_same or np.all(((was ^ now) & HASH == 0) | (was & KIND == UNDEFINED)))
 
 
 def _sample(x: Terms) -> np.ndarray:

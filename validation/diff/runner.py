@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
@@ -17,37 +19,67 @@ _T = TypeVar("_T")
 _WORTH_SHARING = 4_000_000
 """Dumps of fewer bytes than this take less time than starting the workers."""
 _MOST_WORKERS = 16
+_SECONDS_PER_UPDATE = 0.2
 _job: Any = None
-"""The steps and the work, which the workers inherit, since neither can be pickled."""
+"""The steps, the work and the count of finished steps. The workers inherit it, as it has no pickle."""
 
 
-def for_each_step(steps: Sequence[Step], work: Callable[[Step], _T]) -> Iterator[tuple[int, _T]]:
-    """The number of each step, and what `work` gives for it, in the order of finishing."""
+def for_each_step(
+    steps: Sequence[Step], work: Callable[[Step], _T], progress: Callable[[int], object]
+) -> list[_T]:
+    """What `work` gives for each step. `progress` is told how many more steps are finished."""
+    # Elsewhere than on Linux, a fork is not safe once numpy is loaded.
+    workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
+    if workers > 1 and sum(each.weight for each in steps) >= _WORTH_SHARING:
+        return _in_workers(steps, work, progress, workers)
+    results: list[_T] = []
+    for step in steps:
+        results.append(work(step))
+        progress(1)
+    return results
+
+
+def _in_workers(
+    steps: Sequence[Step], work: Callable[[Step], _T], progress: Callable[[int], object], count: int
+) -> list[_T]:
     global _job
-    workers = min(_cores(), _MOST_WORKERS)
-    can_fork = "fork" in multiprocessing.get_all_start_methods()
-    if workers < 2 or not can_fork or sum(each.weight for each in steps) < _WORTH_SHARING:
-        yield from enumerate(map(work, steps))
-        return
-    _job = steps, work
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
+    context, shares, told = multiprocessing.get_context("fork"), _shares(steps, count), 0
+    _job = steps, work, (finished := context.Value("i"))
+    pool = ProcessPoolExecutor(min(count, len(shares)), context, _end_with_parent)
     try:
-        for done in as_completed([pool.submit(_run, each) for each in _shares(steps, workers)]):
-            yield from done.result()
+        futures = pending = [pool.submit(_run, each) for each in shares]
+        while pending:
+            done, pending = wait(pending, _SECONDS_PER_UPDATE, FIRST_EXCEPTION)
+            for each in done:
+                each.result()
+            now = finished.value
+            progress(now - told)
+            told = now
+        results = dict(pair for each in futures for pair in each.result())
     except BrokenProcessPool:
         raise AscendError("a worker was killed, perhaps for want of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
         _job = None
+    return [results[number] for number in range(len(steps))]
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _end_with_parent() -> None:
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # pyright: ignore[reportOptionalMemberAccess]
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(numbers: Sequence[int]) -> list[tuple[int, Any]]:
-    steps, work = _job
-    return [(number, work(steps[number])) for number in numbers]
+    steps, work, finished = _job
+    results: list[tuple[int, Any]] = []
+    for number in numbers:
+        results.append((number, work(steps[number])))
+        with finished.get_lock():
+            finished.value += 1
+    return results
 
 
 def _shares(steps: Sequence[Step], workers: int) -> list[list[int]]:
@@ -62,4 +94,5 @@ def _shares(steps: Sequence[Step], workers: int) -> list[list[int]]:
                 weight = 0
             shares[-1].append(number)
             weight += steps[number].weight
-    return sorted(shares, key=lambda share: -sum(steps[n].weight for n in share))
+    # The program's own step goes first, while what was read of it for the plan is still kept.
+    return sorted(shares, key=lambda x: (len(x) > 1, -sum(steps[n].weight for n in x)))

@@ -28,8 +28,8 @@ _DRAWS, _MOST_REPAIRS, _MOST_FAILURES = 240, 40, 16
 _SCENARIOS_PER_BODY = 4
 _EVERY_ITERATION, _ENDS = 6, 3
 """Of a longer loop, so many steps at each end are looked at."""
-_MOST_VISITS = 200
-"""After so many visits of bodies, each loop is looked at in its last step alone."""
+_MOST_ENTRIES = 200
+"""After so many steps of loops, each loop is looked at in its last step alone."""
 _LARGEST, _LARGEST_TABLE = 1 << 20, 1 << 16
 _FIRST, _STEP = "first", "step"
 
@@ -49,13 +49,15 @@ class Violation(NamedTuple):
     is_wish: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Scenario:
     values: Values
     bindings: Bindings
     visits: list[Visit] = field(default_factory=list[Visit])
     violation: Violation | None = None
     """A condition that still fails, so that the program is at fault here."""
+    unpadded: Scenario | None = None
+    """This one as it was drawn, if it wrote or read past the end of a tensor that had to grow."""
 
 
 class Scenarios:
@@ -113,6 +115,19 @@ class Scenarios:
                     visited.update({each.body for each in scenario.visits})
         return found or failures[:1]
 
+    def split(self, scenarios: Sequence[Scenario]) -> tuple[list[Scenario], Scenario | None]:
+        """The sound ones, and one at which the program is at fault.
+
+        If a body can work on tensors of equal extents, a caller is not taken to pad one of them.
+        """
+        equal = (
+            x for x in scenarios if not x.unpadded and 1 not in map(x.values.get, self._steering)
+        )
+        bodies = {visit.body for each in equal for visit in each.visits}
+        padded = [x for x in scenarios if x.unpadded and x.unpadded.visits[-1].body in bodies]
+        sound = [each for each in scenarios if each not in padded]
+        return sound, padded[0].unpadded if padded else None
+
     def _bulk(self, values: Values) -> float:
         """Extents of 1 hide most faults, so they come after other small ones."""
         return sum(math.log(max(values[x], 1) + 2) + (values[x] == 1) for x in self._steering)
@@ -143,28 +158,48 @@ class Scenarios:
                 bindings[name] = values[name, _FIRST] + steps
         return bindings | dict(given)
 
-    def _repaired(self, values: Values, given: Bindings, with_bodies: bool) -> Scenario:
-        forgone: set[Size] = set()
+    def _repaired(
+        self, values: Values, given: Bindings, with_bodies: bool, forced: str | None = None
+    ) -> Scenario:
+        forgone, drawn, unpadded = set[Size](), values, None
         for _ in range(_MOST_REPAIRS):
-            scenario = self._walked(values, given, with_bodies, forgone)
+            scenario = self._walked(values, given, with_bodies, forgone, forced)
             if (violation := scenario.violation) is None:
-                return scenario
-            if better := self._mended(violation, values, given):
+                break
+            if better := self._mended(violation, values, drawn, given):
+                if with_bodies and self._pads(violation, values, better):
+                    unpadded = unpadded or scenario
                 values = better
             elif violation.is_wish:
                 forgone.add(violation.goal)
             else:
                 break
         else:
-            scenario = self._walked(values, given, with_bodies, None)
+            scenario = self._walked(values, given, with_bodies, None, forced)
+        scenario.unpadded = unpadded
         return scenario
 
+    def _pads(self, violation: Violation, old: Values, new: Values) -> bool:
+        """Whether a tensor as long as the one that steers all loops has had to grow."""
+        if violation.is_wish or len(self._steering) != 1:
+            return False
+        (changed,), (steering,) = (each for each in old if old[each] != new[each]), self._steering
+        has_tables = changed[0] in self.symbols.tables or Symbols.in_sizes([violation.goal]).tables
+        return (
+            not has_tables and changed != steering and old[steering] == old[changed] < new[changed]
+        )
+
     def _walked(
-        self, values: Values, given: Bindings, with_bodies: bool, forgone: set[Size] | None
+        self,
+        values: Values,
+        given: Bindings,
+        with_bodies: bool,
+        forgone: set[Size] | None,
+        forced: str | None,
     ) -> Scenario:
         """Up to the first violation. Wishes count unless they are `forgone`, or that is `None`."""
         scenario = Scenario(values, self._bindings(values, given))
-        for step, state in self._visited(State(scenario.bindings)):
+        for step, state in self._visited(State(scenario.bindings), forced):
             conditions, wishes = self._guards[step], {}
             if isinstance(step, Function):
                 scenario.visits.append(Visit(step.name, state))
@@ -186,34 +221,32 @@ class Scenarios:
                 break
         return scenario
 
-    def forced_visits(self, scenario: Scenario) -> Iterator[Visit]:
-        """Those of a run that takes both sides of every branch, and enters every loop."""
-        steps = self._visited(State(scenario.bindings), heeds_conditions=False)
-        return (Visit(step.name, state) for step, state in steps if isinstance(step, Function))
+    def forced(self, scenario: Scenario, body: str) -> Scenario:
+        """`scenario`, mended for a run that comes to `body` whatever the conditions say."""
+        return self._repaired(scenario.values, {}, with_bodies=True, forced=body)
 
-    def _visited(self, state: State, heeds_conditions: bool = True) -> Iterator[tuple[Step, State]]:
+    def _visited(self, state: State, forced: str | None) -> Iterator[tuple[Step, State]]:
         """The steps of a run, each before those inside it. Long loops are only sampled."""
-        visits = itertools.count()
+        entries = itertools.count()
 
         def visit(steps: Sequence[Step], state: State) -> Iterator[tuple[Step, State]]:
-            for step in steps:
+            for step in (x for x in steps if forced is None or _leads_to(x, forced)):
                 yield step, state
                 if isinstance(step, Branch):
-                    sides = (
-                        [step.sides[not state(step.condition)]] if heeds_conditions else step.sides
-                    )
-                    for side in sides:
-                        yield from visit(side, state)
+                    taken = step.sides[not state(step.condition)]
+                    yield from visit([*step.sides[0], *step.sides[1]] if forced else taken, state)
                 elif isinstance(step, Loop):
-                    values = _sampled(*map(state, step.bounds))
-                    for value in values or [0] * (not heeds_conditions):
-                        if next(visits) < _MOST_VISITS or value in values[-1:] or not values:
+                    values = _sampled(*map(state, step.bounds)) or [0] * bool(forced)
+                    for value in values:
+                        if next(entries) < _MOST_ENTRIES or value == values[-1]:
                             inner = {**state.bindings, step.iterator: value}
                             yield from visit(step.body, State(inner, state, step.iterator))
 
         return visit(self._control, state)
 
-    def _mended(self, violation: Violation, values: Values, given: Bindings) -> Values | None:
+    def _mended(
+        self, violation: Violation, values: Values, drawn: Values, given: Bindings
+    ) -> Values | None:
         """`values` with one variable changed so that the goal is met. A wish steers nothing."""
         iterators = {x: n for x, n in violation.state.bindings.items() if x in self._iterators}
 
@@ -231,6 +264,8 @@ class Scenarios:
             gap = shortfall(variable, now)
             slope = gap - shortfall(variable, now + 1)
             guesses = [now + math.ceil(gap / slope)] if slope and math.isfinite(slope) else []
+            if guesses and now != drawn[variable] and variable not in self._steering:
+                guesses.insert(0, 2 * guesses[0])  # It has grown before, and will have to again.
             guesses += [*range(now + 1, now + 4), *sorted({*values.values()})]
             for guess in guesses + [0] * (variable[1] in (_FIRST, _STEP)):
                 least = int(isinstance(variable[1], int))
@@ -243,6 +278,10 @@ def _sizes_of(step: Step) -> list[Size]:
     if isinstance(step, Function):
         return []
     return list(step.bounds) if isinstance(step, Loop) else [step.condition]
+
+
+def _leads_to(step: Step, body: str) -> bool:
+    return any(isinstance(each, Function) and each.name == body for each in walk([step]))
 
 
 def _sampled(begin: Size, end: Size, step: Size) -> list[int]:
@@ -273,5 +312,8 @@ def _pool(steering: Mapping[int, None], every: Mapping[int, None]) -> list[int]:
     own = [abs(each) for each in steering]
     constants = {*map(abs, every), *(a * b for a, b in itertools.product(own, own))}
     near = (x for c in constants for x in (c - 1, c, c + 1, 2 * c - 1, 2 * c + 1, 3 * c + c // 2))
+    multiples = (n * c - less for c in own for n in range(1, 18) for less in (0, c // 2))
     largest = max(64 * max(own, default=1), 1 << 10)
-    return sorted({1, 2, 3, 4, 5, 8, *(x for x in near if 0 < x <= min(largest, _LARGEST))})
+    return sorted(
+        {1, 2, 3, 4, 5, 8, *(x for x in (*near, *multiples) if 0 < x <= min(largest, _LARGEST))}
+    )

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ _USUAL = ((21, 13, 6), (32, 16, 8), _PRIMES, (1,), (67, 35, 3), (2, 3, 2))
 _SMALL = (3, 2, 5, 7)
 """Those of the other sizes, while one of them goes through its values."""
 _ROUND = (0, 1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024)
-_TABLE_EXTENT = 8
+_TABLE_EXTENT, _MOST_DIVIDED = 8, 24
 _EVERY_ITERATION, _MOST_ITERATIONS = 64, 1 << 20
 LOST_CONSTANTS = (1.5, -2.25)
 _MOST_ELEMENTS = 1 << 22
@@ -74,11 +75,12 @@ class Settings:
         self._inputs = dict(zip(pair.before.input_names, graph.kernel.inputs, strict=True))
         self._symbols = symbols = Symbols.of([*graph.ops, *pair.after.graph.ops])
         bound = {*given.bindings, *given.loop.ranges}
-        self._iterators = sorted(symbols.iterators - bound)
+        iterators = symbols.iterators | symbols.positions & symbols.plain
+        self._iterators = sorted(iterators - bound)
         self._measured = {
             x: n for x, n in symbols.ranks.items() if x not in {*bound, *self._inputs}
         }
-        self._sizes: list[Any] = sorted(symbols.plain - symbols.iterators - bound)
+        self._sizes: list[Any] = sorted(symbols.plain - iterators - bound)
         self._extents = [
             (name, axis)
             for name, each in self._inputs.items()
@@ -92,6 +94,7 @@ class Settings:
             for axis in range(rank * (name not in symbols.tables))
         ]
         self._tables = [(name, None) for name in sorted(symbols.tables - bound)]
+        self._shown = pair.open_names()
         self.errors: list[AscendError] = []
         """Why the settings that were left out do not suit the graph."""
 
@@ -117,34 +120,39 @@ class Settings:
         """Dynamic extents mostly belong together, so they get one value."""
         values = dict(zip(self._sizes, itertools.cycle(extents), strict=False))
         values |= dict.fromkeys(self._extents, extents[0])
-        return values | dict.fromkeys(self._tables, (1, 2, 3, 1, 0, 2)[number])
+        return values | dict.fromkeys(self._tables, (3, 2, 5, 1, 0, 2)[number])
 
     def _values(self) -> Iterator[tuple[Values, int]]:
         """With each comes the step by which the elements of a table go down from its first."""
-        yield from ((self._usual(n, each), 0) for n, each in enumerate(_USUAL))
+        yield from ((self._usual(n, each), 1) for n, each in enumerate(_USUAL))
         if not (variables := [*self._sizes, *self._tables, *self._extents]):
             return
-        small = self._usual(1, _SMALL)
+        small, large = self._usual(1, _SMALL), self._usual(1, _USUAL[4])
         by_axis = {each: _PRIMES[(each[1] + 1) % len(_PRIMES)] for each in self._extents}
         yield small | by_axis, 0
         yield small | dict(zip(variables, itertools.cycle(_PRIMES[::-1]), strict=False)), 1
         groups = [[each] for each in (*self._sizes, *self._tables)] + [self._extents, variables]
         axes = sorted({axis for _, axis in self._extents})
         groups += [[x for x in self._extents if x[1] == axis] for axis in axes]
-        for value in self._interesting():
+        for value in self._interesting:
             for group in filter(None, groups):
                 is_of_tables = set(group) <= set(self._tables)
-                if value > 0 or is_of_tables:
-                    base = self._usual(1, _USUAL[4]) if is_of_tables else small
-                    changed = base | dict.fromkeys(group, value)
-                    yield from ((changed, ramp) for ramp in range(1 + is_of_tables))
+                if is_of_tables:  # Large sizes leave a length room, and small ones are safer.
+                    for base, ramp in itertools.product((large, small), (1, 0)):
+                        yield base | dict.fromkeys(group, value), ramp
+                elif value > 0:
+                    yield small | dict.fromkeys(group, value), 1
 
+    @cached_property
     def _interesting(self) -> list[int]:
         """The sizes around each constant, first around those that only one graph has."""
         old, new = (
             dict.fromkeys(_integers(x.graph)) for x in (self._pair.before, self._pair.after)
         )
-        constants = [*sorted(old.keys() ^ new.keys()), *old, *_ROUND]
+        # A loop's last step comes at an extent over a tile's.
+        pairs = itertools.product(sorted({*old, *new} - {0})[:_MOST_DIVIDED], repeat=2)
+        quotients = sorted({a // b for a, b in pairs})
+        constants = [*sorted(old.keys() ^ new.keys()), *old, *quotients, *_ROUND]
         near = (x for c in map(abs, constants) for x in (c + 1, c, c - 1, 2 * c + 1))
         return list(dict.fromkeys([*near, -1]))
 
@@ -168,8 +176,7 @@ class Settings:
             if (name, None) in values:
                 made = nearest(_table(values[name, None], ramp, shapes[name]), each.dtype)
                 sizing[name] = made if fixed is None else np.broadcast_to(fixed, shapes[name])
-        dynamic = [name for name, each in self._inputs.items() if None in (each.shape or ())]
-        setting = Setting(bindings, shapes, sizing, dynamic=dynamic)
+        setting = Setting(bindings, shapes, sizing, shown=self._shown)
         if buffers := [
             x for x, each in self._inputs.items() if each.shape is None and not shapes[x]
         ]:
@@ -189,7 +196,7 @@ class Settings:
         ranges: dict[str, list[int]] = {}
         for name in self._iterators:
             last = _last_iteration(lambda x, name=name: self._is_useful(at({name: x}), name))
-            near = (x for x in self._interesting() if 0 <= x <= last) if is_usual else ()
+            near = (x for x in self._interesting if 0 <= x <= last) if is_usual else ()
             every = range(min(last, _EVERY_ITERATION if is_usual else 1) + 1)
             ranges[name] = list(dict.fromkeys([last, *every, *near]))
             yield from (at({name: value}) for value in ranges[name])

@@ -57,14 +57,14 @@ class States:
         symbols = [side.graph.kernel.symbols for side in (pair.before, pair.after)]
         lost = {x: np.resize(LOST_CONSTANTS, n) for each in symbols for x, n in each.lost.items()}
         tables = [name for name in parameters if ARG_PREFIX + name in self.tables]
-        dynamic = [name for name, each in parameters.items() if each.fixed_shape is None]
+        shown = pair.open_names()
         computed: list[str] | None = None
         for number, state in enumerate(self.bindings):
             arrays = {name: state.get(ARG_PREFIX + base_name(name)) for name in parameters}
             shapes = {name: _shape(parameters[name].shape or (), x) for name, x in arrays.items()}
             sizing = {x: _table(arrays[x], shapes[x], parameters[x].dtype) for x in tables}
             bindings = {**lost, **state, **given.bindings}
-            setting = Setting(bindings, shapes, sizing, self.origin, number < self.owed, dynamic)
+            setting = Setting(bindings, shapes, sizing, self.origin, number < self.owed, shown)
             if computed is None:
                 computed = inputs_that_give_sizes(pair, setting)
             # An earlier body has computed these, so all that is known is what the loops made of them.

@@ -144,6 +144,7 @@ def folder_plan(folder: str, arch: str | None, function: str | None, given: Give
     top, dumps, steps, faults = Path(folder), Dumps(arch), list[Step](), list[str]()
     homes = {path.parent for path in top.rglob("After_*.json")}
     for run in sorted({_run_of(home, top) for home in homes}):
+        dumps.shelf.turn()
         program = _program(dumps, run, passes := dump_steps(run), given)
         steps += _pypto_steps(dumps, run, passes, program)
         faults += filter(None, [program.fault])
@@ -183,7 +184,10 @@ def _pypto_steps(
         before, after = PassDump.at(each.before), PassDump.at(each.after)
         assert before and after
         if each.function != function:
-            function, start = each.function, partial(dumps.machine_change, [], each.before, last[each.function])
+            function, start = (
+                each.function,
+                partial(dumps.machine_change, [], each.before, last[each.function]),
+            )
             name = before.name if before.is_after else f"before {before.name}"
             yield step(
                 name, function, each.before, each.before, machine=start, lone_dump=_FIRST_DUMP

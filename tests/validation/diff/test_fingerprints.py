@@ -2,7 +2,6 @@
 
 import os
 import random
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -35,7 +34,7 @@ from ascend_xdsl.validation.diff.fingerprints.terms import Terms
 from ascend_xdsl.validation.diff.hostile import FAMILIES, hostile_codes
 from ascend_xdsl.validation.diff.rereading import Plain, mismatch
 
-TERMS = int(os.environ.get("FINGERPRINT_TERMS", 1500))
+TERMS = int(os.environ.get("FINGERPRINT_TERMS", 4000))
 INPUTS = {"x": F32, "y": F32, "h": F16, "g": BF16, "i": I32, "j": I8}
 TARGETS = [F32, F32, F16, F16, BF16, F64, E5M2, E4M3FN, I32, I16, I8, U8, U32, BOOL]
 NUMBERS = [0.0, -0.0, 1, -1, 2, 0.5, np.inf, -np.inf, 65504, 0.1]
@@ -60,7 +59,10 @@ def random_step(rng, x, y, exactly_only):
 
     def product(b, p, q):
         rows = b.shape(row := joined(b, p, q))[0]
-        sides = (b.reshape(row, (rows, 1, count)), b.reshape(joined(b, b.cast(q, x), p), (rows, count, 1)))
+        sides = (
+            b.reshape(row, (rows, 1, count)),
+            b.reshape(joined(b, b.cast(q, x), p), (rows, count, 1)),
+        )
         return b.reshape(b.matmul(*sides, F32 if x.is_float else I32), (rows, 1))
 
     def last_of_scan(b, p, q):
@@ -93,37 +95,33 @@ def inputs_for(laws, seed):
     return {
         name: rng.permutation(
             np.concatenate([hostile_codes(dtype, 40, each, rng, NUMBERS) for each in FAMILIES])
-        ).view(dtype.sealed).reshape(-1, 1)
+        )
+        .view(dtype.sealed)
+        .reshape(-1, 1)
         for name, dtype in INPUTS.items()
     }
 
 
-@pytest.mark.parametrize(
-    "laws", [Laws(), Laws(is_literal=True), Laws(reorders=True, chains=True)], ids=str
-)
+@pytest.mark.parametrize("laws", [Laws(), Laws(is_literal=True), Laws(reorders=True, chains=True)])
 @np.errstate(all="ignore")
 def test_random_terms_with_one_fingerprint_have_the_same_values(laws):
     rng, plain, hashing = random.Random(0), Plain(), Fingerprints(laws)
     arrays = inputs_for(laws, 0).items()
-    pool = [(0, Terms.unknown(name, (1, 1), plain.dtype(x)), x) for name, x in arrays]
-    buckets, equalities = defaultdict(list), 0
+    leaves = [(Terms.unknown(name, (1, 1), plain.dtype(x)), x) for name, x in arrays]
+    by_depth, buckets, equalities = [leaves, [], [], []], {}, 0
     for _ in range(TERMS):
-        shallow = [each for each in pool if each[0] <= rng.choice([0, 1, 1, 2])][:300]
-        (depth, p, x), (other, q, y) = rng.choice(shallow), rng.choice(shallow)
-        if BOOL in (p.dtype, q.dtype) and rng.random() < 0.9:
-            continue
+        depths = [rng.choice([n for n in (0, 1, 1, 2) if by_depth[n]]) for _ in range(2)]
+        (p, x), (q, y) = (rng.choice(by_depth[each][:200]) for each in depths)
         step = random_step(rng, p.dtype, q.dtype, laws.reorders)
         try:
-            term, values = step(hashing, p, q), step(plain, x, y)
-        except (AscendError, ShowsPayloads, TypeError):  # numpy cannot subtract bools
+            term, values = step(hashing, p, q), plain.broadcast(step(plain, x, y), x.shape)
+        except (AscendError, ShowsPayloads):
             continue
-        values = plain.broadcast(values, x.shape)
-        pool.append((max(depth, other) + 1, term, values))
-        bucket = buckets[term.dtype, (term.words & words.HASH).item()]
-        if bucket:
-            equalities += 1
-            assert not mismatch(bucket[0], values).any()
-        bucket.append(values)
+        if term.dtype is not BOOL:
+            by_depth[max(depths) + 1].append((term, values))
+        first = buckets.setdefault((term.dtype, (term.words & words.HASH).item()), values)
+        equalities += first is not values
+        assert not mismatch(first, values).any()
     assert equalities > TERMS // 20
 
 
@@ -163,7 +161,12 @@ TRAPS = {
     ),
     "nothing cancels": ("%s = add %a, %b; %r = sub %s, %b", "%r = register_copy %a", "f32", ORDER),
     "a float zero does not annihilate": ("%r = muls %a, 0.0", "%r = muls %b, 0.0", "f32", ORDER),
-    "an exact sum keeps its order": (summed("%a", "%b", "%b"), summed("%b", "%b", "%a"), "f32", EXACT),
+    "an exact sum keeps its order": (
+        summed("%a", "%b", "%b"),
+        summed("%b", "%b", "%a"),
+        "f32",
+        EXACT,
+    ),
 }
 
 

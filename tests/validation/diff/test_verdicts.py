@@ -143,7 +143,9 @@ def test_exhaustive_proves_what_fingerprints_cannot():
 
 def test_exhaustive_finds_the_one_input_that_differs():
     needle = "%m = scalar 3 : i32[8]; %s = mul %x, %m; %k = scalar {} : i32[8]; %r = eq %s, %k"
-    texts = [cast_chain(needle.format(each), "i32") for each in (3 * 123456789, 3 * 987654321 - 2**32)]
+    texts = [
+        cast_chain(needle.format(each), "i32") for each in (3 * 123456789, 3 * 987654321 - 2**32)
+    ]
     found = finding(*texts)
     assert (found.verdict, found.is_proof) == ("identical", False)
     found = finding(*texts, exhaustive=True)
@@ -151,7 +153,9 @@ def test_exhaustive_finds_the_one_input_that_differs():
 
 
 def test_exhaustive_says_when_it_does_not_apply():
-    texts = [tile(f"%s = {each}; %r = add %s, %b", "f32") for each in ("add %a, %a", "muls %a, 2.0")]
+    texts = [
+        tile(f"%s = {each}; %r = add %s, %b", "f32") for each in ("add %a, %a", "muls %a, 2.0")
+    ]
     found = finding(*texts, exhaustive=True)
     assert (found.verdict, found.is_proof) == ("identical", False)
     assert "not exhaustive" in found.reason
@@ -184,7 +188,9 @@ def test_our_tile_passes_raise_no_alarm(seed):
 
 @pytest.mark.parametrize("name", sample_names("pypto"))
 def test_no_sample_is_called_wrong(name, tmp_path):
-    assert_no_alarm(folder_plan(as_run(sample(f"pypto/{name}"), tmp_path), None, None, Given()).steps)
+    assert_no_alarm(
+        folder_plan(as_run(sample(f"pypto/{name}"), tmp_path), None, None, Given()).steps
+    )
 
 
 def test_seeded_faults_are_blamed_on_their_step(tmp_path):

@@ -72,7 +72,7 @@ class Fingerprints(Elements):
         return super()._map(element, operands, shape)
 
     def _insert(self, into: Any, x: Any, offsets: Any) -> Any:
-        self._afford(into.shape)
+        self._afford(into.shape if into.is_read else x.shape)
         return super()._insert(into, x, offsets)
 
     def _write(self, buffer: Any, x: Any, offset: Any, strides: Any) -> Any:

@@ -109,7 +109,8 @@ class Elements(Moves):
             everywhere(*(each.constant_places() for each in operands)),
             not absorbs and anywhere(*(each.undefined_places() for each in needed)),
         )
-        if choices:
+        # A narrow float that is chosen goes through f32, which may change a NaN's payload.
+        if choices and not (self.laws.is_literal and dtype.computed_in is not dtype):
             result = self._chosen(result, element, operands, choices)
         elif absorbs or (self.laws.drops_zeros and function is maths.multiply):
             is_zero = anywhere(*map(_is_zero, operands))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from ....numerics import layout
 from ....numerics.dtypes import I64, DType
 from ..rereading import Rereading
 from . import words
-from .terms import Terms, Unread, narrowest_holder
+from .terms import Patched, Terms, Unread, narrowest_holder
 from .words import HELD_IN, UNDEFINED_WORD, along, name_of, row_hashes
 
 _SIZES_FROM_DATA = 3
 """A size that comes out of an unknown element is taken to be below this."""
+_WORTH_PATCHING, _MOST_PATCHES = 1 << 18, 2048
 _BASE = 0xD1342543DE82EF95
 
 
@@ -32,6 +34,7 @@ class Moves(Rereading):
         self.numpy = NumpyBackend({})
         """Moves arrays of words, and computes on constants."""
         self.has_guessed_sizes = False
+        self._tables: dict[object, np.ndarray] = {}
 
     def shape(self, x: Any) -> Shape:
         return x.shape
@@ -83,7 +86,9 @@ class Moves(Rereading):
     def _slice(self, x: Any, offsets: Any, shape: Any) -> Any:
         if isinstance(x.content, Unread):
             return replace(x, content=x.content.block(offsets), shape=shape)
-        return x.moved(self.numpy.slice(x.words, offsets, shape))
+        if isinstance(x.content, Patched):
+            return x.moved(x.content.block(offsets, shape))
+        return x.moved(x.words[(*map(slice, offsets, map(add, offsets, shape)), ...)])
 
     def _read(self, flat: Any, offset: Any, shape: Any, strides: Any) -> Any:
         if isinstance(flat.content, Unread) and flat.content.strides == (1,):
@@ -91,11 +96,20 @@ class Moves(Rereading):
             return replace(flat, content=block, shape=shape)
         return flat.moved(self.numpy.read(flat.words, offset, shape, strides))
 
-    def _insert(self, into: Any, x: Any, offsets: Shape) -> Any:
-        return into.moved(self.numpy.insert(_writable(into), x.words, offsets), x)
+    def _insert(self, into: Any, x: Any, offsets: Any) -> Any:
+        held = into.content
+        if isinstance(held, Unread) and into.size > _WORTH_PATCHING:
+            held = Patched(held, next(iter(into.kinds)), ())
+        if isinstance(held, Patched) and len(held.patches) < _MOST_PATCHES:
+            patch = x.frozen().words
+            patched = held._replace(patches=(*held.patches, (offsets, patch)))
+            return replace(into.moved(patch, x), content=patched, shape=into.shape)
+        array = into.own_words()
+        array[(*map(slice, offsets, map(add, offsets, x.shape)), ...)] = x.words
+        return into.moved(array, x)
 
     def _write(self, buffer: Any, x: Any, offset: Any, strides: Shape) -> Any:
-        return buffer.moved(self.numpy.write(_writable(buffer), x.words, offset, strides), x)
+        return buffer.moved(self.numpy.write(buffer.own_words(), x.words, offset, strides), x)
 
     def _concat(self, pieces: Sequence[Any], axis: int, shape: Shape) -> Any:
         return pieces[0].moved(np.concatenate([each.words for each in pieces], axis), *pieces[1:])
@@ -105,7 +119,7 @@ class Moves(Rereading):
         is_constant = indices.constant_places()
         if is_constant is True:
             return x.moved(layout.gather(x.words, indices.values(), axis=axis))
-        rows = row_hashes(x.words, [axis])[tuple(map(slice, indices.shape))]
+        rows = self._rows_of(x, axis)[tuple(map(slice, indices.shape))]
         hashes = words.combined(words.key_of("gather"), [rows, indices.words])
         picked = Terms.computed(hashes, x.dtype, HELD_IN[narrowest_holder(x)])
         array = np.where(indices.undefined_places(), UNDEFINED_WORD, picked.words)
@@ -114,6 +128,14 @@ class Moves(Rereading):
                 is_constant, layout.gather(x.words, indices.values(), axis=axis), array
             )
         return replace(x.moved(array), kinds=x.kinds | picked.kinds | {words.UNDEFINED})
+
+    def _rows_of(self, table: Terms, axis: int) -> np.ndarray:
+        """Each tile of a gather reads the whole table, which is mostly a block of an input."""
+        if not isinstance(table.content, Unread):
+            return row_hashes(table.words, [axis])
+        if (key := (table.content, table.shape, axis)) not in self._tables:
+            self._tables[key] = row_hashes(table.own_words(), [axis])
+        return self._tables[key]
 
     def _scatter(self, x: Any, indices: Any, updates: Any, axis: int, combiner: str | None) -> Any:
         """Each update is one step of a linear recurrence, so tiles of updates join by themselves."""
@@ -163,9 +185,3 @@ class Moves(Rereading):
         ]
         name = name_of(function), [*options], arguments, wholes, types
         return replace(Terms.unknown(name, *result), is_computed=True)  # pyright: ignore[reportArgumentType]
-
-
-def _writable(x: Terms) -> np.ndarray:
-    if isinstance(x.content, Unread):
-        return x.content.words(x.shape, *x.kinds)
-    return x.words if x.words.flags.writeable else x.words.copy()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import add, lt, sub
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +46,33 @@ class Unread(NamedTuple):
         return places
 
 
+class Patched(NamedTuple):
+    """A large `Unread` with a few blocks written over it, as a loop's body leaves its output."""
+
+    base: Unread
+    kind: int
+    patches: tuple[tuple[tuple[int, ...], np.ndarray], ...]
+    """The offsets and the words of each block, in the order of writing."""
+
+    def block(self, offsets: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+        array = self.base.block(offsets).words(shape, self.kind)
+        for start, patch in self.patches:
+            lows = list(map(max, start, offsets))
+            highs = list(map(min, map(add, start, patch.shape), map(add, offsets, shape)))
+            if all(map(lt, lows, highs)):
+                array[_between(lows, highs, offsets)] = patch[_between(lows, highs, start)]
+        return array
+
+
+def _between(lows: Sequence[int], highs: Sequence[int], origin: Sequence[int]) -> tuple[slice, ...]:
+    return tuple(map(slice, map(sub, lows, origin), map(sub, highs, origin)))
+
+
 @dataclass(eq=False)
 class Terms:
     """Its array is read-only unless a write owns it, so other tensors may share it."""
 
-    content: np.ndarray | Unread
+    content: np.ndarray | Unread | Patched
     shape: tuple[int, ...]
     dtype: DType
     kinds: frozenset[int]
@@ -89,14 +113,22 @@ class Terms:
 
     @property
     def words(self) -> np.ndarray:
-        if isinstance(self.content, Unread):
-            self.content = self.content.words(self.shape, *self.kinds)
+        if not isinstance(self.content, np.ndarray):
+            self.content = self.own_words()
             self.content.flags.writeable = False
         return self.content
 
+    def own_words(self) -> np.ndarray:
+        """Its words, in an array that a write may change."""
+        if isinstance(self.content, Unread):
+            return self.content.words(self.shape, *self.kinds)
+        if isinstance(self.content, Patched):
+            return self.content.block((0,) * len(self.shape), self.shape)
+        return self.content if self.content.flags.writeable else self.content.copy()
+
     @property
     def is_read(self) -> bool:
-        return not isinstance(self.content, Unread)
+        return isinstance(self.content, np.ndarray)
 
     @property
     def size(self) -> int:
@@ -116,7 +148,7 @@ class Terms:
 
     def frozen(self) -> Terms:
         """The same elements, which no later write can change."""
-        if isinstance(self.content, Unread) or not self.content.flags.writeable:
+        if not isinstance(self.content, np.ndarray) or not self.content.flags.writeable:
             return self
         array = self.content.copy()
         array.flags.writeable = False
@@ -144,6 +176,18 @@ class Terms:
         return np.broadcast_to(distinct, self.shape)
 
 
+def written_parts(one: Terms, other: Terms) -> tuple[np.ndarray, np.ndarray]:
+    """The words of two tensors of one shape, without what both are known to have left alone."""
+    forms = [x.content for x in (one, other) if isinstance(x.content, Patched)]
+    if len(forms) < 2 or forms[0].base != forms[1].base:
+        return one.words, other.words
+    patches = [each for form in forms for each in form.patches]
+    lows = tuple(map(min, zip(*(start for start, _ in patches), strict=True)))
+    highs = map(max, zip(*(map(add, start, x.shape) for start, x in patches), strict=True))
+    shape = tuple(map(sub, highs, lows))
+    return forms[0].block(lows, shape), forms[1].block(lows, shape)
+
+
 def narrowest_holder(*tensors: Terms) -> DType:
     """A dtype that has every element of `tensors` exactly. A maximum of them is in it too."""
     kinds = frozenset[int]().union(*(each.exact_kinds() for each in tensors))
@@ -159,4 +203,6 @@ def narrowest_holder(*tensors: Terms) -> DType:
 
 def _kinds_in(array: np.ndarray) -> frozenset[int]:
     present = int(np.bitwise_or.reduce(np.uint64(1) << (without_repeats(array) & KIND), axis=None))
-    return frozenset(kind for kind in range(1 << KIND_BITS) if present >> kind & 1) or frozenset([CONSTANT])
+    return frozenset(kind for kind in range(1 << KIND_BITS) if present >> kind & 1) or frozenset(
+        [CONSTANT]
+    )
