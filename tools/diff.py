@@ -19,8 +19,9 @@ from ..numerics.architectures import as_architecture
 from ..numerics.errors import AscendError, unknown_name
 from ..transforms.base import Contract
 from ..transforms.pipelines import parse_passes
+from ..validation.diff.finding import Verdict
 from ..validation.diff.graphs import Graph
-from ..validation.diff.judge import Verdict, judge
+from ..validation.diff.judge import judge
 from ..validation.diff.page import section, to_html
 from ..validation.diff.report import Json, Result, to_json, to_text
 from ..validation.diff.runner import for_each_step
@@ -47,7 +48,7 @@ from .run_arguments import (
     split_inputs,
     unused_bindings,
 )
-from .run_inputs import looked_into, read_input
+from .run_inputs import RANDOM, is_fill, looked_into, read_input
 
 _CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:
@@ -232,12 +233,18 @@ def _given(options: argparse.Namespace, unused: list[list[str]]) -> Given:
     of_program: set[str] = set()
 
     def arguments(names: Collection[str], measured: Collection[str]) -> dict[str, np.ndarray]:
+        others, files = split_inputs(options.input, names)
+        if by_position := [each for each in others if not is_archive(each)]:
+            if "=" in (first := by_position[0]) and not os.path.exists(first):
+                raise AscendError(unknown_name("argument", first.partition("=")[0], sorted(names)))
+            if measured:
+                raise AscendError("name each input of this kernel, as in --input NAME=FILE")
+            return {}
         of_program.update(names)
-        archives, files = split_inputs(options.input, names)
-        for each in archives:
-            if "=" in each or not is_archive(each):
-                raise AscendError(unknown_name("argument", each.partition("=")[0], sorted(names)))
-        return looked_into(list(measured), files, {})
+        tensors = {
+            name: text for name, text in files.items() if text != RANDOM and not is_fill(text)
+        }
+        return looked_into(list(measured), tensors, {})
 
     def inputs(graph: Graph) -> dict[int, np.ndarray]:
         parameters = graph.kernel.inputs

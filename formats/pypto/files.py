@@ -109,7 +109,7 @@ class Dump:
 
 
 def _leaves_beside(dump: Path, shelf: Shelf) -> dict[str, str]:
-    """File names by hash. Functions that share a leaf have it dumped once, under the first's name."""
+    """File names by hash. A shared leaf is dumped once, under its first function's name."""
     stem = _PART.sub("", dump.stem)
     step = "_".join(stem.split("_")[:3]) + "_"
     names = [x for x in shelf.names_in(dump.parent) if x.startswith(step) and _LEAF.search(x)]

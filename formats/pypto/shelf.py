@@ -19,14 +19,20 @@ class Shelf:
     def __init__(self) -> None:
         self._current: dict[Hashable, Any] = {}
         self._previous: dict[Hashable, Any] = {}
+        self._reserved: dict[Hashable, Any] = {}
 
     def turn(self) -> None:
         self._previous, self._current = self._current, {}
 
+    def reserve(self) -> None:
+        """Keep what this turn has used until it is asked for again, or until the next reserve."""
+        self._reserved, self._current = self._current, {}
+
     def kept(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """What `make` gave for `key`, or gives now."""
         if key not in self._current:
-            self._current[key] = self._previous[key] if key in self._previous else make()
+            held = next((each for each in (self._previous, self._reserved) if key in each), None)
+            self._current[key] = make() if held is None else held.pop(key)
         return self._current[key]
 
     def text(self, path: Path) -> str:

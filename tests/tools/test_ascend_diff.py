@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.commands import invoke
+from support.diffs import tile
 from support.optional import tool, unpack_sample
 
 from ascend_xdsl.tools.diff import main
@@ -137,6 +138,9 @@ def test_reduced_tests_are_small_and_pass_under_lit(tmp_path, faulty_run):
     shutil.copy(ROOT / "lit_tests/lit.cfg", suite)
     invoke(main, f"{round_trip(tmp_path / 'g.mlir')} {LOSSY} --reduce {suite}/pass.mlir")
     invoke(main, f"{RUN} --reduce {suite}/dumps.mlir")
+    padded = "%v = view %a : tensor<4x16xf16>; %n = neg %v {}; %r = rowsum_single %n axis 1"
+    files = two_files(tmp_path, padded.format(""), padded.format("valid [4, 16]"), result="4x1xf16")
+    invoke(main, f"{files} --reduce {suite}/padding.mlir")
     assert "ascir.load %a : [n, 1]" in (text := (suite / "pass.mlir").read_text())
     assert "--bind n=1" in text
     text = (suite / "dumps.mlir").read_text()
@@ -144,7 +148,7 @@ def test_reduced_tests_are_small_and_pass_under_lit(tmp_path, faulty_run):
     done = subprocess.run(
         ["lit", "-v", "-j1", suite], env=ENVIRONMENT, capture_output=True, text=True
     )
-    assert re.search(r"Passed *: 2", done.stdout), done.stdout
+    assert re.search(r"Passed *: 3", done.stdout), done.stdout
 
 
 def test_the_page_in_a_browser(tmp_path, faulty_run):
@@ -205,3 +209,39 @@ def test_the_demo():
     assert done.returncode == 0, done.stderr
     assert "by-design  tile-auto-cast" in done.stdout
     assert done.stdout.endswith("the first wrong step is MergeViewAssemble\n")
+
+
+def two_files(folder, before, after, **options):
+    for name, body in (("before", before), ("after", after)):
+        (folder / f"{name}.mlir").write_text(tile(body, **options))
+    return f"{folder}/before.mlir {folder}/after.mlir"
+
+
+def test_without_a_proof_the_first_terms_are_named_and_strict_fails(tmp_path):
+    line = two_files(tmp_path, "%s = add %a, %a; %r = neg %s", "%s = muls %a, 2.0; %r = neg %s")
+    status, text = invoke(main, line)
+    assert status == 0
+    assert re.search(r"not proved, but the same bits on the \d+ inputs tried", text)
+    assert re.search(r"tried +normal values; ties", text)
+    assert re.search(r"first new +tile.muls .*\n +first lost tile.add ", text)
+    assert invoke(main, f"{line} --strict")[0] == 1
+    assert (
+        invoke(main, two_files(tmp_path, "%r = add %a, %b", "%r = add %b, %a") + " --strict")[0]
+        == 0
+    )
+
+
+def test_steps_that_change_nothing_take_one_line():
+    short, whole = (invoke(main, f"{RUN} {option}")[1] for option in ("", "--all"))
+    assert "identical  2 other steps: 2 proved for all values" in short
+    assert ("MergeViewAssemble" in short, "MergeViewAssemble" in whole) == (False, True)
+
+
+def test_a_first_graph_that_reaches_outside_is_said_once(tmp_path):
+    (path := tmp_path / "g.mlir").write_text(
+        tile("%r = view %a at [i, 0] valid [4, 8] : tensor<4x8xf16>", shape="6x8", result="4x8xf16")
+    )
+    assert invoke(main, f"{path} -p cse,dce --bind i=0:3")[0] == 0
+    status, found = report(f"{path} -p cse,dce --bind i=0:4")
+    assert (status, found["verdict"], len(found["first_graph_faults"])) == (1, "identical", 1)
+    assert "reads a block [4, 8] at [3, 0]" in found["first_graph_faults"][0]

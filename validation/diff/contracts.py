@@ -42,9 +42,8 @@ class Reading:
         return not any(each.any() for each in self.differences)
 
 
-def as_written(pair: Pair, trial: Trial, expected: Sequence[Tensor] | None = None) -> Reading:
-    """`expected` are the outputs of the earlier graph, if they are at hand."""
-    return _compared(pair, trial, expected or pair.before.run(trial), pair.after.run(trial))
+def as_written(pair: Pair, trial: Trial) -> Reading:
+    return _compared(pair, trial, pair.before.run(trial), pair.after.run(trial))
 
 
 def under_contract(pair: Pair, trial: Trial, licence: Licence) -> Reading:
@@ -85,7 +84,7 @@ def _compared(
 
 
 def _settling(pair: Pair, trial: Trial, licence: Licence, oracle: MakeOracle) -> Maker:
-    """Where both graphs have a sum of the same terms, the earlier one takes the later one's order."""
+    """Where both graphs have a sum of the same terms, the earlier takes the later's order."""
     own, later = None, None
     # That oracle tries each op in several ways, so its sums come in no fixed sequence.
     if licence.reorders and not isinstance(oracle(), Guided):

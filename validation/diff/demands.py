@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from xdsl.ir import Operation
@@ -33,24 +34,27 @@ class Demands:
     input_shapes: dict[str, Shape] = field(default_factory=dict[str, Shape])
     """Those of all its inputs, as `ARG_x`."""
 
+    def sizes(self) -> list[Size]:
+        return [*self.conditions, *self.wishes, *self.extents, *chain(*self.shapes.values())]
+
 
 def demands_of(graph: Graph, shapes: Mapping[str, Shape]) -> Demands:
-    b = _OnSymbols()
+    """`shapes` are those that the dump states for its dynamic incasts and outcasts."""
+    b, inputs = _OnSymbols(), dict[str, Shaped]()
     found = b.demands
     found.shapes = {name: b.sizes(shape) for name, shape in shapes.items()}
-    inputs: list[Shaped] = []
     for each in graph.kernel.inputs:
-        own = [
-            b.size(apply("dim", symbol(each.name), n)) if x is None else x
-            for n, x in enumerate(each.shape or ())
-        ]
-        inputs.append(Shaped(found.shapes.get(base_name(each.name), tuple(own)), each.dtype))
-        found.input_shapes[ARG_PREFIX + each.name] = inputs[-1].shape
-    b.inputs = {each.name: x for each, x in zip(graph.kernel.inputs, inputs, strict=True)}
+        declared = enumerate(each.shape or ())
+        own = (apply("dim", symbol(each.name), axis) if n is None else n for axis, n in declared)
+        shape = found.shapes.get(base_name(each.name)) or b.sizes(own)
+        inputs[each.name], found.input_shapes[ARG_PREFIX + each.name] = (
+            Shaped(shape, each.dtype),
+            shape,
+        )
+    b.inputs = inputs
     with suppress(AscendError):  # The steps will say why. What is known so far still helps.
-        graph.kernel.evaluator(b).run(graph.function, inputs)
-    sizes = [*found.conditions, *found.wishes, *found.extents]
-    found.conditions = dict.fromkeys([*lookups_inside(sizes), *found.conditions])
+        graph.kernel.evaluator(b).run(graph.function, list(inputs.values()))
+    found.conditions = dict.fromkeys([*lookups_inside(found.sizes()), *found.conditions])
     return found
 
 
@@ -101,21 +105,18 @@ class _OnSymbols(ShapeBackend):
         extents = (n for x in results if isinstance(x, Shaped) for n in x.shape)
         self.demands.extents |= dict.fromkeys(filter(_is_of_symbols, extents))
         if isinstance(op, Reading) and not op.transposes:
-            blocks = zip(self.sizes(op.offsets), static_shape(op.result), strict=False)
-            for (offset, extent), room, held in zip(
-                blocks, static_shape(op.x), operands[0].shape, strict=False
-            ):
-                if (
-                    room is None
-                    and extent
-                    and _is_of_symbols(finds_all := at_most(offset + extent, held))
-                ):
-                    # A block that a table picks is a whole page. Any other may be a tail.
-                    is_page = bool(Symbols.in_sizes([offset]).tables)
-                    self.demands.wishes[finds_all if is_page else at_most(offset + 1, held)] = (
-                        finds_all
-                    )
+            self._wish_for_data(op, operands[0].shape)
         return results
+
+    def _wish_for_data(self, view: Reading, held: Shape) -> None:
+        offsets, extents = self.sizes(view.offsets), static_shape(view.result)
+        for axis in (n for n, room in enumerate(static_shape(view.x)) if room is None):
+            finds_all = at_most(offsets[axis] + (extents[axis] or 0), held[axis])
+            if extents[axis] and _is_of_symbols(finds_all):
+                # A block that a table picks is a whole page. Any other may be a tail.
+                is_page = Symbols.in_sizes([offsets[axis]]).tables
+                wish = finds_all if is_page else at_most(offsets[axis] + 1, held[axis])
+                self.demands.wishes[wish] = finds_all
 
 
 def _is_of_symbols(size: Size) -> bool:

@@ -13,40 +13,51 @@ from .graphs import Pair, Setting
 from .licence import Licence
 from .proof import Prover
 
-_MOST_WORK = 100_000_000
-_SETTINGS_TRIED = 6
+_MOST_WORK, _MOST_SETTINGS = 100_000_000, 200
 
 
 def fault_in(pair: Pair, settings: Iterable[Setting]) -> str | None:
-    """A fault that shows at each of the first few settings, since those may be made up."""
-    faults: list[str] = []
-    for setting in islice(settings, _SETTINGS_TRIED):
-        if (fault := _fault_at(pair, setting)) is None:
-            return None
-        faults.append(fault)
-    return next(iter(faults), None)
+    """That the earlier graph reaches outside a tensor, or that an output is undefined.
 
-
-def _fault_at(pair: Pair, setting: Setting) -> str | None:
-    """That the earlier graph reaches outside a tensor, or that an output is undefined."""
-    prover = Prover(pair, Licence())
+    Most sizes are made up, so the fault must show at all of them, or at one that is owed.
+    """
+    prover, faulty, is_ever_sound = Prover(pair, Licence()), list[Setting](), False
     prover.limit = _MOST_WORK
     try:
-        run = prover.exact_run(pair.before, setting)
-        if run.has_guessed_sizes or not any(np.any(x.undefined_places()) for x in run.outputs):
-            return None
-        # Only a run on numbers can say where the undefined data comes from.
-        kernel, names = pair.before.graph.kernel, pair.before.input_names
-        zeros = [
-            np.zeros(setting.shapes[x], each.dtype.sealed)
-            for x, each in zip(names, kernel.inputs, strict=True)
-        ]
-        kernel.run(
-            [setting.sizing.get(x, each) for x, each in zip(names, zeros, strict=True)],
-            None,
-            setting.bindings,
-        )
+        for setting in islice(settings, _MOST_SETTINGS):
+            if not setting.is_owed and (is_ever_sound or prover.limit <= 0):
+                break
+            if not _is_faulty(prover, setting):
+                is_ever_sound = True
+            elif setting.is_owed:
+                return _message(pair, setting)
+            else:
+                faulty.append(setting)
+            prover.limit -= prover.take_work()
+    except CannotRun:
+        return None
+    except AscendError as error:  # No sizes at all suit it.
+        return str(error)
+    return _message(pair, faulty[0]) if faulty and not is_ever_sound else None
+
+
+def _is_faulty(prover: Prover, setting: Setting) -> bool:
+    try:
+        run = prover.exact_run(prover.pair.before, setting)
     except (CannotRun, TooMuchWork):
+        return False
+    except AscendError:
+        return True
+    return any(np.any(each.undefined_places()) for each in run.outputs)
+
+
+def _message(pair: Pair, setting: Setting) -> str | None:
+    """From a run on numbers, which confirms the fault and says where undefined data comes from."""
+    inputs = pair.before.inputs
+    zeros = {name: np.zeros(setting.shapes[name], x.dtype.sealed) for name, x in inputs.items()}
+    try:
+        pair.before.graph.kernel.run([*(zeros | setting.sizing).values()], None, setting.bindings)
+    except CannotRun:
         return None
     except AscendError as error:
         return f"{error}{setting.where(' (at ', ')')}"

@@ -105,6 +105,7 @@ class Trial:
     setting: Setting
     junk: float = 0.0
     """What padding holds, and what the outputs hold before the run."""
+    outputs: dict[Side, list[np.ndarray]] = field(default_factory=dict, init=False, repr=False)
 
 
 class Graph:
@@ -154,6 +155,10 @@ class Side:
     input_names: tuple[str, ...]
     output_order: tuple[int, ...]
 
+    @property
+    def inputs(self) -> dict[str, Parameter]:
+        return dict(zip(self.input_names, self.graph.kernel.inputs, strict=True))
+
     def evaluate(
         self,
         backend: Rereading,
@@ -162,9 +167,7 @@ class Side:
         note: Note | None = None,
     ) -> list[Tensor]:
         kernel, arrays = self.graph.kernel, setting.stand_ins()
-        own = {
-            x.name: arrays[name] for x, name in zip(kernel.inputs, self.input_names, strict=True)
-        }
+        own = {each.name: arrays[name] for name, each in self.inputs.items()}
         backend.bindings = {**own, **setting.bindings}
         backend.output_of = {op: self.output_order.index(n) for op, n in kernel.writers.items()}
         evaluator = kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
@@ -175,13 +178,18 @@ class Side:
     def run(
         self, trial: Trial, backend: Plain | None = None, note: Note | None = None
     ) -> list[Tensor]:
-        if backend is None and not trial.junk and self.graph.compiled:
-            arrays = [trial.inputs[name] for name in self.input_names]
-            outputs = self.graph.compiled.run(arrays, None, trial.setting.bindings)
-            return [outputs[position] for position in self.output_order]
-        backend = backend or Plain()
-        backend.junk = trial.junk
-        return self.evaluate(backend, trial.inputs, trial.setting, note)
+        """Without a `backend`, the graph is read as written, and the trial keeps the outputs."""
+        if backend is not None:
+            backend.junk = trial.junk
+            return self.evaluate(backend, trial.inputs, trial.setting, note)
+        if self not in trial.outputs:
+            if trial.junk or not self.graph.compiled:
+                trial.outputs[self] = self.run(trial, Plain())
+            else:
+                arrays = [trial.inputs[name] for name in self.input_names]
+                outputs = self.graph.compiled.run(arrays, None, trial.setting.bindings)
+                trial.outputs[self] = [outputs[position] for position in self.output_order]
+        return trial.outputs[self]
 
 
 @dataclass
@@ -207,15 +215,12 @@ class Pair:
 
     def inputs(self) -> list[tuple[Parameter, Parameter]]:
         """Each input that the later graph still has, after its namesake."""
-        old, new = (
-            dict(zip(side.input_names, side.graph.kernel.inputs, strict=True))
-            for side in (self.before, self.after)
-        )
-        return [(old[name], each) for name, each in new.items()]
+        old = self.before.inputs
+        return [(old[name], each) for name, each in self.after.inputs.items()]
 
     def open_names(self) -> set[str]:
         """Those of the symbols of both graphs, and of the inputs with dynamic extents."""
-        pairs = zip(self.before.input_names, self.before.graph.kernel.inputs, strict=True)
+        pairs = self.before.inputs.items()
         symbols = (side.graph.kernel.symbols.names for side in (self.before, self.after))
         return {name for name, each in pairs if None in (each.shape or ())}.union(*symbols)
 

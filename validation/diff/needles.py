@@ -132,7 +132,7 @@ class _OnFills(Rereading):
 class Needles:
     def __init__(self, pair: Pair, setting: Setting) -> None:
         self._pair, self._setting = pair, setting
-        parameters = zip(pair.before.input_names, pair.before.graph.kernel.inputs, strict=True)
+        parameters = pair.before.inputs.items()
         self._dtypes = {name: x.dtype for name, x in parameters if name not in setting.sizing}
 
     def constants(self) -> list[int | float]:
@@ -165,7 +165,7 @@ class Needles:
             self._setting,
             fills | {n: x.ravel()[:1] for n, x in self._setting.sizing.items()},
         )
-        pairs = zip(side.input_names, side.graph.kernel.inputs, strict=True)
+        pairs = side.inputs.items()
         inputs = {name: _Filled(setting.shapes[name], x.dtype, arrays[name]) for name, x in pairs}
         return side.evaluate(b, inputs, setting)
 

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
+from ...dialects.ascend.sizes import Bindings
 from ...dialects.symbols import ARG_PREFIX
 from ...formats.pypto.files import Dump
 from ...formats.pypto.folders import FIRST_STAGE
 from ...formats.pypto.outline import control_of, dynamic_extents
 from ...numerics.errors import AscendError
 from ...transforms.machine.iterations import State
+from ..runs import Sweep
 from .demands import Demands, demands_of
 from .dumps import Dumps
 from .first_graph import fault_in
 from .graphs import Origin, Pair
-from .scenarios import Scenario, Scenarios, Visit
+from .repairs import Repair, Scenario
+from .scenarios import scenarios
 from .settings import Given
 from .states import States
+from .unknowns import Unknowns
 
 _SCENARIOS_RUN_WHOLE = 3
 
@@ -40,36 +46,35 @@ def examine(dumps: Dumps, path: Path, bodies: Mapping[str, Path], given: Given) 
         return Program()
     if not (control and (demands := _demands(dumps, bodies))):
         return Program()
-    maker = Scenarios(control, demands)
-    measured = [name.removeprefix(ARG_PREFIX) for name in maker.symbols.ranks]
+    unknowns, states = Unknowns(control, demands), dict[str, States]()
+    measured = [name.removeprefix(ARG_PREFIX) for name in unknowns.symbols.ranks]
     inputs = (x.removeprefix(ARG_PREFIX) for each in demands.values() for x in each.input_shapes)
-    arguments = given.arguments({*measured, *inputs}, measured)
-    scenarios, faulty = maker.split(maker.generated(arguments, given.seed))
-    states: dict[str, States] = {}
+    bound = {name: x for name, x in given.bindings.items() if name not in unknowns.iterators}
+    arguments = {**given.arguments({*measured, *inputs}, measured), **bound}
+    _check_ranks(arguments, unknowns)
 
-    def add_states(visits: Iterable[Visit], origin: Origin) -> None:
-        """For the bodies that have none yet."""
-        found: dict[str, list[State]] = {}
-        for body, state in visits:
-            found.setdefault(body, []).append(state)
-        for body in (demands.keys() - states.keys()) & found.keys():
-            states[body] = States.of(found[body], demands[body], origin, maker.symbols.tables)
+    def add_states(found: Sequence[Scenario], origin: Origin) -> None:
+        """For the bodies that have none yet. Those of the smallest scenario come last, to lead."""
+        visits: dict[str, list[State]] = {}
+        for body, state in (each for scenario in reversed(found) for each in scenario.visits):
+            visits.setdefault(body, []).append(state)
+        for body in (demands.keys() - states.keys()) & visits.keys():
+            states[body] = States.of(visits[body], demands[body], origin, unknowns)
 
-    add_states(_visits(scenarios), Origin.REACHED)
+    sound, faulty = scenarios(unknowns, arguments, given.seed)
+    add_states(sound, Origin.REACHED)
+    bindings = [each.bindings for each in ([faulty] if faulty else sound[:_SCENARIOS_RUN_WHOLE])]
+    whole = States(bindings, 0, Origin.REACHED, unknowns.symbols.tables)
     if arguments and len(states) < len(demands):
-        add_states(_visits(maker.split(maker.generated({}, given.seed))[0]), Origin.REACHED)
-    for body in sorted(demands.keys() - states.keys()) if scenarios else ():
-        add_states(maker.forced(scenarios[-1], body).visits, Origin.UNREACHED)
-    bindings = [
-        each.bindings for each in ([faulty] if faulty else scenarios[:_SCENARIOS_RUN_WHOLE])
-    ]
-    whole = States(bindings, len(bindings), Origin.REACHED, maker.symbols.tables)
+        add_states(sound := scenarios(unknowns, {}, given.seed)[0], Origin.REACHED)
+    for body in sorted(demands.keys() - states.keys()) if sound else ():
+        add_states([Repair(unknowns, {}, forced=body).of(sound[-1].values)], Origin.UNREACHED)
     try:
         graph = dumps.whole_program(path, FIRST_STAGE)
     except AscendError:  # The dumps of its first pass are not all there, or do not tell enough.
         return Program(states)
     pair = Pair.of(graph, graph)
-    return Program(states, fault_in(pair, whole.settings(pair, given)))
+    return Program(states, fault_in(pair, whole.settings(pair, replace(given, loop=Sweep()))))
 
 
 def _demands(dumps: Dumps, bodies: Mapping[str, Path]) -> dict[str, Demands]:
@@ -81,6 +86,8 @@ def _demands(dumps: Dumps, bodies: Mapping[str, Path]) -> dict[str, Demands]:
     return demands
 
 
-def _visits(scenarios: Sequence[Scenario]) -> Iterable[Visit]:
-    """The smallest scenario comes last, so that its states are taken first."""
-    return (each for scenario in reversed(scenarios) for each in scenario.visits)
+def _check_ranks(arguments: Bindings, unknowns: Unknowns) -> None:
+    for name, rank in unknowns.symbols.ranks.items():
+        if name in arguments and np.ndim(arguments[name]) < rank:
+            given = f"'{name.removeprefix(ARG_PREFIX)}' has rank {np.ndim(arguments[name])}"
+            raise AscendError(f"{given}, but the kernel's sizes need one of {rank} or more")

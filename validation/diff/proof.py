@@ -41,12 +41,11 @@ class Run:
 
 
 def unknown_inputs(side: Side, setting: Setting) -> dict[str, Terms]:
-    pairs = zip(side.input_names, side.graph.kernel.inputs, strict=True)
     return {
         name: Terms.constants(setting.sizing[name])
         if name in setting.sizing
         else Terms.unknown(("input", name), setting.shapes[name], parameter.dtype)
-        for name, parameter in pairs
+        for name, parameter in side.inputs.items()
     }
 
 

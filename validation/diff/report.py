@@ -16,8 +16,8 @@ from ...formats.dot import printable
 from ...numerics.dtypes import dtype_of
 from ..printing import format_elements, format_table
 from .evidence import Evidence, gather_evidence, nonzero_places
+from .finding import Finding, Verdict, worst
 from .first_ops import FirstOps, first_ops_on_terms
-from .judge import Finding, Verdict, worst
 from .licence import Licence
 from .rereading import mismatch
 from .steps import Step
@@ -177,9 +177,8 @@ def to_text(report: Json, every_step: bool = False) -> str:
         same, other = sum(each["same_graph"] for each in rest), "other " * bool(shown)
         parts = {"the same graph": same, "proved for all values": len(rest) - same}
         counts = ", ".join(f"{count} {what}" for what, count in parts.items() if count)
-        lines.append(
-            f"identical  {_steps_text(len(rest)).replace(' ', f' {other}')}: {counts}; --all lists them"
-        )
+        how_many = f"{len(rest)} {other}step{'s' * (len(rest) != 1)}"
+        lines.append(f"identical  {how_many}: {counts}; --all lists them")
     return "\n".join([*lines, summary(report)])
 
 

@@ -60,7 +60,7 @@ class Rereading(NumpyBackend):
 
     def undefined(self, shape: Shape, dtype: DType) -> Tensor:
         check_shape(shape, dtype)
-        if self.op in self.output_of:
+        if self.op is not None and self.op in self.output_of:
             return self.earlier_content(self.output_of[self.op], shape, dtype)
         return self.padding(shape, dtype)
 

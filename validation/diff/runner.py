@@ -21,7 +21,7 @@ _WORTH_SHARING = 4_000_000
 _MOST_WORKERS = 16
 _SECONDS_PER_UPDATE = 0.2
 _job: Any = None
-"""The steps, the work and the count of finished steps. The workers inherit it, as it has no pickle."""
+"""The steps, the work and a count of finished steps. Workers inherit it, for want of a pickle."""
 
 
 def for_each_step(
@@ -83,7 +83,7 @@ def _run(numbers: Sequence[int]) -> list[tuple[int, Any]]:
 
 
 def _shares(steps: Sequence[Step], workers: int) -> list[list[int]]:
-    """Runs of one function's steps, the heaviest first. A step reuses the work of the one before."""
+    """Runs of one function's steps, heaviest first. A step reuses the work of the one before."""
     most = sum(each.weight for each in steps) / (2 * workers)
     shares: list[list[int]] = []
     for _, numbers in itertools.groupby(range(len(steps)), lambda n: steps[n].function):
@@ -94,5 +94,4 @@ def _shares(steps: Sequence[Step], workers: int) -> list[list[int]]:
                 weight = 0
             shares[-1].append(number)
             weight += steps[number].weight
-    # The program's own step goes first, while what was read of it for the plan is still kept.
-    return sorted(shares, key=lambda x: (len(x) > 1, -sum(steps[n].weight for n in x)))
+    return sorted(shares, key=lambda share: -sum(steps[n].weight for n in share))

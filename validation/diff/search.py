@@ -44,6 +44,7 @@ class Search:
     def __init__(self, prover: Prover, doubts: Sequence[Doubt], given: Given) -> None:
         self._prover, self._pair, self._doubts = prover, prover.pair, doubts
         self._fixed, self._seed = given.fixed(prover.pair), given.seed
+        self._budget = _BUDGET * given.effort
         self._needs: dict[object, dict[str, Need]] = {}
         self._constants: list[int | float] = []
 
@@ -51,13 +52,13 @@ class Search:
         """The most telling first, for as long as the budget lasts."""
         spent = 0.0
         for count, (trial, work) in enumerate(self._all()):
-            if (spent := spent + work) > _BUDGET and count >= _FEWEST_TRIALS:
+            if (spent := spent + work) > self._budget and count >= _FEWEST_TRIALS:
                 return
             yield trial
 
     def _all(self) -> Iterator[tuple[Trial, float]]:
         first, numbers = self._doubts[0], itertools.count()
-        if self._fixed.keys() >= set(self._pair.before.input_names):
+        if self._fixed_at(first.setting).keys() >= set(self._pair.before.input_names):
             for doubt in self._doubts:
                 yield self._drawn(doubt.setting, _GIVEN, 0), doubt.work
             return
@@ -83,6 +84,10 @@ class Search:
             doubt = self._doubts[number // 2 % len(self._doubts) if number % 2 else 0]
             yield self._drawn(doubt.setting, family, number), doubt.work
 
+    def _fixed_at(self, setting: Setting) -> dict[str, np.ndarray]:
+        """The user's arrays, but for a body that they do not reach, and that needs other shapes."""
+        return {name: x for name, x in self._fixed.items() if x.shape in ((), setting.shapes[name])}
+
     def _needs_at(self, setting: Setting) -> dict[str, Need]:
         if setting.key not in self._needs:
             found = needs_of(self._pair, setting)
@@ -94,7 +99,7 @@ class Search:
         inputs: dict[str, np.ndarray] = {}
         shared = RandomState([self._seed, number]).choice(FAMILIES)
         for position, (name, need) in enumerate(self._needs_at(setting).items()):
-            if name not in self._fixed and name not in setting.sizing:
+            if name not in self._fixed_at(setting) and name not in setting.sizing:
                 rng = RandomState([self._seed, number, 0 if family == _ALIKE else position])
                 own = {_ALIKE: shared, _MIXED: rng.choice(FAMILIES)}.get(family, family)
                 inputs[name] = hostile_input(need, own, rng, self._constants)
@@ -104,7 +109,7 @@ class Search:
         self, label: str, inputs: dict[str, np.ndarray], setting: Setting, junk: float = 0.0
     ) -> Trial:
         """An array of rank 0 fills its input."""
-        arrays = inputs | self._fixed | setting.sizing
+        arrays = inputs | self._fixed_at(setting) | setting.sizing
         whole = {
             name: x if (x := arrays[name]).ndim else Plain().copy(np.broadcast_to(x, shape))
             for name, shape in setting.shapes.items()

@@ -60,6 +60,8 @@ class Given:
     arguments: Callable[[Collection[str], Collection[str]], Bindings] = lambda *_: {}
     """Is told the names of a whole program's tensors, and of those that its sizes look into.
     Gives the latter as `ARG_x`, as far as the user has."""
+    effort: float = 1.0
+    """The share of the usual work that goes into proofs at more sizes, and into a search."""
 
     def fixed(self, pair: Pair) -> dict[str, np.ndarray]:
         names = pair.before.input_names
@@ -72,14 +74,13 @@ class Settings:
     def __init__(self, pair: Pair, given: Given) -> None:
         self._pair, self._given, self._fixed = pair, given, given.fixed(pair)
         self._graph = graph = pair.before.graph
-        self._inputs = dict(zip(pair.before.input_names, graph.kernel.inputs, strict=True))
+        self._inputs = pair.before.inputs
         self._symbols = symbols = Symbols.of([*graph.ops, *pair.after.graph.ops])
         bound = {*given.bindings, *given.loop.ranges}
         iterators = symbols.iterators | symbols.positions & symbols.plain
         self._iterators = sorted(iterators - bound)
-        self._measured = {
-            x: n for x, n in symbols.ranks.items() if x not in {*bound, *self._inputs}
-        }
+        known = {*bound, *self._inputs}
+        self._measured = {name: rank for name, rank in symbols.ranks.items() if name not in known}
         self._sizes: list[Any] = sorted(symbols.plain - iterators - bound)
         self._extents = [
             (name, axis)
@@ -95,26 +96,27 @@ class Settings:
         ]
         self._tables = [(name, None) for name in sorted(symbols.tables - bound)]
         self._shown = pair.open_names()
-        self.errors: list[AscendError] = []
-        """Why the settings that were left out do not suit the graph."""
 
     def __iter__(self) -> Iterator[Setting]:
         with suppress(AscendError):
             first = self._setting(self._usual(0, _USUAL[0]), 0, next(iter(self._given.loop)))
             self._tables += [(name, None) for name in inputs_that_give_sizes(self._pair, first)]
-        seen: set[object] = set()
+        seen, errors = set[object](), list[AscendError]()
         for number, (values, ramp) in enumerate(self._values()):
             for step in self._given.loop:
                 try:
-                    for each in self._iterations(values, ramp, step, is_usual=number < 2):
-                        is_large = (
-                            max(map(math.prod, each.shapes.values()), default=0) > _MOST_ELEMENTS
-                        )
-                        if each.key not in seen and not (is_large and number >= len(_USUAL)):
-                            seen.add(each.key)
-                            yield replace(each, is_owed=bool(step) and not number)
+                    settings = list(self._iterations(values, ramp, step, is_usual=number < 2))
                 except AscendError as error:
-                    self.errors.append(error)
+                    errors.append(error)
+                    continue
+                for each in settings:
+                    largest = max(map(math.prod, each.shapes.values()), default=0)
+                    if each.key not in seen and (number < len(_USUAL) or largest <= _MOST_ELEMENTS):
+                        seen.add(each.key)
+                        # The user has asked for every step of a loop that is bound.
+                        yield replace(each, is_owed=bool(step) and not number)
+        if not seen:
+            raise errors[0]
 
     def _usual(self, number: int, extents: tuple[int, ...]) -> Values:
         """Dynamic extents mostly belong together, so they get one value."""
@@ -136,8 +138,8 @@ class Settings:
         groups += [[x for x in self._extents if x[1] == axis] for axis in axes]
         for value in self._interesting:
             for group in filter(None, groups):
-                is_of_tables = set(group) <= set(self._tables)
-                if is_of_tables:  # Large sizes leave a length room, and small ones are safer.
+                if set(group) <= set(self._tables):
+                    # Large sizes leave room for a length, and small ones are less often refused.
                     for base, ramp in itertools.product((large, small), (1, 0)):
                         yield base | dict.fromkeys(group, value), ramp
                 elif value > 0:
@@ -146,10 +148,8 @@ class Settings:
     @cached_property
     def _interesting(self) -> list[int]:
         """The sizes around each constant, first around those that only one graph has."""
-        old, new = (
-            dict.fromkeys(_integers(x.graph)) for x in (self._pair.before, self._pair.after)
-        )
-        # A loop's last step comes at an extent over a tile's.
+        old, new = (dict.fromkeys(_integers(x)) for x in (self._graph, self._pair.after.graph))
+        # A tensor's extent divided by a tile's is the greatest number of steps of a loop.
         pairs = itertools.product(sorted({*old, *new} - {0})[:_MOST_DIVIDED], repeat=2)
         quotients = sorted({a // b for a, b in pairs})
         constants = [*sorted(old.keys() ^ new.keys()), *old, *quotients, *_ROUND]
@@ -166,23 +166,24 @@ class Settings:
             else:
                 bindings[name] = of_shape([values[name, axis] for axis in range(rank)])
         bindings |= {**self._given.bindings, **step}
-        shapes, sizing = dict[str, tuple[int, ...]](), dict[str, np.ndarray]()
-        for name, each in self._inputs.items():
-            fixed, declared = self._fixed.get(name), enumerate(each.shape or ())
-            is_whole = fixed is not None and fixed.ndim
-            shapes[name] = (
-                fixed.shape if is_whole else tuple(values.get((name, n), x) for n, x in declared)
-            )  # pyright: ignore
-            if (name, None) in values:
-                made = nearest(_table(values[name, None], ramp, shapes[name]), each.dtype)
-                sizing[name] = made if fixed is None else np.broadcast_to(fixed, shapes[name])
+        shapes = {name: self._shape(name, values) for name in self._inputs}
+        sizing: dict[str, np.ndarray] = {}
+        for name in (each for each in self._inputs if (each, None) in values):
+            made = nearest(_table(values[name, None], ramp, shapes[name]), self._inputs[name].dtype)
+            sizing[name] = np.broadcast_to(self._fixed.get(name, made), shapes[name])
         setting = Setting(bindings, shapes, sizing, shown=self._shown)
-        if buffers := [
-            x for x, each in self._inputs.items() if each.shape is None and not shapes[x]
-        ]:
-            needs = needs_of(self._pair, setting)
-            setting = replace(setting, shapes=shapes | {x: needs[x].shape for x in buffers})
-        return setting
+        buffers = [x for x, each in self._inputs.items() if each.shape is None and not shapes[x]]
+        if not buffers:
+            return setting
+        needs = needs_of(self._pair, setting)
+        return replace(setting, shapes=shapes | {name: needs[name].shape for name in buffers})
+
+    def _shape(self, name: str, values: Values) -> tuple[int, ...]:
+        """That of an input. A buffer's is empty, until the graph's views have told its length."""
+        if fixed := np.shape(self._fixed.get(name, 0)):
+            return fixed
+        declared = enumerate(self._inputs[name].shape or ())
+        return tuple(values[name, axis] if n is None else n for axis, n in declared)
 
     def _iterations(
         self, values: Values, ramp: int, step: Mapping[str, int], is_usual: bool

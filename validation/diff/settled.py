@@ -121,7 +121,8 @@ class Settled(Summing, Tracking, Plain):
         Plain.__init__(self)
         self._reordering = reordering
 
-    undefined = Rereading.undefined
+    def undefined(self, shape: Shape, dtype: DType) -> Tensor:
+        return Rereading.undefined(self, shape, dtype)
 
     def padding(self, shape: Shape, dtype: DType) -> Tensor:
         return Partial(self.zeros(shape, dtype), np.full(shape, OPEN, np.uint8))  # pyright: ignore
@@ -170,10 +171,11 @@ class Settled(Summing, Tracking, Plain):
         layout = self._narrowest_format(self.dtype(value))
         numbers = [_numbers(value_of(each)) for each in operands]
         if fold is None:
-            marks = np.maximum(_product_marks(*numbers, layout), self.shadow(result))
+            marks = np.maximum(_product_marks(numbers[0], numbers[1], layout), self.shadow(result))
         else:
-            stacked = [_stacked(numbers), _stacked(list(map(self.shadow, operands)))]
-            marks = (_sum_marks if combiner == "sum" else _factor_marks)(*stacked, fold, layout)
+            held = _stacked([self.shadow(each) for each in operands])
+            marks_of = _sum_marks if combiner == "sum" else _factor_marks
+            marks = marks_of(_stacked(numbers), held, fold, layout)
             if len(operands) == 1:  # A tile without terms would add +0, and so change a -0.
                 marks = np.where((value == 0) & np.signbit(value), OPEN, marks)
         if terms is not None and reordering.later_sums:
@@ -181,7 +183,7 @@ class Settled(Summing, Tracking, Plain):
             value = nearest(np.where(is_found, later, _numbers(value)), self.dtype(value))
             lone = _LONE_SUM if combiner == "sum" else _LONE_PRODUCT
             marks = np.where(is_found & (marks == OPEN), lone, marks)
-        return Partial(value.reshape(self.shape(result)), np.array(marks, np.uint8))
+        return Partial(self.reshape(value, self.shape(result)), np.array(marks, np.uint8))
 
     def _narrowest_format(self, dtype: DType) -> FloatFormat:
         """The tile framework rounds each partial result to the dtype of the whole."""
@@ -209,7 +211,7 @@ def _marks_of_sums(
     count: np.ndarray,
     magnitude: np.ndarray,
     quantum: np.ndarray,
-    has_negatives: np.ndarray,
+    has_negatives: np.ndarray | np.bool_,
     held: np.ndarray | int,
     layout: FloatFormat,
 ) -> np.ndarray:

@@ -26,18 +26,22 @@ from ...dialects.ascend.functions import (
 )
 from ...dialects.ascend.places import node_name
 from ...dialects.ascir.memory import WorkspaceOp
+from ...dialects.symbols import ARG_PREFIX
 from ...formats import loads
 from ...numerics.errors import AscendError
 from ..printing import format_elements, format_tensor
 from .evidence import nonzero_places
-from .graphs import Graph
-from .judge import Finding, judge_graphs
+from .finding import Finding
+from .graphs import Graph, Pair, Setting, Side, Trial
+from .judge import judge_graphs
 from .report import Result, details
 from .settings import Given
-from .steps import applied
+from .steps import Step, applied
 
 _OP_BUDGET = 30_000
 """Each attempt costs the ops of the graphs that it tries, so large graphs get fewer attempts."""
+_EFFORT = 1 / 20
+"""Most attempts lose the difference, and a full search would then go on for seconds."""
 _EXTENTS = re.compile(r"(?<=tensor<)[\dx?]+(?=x[a-z!])|\[[^\[\]\"]*\]")
 _NUMBER = re.compile(r"(?<![\w.])\d+(?![\d.])|(?<=[\d?]x)\d+")
 _FAILURES = (AscendError, VerifyException)
@@ -116,7 +120,7 @@ class _Reducer:
         try:
             if step.rewrite:
                 after = Graph(applied(step.rewrite, before.module), function_name(before.function))
-            finding = judge_graphs(before, after, step.licence, given)
+            finding = judge_graphs(before, after, step.licence, given, states=step.states)
         except _FAILURES:
             return False
         if finding.verdict is not self.result.finding.verdict or finding.witness is None:
@@ -220,7 +224,10 @@ def reduced_test(result: Result, given: Given) -> str:
     graphs = [pair.before.graph, pair.after.graph][: 1 if step.rewrite else 2]
     # Names must outlive printing, so the graphs are read back from their own text at the start.
     reducer = _Reducer(
-        result, given, [_read(str(each.module), each) for each in graphs], result.finding
+        result,
+        replace(given, effort=_EFFORT),
+        [_read(str(each.module), each) for each in graphs],
+        result.finding,
     )
     finding = reducer.run()
     if finding is result.finding:
@@ -231,31 +238,65 @@ def reduced_test(result: Result, given: Given) -> str:
     lines = [f"{step.name}: {row['verdict']}: {row['reason']}"]
     lines += [f"  {label:<11}{text}" for label, text in details(row)[1:] if "first" not in label]
     lines = [ascii(line)[1:-1].replace("RUN:", "RUN :") for line in lines]
-    lines += ["To guard against the change, check the second run with the prefix BEFORE.", ""]
+    module = reducer.graphs[0].module if step.rewrite else _joined(reducer.graphs)
+    if trial.junk:
+        runs, checks = _diff_run(step, trial.setting), [f"// CHECK: {row['verdict']}"]
+    else:
+        runs, checks = _both_runs(step, finding.pair, trial, small.evidence.output)
+    comments = [f"// {line}".rstrip() for line in (*lines, *runs)]
+    return "\n".join([*comments, "", str(module), "", *checks, ""])
+
+
+def _both_runs(step: Step, pair: Pair, trial: Trial, output: int) -> tuple[list[str], list[str]]:
+    """Lines that run the graph before and after the step, and the checks of their outputs."""
+    lines = ["To guard against the change, check the second run with the prefix BEFORE.", ""]
     checks: list[str] = []
-    for prefix, side in (("BEFORE", finding.pair.before), ("AFTER", finding.pair.after)):
+    for prefix, side in (("BEFORE", pair.before), ("AFTER", pair.after)):
         words = [x for name in side.input_names for x in ("--input", _literal(trial.inputs[name]))]
-        words += [
-            x
-            for name, value in trial.setting.bindings.items()
-            for x in ("--bind", f"{name}={np.asarray(value).tolist()}")
-        ]
+        words += _bindings(side, trial.setting)
         if step.rewrite is None:
             source = f"ascend-run %s --function {prefix.lower()}"
         else:
-            words += ["--function", function_name(side.graph.function)] * (
-                len(side.graph.module.ops) > 1
-            )
+            if len(side.graph.module.ops) > 1:
+                words += ["--function", function_name(side.graph.function)]
             piped = f"ascend-opt %s -p {shlex.quote(str(step.rewrite.spec()))} | ascend-run -"
             source = "ascend-run %s" if prefix == "BEFORE" else piped
         options = shlex.join([*words, "--bits", "--whole"]).replace("%", "%%")
         lines.append(f"RUN: {source} {options} | filecheck %s --check-prefix={prefix}")
-        output = side.run(trial)[small.evidence.output]
-        rows = format_tensor("", output, bits=True, whole=True).splitlines()[1:]
+        rows = format_tensor("", side.run(trial)[output], bits=True, whole=True).splitlines()[1:]
         checks += [f"// {prefix}{'-NEXT' * bool(n)}: {each.strip()}" for n, each in enumerate(rows)]
-    module = reducer.graphs[0].module if step.rewrite else _joined(reducer.graphs)
-    comments = [f"// {line}".rstrip() for line in lines]
-    return "\n".join([*comments, "", str(module), "", *checks, ""])
+    return lines, checks
+
+
+def _diff_run(step: Step, setting: Setting) -> list[str]:
+    """No input of `ascend-run` puts junk into padding, so this test asks `ascend-diff`."""
+    if step.rewrite:
+        subject = f"-p {shlex.quote(str(step.rewrite.spec()))}"
+    else:
+        contracts = (f"--contract {each}" for each in sorted(step.licence.contracts))
+        subject = " ".join(["%s --function before --function after", *contracts])
+    sizes = (f"{name}={x}" for name, x in setting.sizes().items() if name in setting.bindings)
+    words = [x for size in sizes if size[-1].isdecimal() for x in ("--bind", size)]
+    command = f"ascend-diff %s {subject} --strict {shlex.join(words).replace('%', '%%')}".rstrip()
+    hint = "To guard against the change, take away `not` and check for `identical`."
+    return [hint, "", f"RUN: not {command} | filecheck %s"]
+
+
+def _bindings(side: Side, setting: Setting) -> list[str]:
+    """The options that give `ascend-run` the sizes which this graph uses."""
+    words: list[str] = []
+    symbols = side.graph.kernel.symbols
+    for name in (each for each in symbols.names if each in setting.bindings):
+        value = np.asarray(setting.bindings[name])
+        if name.startswith(ARG_PREFIX) and value.ndim and name not in symbols.tables:
+            if (argument := name.removeprefix(ARG_PREFIX)) not in side.input_names:
+                words += ["--shape", f"{argument}={','.join(map(str, value.shape))}"]
+        else:
+            words += ["--bind", f"{name}={value.tolist()}"]
+    for name, each in side.inputs.items():
+        if None in (each.shape or ()):
+            words += ["--shape", f"{each.name}={','.join(map(str, setting.shapes[name]))}"]
+    return words
 
 
 def _literal(x: np.ndarray) -> str:

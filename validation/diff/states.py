@@ -12,15 +12,15 @@ import numpy as np
 
 from ...dialects.ascend.sizes import Bindings, Shape
 from ...dialects.symbols import ARG_PREFIX
+from ...numerics.dtypes import DType
 from ...transforms.machine.iterations import State
 from ..values import nearest
 from .demands import Demands, base_name
 from .graphs import Origin, Pair, Setting, of_shape
 from .settings import LOST_CONSTANTS, Given, inputs_that_give_sizes
+from .unknowns import Unknowns
 
-_MOST_STATES = 24
-_OWED_KINDS = 2
-"""So many kinds of iteration, the largest and a tail, are checked however dear the body is."""
+_MOST_STATES = 48
 _COMPUTED_SIZES = "tensor_data"
 
 
@@ -31,43 +31,44 @@ class States:
     bindings: Sequence[Bindings]
     """Each has the iterators, and an array for every tensor that a size may look into."""
     owed: int
+    """So many are checked however dear the body is."""
     origin: Origin
     tables: Collection[str] = ()
     """The arguments whose elements the program's sizes read, as `ARG_x`."""
 
     @staticmethod
-    def of(
-        states: Sequence[State], demands: Demands, origin: Origin, tables: Collection[str]
-    ) -> States:
-        """One of each kind of iteration, and then more. Later ones come first, since an offset of 0
-        hides faults. A kind is a set of extents: first the fullest, then tails, then empty ones."""
-        by_kind: dict[Shape, list[State]] = {}
-        for state in reversed(states):
-            by_kind.setdefault(tuple(map(state, demands.extents)), []).append(state)
-        kinds = sorted(by_kind, key=lambda kind: (0 in kind, -_fullness(kind)))
-        laps = itertools.zip_longest(*(by_kind[each] for each in kinds))
-        chosen = itertools.islice(filter(None, itertools.chain(*laps)), _MOST_STATES)
+    def of(states: Sequence[State], demands: Demands, origin: Origin, unknowns: Unknowns) -> States:
+        """A *kind* of iteration is a set of extents. The fullest comes first, then a tail, and then
+        each state that has a new kind or a new value of an iterator. Among equals the later
+        iteration leads, since an offset of 0 hides faults."""
+        kinds = {state: tuple(map(state, demands.extents)) for state in reversed(states)}
+        ranked = sorted(kinds, key=lambda each: (0 in kinds[each], -_fullness(kinds[each])))
+        tails = [each for each in ranked if kinds[each] != kinds[ranked[0]]]
+        owed, seen, novel = [ranked[0], *tails[:1]], set[object](), list[State]()
+        for state in (*owed, *kinds):
+            iterators = ((x, n) for x, n in state.bindings.items() if x in unknowns.iterators)
+            if not seen.issuperset(traits := {kinds[state], *iterators}):
+                novel.append(state)
+                seen |= traits
+        chosen = list(dict.fromkeys([*owed, *novel, *kinds]))[:_MOST_STATES]
         bindings = [_with_shapes(state, demands) for state in chosen]
-        return States(bindings, min(len(kinds), _OWED_KINDS), origin, tables)
+        return States(bindings, len(owed), origin, unknowns.symbols.tables)
 
     def settings(self, pair: Pair, given: Given) -> Iterator[Setting]:
-        parameters = dict(
-            zip(pair.before.input_names, pair.before.graph.kernel.inputs, strict=True)
-        )
+        """What the user has bound takes the place of the program's own values."""
+        parameters, shown = pair.before.inputs, pair.open_names()
         symbols = [side.graph.kernel.symbols for side in (pair.before, pair.after)]
         lost = {x: np.resize(LOST_CONSTANTS, n) for each in symbols for x, n in each.lost.items()}
         tables = [name for name in parameters if ARG_PREFIX + name in self.tables]
-        shown = pair.open_names()
         computed: list[str] | None = None
-        for number, state in enumerate(self.bindings):
+        for (number, state), step in itertools.product(enumerate(self.bindings), given.loop):
             arrays = {name: state.get(ARG_PREFIX + base_name(name)) for name in parameters}
             shapes = {name: _shape(parameters[name].shape or (), x) for name, x in arrays.items()}
             sizing = {x: _table(arrays[x], shapes[x], parameters[x].dtype) for x in tables}
-            bindings = {**lost, **state, **given.bindings}
+            bindings = {**lost, **state, **given.bindings, **step}
             setting = Setting(bindings, shapes, sizing, self.origin, number < self.owed, shown)
-            if computed is None:
-                computed = inputs_that_give_sizes(pair, setting)
-            # An earlier body has computed these, so all that is known is what the loops made of them.
+            computed = inputs_that_give_sizes(pair, setting) if computed is None else computed
+            # An earlier body has computed these. All that is known is what steers the loops.
             steering = [x for name, x in state.items() if name.startswith(_COMPUTED_SIZES)]
             guess = steering[0] if steering else (number + 1) % 2
             made = {x: _table(arrays[x], shapes[x], parameters[x].dtype, guess) for x in computed}
@@ -84,7 +85,7 @@ def _with_shapes(state: State, demands: Demands) -> Bindings:
     for name, sizes in demands.shapes.items():
         shape: Any = tuple(map(state, sizes))
         is_known = all(isinstance(each, int) and each >= 0 for each in shape)
-        if is_known and np.shape(bindings.get(ARG_PREFIX + name)) != shape:
+        if is_known and np.shape(bindings.get(ARG_PREFIX + name, 0)) != shape:
             bindings[ARG_PREFIX + name] = of_shape(shape)
     return bindings
 
@@ -95,7 +96,8 @@ def _shape(declared: Sequence[int | None], array: np.ndarray | None) -> tuple[in
 
 
 def _table(
-    array: np.ndarray | None, shape: tuple[int, ...], dtype: Any, otherwise: int = 0
+    array: np.ndarray | None, shape: tuple[int, ...], dtype: DType, otherwise: int = 0
 ) -> np.ndarray:
-    has_elements = array is not None and any(array.strides) and array.shape == shape
-    return nearest(array if has_elements else np.full(shape, otherwise), dtype)  # pyright: ignore
+    if array is None or array.shape != shape or not any(array.strides):
+        array = np.full(shape, otherwise)
+    return nearest(array, dtype)

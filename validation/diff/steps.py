@@ -144,8 +144,8 @@ def folder_plan(folder: str, arch: str | None, function: str | None, given: Give
     top, dumps, steps, faults = Path(folder), Dumps(arch), list[Step](), list[str]()
     homes = {path.parent for path in top.rglob("After_*.json")}
     for run in sorted({_run_of(home, top) for home in homes}):
-        dumps.shelf.turn()
         program = _program(dumps, run, passes := dump_steps(run), given)
+        dumps.shelf.reserve()
         steps += _pypto_steps(dumps, run, passes, program)
         faults += filter(None, [program.fault])
     steps += _autofuse_steps(top, arch)

@@ -2,11 +2,12 @@
 
 import os
 
+import numpy as np
 import pytest
 from support import random_ascir, random_tile
 from support.diffs import EXACT, EXCESS, ORDER, finding, tile
 from support.dump_mutations import as_run, blamed, mutate
-from support.optional import sample, sample_names
+from support.optional import SAMPLES, sample, sample_names
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.formats.pypto import dump_steps
@@ -199,3 +200,49 @@ def test_seeded_faults_are_blamed_on_their_step(tmp_path):
     for seed in range(25):
         kind, name = mutate(seed, runs, tmp_path / "mutated")
         assert blamed(tmp_path / "mutated") == [name], (seed, kind)
+
+
+PAIRS = sorted(path.name.split(".")[0] for path in SAMPLES.glob("pairs/*.before.mlir"))
+
+
+@pytest.mark.parametrize("name", PAIRS or ["absent"])
+def test_each_planted_bug_is_found(name):
+    texts = (sample(f"pairs/{name}.{side}.mlir").read_text() for side in ("before", "after"))
+    found = finding(*texts, ORDER if name in ("copy_to_abs", "round", "drop_last") else EXACT)
+    assert found.verdict == "wrong"
+
+
+def test_a_bound_on_a_computed_value_is_found():
+    line = "%h = scalar 0.3 : f32[8]; %m = mul %x, %h; %s = add %m, %h; %k = scalar 1234.5 : f32[8]"
+    found = finding(*(cast_chain(f"{line}; %r = {each} %s, %k") for each in ("lt", "le")))
+    x = found.witness.inputs["a"][0]
+    assert x * np.float32(0.3) + np.float32(0.3) == np.float32(1234.5)
+
+
+def test_one_sum_that_is_reordered_excuses_no_fault_after_it():
+    whole = "%m = mul %a, %b; %s = rowsum_single %m axis 1; %e = exp %s; %r = adds %e, 1.0"
+    split = SPLIT_SUM.replace("%r = adds %s, 1.0", "%e = exp %s; %r = adds %e, 1.001")
+    found = finding(*(tile(each, "f32", "4x64", "4x1xf32") for each in (whole, split)), ORDER)
+    assert (found.verdict, found.tried) == ("wrong", 1)
+
+
+def test_what_was_undefined_may_become_anything():
+    before = tile("%v = view %a valid [3, 8] : tensor<4x8xf16>; %r = neg %v valid [4, 8]")
+    assert finding(before, tile("%r = neg %a")).is_proof
+    assert finding(tile("%r = neg %a"), before).verdict == "wrong"
+
+
+def test_a_changed_format_is_a_change():
+    plain = tile("%r = neg %a")
+    found = finding(plain.replace(" {\n", ' attributes {ascend.nz = ["a"]} {\n'), plain)
+    assert (found.verdict, found.reason[-13:]) == ("wrong", "from NZ to ND")
+
+
+def test_each_position_in_a_table_and_the_last_step_of_a_loop_are_tried():
+    text = """func.func @f(%a: tensor<48x4xf32>, %l: tensor<4xi32>) -> tensor<4x4xf32> {{
+      %v = tile.view %a at [4 * element(l, {}), 0] valid [4, 4] : tensor<4x4xf32>
+      func.return %v : tensor<4x4xf32>
+    }}"""
+    assert finding(text.format("b"), text.format("min(b, 2)")).verdict == "wrong"
+    after = text.format("b").replace("element(l, b)", "min(element(l, b), 10)")
+    assert finding(text.format("b"), after).verdict == "wrong"

@@ -88,7 +88,7 @@ class Fingerprints(Elements):
             if self._merges(x, combiner, count):
                 totals = self._lifted(x, combiner).sum(axes, keepdims=True)
                 return self._lowered(totals, x, combiner, count)
-            neutral = 0 if self.laws.is_literal else orderless(combiner, x.dtype).neutral
+            neutral: Any = 0 if self.laws.is_literal else orderless(combiner, x.dtype).neutral
             rows = words.row_hashes(x.words, axes, neutral)
             return Terms.computed(words.combined(words.key_of(combiner, x.dtype), [rows]), x.dtype)
 

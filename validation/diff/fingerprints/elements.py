@@ -48,7 +48,7 @@ class Laws:
     is_literal: bool = False
     """Whether a NaN's payload counts, so that no float term may be rewritten."""
     drops_zeros: bool = False
-    """Whether a float zero vanishes as an integer's does. That is false, and only guides a search."""
+    """Whether a float zero vanishes as an integer's does. That is false, but guides a search."""
 
 
 class ShowsPayloads(Exception):
@@ -146,9 +146,9 @@ class Elements(Moves):
             return self._converted(operands[0], dtype, **_effective(**element.options))
         is_raw = hasattr(function, "on_encodings")
         has_floats = any(each.is_float for each in (*sources, dtype))
-        if not self.laws.is_literal and _may_read_bits(function):
-            if any(each.is_computed and each.dtype.is_float for each in operands):
-                raise ShowsPayloads
+        may_be_nan = any(each.is_computed and each.dtype.is_float for each in operands)
+        if may_be_nan and not self.laws.is_literal and _may_read_bits(function):
+            raise ShowsPayloads
         if is_raw or (self.laws.is_literal and has_floats):
             result = _hashed(_key(element), operands, dtype)
             result.is_computed = any(x.is_computed for x in operands) or not _may_read_bits(

@@ -115,7 +115,7 @@ class Moves(Rereading):
         return pieces[0].moved(np.concatenate([each.words for each in pieces], axis), *pieces[1:])
 
     def _gather(self, x: Any, indices: Any, axis: int) -> Any:
-        """An unknown index gives a function of that index and of the whole row that it picks from."""
+        """An unknown index gives a function of itself and of the whole row that it picks from."""
         is_constant = indices.constant_places()
         if is_constant is True:
             return x.moved(layout.gather(x.words, indices.values(), axis=axis))
@@ -138,7 +138,7 @@ class Moves(Rereading):
         return self._tables[key]
 
     def _scatter(self, x: Any, indices: Any, updates: Any, axis: int, combiner: str | None) -> Any:
-        """Each update is one step of a linear recurrence, so tiles of updates join by themselves."""
+        """Each update is one step of a linear recurrence, so that tiles of updates join up."""
         if combiner is None and indices.constant_places() is True:
             where = {"axis": axis, "combiner": None}
             return x.moved(

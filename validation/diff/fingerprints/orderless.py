@@ -16,7 +16,7 @@ from . import words
 from .words import KIND_BITS
 
 MOST_TERMS = 1 << 32
-"""Hashes add modulo 2^59, where many copies of a term would vanish. Longer sums keep their order."""
+"""Hashes add modulo 2^59, where many copies of a term vanish. So longer sums keep their order."""
 _LIMB_BITS, _LIMBS, _RUN = 20, 3, 1 << 11
 """Three limbs hold a hash, and the sum of a run of their products is exact in f64."""
 _FEW_PRODUCTS = 1 << 16
