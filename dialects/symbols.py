@@ -28,8 +28,8 @@ class Symbols:
     """For each binding that holds an op's lost constants, how many those are."""
     positions: set[str] = field(default_factory=set[str])
     """The names in the positions at which tables are read."""
-    constants: dict[int, None] = field(default_factory=dict[int, None])
-    """The integers in the expressions, in the order of their first use."""
+    constants: dict[int, set[str]] = field(default_factory=dict[int, set[str]])
+    """The integers in the expressions, in the order of first use, each with its operators."""
     _seen: set[Expr] = field(default_factory=set[Expr])
 
     @staticmethod
@@ -81,7 +81,7 @@ class Symbols:
             if isinstance(each, Expr):
                 self._add(each)
             elif size.op not in LOOKUPS:
-                self.constants[each] = None
+                self.constants.setdefault(each, set()).add(size.op)
 
 
 def names_in(root: Operation) -> list[str]:

@@ -30,6 +30,7 @@ def make_explicit(function: Function) -> None:
     _connect_aliases(function)
     function.nodes = in_order(function)
     _drop_zeroed_memory(function)
+    _write_through_windows(function)
     _type_spills(function)
     _finish_products_last(function)
     _narrow_block_broadcasts(function)
@@ -186,6 +187,18 @@ def _drop_zeroed_memory(function: Function) -> None:
             is_step = node.kind.ACCUMULATES
             if (has_atomics or is_step) and len(node.inputs) > 2 + is_step:
                 node.inputs.pop()
+
+
+def _write_through_windows(function: Function) -> None:
+    """From PreGraphProcess on, the moves that zero that memory name windows which nothing reads.
+
+    Their offsets count from the raw tensor, and so they are writes of the whole of that.
+    """
+    read = {*function.outputs, *(each for node in function.nodes for each in node.inputs)}
+    wholes = {x.raw: x for x in function.writers() if x in read and x.shape == x.raw_shape}
+    for node in (each for each in function.nodes if each.opcode == "COPY_OUT"):
+        if (target := node.outputs[0]).is_window and target not in read and not target.is_spilled:
+            node.outputs[0] = wholes.get(target.raw, target)
 
 
 def _finish_products_last(function: Function) -> None:

@@ -15,7 +15,7 @@ from .states import States
 from .steps import Step
 from .value_check import ValueCheck
 
-_EFFORT_FOR_A_BODY = 1 / 15
+_EFFORT_FOR_A_BODY, _EFFORT_FOR_NEW_BOUNDS = 1 / 15, 1 / 3
 """A folder has hundreds of steps, so each is proved at fewer settings."""
 
 
@@ -86,12 +86,19 @@ def judge_graphs(
         if fault := _changed_interface(pair):
             return Finding(Verdict.WRONG, fault)
         settings = states.settings(pair, given) if states else Settings(pair, given)
-        effort = _EFFORT_FOR_A_BODY if states else given.effort
+        effort = given.effort * (_effort_for_body(pair) if states else 1)
         return ValueCheck(pair, licence, given, effort).finding(settings, exhaustive)
     except AscendError as error:
         return Finding(Verdict.UNCHECKED, str(error))
     finally:
         before.memo.clear()
+
+
+def _effort_for_body(pair: Pair) -> float:
+    """A step that adds a bound or a test to the sizes is the likeliest to fail in a few states."""
+    old, new = (side.graph.kernel.symbols.constants for side in (pair.before, pair.after))
+    has_new_bounds = any(uses - old.get(number, set()) - {"+", "*"} for number, uses in new.items())
+    return _EFFORT_FOR_NEW_BOUNDS if has_new_bounds else _EFFORT_FOR_A_BODY
 
 
 def _changed_interface(pair: Pair) -> str | None:

@@ -13,7 +13,7 @@ from ...dialects.symbols import Symbols
 from ...formats.pypto.control import Branch, Loop, Step, walk
 from ...formats.pypto.records import Function
 from ...transforms.machine.iterations import State
-from .unknowns import Part, Unknown, Unknowns, Values, sizes_of
+from .unknowns import LARGEST_TABLE, Part, Unknown, Unknowns, Values, sizes_of
 
 _MOST_REPAIRS, LARGEST_SIZE = 40, 1 << 20
 _STEPS_AT_EACH_END = 3
@@ -127,13 +127,19 @@ class Repair:
         free = [each for each in unknowns.within([violation.goal]) if each.name not in self.given]
         free.sort(key=lambda each: (each in unknowns.steering, each.part is not Part.EXTENT))
         for each in (x for x in free if not (violation.is_wish and x in unknowns.steering)):
-            now, least = values[each], int(each.part is Part.EXTENT)
+            now, least = values[each], int(each.part in (Part.EXTENT, Part.PERIOD))
             gap = shortfall(each, now)
             slope = gap - shortfall(each, now + 1)
             guesses = [now + math.ceil(gap / slope)] if slope and math.isfinite(slope) else []
             if guesses and each in self._changed and each not in unknowns.steering:
                 guesses.insert(0, 2 * guesses[0])  # It has grown before, and will have to again.
-            for guess in (*guesses, *range(now + 1, now + 4), *sorted({*values.values()}), 0):
+            guesses = [n for n in (7, 3, 2) if n < now] if each.part is Part.PERIOD else guesses
+            for guess in (
+                *guesses,
+                *range(now + 1, now + 4),
+                *sorted({*values.values()} - {LARGEST_TABLE}),
+                0,
+            ):
                 if least <= guess <= LARGEST_SIZE and not shortfall(each, guess):
                     return each, guess
         return None

@@ -16,14 +16,14 @@ import numpy as np
 
 from ...dialects.ascend.sizes import Bindings
 from .repairs import LARGEST_SIZE, Repair, Scenario
-from .unknowns import Part, Unknown, Unknowns, Values
+from .unknowns import LARGEST_TABLE, Part, Unknown, Unknowns, Values
 
 _DRAWS, _MOST_FAILURES = 240, 32
 _FEWEST_PER_BODY, _MOST_PER_BODY, _CONDITIONS_TO_SPEND = 3, 16, 2000
 """A program with few conditions to check gets more scenarios for each body."""
 _MOST_TILES = 17
 """Lengths go up to so many tiles, which is enough to pass through unrolled loops twice."""
-_PLAIN = {Part.FIRST: 0, Part.STEP: 1, Part.SYMBOL: 1}
+_PLAIN = {Part.PERIOD: LARGEST_TABLE, Part.FIRST: 0, Part.STEP: 1, Part.SYMBOL: 1}
 
 
 def scenarios(
@@ -73,7 +73,7 @@ def _bulk(values: Values, steering: Sequence[Unknown]) -> float:
 
 def _drawn(unknowns: Unknowns, given: Bindings, rng: Random, pool: Sequence[int]) -> Values:
     values: Values = {}
-    for each in unknowns.steering:
+    for each in (x for x in unknowns.steering if x.part is not Part.PERIOD):
         # An extent may count sequences or tokens, so half of them are tiny.
         chance_of_tiny = {Part.EXTENT: 0.4, Part.STEP: 0.8}.get(each.part, 0)
         values[each] = rng.choice([1, 2, 3] if rng.random() < chance_of_tiny else pool)

@@ -16,13 +16,14 @@ from ...formats.pypto.control import Branch, Loop, Step, walk
 from .demands import Demands, lookups_inside
 from .graphs import of_shape
 
-_LARGEST_TABLE = 1 << 16
+LARGEST_TABLE = 1 << 16
 
 
 class Part(Enum):
-    """A table is taken to be `first, first + step, ...`, in row-major order."""
+    """A table is taken to be `first, first + step, ...` in row-major order, until it repeats."""
 
     EXTENT = auto()
+    PERIOD = auto()
     FIRST = auto()
     STEP = auto()
     SYMBOL = auto()
@@ -69,7 +70,8 @@ class Unknowns:
             if size.op == "dim":
                 found[Unknown(operands[0].name, Part.EXTENT, operands[1])] = None
             elif size.op == "element":
-                found |= {Unknown(operands[0].name, x): None for x in (Part.FIRST, Part.STEP)}
+                parts = Part.PERIOD, Part.FIRST, Part.STEP
+                found |= {Unknown(operands[0].name, part): None for part in parts}
             elif size.op == "symbol" and size.name not in self.iterators:
                 found[Unknown(size.name, Part.SYMBOL)] = None
             pending += operands[1:] if size.op in LOOKUPS else operands
@@ -82,8 +84,9 @@ class Unknowns:
         for name, rank in self.symbols.ranks.items():
             shape = [known.get(Unknown(name, Part.EXTENT, axis), 1) for axis in range(rank)]
             bindings[name], first = of_shape(shape), known.get(Unknown(name, Part.FIRST))
-            if first is not None and math.prod(shape) <= _LARGEST_TABLE:
+            if first is not None and math.prod(shape) <= LARGEST_TABLE:
                 places = np.arange(math.prod(shape)).reshape(shape)
+                places %= known[Unknown(name, Part.PERIOD)]
                 bindings[name] = first + known[Unknown(name, Part.STEP)] * places
         return bindings | dict(given)
 

@@ -22,6 +22,7 @@ from .unspecified import unspecified
 # Work is counted and not timed, so that a verdict is the same on every machine.
 _PROOF_BUDGET, _FIRST_RUN_LIMIT = 60_000_000, 3_000_000_000
 """The work of all settings after the first, and of one run at the first: about 1 s and 1 min."""
+_LONGEST_SIZES = 48
 _WORK_PER_MULTIPLICATION = 0.2
 _EXAMPLE_TRIALS, _EXAMPLE_WORK = 8, 10_000_000
 """A change that is proved to be by design gets an example only if that is cheap."""
@@ -180,6 +181,7 @@ def _if_reached(trial: Trial, finding: Finding) -> Finding:
 
 
 def _sizes_text(settings: Sequence[Setting]) -> str:
-    if len(settings) > 1:
-        return f", at {len(settings)} settings of the sizes"
-    return settings[0].where(", at ") or ", at the sizes of its types"
+    """The JSON lists them all. A line names them if they are short."""
+    if len(settings) == 1 and len(text := settings[0].where(", at ")) < _LONGEST_SIZES:
+        return text or ", at the sizes of its types"
+    return f", at {len(settings)} setting{'s' * (len(settings) > 1)} of the sizes"

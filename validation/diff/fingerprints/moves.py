@@ -17,12 +17,13 @@ from ....numerics import layout
 from ....numerics.dtypes import I64, DType
 from ..rereading import Rereading
 from . import words
-from .terms import Patched, Terms, Unread, narrowest_holder
+from .terms import Patched, Terms, Unread, narrowest_holder, positions_of
 from .words import HELD_IN, UNDEFINED_WORD, along, name_of, row_hashes
 
 _SIZES_FROM_DATA = 3
 """A size that comes out of an unknown element is taken to be below this."""
-_WORTH_PATCHING, _MOST_PATCHES = 1 << 18, 2048
+_WORTH_PATCHING, _SPARSE = 1 << 20, 8
+"""Writes are kept as patches if a tensor is this large, and this many times as large as they."""
 _BASE = 0xD1342543DE82EF95
 
 
@@ -81,13 +82,15 @@ class Moves(Rereading):
     def _reshape(self, x: Any, shape: Any) -> Any:
         if isinstance(x.content, Unread) and x.content.strides == dense_strides(x.shape):
             return replace(x, content=x.content._replace(strides=dense_strides(shape)), shape=shape)
+        if isinstance(x.content, Patched):
+            return replace(x, shape=shape)
         return x.moved(x.words.reshape(shape))
 
     def _slice(self, x: Any, offsets: Any, shape: Any) -> Any:
         if isinstance(x.content, Unread):
             return replace(x, content=x.content.block(offsets), shape=shape)
         if isinstance(x.content, Patched):
-            return x.moved(x.content.block(offsets, shape))
+            return x.moved(x.content.at(positions_of(offsets, shape, x.shape)))
         return x.moved(x.words[(*map(slice, offsets, map(add, offsets, shape)), ...)])
 
     def _read(self, flat: Any, offset: Any, shape: Any, strides: Any) -> Any:
@@ -98,12 +101,12 @@ class Moves(Rereading):
 
     def _insert(self, into: Any, x: Any, offsets: Any) -> Any:
         held = into.content
-        if isinstance(held, Unread) and into.size > _WORTH_PATCHING:
-            held = Patched(held, next(iter(into.kinds)), ())
-        if isinstance(held, Patched) and len(held.patches) < _MOST_PATCHES:
-            patch = x.frozen().words
-            patched = held._replace(patches=(*held.patches, (offsets, patch)))
-            return replace(into.moved(patch, x), content=patched, shape=into.shape)
+        if isinstance(held, Unread) and into.size > max(_WORTH_PATCHING, _SPARSE * x.size):
+            held = Patched.over(held, into.shape, *into.kinds)
+        if isinstance(held, Patched) and _SPARSE * x.size * len(held.patches) < into.size:
+            patch = positions_of(offsets, x.shape, into.shape).ravel(), x.words.flatten()
+            patched = held._replace(patches=(*held.patches, patch))
+            return replace(into.moved(patch[1], x), content=patched, shape=into.shape)
         array = into.own_words()
         array[(*map(slice, offsets, map(add, offsets, x.shape)), ...)] = x.words
         return into.moved(array, x)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import add, lt, sub
 from typing import NamedTuple
 
 import numpy as np
@@ -33,39 +32,65 @@ class Unread(NamedTuple):
         return self._replace(offset=self.offset + sum(map(int.__mul__, offsets, self.strides)))
 
     def words(self, shape: tuple[int, ...], kind: int) -> np.ndarray:
+        return self.at(np.indices(shape, sparse=True), kind)
+
+    def at(self, index: Sequence[np.ndarray], kind: int) -> np.ndarray:
+        """The words at one array of positions for each axis. Those broadcast."""
+
         def scaled(number: int) -> np.uint64:
             return np.uint64((number << KIND_BITS) % (1 << 64))
 
         places = np.array(self.key + scaled(self.offset))
-        for extent, stride in zip(shape, self.strides, strict=True):
-            places = places[..., None] + np.arange(extent, dtype=np.uint64) * scaled(stride)
+        for positions, stride in zip(index, self.strides, strict=True):
+            places = places + positions.astype(np.uint64) * scaled(stride)
         flat = places.reshape(-1)
         for start in range(0, flat.size, CHUNK):
             words.scramble(flat[start : start + CHUNK])
         flat |= np.uint64(kind)
-        return places
+        return flat.reshape(places.shape)
 
 
 class Patched(NamedTuple):
-    """A large `Unread` with a few blocks written over it, as a loop's body leaves its output."""
+    """A large `Unread` with a few blocks written over it, as a loop's body leaves its output.
+
+    Positions count in row-major order, so it stays as it is when it is reshaped.
+    """
 
     base: Unread
+    base_shape: tuple[int, ...]
     kind: int
-    patches: tuple[tuple[tuple[int, ...], np.ndarray], ...]
-    """The offsets and the words of each block, in the order of writing."""
+    patches: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
+    """The positions and the words of each block, in the order of writing."""
 
-    def block(self, offsets: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
-        array = self.base.block(offsets).words(shape, self.kind)
-        for start, patch in self.patches:
-            lows = list(map(max, start, offsets))
-            highs = list(map(min, map(add, start, patch.shape), map(add, offsets, shape)))
-            if all(map(lt, lows, highs)):
-                array[_between(lows, highs, offsets)] = patch[_between(lows, highs, start)]
-        return array
+    @staticmethod
+    def over(base: Unread, shape: tuple[int, ...], kind: int) -> Patched:
+        if base.strides == dense_strides(shape):
+            return Patched(base._replace(strides=(1,)), (math.prod(shape),), kind)
+        return Patched(base, shape, kind)
+
+    def written(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions that were written, in rising order, and their last words."""
+        positions, latest = (np.concatenate(x)[::-1] for x in zip(*self.patches, strict=True))
+        positions, firsts = np.unique(positions, return_index=True)
+        return positions, latest[firsts]
+
+    def at(self, positions: np.ndarray) -> np.ndarray:
+        written, latest = self.written()
+        places = np.searchsorted(written, positions).clip(max=written.size - 1)
+        earlier = self.base.at(np.unravel_index(positions, self.base_shape), self.kind)
+        return np.where(written[places] == positions, latest[places], earlier)
+
+    def whole(self) -> np.ndarray:
+        flat = self.base.words(self.base_shape, self.kind).reshape(-1)
+        for positions, latest in self.patches:
+            flat[positions] = latest
+        return flat
 
 
-def _between(lows: Sequence[int], highs: Sequence[int], origin: Sequence[int]) -> tuple[slice, ...]:
-    return tuple(map(slice, map(sub, lows, origin), map(sub, highs, origin)))
+def positions_of(offsets: Sequence[int], block: Sequence[int], shape: Sequence[int]) -> np.ndarray:
+    """Those of a block's elements in a tensor of `shape`, counted in row-major order."""
+    ranges = (np.arange(start, start + n) for start, n in zip(offsets, block, strict=True))
+    return np.ravel_multi_index(np.ix_(*ranges), tuple(shape))
 
 
 @dataclass(eq=False)
@@ -123,7 +148,7 @@ class Terms:
         if isinstance(self.content, Unread):
             return self.content.words(self.shape, *self.kinds)
         if isinstance(self.content, Patched):
-            return self.content.block((0,) * len(self.shape), self.shape)
+            return self.content.whole().reshape(self.shape)
         return self.content if self.content.flags.writeable else self.content.copy()
 
     @property
@@ -178,14 +203,14 @@ class Terms:
 
 def written_parts(one: Terms, other: Terms) -> tuple[np.ndarray, np.ndarray]:
     """The words of two tensors of one shape, without what both are known to have left alone."""
-    forms = [x.content for x in (one, other) if isinstance(x.content, Patched)]
-    if len(forms) < 2 or forms[0].base != forms[1].base:
-        return one.words, other.words
-    patches = [each for form in forms for each in form.patches]
-    lows = tuple(map(min, zip(*(start for start, _ in patches), strict=True)))
-    highs = map(max, zip(*(map(add, start, x.shape) for start, x in patches), strict=True))
-    shape = tuple(map(sub, highs, lows))
-    return forms[0].block(lows, shape), forms[1].block(lows, shape)
+    match one.content, other.content:
+        case Patched() as a, Patched() as b if (a.base, a.base_shape) == (b.base, b.base_shape):
+            (places, own), (other_places, others) = a.written(), b.written()
+            if np.array_equal(places, other_places):
+                return own, others
+            places = np.union1d(places, other_places)
+            return a.at(places), b.at(places)
+    return one.words, other.words
 
 
 def narrowest_holder(*tensors: Terms) -> DType:
