@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...dialects.ascend.sizes import Size
 from ...numerics.errors import AscendError
 from .expressions import has_old_numbering
-from .fields import Fields, excerpt, parse_json
+from .fields import Fields, excerpt
 from .records import DumpedOp
 from .shelf import Shelf
 from .twins import NOT_FINITE, Twins, may_have_lost_constants, twin_files
@@ -34,7 +34,7 @@ class Dump:
 
     def __init__(self, text: str, name: str, shelf: Shelf | None = None) -> None:
         self.path, self.shelf = Path(name), shelf or Shelf()
-        self.fields = Fields(self.shelf.kept(text, lambda: parse_json(text, name)), name)
+        self.fields = Fields(self.shelf.json(text, name), name)
         if "functions" not in self.fields.values:
             raise AscendError("this is not a PyPTO dump: it has no 'functions'", name)
         if (version := self.fields.values.get("version", _VERSION)) != _VERSION:

@@ -9,39 +9,60 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..files import read_text
+from .fields import parse_json
 
 _T = TypeVar("_T")
+_LARGE_TEXT = 1 << 20
 
 
 class Shelf:
-    """A folder can be larger than memory, so it keeps only what the last two turns have used."""
+    """A folder can be larger than memory, so its reader says when a turn of its work ends.
+
+    What a turn has not used is then dropped, and so are large texts and their JSON.
+    """
 
     def __init__(self) -> None:
         self._current: dict[Hashable, Any] = {}
         self._previous: dict[Hashable, Any] = {}
         self._reserved: dict[Hashable, Any] = {}
+        self._bulky: list[Hashable] = []
 
     def turn(self) -> None:
-        self._previous, self._current = self._current, {}
+        for key in self._bulky:
+            self._current.pop(key, None)
+        self._previous, self._current, self._bulky = self._current, {}, []
 
     def reserve(self) -> None:
         """Keep what this turn has used until it is asked for again, or until the next reserve."""
-        self._reserved, self._current = self._current, {}
+        self._reserved, self._current, self._bulky = self._current, {}, []
+
+    def renew(self, key: Hashable) -> None:
+        """Count what is kept for `key`, if anything, as used in this turn."""
+        for held in (self._previous, self._reserved):
+            if key in held:
+                self._current[key] = held.pop(key)
 
     def kept(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """What `make` gave for `key`, or gives now."""
+        self.renew(key)
         if key not in self._current:
-            held = next((each for each in (self._previous, self._reserved) if key in each), None)
-            self._current[key] = make() if held is None else held.pop(key)
+            self._current[key] = make()
         return self._current[key]
 
     def text(self, path: Path) -> str:
-        return self.kept(("text", path), lambda: read_text(path))
+        text = self.kept(key := ("text", path), lambda: read_text(path))
+        self._bulky += [key] * (len(text) > _LARGE_TEXT)
+        return text
+
+    def json(self, text: str, name: str) -> Any:
+        self._bulky += [text] * (len(text) > _LARGE_TEXT)
+        return self.kept(text, lambda: parse_json(text, name))
 
     def digest(self, path: Path) -> bytes:
-        return self.kept(
-            ("digest", path), lambda: hashlib.sha256(self.text(path).encode()).digest()
-        )
+        def hashed() -> bytes:
+            return hashlib.sha256(self.text(path).encode()).digest()
+
+        return self.kept(("digest", path), hashed)
 
     def names_in(self, folder: Path) -> list[str]:
         return self.kept(("names", folder), lambda: sorted(os.listdir(folder)))

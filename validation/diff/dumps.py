@@ -39,7 +39,9 @@ class Dumps:
         self._sound: dict[tuple[object, ...], object] = {}
 
     def are_same(self, one: Path, other: Path) -> bool:
-        return content_of(one, self.shelf) == content_of(other, self.shelf)
+        content = content_of(one, self.shelf)
+        self.shelf.renew(("graph", content))  # A later step may start from it.
+        return content == content_of(other, self.shelf)
 
     def graph(self, path: Path) -> Graph:
         key = "graph", content_of(path, self.shelf)

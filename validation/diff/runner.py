@@ -12,6 +12,8 @@ from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from ...numerics.errors import AscendError
 from .steps import Step
 
@@ -45,7 +47,7 @@ def _in_workers(
     global _job
     context, shares, told = multiprocessing.get_context("fork"), _shares(steps, count), 0
     _job = steps, work, (finished := context.Value("i"))
-    pool = ProcessPoolExecutor(min(count, len(shares)), context, _end_with_parent)
+    pool = ProcessPoolExecutor(min(count, len(shares)), context, _start_worker)
     try:
         futures = pending = [pool.submit(_run, each) for each in shares]
         while pending:
@@ -64,12 +66,14 @@ def _in_workers(
     return [results[number] for number in range(len(steps))]
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
+def _start_worker() -> None:
+    threadpool_limits(1)  # The workers have the cores already, and BLAS's threads would spin.
+
+    def end_with_parent() -> None:
         multiprocessing.parent_process().join()  # pyright: ignore[reportOptionalMemberAccess]
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _run(numbers: Sequence[int]) -> list[tuple[int, Any]]:
