@@ -7,27 +7,24 @@ import glob
 import json
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
-import numpy as np
-
-from ..formats import load
 from ..formats.files import check_not_read, replacing
 from ..numerics.architectures import as_architecture
-from ..numerics.errors import AscendError, unknown_name
+from ..numerics.errors import AscendError
 from ..transforms.base import Contract
 from ..transforms.pipelines import parse_passes
 from ..validation.diff.finding import Verdict
-from ..validation.diff.graphs import Graph
 from ..validation.diff.judge import judge
 from ..validation.diff.page import section, to_html
+from ..validation.diff.plans import Plan, file_plan, folder_plan, pipeline_plan
 from ..validation.diff.report import Json, Result, to_json, to_text
 from ..validation.diff.runner import for_each_step
 from ..validation.diff.settings import Given
 from ..validation.diff.shrinking import reduced_test
-from ..validation.diff.steps import Plan, Step, file_plan, folder_plan, pipeline_plan
+from ..validation.diff.steps import Step
 from .command import (
     BAD_INPUT,
     MISMATCH,
@@ -39,16 +36,12 @@ from .command import (
     reporting,
     stopping_at_once,
 )
+from .diff_inputs import Inputs
 from .run_arguments import (
-    assign,
     check_seed,
-    is_archive,
     parse_bindings,
     paths_in,
-    split_inputs,
-    unused_bindings,
 )
-from .run_inputs import RANDOM, is_fill, looked_into, read_input
 
 _CONTRACTS = list(map(str, Contract))
 _EPILOG = """verdicts:
@@ -123,55 +116,53 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     exit_with(lambda: _diff(options))
 
 
-def _diff(options: argparse.Namespace) -> int:
-    _check_targets(options)
-    unused = list[list[str]]()
-    given = _given(options, unused)
-    results: dict[int, Result] = {}
-
-    def work(step: Step) -> _Outcome:
-        with reporting("a step", options.source):
-            result = Result.of(step, judge(step, given, exhaustive=options.exhaustive))
-            row = result.to_json()
-            if options.reduce and result.evidence:
-                results[id(step)] = result
-            return _Outcome(row, section(row, result) if options.html else "", unused[:])
-
-    with stopping_at_once():
-        with reporting("a step", options.source):
-            plan = _plan(options, given)
-            steps = list(plan.steps)
-        with _progress(len(steps)) as advance:
-            done = for_each_step(steps, work, advance)
-    # A step that looks at a lone dump is reported only for a fault.
-    kept = [n for n, x in enumerate(steps) if not x.lone_dump or "faults" in done[n].row]
-    notes = [*unused, *(each for outcome in done for each in outcome.unused)]
-    for note in notes[0] if notes and all(notes) else ():
-        print(f"note: {note}", file=sys.stderr)
-    report = to_json([done[n].row for n in kept], plan.faults)
-    print(json.dumps(report, indent=2) if options.json else to_text(report, options.all))
-    texts: dict[str, str] = {}
-    if options.html:
-        texts[options.html] = to_html(report, [done[n].section for n in kept], options.source)
-    if options.reduce and (changes := [n for n in kept if "counterexample" in done[n].row]):
-        step = steps[min(changes, key=lambda n: done[n].row["verdict"] != Verdict.WRONG)]
-        if id(step) not in results:  # A worker has judged it.
-            work(step)
-        texts[options.reduce] = reduced_test(results[id(step)], given)
-    elif options.reduce:
-        print(f"{options.reduce}: not written, as no values differ", file=sys.stderr)
-    for path, text in texts.items():
-        with replacing(path) as stream:
-            stream.write(text.encode(errors="backslashreplace"))
-    return _status(report, options.strict)
-
-
 class _Outcome(NamedTuple):
     """What a worker sends back of a step."""
 
     row: Json
     section: str
-    unused: list[list[str]]
+    notes: list[list[str]]
+
+
+def _diff(options: argparse.Namespace) -> int:
+    _check_targets(options)
+    bindings, loop = parse_bindings(options.bind)
+    inputs = Inputs(options.input, [*bindings, *loop.ranges])
+    given = Given(bindings, loop, inputs.of_graph, options.seed, inputs.of_program)
+
+    def result_of(step: Step) -> Result:
+        with reporting("a step", options.source):
+            return Result.of(step, judge(step, given, exhaustive=options.exhaustive))
+
+    def outcome_of(step: Step) -> _Outcome:
+        row = (result := result_of(step)).to_json()
+        return _Outcome(row, section(row, result) if options.html else "", inputs.notes)
+
+    with stopping_at_once():
+        with reporting("a step", options.source):
+            plan = _plan(options, given)
+        with _progress(len(plan.steps)) as advance:
+            outcomes = for_each_step(plan.steps, outcome_of, advance)
+    notes = [each for outcome in outcomes for each in outcome.notes]
+    for note in notes[0] if notes and all(notes) else ():
+        print(f"note: {note}", file=sys.stderr)
+    pairs = zip(plan.steps, outcomes, strict=True)
+    shown = [(step, each) for step, each in pairs if not step.lone_dump or "faults" in each.row]
+    report = to_json([each.row for _, each in shown], plan.faults)
+    print(json.dumps(report, indent=2) if options.json else to_text(report, options.all))
+    if options.html:
+        _write(options.html, to_html(report, [x.section for _, x in shown], options.source))
+    if options.reduce and (changes := [x for x in shown if "counterexample" in x[1].row]):
+        step, _ = min(changes, key=lambda change: change[1].row["verdict"] != Verdict.WRONG)
+        _write(options.reduce, reduced_test(result_of(step), given))
+    elif options.reduce:
+        print(f"{options.reduce}: not written, as no input shows a change", file=sys.stderr)
+    return _status(report, options.strict)
+
+
+def _write(path: str, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
 
 
 @contextmanager
@@ -215,48 +206,11 @@ def _plan(options: argparse.Namespace, given: Given) -> Plan:
         raise AscendError("--function goes once, or once for each of two graphs")
     if options.other:
         paths, contracts = [options.source, options.other], list(map(Contract, options.contract))
-        return file_plan(paths, contracts, options.arch, [functions[0], functions[-1]], given)
+        return file_plan(paths, contracts, options.arch, functions, given)
     if options.contract:
         raise AscendError("--contract is for two graphs; each pass has a contract of its own")
     if is_folder:
         return folder_plan(options.source, options.arch, functions[0], given)
     if not (passes := parse_passes(options.passes)):
         raise AscendError("the pipeline has no passes")
-    module = load(options.source, arch=options.arch)
-    return pipeline_plan(module, passes, functions[0], given, options.source)
-
-
-def _given(options: argparse.Namespace, unused: list[list[str]]) -> Given:
-    """For each graph that is checked, `unused` gets notes on the bindings that it ignores."""
-    bindings, loop = parse_bindings(options.bind)
-    known: dict[tuple[object, ...], dict[int, np.ndarray]] = {}
-    of_program: set[str] = set()
-
-    def arguments(names: Collection[str], measured: Collection[str]) -> dict[str, np.ndarray]:
-        others, files = split_inputs(options.input, names)
-        if by_position := [each for each in others if not is_archive(each)]:
-            if "=" in (first := by_position[0]) and not os.path.exists(first):
-                raise AscendError(unknown_name("argument", first.partition("=")[0], sorted(names)))
-            if measured:
-                raise AscendError("name each input of this kernel, as in --input NAME=FILE")
-            return {}
-        of_program.update(names)
-        tensors = {
-            name: text for name, text in files.items() if text != RANDOM and not is_fill(text)
-        }
-        return looked_into(list(measured), tensors, {})
-
-    def inputs(graph: Graph) -> dict[int, np.ndarray]:
-        parameters = graph.kernel.inputs
-        if (key := tuple(parameters)) not in known:
-            unused.append(unused_bindings(graph.kernel, [*bindings, *loop.ranges]))
-            if of_program:  # A body takes only some of the kernel's arguments.
-                files = split_inputs(options.input, of_program)[1]
-                sources = {n: files[x.name] for n, x in enumerate(parameters) if x.name in files}
-            else:
-                sources = assign("--input", options.input, parameters, complete=False)
-            arrays = {n: read_input(parameters[n], text) for n, text in sources.items()}
-            known[key] = {n: x for n, x in arrays.items() if x is not None}
-        return known[key]
-
-    return Given(bindings, loop, inputs, options.seed, arguments)
+    return pipeline_plan(options.source, passes, options.arch, functions[0], given)

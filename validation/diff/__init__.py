@@ -1,6 +1,6 @@
 """Which step of a compilation changed the values, and whether it was entitled to.
 
-`steps` finds the steps, `runner` shares them out, and `judge` gives each its verdict:
+`plans` finds the steps, `runner` shares them out, and `judge` gives each its verdict:
 
 1. Sizes come from `settings` or, for a body of a PyPTO program, from `program` and `states`.
 2. At each setting, `proof` runs both graphs on `fingerprints`.

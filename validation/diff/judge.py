@@ -15,7 +15,7 @@ from .states import States
 from .steps import Step
 from .value_check import ValueCheck
 
-_EFFORT_FOR_A_BODY, _EFFORT_FOR_NEW_BOUNDS = 1 / 15, 1 / 3
+_EFFORT_FOR_A_BODY, _EFFORT_FOR_NEW_BOUNDS = 1 / 6, 1
 """A folder has hundreds of steps, so each is proved at fewer settings."""
 
 

@@ -40,7 +40,7 @@ from .steps import Step, applied
 
 _OP_BUDGET = 30_000
 """Each attempt costs the ops of the graphs that it tries, so large graphs get fewer attempts."""
-_EFFORT = 1 / 20
+_EFFORT = 1 / 12
 """Most attempts lose the difference, and a full search would then go on for seconds."""
 _EXTENTS = re.compile(r"(?<=tensor<)[\dx?]+(?=x[a-z!])|\[[^\[\]\"]*\]")
 _NUMBER = re.compile(r"(?<![\w.])\d+(?![\d.])|(?<=[\d?]x)\d+")

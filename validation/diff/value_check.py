@@ -20,7 +20,7 @@ from .settings import Given
 from .unspecified import unspecified
 
 # Work is counted and not timed, so that a verdict is the same on every machine.
-_PROOF_BUDGET, _FIRST_RUN_LIMIT = 60_000_000, 3_000_000_000
+_PROOF_BUDGET, _FIRST_RUN_LIMIT = 24_000_000, 3_000_000_000
 """The work of all settings after the first, and of one run at the first: about 1 s and 1 min."""
 _LONGEST_SIZES = 48
 _WORK_PER_MULTIPLICATION = 0.2
@@ -55,7 +55,7 @@ class ValueCheck:
             is_owed = setting.is_owed or not any(self._at.values())
             if spent > self._budget and not is_owed:
                 break
-            prover.limit = _FIRST_RUN_LIMIT if is_owed else _PROOF_BUDGET / 2
+            prover.limit = _FIRST_RUN_LIMIT if is_owed else _PROOF_BUDGET
             try:
                 proved, work = self._prove(setting)
             except TooMuchWork:

@@ -16,9 +16,10 @@ from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
 from ascend_xdsl.validation.diff.graphs import Graph
 from ascend_xdsl.validation.diff.judge import judge, judge_graphs
 from ascend_xdsl.validation.diff.licence import Licence
+from ascend_xdsl.validation.diff.plans import folder_plan
 from ascend_xdsl.validation.diff.report import Result
 from ascend_xdsl.validation.diff.settings import Given
-from ascend_xdsl.validation.diff.steps import folder_plan, pipeline_steps
+from ascend_xdsl.validation.diff.steps import pipeline_steps
 
 SEEDS = range(*map(int, os.environ.get("DIFF_SEEDS", "0:6").split(":")))
 WIDENED = "%x = cast %a to f32; %y = cast %b to f32; %s = add %x, %y"
