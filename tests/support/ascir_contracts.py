@@ -15,8 +15,10 @@ from ascend_xdsl.dialects.ascend.functions import entry_point, input_names, outp
 from ascend_xdsl.dialects.ascend.places import node_name
 from ascend_xdsl.dialects.ascend.types import dtype_in
 from ascend_xdsl.dialects.ascir.cast import CastOp
-from ascend_xdsl.dialects.ascir.elementwise import LeakyReluOp
+from ascend_xdsl.dialects.ascir.elementwise import LeakyReluOp, PowOp
 from ascend_xdsl.dialects.ascir.graph import CallOp
+from ascend_xdsl.dialects.ascir.memory import ScalarOp
+from ascend_xdsl.dialects.ascir.scalars import before_broadcasts
 from ascend_xdsl.dialects.ascir.types import TensorType
 from ascend_xdsl.interpreters.evaluator import Evaluator
 from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
@@ -89,6 +91,9 @@ class ExcessPrecision(NumpyBackend):
         if isinstance(op, CastOp):
             twin.mode, twin.saturate = op.rounding()
             twin.saturate |= op.target.is_integer and not saturation_matters(op.source, op.target)
+        elif isinstance(op, PowOp) and isinstance(n := before_broadcasts(op.x2).owner, ScalarOp):
+            # 3510 flushes subnormals in a power of -1 only if the exponent is a constant.
+            twin.operands = [twin.x1, ScalarOp(value=n.value, type=twin.x2.type).y]
         elif isinstance(op, LeakyReluOp):
             slope = self.constant(op.negative_slope, dtype_in(op.y))
             twin.negative_slope = self.cast(slope, F32).item()
