@@ -62,7 +62,7 @@ class Parameter:
         is_raw = array.dtype == self.dtype.storage or (found is BOOL and self.dtype is U8)
         if found is not self.dtype and not is_raw:
             raise AscendError(f"{self.role} '{self.name}' must be {self.dtype}, not {found}")
-        return self._shaped(array.view(self.dtype.sealed))
+        return self.shaped(array.view(self.dtype.sealed))
 
     def accept_destination(self, given: Any) -> np.ndarray:
         what = f"{self.role} '{self.name}'"
@@ -77,7 +77,8 @@ class Parameter:
         check_shape(shape, self.dtype, f"the {self.role} '{self.name}' of")
         return np.zeros(shape, self.dtype.sealed)
 
-    def _shaped(self, array: np.ndarray) -> np.ndarray:
+    def shaped(self, array: np.ndarray) -> np.ndarray:
+        """`array`, which must have our shape, or else be flat and have as many elements."""
         if self.shape is None or (
             array.ndim == len(self.shape)
             and all(n in (None, m) for m, n in zip(array.shape, self.shape, strict=True))

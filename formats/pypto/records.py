@@ -89,9 +89,13 @@ class Tensor:
         return apply("dim", symbol(f"ARG_{self.symbol or self.magic}"), axis)
 
     def relative(self, offsets: Shape) -> Shape:
-        """`offsets`, which count from the raw tensor's origin, as they count from ours."""
+        """`offsets`, which count from the raw tensor's origin, as they count from ours.
+
+        Those that would lie before a window count from it already, as a new move's do.
+        """
         moved = tuple(a - b for a, b in zip(offsets, self.origin, strict=False))
         is_outside = any(isinstance(each, int) and each < 0 for each in moved)
+        is_outside |= not any(offsets) and any(self.origin)
         return offsets if is_outside or len(offsets) != len(self.origin) else moved
 
 

@@ -21,7 +21,7 @@ from ...dialects.ascend.sizes import Bindings
 from ...dialects.symbols import ARG_PREFIX
 from ...dialects.tile.matmul import Matmul
 from ...interpreters import Kernel, prepare
-from ...interpreters.backend import Tensor
+from ...interpreters.backend import Backend, Tensor
 from ...interpreters.evaluator import Observer
 from ...interpreters.parameters import Parameter
 from ...numerics.dtypes import F64
@@ -91,7 +91,7 @@ def _described(x: Any) -> int | str:
     return f"{{{', '.join(shown)}}}"
 
 
-def of_shape(shape: Sequence[int]) -> np.ndarray:
+def of_shape(shape: Sequence[Any]) -> np.ndarray:
     """Zeros that take no memory."""
     return np.broadcast_to(np.int8(0), shape)
 
@@ -154,10 +154,24 @@ class Side:
     graph: Graph
     input_names: tuple[str, ...]
     output_order: tuple[int, ...]
+    size_inputs: frozenset[str] = frozenset()
+    """Further inputs, in which a lowered graph takes what were symbols."""
 
     @property
     def inputs(self) -> dict[str, Parameter]:
-        return dict(zip(self.input_names, self.graph.kernel.inputs, strict=True))
+        tensors = (each for each in self.graph.kernel.inputs if each.name not in self.size_inputs)
+        return dict(zip(self.input_names, tensors, strict=True))
+
+    def arguments(self, b: Backend, inputs: Mapping[str, Tensor], setting: Setting) -> list[Tensor]:
+        """What the graph takes, in its own order and shapes. A flat buffer may be given a shape."""
+        names, arguments = iter(self.input_names), list[Tensor]()
+        for each in self.graph.kernel.inputs:
+            if each.name in self.size_inputs:
+                arguments.append(b.constant(setting.bindings[each.name], each.dtype))
+            else:
+                x = inputs[next(names)]
+                arguments.append(b.reshape(x, each.shaped(of_shape(b.shape(x))).shape))
+        return arguments
 
     def evaluate(
         self,
@@ -172,7 +186,7 @@ class Side:
         backend.output_of = {op: self.output_order.index(n) for op, n in kernel.writers.items()}
         evaluator = kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
         with np.errstate(all="ignore"):
-            outputs = evaluator.run(self.graph.function, [inputs[x] for x in self.input_names])
+            outputs = evaluator.run(self.graph.function, self.arguments(backend, inputs, setting))
         return [outputs[position] for position in self.output_order]
 
     def run(
@@ -186,7 +200,7 @@ class Side:
             if trial.junk or not self.graph.compiled:
                 trial.outputs[self] = self.run(trial, Plain())
             else:
-                arrays = [trial.inputs[name] for name in self.input_names]
+                arrays = self.arguments(Plain(), trial.inputs, trial.setting)
                 outputs = self.graph.compiled.run(arrays, None, trial.setting.bindings)
                 trial.outputs[self] = [outputs[position] for position in self.output_order]
         return trial.outputs[self]
@@ -248,6 +262,8 @@ class Pair:
     def of(before: Graph, after: Graph) -> Pair:
         """Inputs and outputs go together by name where the names allow it, else by position."""
         old, new = (tuple(x.name for x in each.kernel.inputs) for each in (before, after))
+        sizes = frozenset(before.kernel.symbols.plain.intersection(new).difference(old))
+        new = tuple(name for name in new if name not in sizes)
         if len(set(old)) < len(old):
             old = tuple(f"{name}#{position}" for position, name in enumerate(old))
         if not set(new) <= set(old) or len(set(new)) < len(new):
@@ -260,7 +276,7 @@ class Pair:
         in_place = tuple(range(len(was)))
         by_name = set(was) == set(now) and len(set(was)) == len(was)
         order = tuple(map(now.index, was)) if by_name else in_place
-        pair = Pair(Side(before, old, in_place), Side(after, new, order), was)
+        pair = Pair(Side(before, old, in_place), Side(after, new, order, sizes), was)
         for one, other in pair.inputs():
             if one.dtype is not other.dtype:
                 raise Incomparable(f"the input {one} has become {other}")

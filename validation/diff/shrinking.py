@@ -35,6 +35,7 @@ from .finding import Finding
 from .graphs import Graph, Pair, Setting, Side, Trial
 from .judge import judge_graphs
 from .report import Result, details
+from .rereading import Plain
 from .settings import Given
 from .steps import Step, applied
 
@@ -252,7 +253,8 @@ def _both_runs(step: Step, pair: Pair, trial: Trial, output: int) -> tuple[list[
     lines = ["To guard against the change, check the second run with the prefix BEFORE.", ""]
     checks: list[str] = []
     for prefix, side in (("BEFORE", pair.before), ("AFTER", pair.after)):
-        words = [x for name in side.input_names for x in ("--input", _literal(trial.inputs[name]))]
+        arrays = side.arguments(Plain(), trial.inputs, trial.setting)
+        words = [word for each in arrays for word in ("--input", _literal(each))]
         words += _bindings(side, trial.setting)
         if step.rewrite is None:
             source = f"ascend-run %s --function {prefix.lower()}"

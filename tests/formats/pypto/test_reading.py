@@ -280,3 +280,15 @@ def test_the_steps_of_a_folder_come_in_the_order_in_which_they_ran(tmp_path):
     order = ["RemoveRedundantReshape", "A", "B", "DynAttrToStatic"]
     assert [step[:2] for step in steps] == [(n, f) for f in ("b_8", "a_12") for n in order]
     assert steps[2].before == steps[1].after
+
+
+def test_a_move_into_a_window_that_nothing_reads_writes_its_raw_tensor():
+    g = Graph()
+    x, y, whole = g.input("x", [4]), g.output("y", [4]), g.tensor([4], memory=DDR)
+    for start in (0, 2):
+        half = g.op("VEC_DUP", [], g.tensor([2], memory=UB), SCALAR=start + 1.0)
+        g.op("COPY_OUT", [half], g.tensor([2], memory=DDR, rawtensor=whole), copy(1, [start], [2]))
+    g.op("ASSEMBLE", [x], whole, view([0]), _atomic_add=1)
+    g.op("ASSEMBLE", [whole], y, view([0]))
+    (result,) = prepare(g.load())(np.float32([10, 20, 30, 40]))
+    assert result.tolist() == [11, 21, 33, 43]

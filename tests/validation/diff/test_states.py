@@ -98,22 +98,33 @@ def test_undefined_data_in_the_first_graph_is_said_once(tmp_path):
     assert all(each.startswith("identical") for each in others)
 
 
-BATCHED_PRODUCT = """
+WINDOWS = """
 import pypto, torch
-F32 = pypto.DT_FP32
+F32, BF16 = pypto.DT_FP32, pypto.DT_BF16
 @pypto.frontend.jit(runtime_options={"run_mode": pypto.RunMode.SIM},
                     debug_options={"compile_debug_mode": 1})
-def product(a: pypto.Tensor([2, 2, 2], F32), b: pypto.Tensor([2, 2, 2], F32),
-            out: pypto.Tensor([2, 2, 2], F32)):
-    pypto.set_cube_tile_shapes([32, 32], [64, 64], [64, 64])
-    out[:] = pypto.matmul(a, b, F32)
-product(*torch.zeros(3, 2, 2, 2))
+def windows(a: pypto.Tensor([2, 16, 64], BF16), w: pypto.Tensor([64, 32], BF16),
+            out: pypto.Tensor([2, 16, 32], F32), both: pypto.Tensor([2, 16, 16], F32)):
+    for i in pypto.loop(2, name="rows", idx_name="i"):
+        pypto.set_vec_tile_shapes(1, 16, 64)
+        pypto.set_cube_tile_shapes([16, 16], [64, 64], [16, 16])
+        rows = pypto.reshape(pypto.view(a, [1, 16, 64], [i, 0, 0]), [16, 64])
+        pypto.assemble(pypto.reshape(pypto.matmul(rows, w, F32), [1, 16, 32]), [i, 0, 0], out)
+    for _ in pypto.loop(1, name="batch"):
+        pypto.set_vec_tile_shapes(1, 16, 64)
+        pypto.set_cube_tile_shapes([16, 16], [64, 64], [16, 16])
+        both[:] = pypto.matmul(a, a, F32, b_trans=True)
+half = torch.bfloat16
+windows(torch.zeros(2, 16, 64, dtype=half), torch.zeros(64, 32, dtype=half),
+        torch.zeros(2, 16, 32), torch.zeros(2, 16, 16))
 """
 
 
-def test_a_window_that_the_next_pass_mends_is_no_fault(tmp_path):
-    (source := tmp_path / "kernel.py").write_text(BATCHED_PRODUCT)
-    assert report(compiled(source, tmp_path))[0] == 0
+def test_windows_raise_no_alarm_between_two_passes(tmp_path):
+    """ReplaceTensor leaves a reshape and a write of a window unfinished, for the next pass."""
+    (source := tmp_path / "kernel.py").write_text(WINDOWS)
+    status, found = report(compiled(source, tmp_path))
+    assert (status, [x["pass"] for x in found["steps"] if not x["proof"]]) == (0, [])
 
 
 def test_no_file_is_read_twice(tmp_path, monkeypatch):
