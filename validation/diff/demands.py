@@ -30,7 +30,7 @@ class Demands:
     wishes: dict[Size, Size] = field(default_factory=dict[Size, Size])
     """For a view, that it finds data, and what to ask for if it does not: that it finds all."""
     extents: dict[Size, None] = field(default_factory=dict[Size, None])
-    """Those of its values that vary. They tell a tail from a whole tile."""
+    """The valid extents of its tiles that vary. They tell a tail from a whole tile."""
     input_shapes: dict[str, Shape] = field(default_factory=dict[str, Shape])
     """Those of all its inputs, as `ARG_x`."""
 
@@ -102,8 +102,10 @@ class _OnSymbols(ShapeBackend):
 
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         results = super().compute(op, operands)
-        extents = (n for x in results if isinstance(x, Shaped) for n in x.shape)
-        self.demands.extents |= dict.fromkeys(filter(_is_of_symbols, extents))
+        for value, x in zip(op.results, results, strict=True):
+            pairs = zip(x.shape, static_shape(value), strict=True) if isinstance(x, Shaped) else ()
+            extents = (extent for extent, room in pairs if room is not None)
+            self.demands.extents |= dict.fromkeys(filter(_is_of_symbols, extents))
         if isinstance(op, Reading) and not op.transposes:
             self._wish_for_data(op, operands[0].shape)
         return results

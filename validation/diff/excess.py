@@ -19,7 +19,9 @@ from ...dialects.ascend.index_operands import tensors_of
 from ...dialects.ascend.sizes import product
 from ...dialects.ascend.types import dtype_in, with_dtype
 from ...dialects.ascend.writes import is_write
-from ...dialects.ascir.elementwise import LeakyReluOp
+from ...dialects.ascir.elementwise import LeakyReluOp, PowOp
+from ...dialects.ascir.memory import ScalarOp
+from ...dialects.ascir.scalars import before_broadcasts
 from ...dialects.ascir.types import BufferType
 from ...dialects.tile import cast, matmul, views
 from ...interpreters.backend import Tensor
@@ -64,6 +66,9 @@ class _Unrounded(Oracle):
         twin = op.retyped(widened([each.type for each in op.tensors]), results)
         if isinstance(twin, LeakyReluOp) and isinstance(op, LeakyReluOp):
             twin.negative_slope = float(constant(op.negative_slope, dtype_in(op.y)))
+        if isinstance(op, PowOp) and isinstance(n := before_broadcasts(op.x2).owner, ScalarOp):
+            # A power means another thing if its exponent is a constant, so the twin's must be one.
+            twin.operands = [twin.x1, ScalarOp(value=n.value, type=twin.x2.type).y]
         return twin
 
     def _rounded(self, b: Rereading, op: Operation, results: Sequence[Any]) -> tuple[Any, ...]:

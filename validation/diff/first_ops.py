@@ -17,7 +17,7 @@ from ...dialects.tile import matmul, reduce, views
 from ...interpreters.backend import Tensor
 from ...interpreters.definedness import value_of
 from .contracts import Reading
-from .fingerprints.words import HASH
+from .fingerprints.words import HASH, scramble
 from .graphs import Note, Pair, Setting, Side, Trial
 from .licence import Licence
 from .proof import Prover, unknown_inputs
@@ -25,6 +25,7 @@ from .rereading import Plain, value_bits
 
 _PARTIAL_RESULTS = (reduce.Reduction, reduce.Scan, reduce.Pair, reduce.ReduceAccOp, matmul.Matmul)
 """The tile ops that a long sum is cut into."""
+_MOST_ELEMENTS = 1 << 23
 _Codes = Callable[[Tensor], np.ndarray]
 FirstOps = tuple[Operation | None, Operation | None]
 """That of the later graph, and that of the earlier one."""
@@ -82,20 +83,33 @@ class _Values:
         self.digests: dict[Operation, list[tuple[int, int]]] = {}
         self._times: dict[Operation, list[int]] = {}
         """When each of an op's results was made."""
-        pieces: dict[Operation, list[np.ndarray]] = {}
+        self._pieces: dict[Operation | None, list[np.ndarray]] = {}
+        """The scrambled codes up to `bound`, by op. The inputs' are under `None`."""
+        self.bound, self._count = np.iinfo(np.uint64).max, 0
         clock = itertools.count()
 
         def note(op: Operation, results: tuple[Tensor, ...]) -> None:
             self._times.setdefault(op, []).extend(next(clock) for _ in results)
             if not is_write(op) and not op.regions:
-                coded = list(map(codes, results))
-                self.digests.setdefault(op, []).extend((x.size, hash(x.tobytes())) for x in coded)
-                pieces.setdefault(op, []).extend(coded)
+                for coded in map(codes, results):
+                    self.digests.setdefault(op, []).append((coded.size, hash(coded.tobytes())))
+                    self._keep(op, coded)
 
         run(note)
-        self.elements = {op: np.concatenate(each) for op, each in pieces.items()}
-        others = [np.zeros(1, np.uint64), *map(codes, inputs)]
-        self.all = np.unique(np.concatenate([*others, *self.elements.values()]))
+        for coded in itertools.chain([np.zeros(1, np.uint64)], map(codes, inputs)):
+            self._keep(None, coded)
+        self.all = np.unique(np.concatenate([x for each in self._pieces.values() for x in each]))
+
+    def _keep(self, op: Operation | None, coded: np.ndarray) -> None:
+        """A large run keeps a sample. It goes by value, so that both graphs sample alike."""
+        scrambled = scramble(coded.copy())
+        self._pieces.setdefault(op, []).append(kept := scrambled[scrambled <= self.bound])
+        self._count += kept.size
+        if self._count > _MOST_ELEMENTS:
+            self.bound //= 4
+            for pieces in self._pieces.values():
+                pieces[:] = [np.unique(each[each <= self.bound]) for each in pieces]
+            self._count = sum(each.size for pieces in self._pieces.values() for each in pieces)
 
     def writer(self, output: int) -> Operation | None:
         value = returned(self._side.graph.function)[self._side.output_order[output]]
@@ -132,8 +146,9 @@ class _Values:
                 counterpart = other.digests.get(namesake) if namesake else None
                 if counterpart and counterpart[0][0] == self.digests[op][0][0]:
                     return op
-                places = np.searchsorted(other.all, self.elements[op]).clip(max=other.all.size - 1)
-                if (other.all[places] == self.elements[op]).all():
+                own = np.concatenate(self._pieces[op])
+                places = np.searchsorted(other.all, own).clip(max=other.all.size - 1)
+                if ((other.all[places] == own) | (own > other.bound)).all():
                     continue
                 is_part = isinstance(op, (*_PARTIAL_RESULTS, views.Reading))
                 if not (skips_sums and is_part):

@@ -18,7 +18,7 @@ from ...dialects.ascend.sizes import Bindings
 from .repairs import LARGEST_SIZE, Repair, Scenario
 from .unknowns import LARGEST_TABLE, Part, Unknown, Unknowns, Values
 
-_DRAWS, _MOST_FAILURES = 240, 32
+_DRAWS, _MOST_FAILURES = 120, 32
 _FEWEST_PER_BODY, _MOST_PER_BODY, _CONDITIONS_TO_SPEND = 3, 16, 2000
 """A program with few conditions to check gets more scenarios for each body."""
 _MOST_TILES = 17
@@ -34,7 +34,9 @@ def scenarios(
     All keep what is `given`.
     """
     rng, pool = Random(seed), _pool(unknowns)
-    draws = (_drawn(unknowns, given, rng, pool) for _ in range(_DRAWS))
+    draws = [_drawn(unknowns, given, rng, pool) for _ in range(_DRAWS)]
+    # A path through an unrolled loop may need one exact length, so each is tried with few others.
+    draws += (_drawn(unknowns, given, rng, [each], is_sweep=True) for each in pool)
     distinct = {tuple(each.items()): each for each in draws}.values()
     visited, found, failures = Counter[str](), list[Scenario](), list[Scenario]()
     conditions = 1 + sum(len(each.conditions) for each in unknowns.demands.values())
@@ -71,14 +73,20 @@ def _bulk(values: Values, steering: Sequence[Unknown]) -> float:
     return sum(math.log(values[each] + 2) + (values[each] == 1) for each in steering)
 
 
-def _drawn(unknowns: Unknowns, given: Bindings, rng: Random, pool: Sequence[int]) -> Values:
+def _drawn(
+    unknowns: Unknowns, given: Bindings, rng: Random, pool: Sequence[int], is_sweep: bool = False
+) -> Values:
     values: Values = {}
+    # An extent may count sequences or tokens, so many of them are tiny.
+    chances_of_tiny = {Part.EXTENT: 0.4, Part.STEP: 0.8}
+    if is_sweep:
+        has_lengths = any(each.part is Part.FIRST for each in unknowns.steering)
+        chances_of_tiny = {Part.EXTENT: has_lengths, Part.STEP: 1}
     for each in (x for x in unknowns.steering if x.part is not Part.PERIOD):
-        # An extent may count sequences or tokens, so half of them are tiny.
-        chance_of_tiny = {Part.EXTENT: 0.4, Part.STEP: 0.8}.get(each.part, 0)
-        values[each] = rng.choice([1, 2, 3] if rng.random() < chance_of_tiny else pool)
-        if each.part is Part.FIRST and rng.random() < 0.1:  # Such are the starts of sequences.
-            values[each] = 0
+        is_tiny = rng.random() < chances_of_tiny.get(each.part, 0)
+        values[each] = rng.choice([2] if is_tiny and is_sweep else [1, 2, 3] if is_tiny else pool)
+        if each.part is Part.FIRST and not is_sweep and rng.random() < 0.1:
+            values[each] = 0  # Such are the starts of sequences.
         if each.part is Part.EXTENT and each.name in given:
             values[each] = np.shape(given[each.name])[each.axis]  # pyright: ignore
     extents = [value for each, value in values.items() if each.part is Part.EXTENT]
