@@ -16,7 +16,8 @@ from xdsl.utils.exceptions import VerifyException
 from .ascend.attributes import architecture_of
 from .ascend.functions import check_expansion, check_order
 from .ascend.loops import check_yields
-from .ascend.places import blame, blaming
+from .ascend.places import OpError, blame, blaming
+from .mlir import COMPLETED, completed
 
 
 def _load(name: str) -> Dialect:
@@ -40,9 +41,14 @@ def _plug_ins_on(search_path: tuple[str, ...]) -> Universe:
 def new_context() -> Context:
     """A context that loads our dialects, xDSL's and its plug-ins' when the text asks for them."""
     context = Context()
-    for name, factory in {**plug_ins().all_dialects, **all_dialects()}.items():
-        context.register_dialect(name, factory)
+    register_dialects(context)
     return context
+
+
+def register_dialects(context: Context) -> None:
+    for name, load in {**plug_ins().all_dialects, **all_dialects()}.items():
+        factory = partial(completed, name, load) if name in COMPLETED else load
+        context.register_dialect(name, factory)
 
 
 def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda _: False) -> None:
@@ -52,6 +58,11 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
             op.verify(verify_nested_ops=False)
         except VerifyException as error:
             raise blame(op, error) from None
+        except (IndexError, AssertionError):
+            if op.dialect_name() not in COMPLETED:
+                raise
+            # xDSL's verifiers take some things for granted, such as that a permutation is one.
+            raise OpError(op, "has attributes that do not fit its operands") from None
         if op.regions:
             check_order(op)
         if isinstance(op, scf.IfOp):

@@ -8,6 +8,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
+from .ascend.signatures import INPUT_SHAPES_KEY, SIZES_KEY, Signature
 from .ascend.sizes import LOOKUPS, Expr, Size, symbols_in
 
 ARG_PREFIX = "ARG_"
@@ -18,6 +19,8 @@ ARG_PREFIX = "ARG_"
 class Symbols:
     plain: set[str] = field(default_factory=set[str])
     """Those that stand for an integer."""
+    measured: set[str] = field(default_factory=set[str])
+    """Those that the shape of an input gives. They need no binding, and are not `plain`."""
     iterators: set[str] = field(default_factory=set[str])
     """The plain ones that move a view or an assemble."""
     ranks: dict[str, int] = field(default_factory=dict[str, int])
@@ -40,6 +43,9 @@ class Symbols:
                 found._add(size)
             if op.dialect_name() == "tile":
                 found._add_tile_op(op)
+            elif SIZES_KEY in op.attributes or INPUT_SHAPES_KEY in op.attributes:
+                found._add_signature(Signature.of(op))
+        found.plain -= found.measured
         found.iterators &= found.plain
         return found
 
@@ -52,7 +58,11 @@ class Symbols:
 
     @property
     def names(self) -> list[str]:
-        return sorted({*self.plain, *self.ranks, *self.lost})
+        return sorted({*self.plain, *self.measured, *self.ranks, *self.lost})
+
+    def _add_signature(self, signature: Signature) -> None:
+        self.plain |= {*signature.sizes, *symbols_in(each for each, _ in signature.checks)}
+        self.measured |= signature.measured
 
     def _add_tile_op(self, op: Any) -> None:
         if "at" in op.properties:

@@ -25,9 +25,10 @@ from ..dialects.ascend.sizes import (
 )
 from ..numerics.casts.convert import convert
 from ..numerics.dtypes import BOOL, I64, U8, DType
+from ..numerics.element import Values, on_encodings
 from ..numerics.errors import AscendError, CannotRun
 from ..numerics.modes import Mode
-from ..numerics.rounding import encode_number
+from ..numerics.rounding import decode, encode_number
 from ..numerics.subnormals import EXPONENT_BITS, flushed
 from ..numerics.typed_element import Element
 from .bounds import (
@@ -55,6 +56,16 @@ class Steps(NamedTuple):
     start: Size
     stop: Size
     step: Size
+
+
+@on_encodings
+def viewed(x: Values, *, dtype: DType) -> Values:
+    """The element function of a bitcast. Unlike those of `numerics`, it tells NaNs apart."""
+    return x.view(dtype.storage)
+
+
+def constant_table(*, values: np.ndarray) -> np.ndarray:
+    return values
 
 
 class Backend(Primitives):
@@ -100,6 +111,10 @@ class Backend(Primitives):
         for name, value in zip(names, values, strict=True):
             setattr(completed, name, value)
         return completed
+
+    def shortcut(self, function: Operation) -> Callable[..., Tensor] | None:
+        """What gives the one result of a call of `function`, if the backend knows it as a whole."""
+        return None
 
     def constants(self, name: str) -> list[int | float]:
         return np.ravel(self.bindings.get(name, ())).tolist()
@@ -184,6 +199,13 @@ class Backend(Primitives):
     def constant(self, value: int | float, dtype: DType) -> Tensor:
         """A tensor of rank 0: `value`, rounded once."""
         return self._constant(encode_number(value, dtype).reshape(()), dtype)
+
+    def table(self, encodings: np.ndarray, dtype: DType) -> Tensor:
+        """A constant whose elements differ. `encodings` must never change."""
+        wide = encodings.shape, dtype.computed_in
+        return self.cast(
+            self.call(constant_table, [], wide, values=decode(encodings, dtype)), dtype
+        )
 
     def zeros(self, shape: Shape, dtype: DType) -> Tensor:
         """A new tensor, which `insert` and `write` may fill."""

@@ -34,9 +34,7 @@ _CASES_KEPT = 256
 class Choice:
     def __init__(self, module: ModuleOp) -> None:
         self._types = [(x, _runs(op)) for op in module.walk() for x in op.result_types]
-        self._multiplications = [
-            (op, _runs(op)) for op in module.walk() if isinstance(op, CubeOp | Matmul)
-        ]
+        self._multiplications = [(op, _runs(op)) for op in module.walk() if _is_product(op)]
         self._scheduled = [op for op in module.ops if isinstance(op, GraphOp) and has_loops(op)]
         in_loops = sum(_is_in_loop(op) for op in module.walk())
         self._compiling = _JIT_PER_OP * len(self._types) + _JIT_PER_OP_IN_LOOP * in_loops
@@ -98,6 +96,12 @@ class Pace:
             self._left[-1] = len(iterators) - done
             yield iterator
         self._left.pop()
+
+
+def _is_product(op: Operation) -> bool:
+    if op.dialect_name() == "linalg" and len(op.operands) == 3 and op.results and op.regions:
+        return [each.name for each in op.regions[0].ops][-3:-1] == ["arith.mulf", "arith.addf"]
+    return isinstance(op, CubeOp | Matmul)
 
 
 def _is_in_loop(op: Operation) -> bool:

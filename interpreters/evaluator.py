@@ -9,15 +9,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.ascend.base import AscendOp
-from ..dialects.ascend.functions import body_of, callee_name, functions_in, returned
+from ..dialects.ascend.functions import body_of, callee_name, functions_in
 from ..dialects.ascend.index_operands import index_value, placeholder
 from ..dialects.ascend.places import OpError
-from ..dialects.ascend.types import scalar_dtype
+from ..dialects.ascend.signatures import Signature
 from ..numerics.errors import AscendError, CannotRun
 from ..numerics.limits import NESTING
 from .aliasing import Aliasing, is_scalar
 from .backend import Backend, Tensor, Value
-from .registry import control, runnable_form
+from .entry import arguments_for, outputs_from
+from .registry import control, import_semantics_for, runnable_form
 
 _T = TypeVar("_T")
 Analyses = dict[Operation, Aliasing]
@@ -56,13 +57,11 @@ class Evaluator:
 
     def run(self, function: Operation, inputs: Sequence[Tensor]) -> list[Tensor]:
         """The outputs of an entry point. An integer goes in and out as a tensor of rank 0."""
-        b = self.backend
-        pairs = zip(body_of(function).args, inputs, strict=True)
-        results = self.call(function, [b.element(x, ()) if is_scalar(v) else x for v, x in pairs])
-        return [
-            b.cast(b.size_value(x), scalar_dtype(value)) if is_scalar(value) else b.output(x, n)
-            for n, (value, x) in enumerate(zip(returned(function), results, strict=True))
-        ]
+        b, signature = self.backend, self.on_behalf_of(function, Signature.of, function)
+        results = self.call(
+            function, self.on_behalf_of(function, arguments_for, b, signature, inputs)
+        )
+        return outputs_from(b, signature, results)
 
     def call(
         self, function: Operation, arguments: Sequence[Value], form: Operation | None = None
@@ -73,6 +72,7 @@ class Evaluator:
         NESTING.check(len(self._callers), "the chain of calls")
         form = form or self.on_behalf_of(function, runnable_form, function, self.backend)
         if form is function and function not in self._analyses:
+            import_semantics_for(function)
             self._analyses[function] = Aliasing(function)
         outer = self.values, getattr(self, "aliasing", None), self._run_in_body
         self.values = {}

@@ -14,16 +14,9 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 
-from ..dialects.ascend.functions import (
-    body_of,
-    entry_point,
-    function_name,
-    input_names,
-    ops_needed_by,
-    output_names,
-    returned,
-)
+from ..dialects.ascend.functions import entry_point, function_name, ops_needed_by
 from ..dialects.ascend.places import blaming
+from ..dialects.ascend.signatures import Signature
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import first_writers
 from ..dialects.symbols import Symbols
@@ -76,12 +69,11 @@ class Kernel:
             raise AscendError(unknown_name("treatment of undefined data", undefined, ON_UNDEFINED))
         self.module = module
         self.function = entry = entry_point(module, function)
-        with blaming(entry):
-            named_inputs = zip(input_names(entry), body_of(entry).args, strict=True)
-            named_outputs = zip(output_names(entry), returned(entry), strict=True)
-            self.inputs = [Parameter.of(*each, "input", entry) for each in named_inputs]
-            self.outputs = [Parameter.of(*each, "output", entry) for each in named_outputs]
         self.bindings = _checked(bindings)
+        with blaming(entry):
+            signature = Signature.of(entry)
+            self.inputs = [Parameter.of(x, "input", entry, self.bindings) for x in signature.inputs]
+            self.outputs = [Parameter.of(x, "output", entry, {}) for x in signature.outputs]
         if engine == "jit" and (functions or listeners):
             raise AscendError("interpreter functions and listeners need the numpy engine")
         self.engine = "numpy" if functions or listeners else engine

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, TensorType
+from xdsl.ir import Operation
 
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, listed
+from ..dialects.ascend.signatures import Port
+from ..dialects.ascend.sizes import Bindings, substitute
 from ..dialects.ascend.types import dtype_in, scalar_dtype, static_shape
 from ..numerics.arrays import as_array, as_array_of, as_writable, in_native_order
 from ..numerics.dtypes import BOOL, U8, DType, dtype_of
@@ -34,14 +36,17 @@ class Parameter:
     """Whether it is only the earlier content of the output of that name, and may be left out."""
 
     @classmethod
-    def of(cls, name: str, value: SSAValue, role: str, function: Operation) -> Parameter:
-        if isinstance(value.type, IndexType | IntegerType):
+    def of(cls, port: Port, role: str, function: Operation, sizes: Bindings) -> Parameter:
+        name, value = port.name, port.value
+        if isinstance(value.type, IndexType | IntegerType | AnyFloat):
             return cls(name, scalar_dtype(value), (), role)
         shape = static_shape(value) if isinstance(value.type, TensorType) else None
+        if port.shape is not None:
+            extents = (substitute(each, sizes) for each in port.shape)
+            shape = tuple(each if isinstance(each, int) else None for each in extents)
         is_optional = role == "input" and name in listed(function, WRITE_ONLY_KEY)
-        return cls(
-            name, dtype_in(value), shape, role, name in listed(function, NZ_KEY), is_optional
-        )
+        dtype, is_nz = port.dtype or dtype_in(value), name in listed(function, NZ_KEY)
+        return cls(name, dtype, shape, role, is_nz, is_optional)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.dtype}{'' if self.shape is None else format_list(self.shape)}"
@@ -84,6 +89,8 @@ class Parameter:
             and all(n in (None, m) for m, n in zip(array.shape, self.shape, strict=True))
         ):
             return array
+        if self.shape == (None,):  # This is how a buffer is lowered.
+            return array.reshape(-1)
         known, unknown = math.prod(n for n in self.shape if n is not None), self.shape.count(None)
         fits = (
             array.size == known

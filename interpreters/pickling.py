@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ..dialects import all_dialects, new_context
+from ..dialects.mlir import COMPLETED
 
 
 class _Value(NamedTuple):
@@ -31,7 +32,7 @@ class PickledModule:
 
     def __init__(self, module: Operation) -> None:
         self._numbers: dict[SSAValue, int] = {}
-        self._ours = all_dialects().keys()
+        self._ours = {*all_dialects(), *COMPLETED}
         self._record = self._op(module)
 
     def __reduce__(self) -> tuple[Any, ...]:

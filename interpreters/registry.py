@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from functools import singledispatch
+from importlib import import_module
 from typing import Any
 
 from xdsl.ir import Operation
 
+from ..dialects.mlir.foreign import advice_on
 from ..numerics.errors import CannotRun
+
+_MLIR_DIALECTS = ("affine", "arith", "builtin", "cf", "func", "linalg", "math", "scf", "tensor")
+_ON_DEMAND = ("affine.", "linalg.", "math.", "tensor.generate", "tensor.pad")
 
 
 @singledispatch
@@ -16,7 +21,8 @@ def semantics(op: Operation, b: Any, *operands: Any) -> Any:
 
     Register one function for an op, or for the base class of a family.
     """
-    raise CannotRun("cannot be run: what it computes is not defined here")
+    undefined = "cannot be run: what it computes is not defined here"
+    raise CannotRun(advice_on(op) or undefined)
 
 
 @singledispatch
@@ -31,11 +37,19 @@ def runnable_form(function: Operation, b: Any) -> Operation:
     return function
 
 
+def import_semantics_for(function: Operation) -> None:
+    """Register those of `semantics/mlir/on_demand.py`, if an op of `function` is among them."""
+    if any(op.name.startswith(_ON_DEMAND) for op in function.walk()):
+        import_module(".semantics.mlir.on_demand", __package__)
+
+
 def is_control(op_type: type[Operation]) -> bool:
     """Whether ops of this type run other ops."""
     return control.dispatch(op_type) is not control.dispatch(Operation)
 
 
 def has_semantics(op_type: type[Operation]) -> bool:
-    """Whether the evaluator knows what ops of this type do."""
+    """Whether the evaluator knows this op of ours or of a plug-in. MLIR's own do not count."""
+    if op_type.dialect_name() in _MLIR_DIALECTS:
+        return False
     return semantics.dispatch(op_type) is not semantics.dispatch(Operation) or is_control(op_type)

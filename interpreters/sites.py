@@ -45,3 +45,8 @@ def failure(message: str, sizes: Sequence[Size | Shape]) -> AscendError:
     """The error whose `message` has a `{}` for each of `sizes`."""
     texts = (format_list(each) if isinstance(each, tuple) else each for each in sizes)
     return AscendError(message.format(*texts))
+
+
+def literal(text: str) -> str:
+    """`text` as a message in which nothing is filled in."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -18,7 +18,7 @@ from xdsl.passes import ModulePass, PassPipeline
 from xdsl.utils.exceptions import ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ..dialects import verify
+from ..dialects import register_dialects, verify
 from ..dialects.ascend.attributes import set_architecture
 from ..formats import READERS, extension_of, graph_file, read_unverified
 from ..formats.files import check_not_read, read_stream, read_text, replacing
@@ -61,6 +61,9 @@ class AscendOptMain(xDSLOptMain):
         actions["passes"].__class__ = Once
         actions["passes"].help = "A pipeline: the passes below, xDSL's (cse, dce...) or plug-ins'"
         actions["verify_diagnostics"].help = "Check the errors against expected-error comments"
+
+    def register_all_dialects(self) -> None:
+        register_dialects(self.ctx)
 
     def register_all_frontends(self) -> None:
         super().register_all_frontends()

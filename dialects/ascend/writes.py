@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Set as AbstractSet
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func, scf, tensor
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
 from ...numerics.limits import NESTING
 from .functions import blocks_of, callee_name, functions_in, returned
+
+_INSERTS = (tensor.InsertOp, tensor.InsertSliceOp)
 
 
 class FreshResult(MemoryEffect):
@@ -31,11 +33,15 @@ class WritesInto(FreshResult):
 
 
 def is_write(op: object) -> bool:
+    if isinstance(op, _INSERTS):
+        return True
     return isinstance(op, Operation) and op.has_trait(WritesInto, value_if_unregistered=False)
 
 
 def destination_of(op: Operation) -> SSAValue | None:
     """The operand that `op` writes into, if it has one."""
+    if isinstance(op, _INSERTS):
+        return op.dest
     return op.into if is_write(op) else None  # pyright: ignore[reportAttributeAccessIssue]
 
 

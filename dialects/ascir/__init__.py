@@ -16,6 +16,7 @@ from . import (
     opaque,
     reduce,
     special,
+    tables,
     transcendental,
 )
 from .axes import AxesAttr
@@ -28,6 +29,7 @@ Ascir = Dialect(
     ops_in(
         graph,
         memory,
+        tables,
         layout,
         cast,
         elementwise,

@@ -24,6 +24,7 @@ from ...dialects.ascir.memory import (
     StoreOp,
     WorkspaceOp,
 )
+from ...dialects.ascir.tables import TableOp
 from ...dialects.ascir.types import tensor_of
 from ...numerics.architectures import DEFAULT_ARCHITECTURE
 from ...numerics.casts.rules import ascir_default, default_mode, is_exact, saturation_matters
@@ -42,6 +43,8 @@ def needs_platform(module: Operation) -> bool:
 
 
 def check_scriptable(op: Operation, in_fused_graph: bool) -> AscirOp:
+    if isinstance(op, TableOp):
+        raise AscendError("cannot be written to a script: upstream takes such a table as an input")
     if not isinstance(op, AscirOp):
         raise AscendError("cannot be written to a script, which holds only ascir ops")
     if obstacle := _obstacle(op, in_fused_graph):

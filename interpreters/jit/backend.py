@@ -53,6 +53,12 @@ class JitBackend(Recorder):
             raise NotTraceable("a complex constant")
         return Lazy(nodes.constant(encoding, ()), dtype)
 
+    def table(self, encodings: np.ndarray, dtype: DType) -> Lazy:
+        if dtype.kind == "complex":
+            raise NotTraceable("a complex constant")
+        memory = nodes.Memory(nodes.Buffer(constant=encodings), Layout.dense(encodings.shape))
+        return Lazy(Node(encodings.shape, dtype.storage, memory=memory), dtype)
+
     def _zeros(self, shape: Shape, dtype: DType) -> Lazy:
         if dtype.kind == "complex":
             raise NotTraceable("complex zeros")

@@ -144,7 +144,7 @@ class JitEngine:
         b.bindings.update(zip(parameters, variables, strict=True))
         given = [_tensor_of(each, Node) for each in arrays]
         inputs = given[: len(given) - len(tables)]
-        b.tables = dict(zip(input_names(self._function), inputs, strict=True))
+        b.tables = dict(zip(input_names(self._function), inputs, strict=False))
         b.tables.update(zip(tables, given[len(inputs) :], strict=True))
         targets = [_tensor_of(x, Mutable if x.flags.c_contiguous else Node) for x in out or ()]
         memories = [_memory(each) for each in (*given, *targets)]

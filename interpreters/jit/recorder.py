@@ -23,7 +23,7 @@ from ...numerics.dtypes import I64, DType
 from ...numerics.errors import AscendError
 from ...numerics.limits import TENSOR_BYTES
 from ..backend import Steps, Value
-from ..sites import Site
+from ..sites import Site, literal
 from ..symbolic_backend import Form, Joined, SymbolicBackend
 from ..tracer.scalars import NotTraceable
 from . import nodes
@@ -130,6 +130,9 @@ class Recorder(SymbolicBackend):
         """An element that is read twice is one variable, so that extents made of it are equal."""
         if (known := self.region.known.get(key := (x.node, position))) is not None:
             return known
+        table = x.node.memory.buffer.constant if x.node.memory else None
+        if table is not None and table.shape == x.node.shape and not variables_in(position):
+            return int(table[position])  # pyright: ignore[reportCallIssue, reportArgumentType]
         low, high = x.dtype.integer_range
         self.region.known[key] = variable = self.variable((low, min(high, (1 << 63) - 1)))
         one = self._slice(x, position, (1,) * len(position))
@@ -188,7 +191,7 @@ class Recorder(SymbolicBackend):
             op, cause = (
                 (error.op, error.reason) if isinstance(error, OpError) else (self.op, str(error))
             )
-            message = cause.partition(", in the iteration")[0].replace("{", "{{").replace("}", "}}")
+            message = literal(cause.partition(", in the iteration")[0])
             region.effects.append(Check(0, message, (), Site(op, tuple(self.iterations))))
         finally:
             self.region, self.op = outer

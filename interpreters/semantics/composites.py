@@ -6,8 +6,8 @@ import numpy as np
 
 from ...dialects.ascend.sizes import Shape, Size, apply, product
 from ...numerics.dtypes import DType
-from ...numerics.element import Values, on_encodings
-from ..backend import Backend, Tensor
+from ...numerics.element import Values
+from ..backend import Backend, Tensor, viewed
 from ..bounds import common_block, is_empty
 
 
@@ -64,17 +64,12 @@ def interleaved(b: Backend, pieces: Sequence[Tensor]) -> Tensor:
     return b.reshape(columns, (*rows, extent * len(pieces)))
 
 
-@on_encodings
-def _viewed(x: Values, *, dtype: DType) -> Values:
-    return x.view(dtype.storage)
-
-
 def bitcast(b: Backend, x: Tensor, to: DType) -> Tensor:
     """The same bits as another dtype of the same width."""
-    return x if b.dtype(x) is to else b.map(_viewed, [x], to, dtype=to)
+    return x if b.dtype(x) is to else b.map(viewed, [x], to, dtype=to)
 
 
-def _label_if_extreme(x: Values, extreme: Values, label: Values) -> Values:
+def label_if_extreme(x: Values, extreme: Values, label: Values) -> Values:
     return np.where((x == extreme) | (x != x), label, np.iinfo(label.dtype).max)
 
 
@@ -90,5 +85,5 @@ def first_extreme(
     if labels is None:
         labels = b.reshape(b.iota(product(shape)), shape)
     extreme = b.reduce(x, combiner, dims)
-    winners = b.map(_label_if_extreme, [x, extreme, labels], b.dtype(labels))
+    winners = b.map(label_if_extreme, [x, extreme, labels], b.dtype(labels))
     return b.cast(extreme, b.dtype(x)), b.reduce(winners, "min", dims)

@@ -1,16 +1,17 @@
-"""What loops, branches and calls do."""
+"""What loops, branches, calls and assertions do."""
 
 from collections.abc import Sequence
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import cf, func, scf
 from xdsl.ir import Region
 
 from ...dialects.ascend.sizes import Size, at_most
 from ...dialects.ascir.graph import CallOp
 from ...numerics.limits import LOOP_STEPS
-from ..backend import Steps, Value
+from ..backend import Backend, Steps, Value
 from ..evaluator import Evaluator
-from ..registry import control
+from ..registry import control, semantics
+from ..sites import literal
 
 
 @control.register(func.CallOp | CallOp)
@@ -18,19 +19,30 @@ def _call(op: func.CallOp | CallOp, evaluator: Evaluator, *arguments: Value) -> 
     return tuple(evaluator.call(evaluator.callee(op), arguments))
 
 
+@semantics.register
+def _assert(op: cf.AssertOp, b: Backend, condition: Size) -> tuple[()]:
+    b.require(condition, literal(f"fails: {op.msg.data}"))
+    return ()
+
+
+def checked_steps(op: scf.ForOp, b: Backend, start: Size, stop: Size, step: Size) -> Steps:
+    b.require(at_most(1, step), "has the step {}, which must be positive", step)
+    too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
+    most = LOOP_STEPS.value
+    b.require(at_most((stop - start - 1) // step, most - 1), too_long, start, stop, step)
+    return Steps(f"%{op.body.block.args[0].name_hint or 'index'}", start, stop, step)
+
+
 @control.register
 def _for(
     op: scf.ForOp, evaluator: Evaluator, start: Size, stop: Size, step: Size, *carried: Value
 ) -> tuple[Value, ...]:
-    b, block, most = evaluator.backend, op.body.block, LOOP_STEPS.value
-    b.require(at_most(1, step), "has the step {}, which must be positive", step)
-    too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
-    b.require(at_most((stop - start - 1) // step, most - 1), too_long, start, stop, step)
+    b, block = evaluator.backend, op.body.block
 
     def body(iterator: Size, values: Sequence[Value]) -> list[Value]:
         return evaluator.run_block(block, [iterator, *values])
 
-    steps = Steps(f"%{block.args[0].name_hint or 'index'}", start, stop, step)
+    steps = checked_steps(op, b, start, stop, step)
     return tuple(b.loop(steps, carried, body, evaluator.aliasing.owned(op)))
 
 

@@ -37,3 +37,21 @@ def right_shift(x: Values, count: Values) -> Values:
     """Arithmetic on signed integers, logical on unsigned ones."""
     legal, count = _within_width(x, count)
     return x >> count if x.dtype.kind == "i" else np.where(legal, x >> count, 0)
+
+
+def _bit(x: Values, position: int) -> Values:
+    return (x >> position) & 1
+
+
+def count_ones(x: Values) -> Values:
+    return sum((_bit(x, position) for position in range(1, 8 * x.dtype.itemsize)), x & 1)
+
+
+def count_trailing_zeros(x: Values) -> Values:
+    return count_ones(~x & (x - 1))
+
+
+def count_leading_zeros(x: Values) -> Values:
+    for step in range((8 * x.dtype.itemsize).bit_length() - 1):
+        x = x | (x >> (1 << step))
+    return count_ones(~x)

@@ -1,68 +1,76 @@
-"""Scalar `arith` and `math` ops as AscIR's elementwise ops. An `i1` is a mask: a u8 of 0 or 1."""
+"""Element functions and reductions as AscIR's ops. A truth value is a mask: a u8 of 0 or 1."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import arith
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
+from ...dialects.ascend.families import Elementwise
 from ...dialects.ascend.sizes import Size
-from ...dialects.ascend.types import dtype_in
-from ...dialects.ascir import Ascir, cast, memory
+from ...dialects.ascir import Ascir, cast, logic, memory, reduce
+from ...dialects.ascir.dtype_support import support
+from ...dialects.ascir.pointwise import Pointwise
+from ...dialects.ascir.tables import IotaOp
 from ...dialects.ascir.types import tensor, tensor_of
+from ...interpreters.semantics.composites import label_if_extreme
+from ...interpreters.semantics.element_maps import element_function
+from ...numerics import maths
 from ...numerics.architectures import Architecture
-from ...numerics.casts.rules import ascir_default, is_exact, saturation_matters
-from ...numerics.dtypes import BOOL, F32, F64, U8, DType, as_dtype
+from ...numerics.casts.convert import convert
+from ...numerics.casts.rules import ascir_default, default_mode, is_exact, saturation_matters
+from ...numerics.dtypes import BOOL, I64, U8, DType
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
-from ...numerics.rounding import decode
-from .sketch import Site, Sketch, SketchOp
+from ...numerics.reductions import COMBINE, identity
+from ...numerics.rounding import decode, encode_number
+from ...numerics.typed_element import Element
+from .sketch import Loop, Site, Sketch, SketchOp
 
 OPS: dict[str, Any] = {op.name.removeprefix("ascir."): op for op in Ascir.operations}
+KINDS: dict[Callable[..., Any], Any] = {
+    **{
+        element_function(kind): kind
+        for kind in reversed(OPS.values())
+        if issubclass(kind, Elementwise) and issubclass(kind, Pointwise)
+    },
+    maths.select: logic.WhereOp,
+    # On masks and on integers these are the same for every chip.
+    maths.logical_and: logic.LogicalAndOp,
+    maths.logical_or: logic.LogicalOrOp,
+    maths.logical_not: logic.LogicalNotOp,
+    maths.floor_divide: OPS["floor_div"],
+}
+"""The op that computes each element function."""
+_NEUTRAL_IN = {function: combiner for combiner, function in COMBINE.items()}
 
 
-def _pairs(text: str) -> dict[str, str]:
-    return {word.partition("=")[0]: word.rpartition("=")[2] for word in text.split()}
-
-
-_PLAIN = _pairs(
-    "addf=add subf=sub mulf=mul divf=div negf=neg maximumf=maximum minimumf=minimum addi=add "
-    "subi=sub muli=mul andi=bitwise_and ori=bitwise_or xori=bitwise_xor shli=l_shift absf=abs sqrt "
-    "rsqrt floor ceil trunc roundeven=round copysign=copy_sign fma powf=pow exp exp2 log=ln log2 "
-    "log10 log1p erf sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
-)
-_SIGNED = _pairs("maxsi=maximum minsi=minimum divsi=trunc_div remsi=fmod shrsi=r_shift absi=abs")
-_UNSIGNED = _pairs("maxui=maximum minui=minimum divui=trunc_div remui=fmod shrui=r_shift")
-_ON_MASKS = ("andi", "ori", "xori", "select", "extui", "uitofp")
-_OPPOSITES = _pairs("ult=ge ule=gt ugt=le uge=lt")
-
-
-def raised_dtype(type_: Attribute) -> DType:
-    return U8 if (dtype := dtype_in(type_)) is BOOL else dtype
-
-
-def _with_sign(dtype: DType, prefix: str) -> DType:
-    return as_dtype(f"{prefix}{dtype.bits}") if dtype.is_integer else dtype
+def held_as(dtype: DType) -> DType:
+    return U8 if dtype is BOOL else dtype
 
 
 class Elements:
-    def __init__(self, sketch: Sketch, arch: Architecture) -> None:
-        self.sketch, self.arch = sketch, arch
+    def __init__(self, sketch: Sketch, arch: Architecture, allow_lossy: bool) -> None:
+        self.sketch, self.arch, self._allow_lossy = sketch, arch, allow_lossy
+        self._reduced: dict[SketchOp, Sequence[Loop]] = {}
+        """The loops that each reduction has taken away."""
+        self._searches: dict[SketchOp, SketchOp] = {}
+        """For the positions at which a tensor has its maximum, that maximum."""
+
+    # Single ops
 
     def constant(self, value: int | float, dtype: DType) -> SketchOp:
-        node = self.sketch.add(
-            lambda _: memory.ScalarOp(value=value, type=tensor(dtype)), [], dtype
-        )
-        node.constant = value
+        number, type_ = int(value) if dtype is BOOL else value, tensor(held_as(dtype))
+        node = self.sketch.add(lambda _: memory.ScalarOp(value=number, type=type_), [], type_.dtype)
+        node.constant, node.is_mask = number, dtype is BOOL
+        node.is_natural = math.copysign(1, number) > 0
         return node
 
-    def size(self, size: Size, dtype: DType) -> SketchOp:
-        return self.sketch.add(
-            lambda _: memory.IndexExprOp(expr=size, type=tensor(dtype)), [], dtype
-        )
+    def size(self, size: Size) -> SketchOp:
+        return self.sketch.add(lambda _: memory.IndexExprOp(expr=size, type=tensor(I64)), [], I64)
 
     def apply(
         self, kind: Any, *operands: SketchOp, to: DType | None = None, **clauses: Any
@@ -75,113 +83,202 @@ class Elements:
             whole = (site.spread(x) if tensor_of(x).rank else x for x in values)
             return kind(*whole, type=site.type(), **clauses)
 
-        return self.sketch.add(build, operands, to or operands[0].dtype, extents)
+        node = self.sketch.add(build, operands, held_as(to or operands[0].dtype), extents)
+        node.kind, node.is_mask = kind, to is BOOL
+        node.is_natural = node.is_mask or _is_natural(kind, operands)
+        return node
+
+    # Casts
 
     def cast(
-        self, x: SketchOp, to: DType, mode: Mode = Mode.RINT, saturate: bool = False
+        self, x: SketchOp, to: DType, mode: Mode = Mode.NONE, saturate: bool = False
     ) -> SketchOp:
         """With only the clauses that differ from what the chip's compiler would choose."""
         if x.dtype is to:
             return x
-        if isinstance(x.constant, int) and to.is_integer and not saturate:
-            least, greatest = to.integer_range
-            return self.constant((x.constant - least) % (greatest - least + 1) + least, to)
-        if x.constant is not None and (x.dtype, to) == (F64, F32) and mode is Mode.RINT:
-            return self.constant(x.constant, to)
+        if (narrow := before_widening(x)).dtype is to and not (saturate and to.is_float):
+            return narrow
+        mode = default_mode(to) if mode is Mode.NONE else mode
+        if x.constant is not None and to is not BOOL:
+            options = {"src": x.dtype, "dst": to, "mode": mode, "saturate": saturate}
+            return self._folded(Element(convert, (x.dtype,), to, options), [x])
+        if mode is default_mode(to) and not saturate and (reduced := self._reduced_in(x, to)):
+            return reduced
         usual_mode, usual_saturate = ascir_default(x.dtype, to, self.arch)
         rounds = not is_exact(x.dtype, to) and to is not BOOL and (x.dtype.is_float or to.is_float)
         clamps = saturation_matters(x.dtype, to)
-        return self.apply(
+        node = self.apply(
             cast.CastOp,
             x,
-            to=to,
             mode=mode if rounds and mode is not usual_mode else None,
             saturate=saturate if clamps and saturate != usual_saturate else None,
         )
+        node.dtype, node.is_mask = to, x.dtype is BOOL and to is U8
+        node.is_natural = to.is_float and (x.is_mask or x.is_natural or x.dtype is BOOL)
+        return node
+
+    def truth_of(self, x: SketchOp) -> SketchOp:
+        if (narrow := before_widening(x)).is_mask:
+            return narrow
+        return x if x.is_mask else self.apply("ne", x, self.constant(0, x.dtype), to=BOOL)
 
     def retyped(self, x: SketchOp, dtype: DType) -> SketchOp:
-        """The same bits: MLIR's integers have no sign."""
+        """The same bits. MLIR's integers have no sign, and may hold the codes of a float."""
         if x.dtype is not dtype and (x.dtype.is_float or dtype.is_float):
-            if isinstance(x.constant, int) and dtype.computed_in is not dtype:
-                code = np.array([x.constant]).astype(f"u{dtype.itemsize}").view(dtype.storage)
-                return self.constant(decode(code, dtype).item(), dtype)
-            raise AscendError(f"takes the bits of {x.dtype} as {dtype}, which AscIR cannot")
+            if x.constant is None:
+                raise AscendError(f"takes the bits of {x.dtype} as {dtype}, which AscIR cannot")
+            code = encode_number(x.constant, x.dtype).reshape(1).view(dtype.storage)
+            return self.constant(decode(code, dtype).item(), dtype)
         return self.cast(x, dtype)
 
-    def signed(self, operands: Sequence[SketchOp], prefix: str) -> list[SketchOp]:
-        return [self.retyped(x, _with_sign(x.dtype, prefix)) for x in operands]
+    # Element functions
 
-    def alike(self, operands: Sequence[SketchOp]) -> list[SketchOp]:
-        dtype = next((x for x in operands if x.constant is None), operands[0]).dtype
-        return [self.retyped(x, dtype) for x in operands]
-
-    def raised(self, op: Operation, operands: Sequence[SketchOp]) -> SketchOp:
-        """`op` may also work on whole tensors."""
-        name = op.name.partition(".")[2] if op.dialect_name() in ("arith", "math") else ""
-        if name not in _ON_MASKS and any(dtype_in(each) is BOOL for each in op.operands):
-            raise AscendError("has no AscIR form on i1")
-        x, target = operands[0] if operands else None, raised_dtype(op.results[0].type)
-        if name in _PLAIN:
-            return self.apply(_PLAIN[name], *self.alike(operands))
-        for table, prefix in ((_SIGNED, "i"), (_UNSIGNED, "u")):
-            if name in table:
-                return self.apply(table[name], *self.signed(operands, prefix))
-        match name, x:
-            case "cmpf", _:
-                predicate = arith.CMPF_COMPARISON_OPERATIONS[_predicate(op)]
-                return self._compare_floats(predicate, *operands)
-            case "cmpi", _:
-                predicate = arith.CMPI_COMPARISON_OPERATIONS[_predicate(op)]
-                is_ordered = len(predicate) == 3
-                prefix = "u" if predicate[0] == "u" else "i"
-                pair = self.signed(operands, prefix) if is_ordered else self.alike(operands)
-                return self.apply(predicate[-2:], *pair, to=U8)
-            case "select", SketchOp():
-                return self._select(*operands)
-            case "maxnumf" | "minnumf", SketchOp():
-                result = self.apply(f"{name[:3]}imum", *operands)
-                for a, b in (operands, operands[::-1]):
-                    result = self._select(self.apply("ne", a, a, to=U8), b, result)
-                return result
-            case "extf" | "truncf", SketchOp():
-                return self.cast(x, target)
-            case "extsi" | "sitofp" | "extui" | "uitofp", SketchOp():
-                return self.cast(self.signed([x], "i" if "si" in name else "u")[0], target)
-            case "trunci", SketchOp():
-                if dtype_in(op.results[0]) is BOOL:
-                    x = self.apply("bitwise_and", x, self.constant(1, x.dtype))
-                return self.cast(x, target)
-            case "fptosi" | "fptoui", SketchOp():
-                target = _with_sign(target, "i" if name == "fptosi" else "u")
-                return self.cast(
-                    x, target, Mode.TRUNC, ascir_default(x.dtype, target, self.arch)[1]
-                )
-            case "bitcast", SketchOp():
-                return self.retyped(x, target)
+    def mapped(self, element: Element, nodes: Sequence[SketchOp]) -> SketchOp:
+        function, to = element.function, element.result
+        x = [self.retyped(node, held_as(n)) for node, n in zip(nodes, element.sources, strict=True)]
+        if all(each.constant is not None for each in x):
+            return self._folded(element, x)
+        if function is convert:
+            mode, saturate = element.options["mode"], element.options["saturate"]
+            return self.truth_of(x[0]) if to is BOOL else self.cast(x[0], to, mode, saturate)
+        if (simpler := self._simplified(function, x, to)) is not None:
+            return simpler
+        if function is label_if_extreme:
+            return self._label_if_extreme(*x)
+        if (kind := KINDS.get(function)) is not None:
+            is_true_quotient = function is maths.divide and to.is_float
+            return self._rounded_once(OPS["true_div"] if is_true_quotient else kind, x, to)
+        if function is maths.remainder and to.is_integer:
+            multiple = self.apply("mul", self.apply("floor_div", *x), x[1])
+            return self.apply("sub", x[0], multiple)
         raise AscendError("has no AscIR form")
 
-    def _select(self, mask: SketchOp, *choices: SketchOp) -> SketchOp:
-        a, b = self.alike(choices)
-        return self.apply("select", mask, a, b, to=a.dtype)
+    def _folded(self, element: Element, constants: Sequence[SketchOp]) -> SketchOp:
+        pairs = zip(constants, element.sources, strict=True)
+        codes = (encode_number(x.constant, dtype) for x, dtype in pairs)
+        number = decode(element.over_arrays(*(x.reshape(1) for x in codes)), element.result)
+        return self.constant(number.item(), element.result)
 
-    def _compare_floats(self, predicate: str, a: SketchOp, b: SketchOp) -> SketchOp:
-        def holds(relation: str, x: SketchOp = a, y: SketchOp = b) -> SketchOp:
-            return self.apply(relation, x, y, to=U8)
+    def _simplified(self, function: Any, x: Sequence[SketchOp], to: DType) -> SketchOp | None:
+        """What front ends spell out, and a person would not."""
+        if function is maths.select:
+            if x[0].constant is not None:
+                return x[1] if x[0].constant else x[2]
+            if to is BOOL and x[0].is_mask and (x[1].constant, x[2].constant) == (1, 0):
+                return x[0]
+            if x[0].kind is logic.LogicalNotOp:
+                return self._rounded_once(logic.WhereOp, [x[0].operands[0], x[2], x[1]], to)
+        for constant, other in (x, x[::-1]) if len(x) == 2 else ():
+            if constant.constant is None:
+                continue
+            if function is maths.logical_xor and to is BOOL:
+                return self.apply("logical_not", other, to=BOOL) if constant.constant else other
+            if function in (maths.logical_and, maths.logical_or) and other.is_mask:
+                is_neutral = bool(constant.constant) == (function is maths.logical_and)
+                return other if is_neutral else constant
+            if function in _NEUTRAL_IN and self._is_neutral(constant, _NEUTRAL_IN[function], other):
+                return self.cast(other, to)
+        return None
 
-        match predicate:
-            case "true" | "false":
-                return self.constant(int(predicate == "true"), U8)
-            case "one":
-                return holds("logical_or", holds("lt"), holds("gt"))
-            case "uno":
-                return holds("logical_or", holds("ne", a, a), holds("ne", b, b))
-            case "ueq" | "ord":
-                opposite = self._compare_floats("one" if predicate == "ueq" else "uno", a, b)
-                return self.apply("logical_not", opposite)
-        if predicate in _OPPOSITES:
-            return self.apply("logical_not", holds(_OPPOSITES[predicate]))
-        return holds(predicate[1:])
+    def _is_neutral(self, constant: SketchOp, combiner: str, other: SketchOp) -> bool:
+        """Adding +0 changes nothing but a -0, which is what a sum of negative zeros gives."""
+        is_harmless = other.is_natural or other.is_product or self._allow_lossy
+        if combiner == "sum" and constant.constant == 0 and is_harmless:
+            return True
+        neutral = identity(combiner, constant.dtype.computed_in.storage)
+        return repr(type(neutral)(constant.constant)) == repr(neutral)
+
+    def _rounded_once(self, kind: Any, x: Sequence[SketchOp], to: DType) -> SketchOp:
+        """An element function computes in a wide type, whatever its operands are."""
+        if issubclass(kind, logic.SelectLike | logic.MaskedFillOp):
+            return self.apply(kind, *x, to=to)
+        is_predicate = issubclass(kind, logic.Predicate)
+        dtypes = {each.dtype for each in x if not _fits(each, to)} | {
+            x[0].dtype if is_predicate else to
+        }
+        x = [self.cast(each, to if dtypes == {to} else each.dtype) for each in x]
+        if len(dtypes) > 1:
+            x = [self.cast(each, each.dtype.computed_in) for each in x]
+        if is_predicate:
+            return self.apply(kind, *x, to=to)
+        is_quotient = kind is OPS["true_div"] and not x[0].dtype.is_float
+        return self.cast(self.apply(kind, *x, to=to if is_quotient else None), to)
+
+    def _label_if_extreme(self, x: SketchOp, extreme: SketchOp, label: SketchOp) -> SketchOp:
+        x = self.cast(x, extreme.dtype)
+        wins = self.apply("eq", x, extreme, to=BOOL)
+        if x.dtype.is_float:
+            wins = self.apply("logical_or", wins, self.apply("ne", x, x, to=BOOL), to=BOOL)
+        last = self.constant(label.dtype.integer_range[1], label.dtype)
+        node = self.apply("where", wins, label, last, to=label.dtype)
+        counts = label.loaded and label.loaded.buffer.kind is IotaOp and len(label.extents) == 1
+        if counts and extreme.kind is reduce.MaxOp and len(self._reduced[extreme]) == 1:
+            self._searches[node] = extreme
+        return node
+
+    # Reductions
+
+    def reduce(self, x: SketchOp, combiner: str, gone: Mapping[Loop, Size]) -> SketchOp:
+        """`x` without the loops that are `gone`, which come with their extents."""
+        if combiner == "min" and (extreme := self._searches.get(x)):
+            return self._reduction(
+                reduce.ArgMaxOp, extreme.operands[0], self._reduced[extreme], I64
+            )
+        roots = {loop.root for loop in gone}
+        if not roots.issubset(loop.root for loop in x.extents):
+            extents = {loop: n for loop, n in x.extents.items() if loop.root not in roots}
+            x, narrow = self.sketch.add(Site.spread, [x], x.dtype, extents | dict(gone)), x
+            x.is_mask, x.is_natural = narrow.is_mask, narrow.is_natural
+        on_masks = {"max": reduce.AnyOp, "min": reduce.AllOp} if x.is_mask else {}
+        node = self._reduction(on_masks.get(combiner, OPS[combiner]), x, list(gone), x.dtype)
+        node.is_mask = combiner in on_masks
+        return node
+
+    def _reduction(self, kind: Any, x: SketchOp, gone: Sequence[Loop], dtype: DType) -> SketchOp:
+        roots = {loop.root for loop in gone}
+        kept = {loop: n for loop, n in x.extents.items() if loop.root not in roots}
+        node = self.sketch.add(lambda site, y: kind(y, dims=site.dims(gone)), [x], dtype, kept)
+        node.kind, self._reduced[node] = kind, gone
+        node.is_natural = x.is_natural and dtype.is_float
+        return node
+
+    def _reduced_in(self, x: SketchOp, dtype: DType) -> SketchOp | None:
+        """A reduction of a narrow float widens it and rounds once, so it needs no casts."""
+        if x not in self._reduced or x.dtype is not dtype.computed_in:
+            return None
+        narrow, rules = before_widening(x.operands[0]), support(x.kind.upstream_name(), self.arch)
+        if narrow.dtype is not dtype or not (rules and rules.allows([dtype])):
+            return None
+        return self._reduction(x.kind, narrow, self._reduced[x], dtype)
 
 
-def _predicate(op: Any) -> int:
-    return op.predicate.value.data
+def before_widening(x: SketchOp) -> SketchOp:
+    """The operand of `x` if that is a cast which loses nothing, and else `x`."""
+    is_widened = x.kind is cast.CastOp and is_exact(x.operands[0].dtype, x.dtype)
+    return x.operands[0] if is_widened else x
+
+
+def _fits(x: SketchOp, dtype: DType) -> bool:
+    """Whether `x` is a float constant that `dtype` holds as well."""
+    if x.constant is None or not (x.dtype.is_float and dtype.is_float):
+        return False
+    with np.errstate(all="ignore"):
+        return decode(encode_number(x.constant, dtype).reshape(1), dtype).item() == x.constant
+
+
+def _is_natural(kind: Any, operands: Sequence[SketchOp]) -> bool:
+    """Whether the op gives floats of which none is negative or -0."""
+    name, last = kind.name.removeprefix("ascir."), operands[-1]
+    are_natural = [each.is_natural for each in operands[name == "where" :]]
+    match name:
+        case "exp" | "exp2" | "abs" | "square" | "sigmoid":
+            found = True
+        case "mul":
+            found = operands[0] is last or all(are_natural)
+        case "pow":
+            found = are_natural[0] or (last.constant is not None and last.constant % 2 == 0)
+        case "maximum":
+            found = any(are_natural)
+        case _:
+            found = name in ("add", "true_div", "sqrt", "rsqrt", "where") and all(are_natural)
+    return found and last.dtype.is_float

@@ -1,35 +1,37 @@
 """An AscIR graph whose axes are not known yet.
 
-`linalg` matches dimensions anew in each op, and AscIR puts all tensors on one list of axes. So ops
+A backend matches dimensions anew in each op, and AscIR puts all tensors on one list of axes. So ops
 are first noted as nodes on loops, loops that must be one axis are merged, and then the graph is
 built with each tensor on all the axes of its nest, in one order.
 """
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.builder import Builder
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ...dialects.ascend.sizes import Size
+from ...dialects.ascend.sizes import Shape, Size, evaluate, symbols_in
 from ...dialects.ascir.axes import Axis
 from ...dialects.ascir.graph import OutputOp
 from ...dialects.ascir.layout import BroadcastOp
 from ...dialects.ascir.types import BufferType, TensorType, tensor, tensor_of
 from ...numerics.dtypes import DType
+from ...numerics.errors import AscendError
 
 
 class Loop:
     """Loops that have been merged share a `root`."""
 
-    def __init__(self, size: Size) -> None:
-        self.size, self._parent = size, self
+    def __init__(self) -> None:
+        self._parent = self
         self.apart: set[Loop] = set()
         """The roots that lie in one nest with this one, and so need axes of their own."""
 
@@ -41,10 +43,13 @@ class Loop:
             loop = loop._parent
         return loop
 
+    def may_merge(self, other: Loop) -> bool:
+        return other.root not in self.root.apart
+
     def merge(self, other: Loop) -> bool:
         """Make `other` this loop, unless they must stay apart."""
         kept, gone = self.root, other.root
-        if gone is not kept and gone not in kept.apart:
+        if gone is not kept and kept.may_merge(gone):
             gone._parent = kept
             for neighbour in gone.apart:
                 neighbour.apart.remove(gone)
@@ -54,6 +59,16 @@ class Loop:
 
 
 Extents = Mapping[Loop, Size]
+
+
+class Loaded(NamedTuple):
+    """Which elements a load has. The loops are in the order of their strides, longest first."""
+
+    buffer: SketchOp
+    offset: Size
+    extents: Shape
+    strides: Shape
+    loops: Sequence[Loop]
 
 
 @dataclass(eq=False)
@@ -67,7 +82,20 @@ class SketchOp:
     extents: Extents = field(default_factory=dict)
     location: LocationAttr = field(default_factory=UnknownLoc)
     name: str | None = None
-    constant: int | float | None = None
+    constant: Any = None
+    """Its number, if it is a scalar constant."""
+    order: Sequence[Loop] = ()
+    """Its loops as they were when it was computed, before any transpose."""
+    is_buffer: bool = False
+    kind: Any = None
+    """The class of its op, where a later op may want to know it."""
+    is_mask: bool = False
+    """Whether it is a u8 of zeros and ones."""
+    is_natural: bool = False
+    """Whether no element is negative, or -0."""
+    is_product: bool = False
+    """Whether it is a matrix product in f32, of which no element is -0."""
+    loaded: Loaded | None = None
 
 
 @dataclass
@@ -78,8 +106,17 @@ class Site:
     node: SketchOp
     loops: Sequence[Loop]
     axes: Mapping[Loop, int]
+    built: dict[Any, SSAValue]
+    """The tensors of the graph so far, by all that their ops consist of."""
 
     def emit(self, op: Operation) -> SSAValue:
+        """The result of `op`, or of an earlier op that is the same."""
+        key = (op.name, *op.operands, *op.result_types, *sorted(op.properties.items()))
+        if isinstance(op.results[0].type, TensorType):
+            if key in self.built:
+                op.erase()
+                return self.built[key]
+            self.built[key] = op.results[0]
         op.location = self.node.location
         return self.builder.insert(op).results[0]
 
@@ -100,19 +137,23 @@ class Site:
 
 
 class Sketch:
-    def __init__(self) -> None:
+    def __init__(self, origin: Callable[[], Operation | None]) -> None:
+        """`origin` gives the op that is being raised."""
         self.block = Block()
-        self.origin: Operation | None = None
-        """The op that is being raised."""
+        self._origin = origin
         self._nodes: list[SketchOp] = []
         self._nests: list[list[Loop]] = []
 
-    def nest(self, sizes: Iterable[Size]) -> list[Loop]:
-        loops = list(map(Loop, sizes))
+    def nest(self, depth: int) -> list[Loop]:
+        loops = [Loop() for _ in range(depth)]
         for loop in loops:
             loop.apart = set(loops) - {loop}
         self._nests.append(loops)
         return loops
+
+    def suggest_order(self, loops: Sequence[Loop]) -> None:
+        """It counts for more than one op's, as a reduction may have its loops in any order."""
+        self._nests += [list(loops)] * 2
 
     def add(
         self,
@@ -122,13 +163,19 @@ class Sketch:
         extents: Extents | None = None,
     ) -> SketchOp:
         self._nodes.append(node := SketchOp(build, operands, dtype, extents or {}))
-        if self.origin is not None:
-            node.location = self.origin.location
+        if (origin := self._origin()) is not None:
+            node.location = origin.location
+        return node
+
+    def add_buffer(self, *arguments: Any) -> SketchOp:
+        """As `add`, for a node that gives a buffer."""
+        node = self.add(*arguments)
+        node.is_buffer = True
         return node
 
     def argument(self, dtype: DType) -> tuple[SketchOp, SSAValue]:
         value = self.block.insert_arg(BufferType(dtype), len(self.block.args))
-        return self.add(lambda site: value, [], dtype), value
+        return self.add_buffer(lambda site: value, [], dtype), value
 
     def finish(self, outputs: Sequence[SketchOp]) -> list[Axis]:
         """Build what `outputs` need into `block`."""
@@ -137,6 +184,8 @@ class Sketch:
             if node in needed:
                 needed.update(node.operands)
         nodes = [node for node in self._nodes if node in needed]
+        for joined in _joined_by_tensors(nodes):
+            _share_loops(joined)
         groups = self._groups({loop.root for node in nodes for loop in node.extents})
         axes = {loop: number for number, loop in enumerate(chain(*groups))}
         group_of = {loop: group for group in groups for loop in group}
@@ -144,6 +193,7 @@ class Sketch:
         builder = Builder(InsertPoint.at_end(self.block))
         values: dict[SketchOp, SSAValue] = {}
         lies_on: dict[SketchOp, Sequence[Loop]] = {}
+        tensors_built: dict[Any, SSAValue] = {}
         for node in nodes:
             tensors = (x for x in node.operands if isinstance(values[x].type, TensorType))
             candidates = (
@@ -151,18 +201,24 @@ class Sketch:
                 *map(lies_on.get, tensors),
             )
             lies_on[node] = next(filter(None, candidates), ())
-            site = Site(builder, node, lies_on[node], axes)
+            site = Site(builder, node, lies_on[node], axes, tensors_built)
             built = node.build(site, *(values[each] for each in node.operands))
             values[node] = value = site.emit(built) if isinstance(built, Operation) else built
             value.name_hint = value.name_hint or node.name
         builder.insert(OutputOp(*(values[each] for each in outputs)))
-        return [Axis(f"z{number}", loop.size) for loop, number in axes.items()]
+        # The extents on one axis differ only as a concat does from its pieces.
+        extents: dict[Loop, list[Size]] = defaultdict(list)
+        for loop, extent in (pair for node in nodes for pair in node.extents.items()):
+            extents[loop.root].append(extent)
+        return [
+            Axis(f"z{number}", max(extents[loop], key=magnitude)) for loop, number in axes.items()
+        ]
 
     def _groups(self, used: set[Loop]) -> list[list[Loop]]:
-        """The loops that nests connect. The deepest nest, and then the last, decides the order."""
-        nests = [[loop.root for loop in nest if loop.root in used] for nest in self._nests]
+        """The loops that nests connect. The deepest decides the order, then the commonest."""
+        nests = Counter(tuple(x.root for x in nest if x.root in used) for nest in self._nests)
         group_of: dict[Loop, list[Loop]] = {}
-        for nest in sorted(nests, key=len)[::-1]:
+        for nest in sorted(nests, key=lambda nest: (len(nest), nests[nest]))[::-1]:
             known = {id(group_of[loop]): group_of[loop] for loop in nest if loop in group_of}
             group, *others = known.values() or [[]]
             group += (loop for other in others for loop in other)
@@ -172,3 +228,47 @@ class Sketch:
             group_of.update(dict.fromkeys(group, group))
         in_order = (group_of[loop] for nest in nests for loop in nest)
         return list({id(group): group for group in in_order}.values())
+
+
+def _joined_by_tensors(nodes: Sequence[SketchOp]) -> Iterable[list[SketchOp]]:
+    """The sets of nodes that have no memory between them. A scalar joins nothing."""
+    leaders = {node: node for node in nodes}
+
+    def leader(node: SketchOp) -> SketchOp:
+        while leaders[node] is not node:
+            leaders[node] = leaders[leaders[node]]
+            node = leaders[node]
+        return node
+
+    for node in nodes:
+        for operand in node.operands:
+            if not operand.is_buffer and (operand.extents or operand.operands):
+                leaders[leader(node)] = leader(operand)
+    sets: dict[SketchOp, list[SketchOp]] = defaultdict(list)
+    for node in nodes:
+        sets[leader(node)].append(node)
+    return sets.values()
+
+
+def _share_loops(nodes: Sequence[SketchOp]) -> None:
+    """Merge the loops that need not be one but may: those of equal loads, then of equal sizes."""
+    earlier: dict[Any, list[Sequence[Loop]]] = defaultdict(list)
+    for loaded in (node.loaded for node in nodes if node.loaded):
+        elements, loops = loaded[:-1], loaded.loops
+        twins = (x for x in earlier[elements] if all(map(Loop.may_merge, x, loops)))
+        if (twin := next(twins, None)) is None:
+            earlier[elements].append(loops)
+        for kept, loop in zip(twin or (), loops, strict=False):
+            kept.merge(loop)
+    by_size: dict[Size, list[Loop]] = defaultdict(list)
+    for loop, extent in (pair for node in nodes for pair in node.extents.items()):
+        if not any(kept.merge(loop) for kept in by_size[extent]):
+            by_size[extent].append(loop)
+
+
+def magnitude(size: Size) -> int:
+    """What `size` is, without its sign, when its symbols are large."""
+    try:
+        return abs(evaluate(size, dict.fromkeys(symbols_in([size]), 1 << 10)))
+    except AscendError:  # It divides by a difference of symbols.
+        return 0

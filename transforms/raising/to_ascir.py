@@ -2,36 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, IndexType, ModuleOp, StringAttr, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import IndexType, ModuleOp, TensorType
+from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import architecture_of
-from ...dialects.ascend.functions import (
-    body_of,
-    callee_name,
-    functions_in,
-    input_names,
-    output_names,
-    returned,
-    set_names,
-)
+from ...dialects.ascend.functions import callee_name, functions_in, returned, set_names
 from ...dialects.ascend.places import blaming, name_value
-from ...dialects.ascend.shapes import dense_strides
-from ...dialects.ascend.sizes import symbol
-from ...dialects.ascend.types import dtype_in, static_shape
+from ...dialects.ascend.signatures import Port, Signature, set_checks, set_shapes
+from ...dialects.ascend.sizes import Shape, Size, substitute, symbol, symbols_in
+from ...dialects.ascend.types import static_shape
 from ...dialects.ascir.graph import GraphOp
-from ...numerics.dtypes import DType, as_dtype
+from ...interpreters.aliasing import is_scalar
+from ...interpreters.backend import Value
+from ...interpreters.evaluator import Evaluator
+from ...interpreters.semantics.mlir.values import as_tensor, dtype_of
 from ...numerics.errors import AscendError
 from ..base import AscendPass, Contract
-from ..lowering.function import DTYPE_KEY, SIZES_KEY
-from .sketch import SketchOp
-from .tensors import TensorRaiser
-from .values import InMemory, repeated
+from .backend import Raised, RaisingBackend
+from .sizes import MustEqual
+from .stores import strided_store
+from .views import Computed, InMemory
 
 
 @dataclass(frozen=True)
@@ -41,64 +36,95 @@ class RaiseToAscir(AscendPass):
     name = "ascend-raise-to-ascir"
     CONTRACT = Contract.REASSOCIATES
 
+    allow_lossy: bool = False
+    """Leave out each addition of +0, such as the start of a sum, though it turns -0 into +0."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = {n: f for n, f in functions_in(op).items() if isinstance(f, func.FuncOp)}
         called = {callee_name(user) for name, f in functions.items() for user in f.walk()}
         roots = [each for name, each in functions.items() if name not in called]
         if functions and not roots:
             raise AscendError("the functions call each other, so none can become a graph")
-        for function, graph in [(each, _raised(each, dict(functions))) for each in roots]:
+        for function, graph in [(each, _raised(each, self.allow_lossy)) for each in roots]:
             op.body.block.insert_op_before(graph, function)
         for function in functions.values():
             op.body.block.erase_op(function)
 
 
-def _raised(function: func.FuncOp, functions: dict[str, Operation]) -> GraphOp:
+class _Raiser(Evaluator):
+    def dispatch(self, op: Operation, operands: Sequence[Value]) -> tuple[Value, ...]:
+        b = self.backend
+        if isinstance(op, scf.ForOp) and (stored := strided_store(op, b, self.values)):
+            return (stored,)
+        if isinstance(op, func.CallOp) and (shortcut := b.shortcut(self.callee(op))):
+            tensors = map(as_tensor, [b] * len(operands), operands, map(dtype_of, op.operands))
+            result = shortcut(*tensors)
+            return (b.element(result, ()) if is_scalar(op.results[0]) else result,)
+        results = super().dispatch(op, operands)
+        for value, x in zip(
+            op.results if op.dialect_name() != "tensor" else (), results, strict=False
+        ):
+            if isinstance(x, Raised) and isinstance(x.view, Computed):
+                x.view.node.name = x.view.node.name or value.name_hint
+        return results
+
+
+def _raised(function: func.FuncOp, allow_lossy: bool) -> GraphOp:
+    """Start again whenever the function turns out to need two extents of its inputs to be equal."""
     name = function.sym_name.data
-    raiser = TensorRaiser(name, functions, architecture_of(function))
     with blaming(function):
-        block, inputs = body_of(function), []
-        recorded = function.attributes.get(SIZES_KEY)
-        sizes = iter(recorded if isinstance(recorded, ArrayAttr) else ())
-        for argument, label in zip(block.args, input_names(function), strict=True):
-            if isinstance(argument.type, IndexType):
-                raiser.known[argument] = symbol(next(sizes, StringAttr(label)).data)
-                continue
-            dtype = _dtype(argument, function.arg_attrs, argument.index)
-            raiser.known[argument] = _input(raiser, argument, dtype, label)
-            inputs.append(label)
-        raiser.run(block)
-        outputs = [
-            _output(raiser, raiser[value], _dtype(value, function.res_attrs, number))
-            for number, value in enumerate(returned(function))
-        ]
-        axes = raiser.values.finish(outputs)
-    graph = GraphOp(name, raiser.values.block, axes)
+        signature = Signature.of(function)
+        shapes = [_shape_of(port) for port in signature.inputs if not _is_size(port)]
+        while True:
+            extents = (each for shape in shapes for n in shape for each in symbols_in([n]))
+            b = RaisingBackend(name, architecture_of(function), dict.fromkeys(extents), allow_lossy)
+            try:
+                return _graph(function, signature, shapes, b)
+            except MustEqual as found:
+                shapes = _substituted(shapes, {found.name: found.size})
+
+
+def _substituted(shapes: Sequence[Shape], sizes: Mapping[str, Size]) -> list[Shape]:
+    return [tuple(substitute(extent, sizes) for extent in shape) for shape in shapes]
+
+
+def _is_size(port: Port) -> bool:
+    return isinstance(port.value.type, IndexType)
+
+
+def _shape_of(port: Port) -> Shape:
+    """A `?` becomes a symbol: `x_1` for dimension 1 of `x`."""
+    static = static_shape(port.value) if isinstance(port.value.type, TensorType) else ()
+    return tuple(symbol(f"{port.name}_{dim}") if n is None else n for dim, n in enumerate(static))
+
+
+def _graph(
+    function: func.FuncOp, signature: Signature, shapes: Sequence[Shape], b: RaisingBackend
+) -> GraphOp:
+    given = iter(shapes)
+    arguments = [
+        symbol(port.name) if _is_size(port) else _input(b, port, next(given))
+        for port in signature.inputs
+    ]
+    results = _Raiser(b).call(function, [*arguments, *map(symbol, signature.sizes)])
+    views = [
+        b.held(as_tensor(b, x, dtype_of(port.value)), port.dtype or dtype_of(port.value))
+        for port, x in zip(signature.outputs, results, strict=True)
+    ]
+    axes = b.values.finish([b.values.output(each) for each in views])
+    graph = GraphOp(function.sym_name.data, b.values.block, axes)
     graph.location = function.location
-    for value, label in zip(returned(graph), output_names(function), strict=True):
+    outputs = [port.name for port in signature.outputs]
+    for value, label in zip(returned(graph), outputs, strict=True):
         name_value(value, label)
-    set_names(graph, inputs, output_names(function))
+    set_names(graph, [port.name for port in signature.inputs if not _is_size(port)], outputs)
+    set_shapes(graph, shapes, [each.shape for each in views])
+    set_checks(graph, b.known_sizes.checks)
     return graph
 
 
-def _dtype(value: SSAValue, notes: Any, number: int) -> DType:
-    hidden = notes and notes.data[number].data.get(DTYPE_KEY)
-    return as_dtype(hidden.data) if isinstance(hidden, StringAttr) else dtype_in(value)
-
-
-def _input(
-    raiser: TensorRaiser, argument: SSAValue, dtype: DType, name: str
-) -> InMemory | SketchOp:
-    """A `?` becomes a symbol: `x_1` for dimension 1 of `x`."""
-    buffer, value = raiser.values.argument(dtype)
-    name_value(value, name)
-    if not isinstance(argument.type, TensorType):
-        return raiser.element_of(InMemory((), buffer, 0, ()), [])
-    extents = enumerate(static_shape(argument))
-    shape = tuple(symbol(f"{name}_{dim}") if n is None else n for dim, n in extents)
-    return InMemory(shape, buffer, 0, dense_strides(shape))
-
-
-def _output(raiser: TensorRaiser, x: Any, dtype: DType) -> SketchOp:
-    x = repeated(x, ()) if isinstance(x, SketchOp) else x
-    return raiser.values.buffer_of(raiser.retyped(x, dtype))
+def _input(b: RaisingBackend, port: Port, shape: Shape) -> Value:
+    buffer, argument = b.values.argument(port.dtype or dtype_of(port.value))
+    name_value(argument, port.name)
+    x = Raised(InMemory.dense(shape, buffer), dtype_of(port.value))
+    return b.element(x, ()) if is_scalar(port.value) else x

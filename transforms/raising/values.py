@@ -1,70 +1,33 @@
-"""What a builtin tensor stands for while it is raised. Layout ops change these and emit nothing."""
+"""The loads, stores and workspaces through which views become nodes, and the ops on memory."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.algebra import is_dense
 from ...dialects.ascend.shapes import dense_strides
-from ...dialects.ascend.sizes import Shape, Size, product, total
-from ...dialects.ascir import cube, layout, memory
+from ...dialects.ascend.sizes import Shape, Size, product
+from ...dialects.ascir import cube, indexing, layout, memory
 from ...dialects.ascir.types import tensor
-from ...numerics.dtypes import DType
-from .sketch import Loop, Site, Sketch, SketchOp
-
-Loops: TypeAlias = Sequence[Loop | None]
-"""One for each dimension; `None` where the extent is 1 or the elements repeat."""
-
-
-@dataclass(frozen=True)
-class InMemory:
-    shape: Shape
-    node: SketchOp
-    offset: Size
-    strides: Shape
-
-
-@dataclass(frozen=True)
-class Computed:
-    shape: Shape
-    node: SketchOp
-    loops: Loops
-
-
-@dataclass(frozen=True, eq=False)
-class Written:
-    """`base`, dense in a new buffer, with `piece` stored over it."""
-
-    shape: Shape
-    base: Value
-    piece: Value
-    offset: Size
-    strides: Shape
-
-
-@dataclass(frozen=True, eq=False)
-class Reshaped:
-    shape: Shape
-    source: Computed | Written
-
-
-Value: TypeAlias = InMemory | Computed | Written | Reshaped
-
-
-def _without_ones(shape: Shape, items: Sequence[Any]) -> list[Any]:
-    return [item for extent, item in zip(shape, items, strict=True) if extent != 1]
-
-
-def repeated(node: SketchOp, shape: Shape) -> Computed:
-    return Computed(shape, node, [None] * len(shape))
-
-
-def extents_of(loops: Loops, shape: Shape) -> dict[Loop, Size]:
-    return {loop: extent for loop, extent in zip(loops, shape, strict=True) if loop}
+from ...numerics.dtypes import F32, DType
+from .sketch import Loaded, Loop, Site, Sketch, SketchOp, magnitude
+from .views import (
+    Computed,
+    InMemory,
+    Loops,
+    Reshaped,
+    View,
+    Written,
+    extents_of,
+    rearranged,
+    reshaped,
+    unloaded,
+    varies,
+    without_ones,
+)
 
 
 def _placement(site: Site, offset: Size, steps: Mapping[Loop, Size]) -> dict[str, Any]:
@@ -73,77 +36,114 @@ def _placement(site: Site, offset: Size, steps: Mapping[Loop, Size]) -> dict[str
 
 
 class Values(Sketch):
-    def __init__(self, name: str) -> None:
-        super().__init__()
+    def __init__(self, name: str, origin: Callable[[], Operation | None]) -> None:
+        super().__init__(origin)
         self._name = name
-        self._buffers: dict[Written, SketchOp] = {}
-        self._workspaces: dict[SketchOp, SketchOp] = {}
+        self._spilled: dict[View, InMemory] = {}
+        self._pieces: dict[tuple[View, int], Sequence[View]] = {}
+        """Those of each concat, by its result and its dimension."""
+        self._unclaimed: dict[SketchOp, Size] = {}
+        """The length of each workspace whose buffer is no output yet."""
+        self._workspaces = 0
 
     def loops_over(self, shape: Shape) -> Loops:
-        loops = iter(self.nest(_without_ones(shape, shape)))
+        loops = iter(self.nest(len(without_ones(shape, shape))))
         return [None if extent == 1 else next(loops) for extent in shape]
 
-    def on_loops(self, x: Value, loops: Loops) -> SketchOp:
-        """`x` with each dimension on its loop. A dimension that has none is read at 0."""
+    # From views to nodes
+
+    def on_loops(self, x: View, loops: Loops) -> SketchOp:
+        """`x` with each dimension on its loop."""
         if isinstance(x, Computed) and all(
             own is None or (loop and own.merge(loop))
             for own, loop in zip(x.loops, loops, strict=True)
         ):
             return x.node
         view = self.in_memory(x)
-        steps: dict[Loop, Size] = {}
-        extents: dict[Loop, Size] = {}
-        for loop, extent, stride in zip(loops, view.shape, view.strides, strict=True):
-            if loop and stride != 0:
-                steps[loop], extents[loop] = steps.get(loop, 0) + stride, extent
+        dims = [dim for dim, loop in enumerate(loops) if loop and varies(view, dim)]
+        dims.sort(key=lambda dim: (-magnitude(view.strides[dim]), magnitude(view.shape[dim])))
+        own, extents, strides = (
+            tuple(each[dim] for dim in dims) for each in (loops, view.shape, view.strides)
+        )
+        return self._load(Loaded(view.node, view.offset, extents, strides, own))  # pyright: ignore[reportArgumentType]
+
+    def _load(self, loaded: Loaded) -> SketchOp:
+        source, offset, extents, strides, loops = loaded
 
         def load(site: Site, buffer: SSAValue) -> memory.LoadOp:
-            return memory.LoadOp(buffer, type=site.type(), **_placement(site, view.offset, steps))
+            placement = _placement(site, offset, extents_of(loops, strides))
+            return memory.LoadOp(buffer, type=site.type(), **placement)
 
-        return self.add(load, [view.node], view.node.dtype, extents)
+        self.suggest_order(loops)
+        node = self.add(load, [source], source.dtype, extents_of(loops, extents))
+        node.loaded, node.is_mask, node.is_product = loaded, source.is_mask, source.is_product
+        return node
 
-    def computed(self, x: Value) -> Computed:
+    def computed(self, x: View) -> Computed:
         if isinstance(x, Computed):
             return x
         loops = self.loops_over(x.shape)
-        return self.result(self.on_loops(x, loops), loops, x.shape)
+        return Computed.on(loops, x.shape, self.on_loops(x, loops))
 
-    def result(self, node: SketchOp, loops: Loops, shape: Shape) -> Computed:
-        varying = {loop.root for loop in node.extents}
-        return Computed(shape, node, [n if n and n.root in varying else None for n in loops])
+    def arranged(self, x: View) -> InMemory | Computed:
+        """`x` in a form whose dimensions can be moved."""
+        return x if isinstance(x, Computed) else self.in_memory(x)
 
-    def in_memory(self, x: Value) -> InMemory:
+    def reshape(self, x: View, shape: Shape) -> View:
+        source = unloaded(x.source if isinstance(x, Reshaped) else x)
+        return reshaped(source, shape) or Reshaped(shape, self.computed(source))
+
+    # From nodes to memory
+
+    def in_memory(self, x: View) -> InMemory:
         """`x` as a view, of a workspace if it was computed."""
-        if isinstance(x, InMemory):
+        if isinstance(x := unloaded(x), InMemory):
             return x
-        return self._dense_view(self.buffer_of(x), x.shape)
+        if not isinstance(x, Computed):
+            return InMemory.dense(x.shape, self._spill(getattr(x, "source", x)).node)
+        extents = {loop.root: extent for loop, extent in x.node.extents.items()}
+        loops = tuple(x.node.order)
+        view = self._spill(Computed(tuple(extents[loop.root] for loop in loops), x.node, loops))
+        strides = {loop.root: stride for loop, stride in zip(loops, view.strides, strict=True)}
+        return InMemory(x.shape, view.node, 0, tuple(strides[n.root] if n else 0 for n in x.loops))
 
-    def _dense_view(self, buffer: SketchOp, shape: Shape) -> InMemory:
-        if buffer not in self._workspaces:
-            label = f"{self._name}_{len(self._workspaces)}"
-            self._workspaces[buffer] = self.add(
-                lambda site, held: memory.WorkspaceOp(held, label=label), [buffer], buffer.dtype
-            )
-        return InMemory(shape, self._workspaces[buffer], 0, dense_strides(shape))
+    def _spill(self, x: View) -> InMemory:
+        if x not in self._spilled:
+            self._spilled[x] = self._workspace(self._stored(x), x.shape)
+        return self._spilled[x]
 
-    def buffer_of(self, x: Value) -> SketchOp:
+    def _workspace(self, buffer: SketchOp, shape: Shape) -> InMemory:
+        def hold(site: Site, held: SSAValue) -> memory.WorkspaceOp:
+            self._workspaces += 1
+            return memory.WorkspaceOp(held, label=f"{self._name}_{self._workspaces - 1}")
+
+        node = self.add_buffer(hold, [buffer], buffer.dtype)
+        node.is_mask = buffer.is_mask
+        self._unclaimed[node] = product(shape)
+        return InMemory.dense(shape, node)
+
+    def output(self, x: View) -> SketchOp:
         """A buffer that holds `x` alone, in row-major order."""
-        x = x.source if isinstance(x, Reshaped) else x
-        if not isinstance(x, Written):
-            return self._store(x, None, 0, dense_strides(x.shape))
-        if x not in self._buffers:
-            writes, base = [], x
-            while isinstance(base, Written):
-                writes.append(base)
-                base = base.base
-            buffer = None if _cover(writes, product(x.shape)) else self.buffer_of(base)
-            for each in reversed(writes):
-                buffer = self._store(each.piece, buffer, each.offset, each.strides)
-            assert buffer is not None
-            self._buffers[x] = buffer
-        return self._buffers[x]
+        is_whole = isinstance(x, InMemory) and x.offset == 0 and is_dense(x.shape, x.strides)
+        if is_whole and self._unclaimed.get(node := x.node) == product(x.shape):  # pyright: ignore[reportAttributeAccessIssue]
+            del self._unclaimed[node]
+            return node.operands[0]
+        return self._stored(x)
 
-    def _store(self, x: Value, into: SketchOp | None, offset: Size, strides: Shape) -> SketchOp:
+    def _stored(self, x: View) -> SketchOp:
+        base, writes = x.source if isinstance(x, Reshaped) else x, []
+        while isinstance(base, Written):
+            writes.append(base)
+            base = base.base.source if isinstance(base.base, Reshaped) else base.base
+        buffer = None
+        if not writes or not _cover(writes, product(x.shape)):
+            buffer = self._store(base, None, 0, dense_strides(base.shape))
+        for each in reversed(writes):
+            buffer = self._store(each.piece, buffer, each.offset, each.strides)
+        assert buffer is not None
+        return buffer
+
+    def _store(self, x: View, into: SketchOp | None, offset: Size, strides: Shape) -> SketchOp:
         if isinstance(x, Reshaped) and is_dense(x.shape, strides):
             x, strides = x.source, dense_strides(x.source.shape)
         loops = self.loops_over(x.shape)
@@ -155,40 +155,29 @@ class Values(Sketch):
             )
 
         operands = [node, into] if into else [node]
-        return self.add(store, operands, node.dtype, extents_of(loops, x.shape))
+        stored = self.add_buffer(store, operands, node.dtype, extents_of(loops, x.shape))
+        stored.is_mask = all(each.is_mask for each in operands)
+        return stored
 
-    def reshape(self, x: Value, shape: Shape) -> Value:
-        x = x.source if isinstance(x, Reshaped) else x
-        if isinstance(x, InMemory) and is_dense(x.shape, x.strides):
-            return replace(x, shape=shape, strides=dense_strides(shape))
-        if isinstance(x, Written):
-            return Reshaped(shape, x)
-        if isinstance(x, Computed) and not any(x.loops):
-            return repeated(x.node, shape)
-        if _without_ones(x.shape, x.shape) != _without_ones(shape, shape):
-            return Reshaped(shape, self.computed(x))
-        kept = iter(_without_ones(x.shape, x.strides if isinstance(x, InMemory) else x.loops))
-        if isinstance(x, InMemory):
-            return replace(
-                x, shape=shape, strides=tuple(0 if n == 1 else next(kept) for n in shape)
-            )
-        return Computed(shape, x.node, [None if n == 1 else next(kept) for n in shape])
+    # Ops that go by positions
 
-    def slice(self, x: Value, offsets: Shape, shape: Shape, steps: Shape) -> Value:
-        if shape == x.shape and not any(offsets) and set(steps) <= {1}:
-            return x
+    def slice(self, x: View, offsets: Shape, shape: Shape) -> View:
+        cut = [dim for dim, extent in enumerate(shape) if extent != x.shape[dim]]
+        if isinstance(x, Computed) and not any(varies(x, dim) for dim in cut):
+            return Computed(shape, x.node, x.loops)
         view = self.in_memory(x)
-        offset, strides = within(view.strides, offsets, steps)
-        return InMemory(shape, view.node, view.offset + offset, strides)
+        return InMemory(
+            shape, view.node, view.offset + address(offsets, view.strides), view.strides
+        )
 
-    def concat(self, pieces: Sequence[Value], axis: int) -> Value:
-        first = pieces[0].shape
-        shape = (*first[:axis], total(x.shape[axis] for x in pieces), *first[axis + 1 :])
+    def concat(self, pieces: Sequence[View], axis: int, shape: Shape) -> View:
+        pieces = [each for each in pieces if each.shape[axis] != 0] or pieces[:1]
+        if len(pieces) == 1:
+            return pieces[0]
+        pieces = [part for each in pieces for part in self._pieces.get((each, axis), [each])]
         loops = self.loops_over(shape)
-        if (joined := loops[axis]) is None:
-            return next(each for each in pieces if each.shape[axis] == 1)
         nodes = [self.on_loops(each, loops) for each in pieces]
-        joined.root.size = shape[axis]
+        joined: Any = loops[axis]
 
         def concat(site: Site, *values: SSAValue) -> layout.ConcatOp:
             pairs = zip(values, pieces, strict=True)
@@ -196,39 +185,56 @@ class Values(Sketch):
             return layout.ConcatOp(*whole, dim=site.dims([joined])[0])
 
         node = self.add(concat, nodes, nodes[0].dtype, extents_of(loops, shape))
-        return Computed(shape, node, loops)
+        self._pieces[whole := Computed.on(loops, shape, node), axis] = pieces
+        return whole
 
-    def matmul(self, a: Value, b: Value, dtype: DType) -> Value:
-        """The cube unit matches dimensions by position, so it works from memory to memory."""
-        views = [self.in_memory(a), self.in_memory(b)]
-        shape = (*a.shape[:-1], b.shape[-1])
-        *batch, m, n, k = loops = self.nest((*shape, a.shape[-1]))
+    def matmul(self, a: View, b: View, dtype: DType) -> View:
+        *batch, m, n, k = range(len(a.shape) + 1)
+        kind = cube.BatchMatMulOp if batch else cube.MatMulOp
+        operands = [(a, [*batch, m, k]), (b, [*batch, k, n])]
+        result = self._on_memory(kind, operands, (*a.shape[:-1], b.shape[-1]), dtype)
+        result.node.is_product = dtype is F32
+        return result
 
-        def multiply(site: Site, *buffers: SSAValue) -> memory.StoreOp:
-            def axes(*last: Loop) -> list[int]:
-                return [site.axes[loop] for loop in (*batch, *last)]
+    def gather(self, table: View, indices: View, dtype: DType) -> View:
+        """Along the first dimension, as `Backend.gather` does."""
+        shape, rank = indices.shape, len(indices.shape)
+        operands = [(table, [rank, *range(1, rank)]), (indices, [*range(rank)])]
+        if table.shape[1:] != shape[1:] or any(varies(indices, dim) for dim in range(1, rank)):
+            return self._on_memory(indexing.IndirectLoadOp, operands, shape, dtype)
+        operands[1] = rearranged(self.arranged(indices), shape[:1], [0]), [0]
+        return self._on_memory(indexing.GatherOp, operands, shape, dtype)
 
+    def _on_memory(
+        self, kind: Any, operands: Sequence[tuple[View, list[int]]], shape: Shape, dtype: DType
+    ) -> InMemory:
+        """An op that matches dimensions by position, and so works from memory to memory.
+
+        Each operand comes with the numbers of its loops. The result has all but the last loop.
+        """
+        loops = self.nest(len(shape) + 1)
+        views = [(self.in_memory(x), [loops[n] for n in numbers]) for x, numbers in operands]
+
+        def build(site: Site, *buffers: SSAValue) -> memory.StoreOp:
             loads = (
                 memory.LoadOp(
                     buffer,
-                    type=tensor(view.node.dtype, view.shape, axes(*last)),
+                    type=tensor(view.node.dtype, view.shape, [site.axes[loop] for loop in own]),
                     offset=view.offset,
                     strides=None if is_dense(view.shape, view.strides) else view.strides,
                 )
-                for buffer, view, last in zip(buffers, views, ((m, k), (k, n)), strict=True)
+                for buffer, (view, own) in zip(buffers, views, strict=True)
             )
-            kind = cube.BatchMatMulOp if batch else cube.MatMulOp
-            op = kind(*map(site.emit, loads), type=tensor(dtype, shape, axes(m, n)))
-            return memory.StoreOp(site.emit(op))
+            type_ = tensor(dtype, shape, [site.axes[loop] for loop in loops[:-1]])
+            return memory.StoreOp(site.emit(kind(*map(site.emit, loads), type=type_)))
 
-        extents = {loop: loop.size for loop in loops}
-        return self._dense_view(self.add(multiply, [x.node for x in views], dtype, extents), shape)
+        extents = {loop: n for view, own in views for loop, n in zip(own, view.shape, strict=True)}
+        stored = self.add_buffer(build, [view.node for view, _ in views], dtype, extents)
+        return self._workspace(stored, shape)
 
 
-def within(strides: Shape, offsets: Shape, steps: Shape) -> tuple[Size, Shape]:
-    """The offset and the strides of a slice of a view."""
-    offset = total(map(product, zip(offsets, strides, strict=True)))
-    return offset, tuple(map(product, zip(steps, strides, strict=True)))
+def address(offsets: Shape, strides: Shape) -> Size:
+    return sum(offset * stride for offset, stride in zip(offsets, strides, strict=True))
 
 
 def _cover(writes: Sequence[Written], length: Size) -> bool:

@@ -1,12 +1,14 @@
-"""What AscIR's scalars, loads, stores and workspaces compute."""
+"""What AscIR's constants, loads, stores and workspaces compute."""
 
 from collections.abc import Iterator
+
+import numpy as np
 
 from ....dialects.ascend.shapes import dense_strides, span
 from ....dialects.ascend.sizes import Size, apply
 from ....dialects.ascend.types import dtype_in
 from ....dialects.ascend.writes import is_written_into
-from ....dialects.ascir import memory
+from ....dialects.ascir import memory, tables
 from ....dialects.ascir.types import tensor_of
 from ....numerics.dtypes import DType
 from ....numerics.errors import AscendError
@@ -18,6 +20,17 @@ from .layout import expanded
 @semantics.register
 def _scalar(op: memory.ScalarOp, b: Backend) -> Tensor:
     return b.broadcast(b.constant(op.value, dtype_in(op.y)), b.sizes(tensor_of(op.y).shape))
+
+
+@semantics.register
+def _constant(op: tables.ConstantOp, b: Backend) -> Tensor:
+    dtype = dtype_in(op.buffer)
+    return b.table(np.frombuffer(op.content, dtype.storage), dtype)
+
+
+@semantics.register
+def _iota(op: tables.IotaOp, b: Backend) -> Tensor:
+    return b.iota(b.size(op.count))
 
 
 @semantics.register

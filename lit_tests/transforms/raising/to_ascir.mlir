@@ -34,8 +34,36 @@ func.func @count(%x: tensor<4xi32>) -> tensor<4xi32> {
 
 // -----
 
+// CHECK-LABEL: ascir.graph @table()
+// CHECK-NEXT: %[[TABLE:.*]] = ascir.constant hex "0000000000000080" : !ascir.buffer<f32>
+// CHECK-NEXT: ascir.load %[[TABLE]] : [2]
 func.func @table() -> tensor<2xf32> {
-  // expected-error @+1 {{has elements that differ; pass it as an argument}}
   %c = arith.constant dense<[0.0, -0.0]> : tensor<2xf32>
   return %c : tensor<2xf32>
+}
+
+// -----
+
+// Positions come from a range. Extents that must be equal become one symbol, and other checks stay.
+// CHECK-LABEL: ascir.graph @positions(%x: i64, %y: i64) axes [z0 = x_0]
+// CHECK-SAME: ascend.input_shapes = [#ascend.sizes<[x_0]>, #ascend.sizes<[x_0]>]
+// CHECK-SAME: ascend.checks = [{{.}}#ascend.size<lt(x_0, 9)>, "'cf.assert' fails: too long"]]
+// CHECK: %[[RANGE:.*]] = ascir.iota x_0
+// CHECK: ascir.load %[[RANGE]] : [x_0]
+#each = affine_map<(i) -> (i)>
+func.func @positions(%x: tensor<?xi64>, %y: tensor<?xi64>) -> tensor<?xi64> {
+  %c0 = arith.constant 0 : index
+  %c9 = arith.constant 9 : index
+  %n = tensor.dim %y, %c0 : tensor<?xi64>
+  %fits = arith.cmpi slt, %n, %c9 : index
+  cf.assert %fits, "too long"
+  %r = linalg.generic {indexing_maps = [#each, #each], iterator_types = ["parallel"]}
+      ins(%x : tensor<?xi64>) outs(%y : tensor<?xi64>) {
+  ^bb0(%a: i64, %b: i64):
+    %i = linalg.index 0 : index
+    %at = arith.index_cast %i : index to i64
+    %sum = arith.addi %a, %at : i64
+    linalg.yield %sum : i64
+  } -> tensor<?xi64>
+  return %r : tensor<?xi64>
 }

@@ -232,7 +232,8 @@ def test_random_graphs_break_no_contract():
 def test_the_generator_reaches_every_op_that_runs():
     seen = {op.name for seed in range(400) for op in random_graph(seed, steps=14).module.walk()}
     unseen = {op.name for op in Ascir.operations} - seen
-    assert unseen == {"ascir.unsupported", "ascir.flash_softmax"}
+    tables = {"ascir.constant", "ascir.iota"}  # Raising makes these, and its tests optimise them.
+    assert unseen == {"ascir.unsupported", "ascir.flash_softmax", *tables}
 
 
 def test_static_graphs_never_import_sympy():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import random_ascir
-from support.graphs import assert_same_bits, run
+from support.graphs import ENGINES, assert_same_bits, run
 from support.inductor import CASE_NAMES, Case
 from support.mlir import lowered, mlir_opt
 
@@ -153,3 +153,30 @@ def test_a_function_is_not_taken_for_what_its_name_says():
     text = str(lowered(Case.named("softmax_f16").load())).replace("8.900000e+01", "8.0")
     with pytest.raises(AscendError, match=r"'arith\.bitcast'.* takes the bits of f32"):
         apply_pipeline(loads(text), RAISE)
+
+
+@pytest.mark.parametrize("name", ["dyn_softmax_f32", "max_last_f16"])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_lowered_function_runs_as_it_is_with_the_sizes_of_its_graph(name, engine):
+    case = Case.named(name)
+    outputs = run(lowered(case.load()), *case.inputs, engine=engine, **case.bindings)
+    assert_same_bits(outputs, run(case.load(), *case.inputs, **case.bindings))
+
+
+def test_a_lowered_function_takes_and_gives_the_dtypes_that_mlir_lacks():
+    graph = """func.func @f(%x: tensor<3xui8>) -> tensor<3xui16> {
+      %y = tile.cast %x to u16
+      return %y : tensor<3xui16>
+    }"""
+    outputs = run(graph, np.array([0, 128, 255], "u1"), passes="ascend-lower-to-linalg")
+    assert_same_bits(outputs, [np.array([0, 128, 255], "u2")])
+
+
+def test_a_raised_graph_still_takes_flat_inputs_and_a_bound_size():
+    text = function(
+        "%x: tensor<?x?xf32>", "%r = arith.negf %x : tensor<?x?xf32>", "tensor<?x?xf32>"
+    )
+    (y,) = run(text, X.ravel()[:6], passes=RAISE, x_0=3, x_1=2)
+    assert y.tolist() == [[-1, 2], [-3, -4], [-5, 6]]
+    with pytest.raises(AscendError, match=r"must have the shape \[2, \?\], not \[3, 3\]"):
+        run(text, X, passes=RAISE, x_0=2)

@@ -1,20 +1,21 @@
-"""The integer ops of `arith` and `tensor` that bounds, offsets and conditions are made with.
+"""The integer ops of `arith` on the scalars that bounds, offsets and conditions are made with.
 
-An integer is a size. It is held as a signed number, except that an `i1` is 0 or 1.
+Such an integer is a size. It is held as a signed number, except that an `i1` is 0 or 1.
 """
 
 from collections.abc import Callable
-from typing import Any
 
-from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IndexType, IntegerAttr, IntegerType
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.sizes import Size, all_of, apply, at_most, interval
-from ...dialects.ascend.types import dtype_in, static_shape
-from ...numerics.errors import AscendError, CannotRun
-from ..backend import Backend, Tensor
-from ..registry import semantics
+from ....dialects.ascend.sizes import Size, all_of, apply, at_most, interval
+from ....dialects.mlir.arith import IndexCastUIOp
+from ....numerics.errors import CannotRun
+from ...backend import Backend
+
+ON_SIZES: dict[type[Operation], Callable[..., Size]] = {}
+"""What each op gives, from the op, the backend and its operands."""
 
 
 def _width(value: SSAValue) -> int:
@@ -25,7 +26,7 @@ def _width(value: SSAValue) -> int:
     return value.type.bitwidth
 
 
-def _wrapped(x: Size, result: SSAValue) -> Size:
+def wrapped(x: Size, result: SSAValue) -> Size:
     """The low bits of `x` that `result` has room for."""
     width, (low, high) = _width(result), interval(x)
     least = 0 if width == 1 else -(1 << width - 1)
@@ -49,7 +50,7 @@ def _unsigned(b: Backend, x: Size, value: SSAValue) -> Size:
 
 def _unsigned_key(x: Size, value: SSAValue) -> Size:
     """A signed number that sorts as `x` does without a sign."""
-    return x if _width(value) == 1 else _wrapped(x + -(1 << _width(value) - 1), value)
+    return x if _width(value) == 1 else wrapped(x + -(1 << _width(value) - 1), value)
 
 
 def _bits_and(x: Size, y: Size) -> Size:
@@ -72,7 +73,7 @@ _DIVISIONS: dict[type[Operation], str] = {
 }
 _EXTREMES = (arith.MinSIOp, arith.MinUIOp, arith.MaxSIOp, arith.MaxUIOp)
 _SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
-_CASTS = (arith.IndexCastOp, arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
+_CASTS = (arith.IndexCastOp, IndexCastUIOp, arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
 
 
 def _registered_for(*kinds: type[Operation]) -> Callable[[Callable[..., Size]], None]:
@@ -82,10 +83,9 @@ def _registered_for(*kinds: type[Operation]) -> Callable[[Callable[..., Size]], 
         def wrapping(op: Operation, b: Backend, *operands: Size) -> Size:
             for value in (*op.operands, *op.results):
                 _width(value)
-            return b.shortened(_wrapped(function(op, b, *operands), op.results[0]))
+            return b.shortened(wrapped(function(op, b, *operands), op.results[0]))
 
-        for kind in kinds:
-            semantics.register(kind, wrapping)
+        ON_SIZES.update(dict.fromkeys(kinds, wrapping))
 
     return register
 
@@ -94,22 +94,6 @@ def _as_read(op: Operation, b: Backend, x: Size) -> Size:
     """An operand of `op`, without a sign if the op's name says so."""
     value = op.operands[0]
     return _unsigned(b, x, value) if op.name.endswith("ui") else _signed(x, value)
-
-
-@semantics.register
-def _constant(op: arith.ConstantOp, b: Backend) -> Any:
-    """An integer, or a tensor of one number, as a carried tensor often starts."""
-    if isinstance(op.value, IntegerAttr):
-        return _wrapped(op.value.value.data, op.result)
-    # xDSL's `is_splat` takes 0.0 for -0.0.
-    dense: Any = op.value
-    if (
-        not isinstance(dense, DenseIntOrFPElementsAttr)
-        or len(set(map(repr, dense.get_values()))) != 1
-    ):
-        raise AscendError("can be run only for an integer, or a tensor whose elements are equal")
-    number: Any = next(dense.iter_values())
-    return b.broadcast(b.constant(number, dtype_in(op.result)), dense.get_shape())
 
 
 @_registered_for(*_ON_BITS)
@@ -160,32 +144,6 @@ def _compare(op: arith.CmpiOp, b: Backend, x: Size, y: Size) -> Size:
     return _compared(arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data], x, y, op.lhs)
 
 
-@semantics.register
-def _select(op: arith.SelectOp, b: Backend, condition: Size, x: Any, y: Any) -> Any:
-    """xDSL's `canonicalize` may also pick one of two tensors with it."""
-    _width(op.cond)
-    if isinstance(x, Size):
-        return b.shortened(apply("select", condition, x, y))
-    return b.branch(condition, lambda: [x], lambda: [y])[0]
-
-
-@semantics.register
-def _dim(op: tensor.DimOp, b: Backend, x: Tensor, axis: Size) -> Size:
-    """As in MLIR, a static extent is that of the type. A `?` gives the valid extent."""
-    pairs = zip(static_shape(op.source), b.shape(x), strict=True)
-    extents = [valid if static is None else static for static, valid in pairs]
-    exists = all_of([at_most(0, axis), at_most(axis, len(extents) - 1)])
-    b.require(exists, "asks for axis {} of a tensor of rank {}", axis, len(extents))
-    return sum(apply("eq", axis, position) * extent for position, extent in enumerate(extents))
-
-
-@semantics.register
-def _empty(op: tensor.EmptyOp, b: Backend, *dynamic: Size) -> Tensor:
-    given = iter(dynamic)
-    shape = tuple(next(given) if n is None else n for n in static_shape(op.tensor))
-    return b.undefined(shape, dtype_in(op.tensor))
-
-
-@semantics.register
-def _extract(op: tensor.ExtractOp, b: Backend, x: Tensor, *position: Size) -> Size:
-    return b.element(x, position)
+@_registered_for(arith.SelectOp)
+def _select(op: arith.SelectOp, b: Backend, condition: Size, x: Size, y: Size) -> Size:
+    return apply("select", condition, x, y)
