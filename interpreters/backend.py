@@ -77,6 +77,8 @@ class Backend(Primitives):
 
     FOLLOWS_SCHEDULES = True
     """Whether a scheduled graph runs tile by tile on this backend."""
+    LIMITS_LOOPS = True
+    """Whether a loop of too many steps is refused. That is no rule of the graph's own."""
 
     def __init__(
         self, bindings: Bindings, destinations: Mapping[Operation, Tensor] | None = None

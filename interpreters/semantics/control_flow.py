@@ -27,9 +27,10 @@ def _assert(op: cf.AssertOp, b: Backend, condition: Size) -> tuple[()]:
 
 def checked_steps(op: scf.ForOp, b: Backend, start: Size, stop: Size, step: Size) -> Steps:
     b.require(at_most(1, step), "has the step {}, which must be positive", step)
-    too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
-    most = LOOP_STEPS.value
-    b.require(at_most((stop - start - 1) // step, most - 1), too_long, start, stop, step)
+    if b.LIMITS_LOOPS:
+        too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
+        most = LOOP_STEPS.value
+        b.require(at_most((stop - start - 1) // step, most - 1), too_long, start, stop, step)
     return Steps(f"%{op.body.block.args[0].name_hint or 'index'}", start, stop, step)
 
 

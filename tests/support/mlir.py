@@ -29,6 +29,26 @@ TO_LLVM = [
 ]
 
 
+MOST_ARGUMENTS = 100
+CATCH_ASSERTIONS = f"""
+#include <setjmp.h>
+static jmp_buf caller;
+static const char *message;
+void note_failure(const char *text) {{ message = text; }}
+void leave(void) {{ longjmp(caller, 1); }}
+const char *attempt(void (*function)({", ".join(["long"] * MOST_ARGUMENTS)}), long *words) {{
+  if (setjmp(caller)) return message;
+  function({", ".join(f"words[{n}]" for n in range(MOST_ARGUMENTS))});
+  return 0;
+}}
+"""
+"""A `cf.assert` becomes `puts` and `abort`. These stand in for them, so that a test survives."""
+
+
+class FailedCheck(Exception):
+    """A `cf.assert` of compiled code has failed."""
+
+
 def pipe(command, text):
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr[:3000]
@@ -59,13 +79,15 @@ class Library:
         llvm = pipe(
             [tool("mlir-translate-22"), "--mlir-to-llvmir"], mlir_opt("\n".join(texts), *TO_LLVM)
         )
+        llvm = llvm.replace("@puts(", "@note_failure(").replace("@abort(", "@leave(")
         code, library = folder / "kernels.o", folder / "kernels.so"
         pipe([tool("llc-22"), "-O1", "-relocation-model=pic", "-filetype=obj", "-o", code], llvm)
         libraries = Path(tool("mlir-opt-22")).resolve().parents[1] / "lib"
         runtime = next(libraries.glob("libmlir_c_runner_utils.so*"))
         link = [tool("cc"), "-shared", code, runtime, f"-Wl,-rpath,{libraries}", "-lm"]
-        pipe([*link, "-o", library], "")
+        pipe([*link, "-fPIC", "-x", "c", "-", "-o", library], CATCH_ASSERTIONS)
         self._library = ctypes.CDLL(str(library))
+        self._library.attempt.restype = ctypes.c_char_p
 
     def run(self, key, inputs, bindings=None):
         entry = self.entries[key]
@@ -79,7 +101,10 @@ class Library:
         ranks = [len(type_.shape) for type_ in signature.outputs]
         words = (ctypes.c_int64 * sum(3 + 2 * rank for rank in ranks))()
         function = self._library[f"_mlir_ciface_{entry.sym_name.data}"]
-        function(words, *map(_descriptor, arrays), *map(ctypes.c_int64, sizes))
+        pointers = [words, *map(_descriptor, arrays)]
+        arguments = (ctypes.c_int64 * MOST_ARGUMENTS)(*map(ctypes.addressof, pointers), *sizes)
+        if message := self._library.attempt(function, arguments):
+            raise FailedCheck(message.decode())
 
         fields, results = iter(words), []
         notes = entry.res_attrs or [None] * len(ranks)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from xdsl.dialects import arith, func, scf, tensor
+from xdsl.dialects import arith, cf, func, scf, tensor
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
@@ -134,7 +134,8 @@ class FunctionLowering(RegionBuilder):
         self.block.add_op(func.ReturnOp(*outputs))
         for op in list(self.block.walk(reverse=True, region_first=True)):
             is_ours = op.parent is self.block or isinstance(op.parent_op(), scf.ForOp | scf.IfOp)
-            if is_ours and op.results and not any(result.uses for result in op.results):
+            is_unused = op.results and not any(result.uses for result in op.results)
+            if is_ours and is_unused and not any(isinstance(x, cf.AssertOp) for x in op.walk()):
                 Rewriter.erase_op(op)
         lowered = func.FuncOp(
             function_name(function),

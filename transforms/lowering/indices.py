@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,7 +12,16 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.sizes import LOOKUPS, PREDICATES, Expr, Size, apply, product, total
+from ...dialects.ascend.sizes import (
+    LOOKUPS,
+    PREDICATES,
+    Expr,
+    Size,
+    apply,
+    interval,
+    product,
+    total,
+)
 from ...numerics.errors import AscendError
 
 INDEX = IndexType()
@@ -27,6 +36,7 @@ INDEX_OPS: dict[str, Any] = {
     "max": arith.MaxSIOp,
     "bitand": arith.AndIOp,
 }
+_CONNECTIVES: dict[str, Any] = {"min": arith.AndIOp, "max": arith.OrIOp}
 _DIVISIONS = ("floordiv", "ceildiv", "truncdiv")
 
 
@@ -36,11 +46,15 @@ class Indices:
     def __init__(self, builder: Builder, leaf: Callable[[Expr], SSAValue]) -> None:
         self._builder, self._leaf = builder, leaf
         self._values = ChainMap[Size, SSAValue]()
+        self._conditions = ChainMap[Size, SSAValue]()
+        self.asserted = ChainMap[Size, bool]()
+        """The conditions that are sure to hold at this point, since the code has checked them."""
 
     def nested(self) -> Indices:
         """Those of a region, which sees what is emitted so far and keeps its own to itself."""
         inner = Indices(self._builder, self._leaf)
-        inner._values = self._values.new_child()
+        inner._values, inner._conditions = self._values.new_child(), self._conditions.new_child()
+        inner.asserted = self.asserted.new_child()
         return inner
 
     def define(self, variable: Size, value: SSAValue) -> None:
@@ -48,9 +62,17 @@ class Indices:
 
     def condition(self, size: Size) -> SSAValue:
         """Whether `size` is other than 0, as an `i1`."""
+        if size not in self._conditions:
+            self._conditions[size] = self._test(size)
+        return self._conditions[size]
+
+    def _test(self, size: Size) -> SSAValue:
+        if isinstance(size, Expr) and size.op in _CONNECTIVES and all(map(_is_truth, size.args)):
+            terms = [self.condition(each) for each in size.args]
+            return reduce(lambda a, b: self._emit(_CONNECTIVES[size.op](a, b)), terms)
         is_comparison = isinstance(size, Expr) and size.op in PREDICATES
         test = size if isinstance(size, Expr) and is_comparison else Expr("ne", (size, 0))
-        left, right = (self[each] for each in test.args)
+        left, right = (self[each] for each in _over_one_denominator(test.args)[0])
         return self._emit(arith.CmpiOp(left, right, PREDICATES[test.op]))
 
     def __getitem__(self, size: Size) -> SSAValue:
@@ -70,10 +92,10 @@ class Indices:
             return value
         if size.op in ("symbol", *LOOKUPS):
             return self._leaf(size)
-        if (simpler := _in_whole_numbers(size)) is not None:
-            return self[simpler]
         if size.op in PREDICATES:
             return self._emit(arith.SelectOp(self.condition(size), self[1], self[0]))
+        if (simpler := _in_whole_numbers(size)) is not None:
+            return self[simpler]
         if size.op == "select":
             condition, a, b = size.args
             return self._emit(arith.SelectOp(self.condition(condition), self[a], self[b]))
@@ -86,9 +108,9 @@ class Indices:
 def _in_whole_numbers(size: Expr) -> Size | None:
     """`size` in terms that `arith` has, or `None` if its own op is one of them."""
     first, last = size.args[0], size.args[-1]
-    has_fraction = any(_fraction(each)[1] != 1 for each in size.args)
+    has_fraction = any(map(is_fraction, size.args))
     match size.op:
-        case "/" | "+" | "*" if has_fraction or size.op == "/":
+        case "/" | "+" | "*" | "min" | "max" if has_fraction or size.op == "/":
             return apply("floordiv", *_fraction(size))
         case "floor" | "ceil":
             return apply(f"{size.op}div", *_fraction(first))
@@ -111,14 +133,27 @@ def _in_whole_numbers(size: Expr) -> Size | None:
     return None
 
 
+def is_fraction(size: Size) -> bool:
+    """Whether `size` is a whole number only for some values of its symbols."""
+    return _fraction(size)[1] != 1
+
+
+def _is_truth(size: Size) -> bool:
+    low, high = interval(size)
+    return low >= 0 and high <= 1 and not is_fraction(size)
+
+
 def _truth(size: Size) -> Size:
     return apply("ne", size, 0)
 
 
 def _fraction(size: Size) -> tuple[Size, Size]:
     """A numerator and a denominator that are whole numbers."""
-    if isinstance(size, int) or size.op not in ("/", "+", "*"):
+    if isinstance(size, int) or size.op not in ("/", "+", "*", "min", "max"):
         return size, 1
+    if size.op in ("min", "max"):
+        numerators, denominator = _over_one_denominator(size.args)
+        return apply(size.op, *numerators), denominator
     above, below = zip(*map(_fraction, size.args), strict=True)
     if size.op == "/":
         return above[0] * below[1], below[0] * above[1]
@@ -126,3 +161,17 @@ def _fraction(size: Size) -> tuple[Size, Size]:
         return product(above), product(below)
     terms = (product((n, *below[:i], *below[i + 1 :])) for i, n in enumerate(above))
     return total(terms), product(below)
+
+
+def _over_one_denominator(sizes: Sequence[Size]) -> tuple[list[Size], Size]:
+    """Whole numerators over a positive denominator, so that they are ordered as `sizes` are."""
+    fractions = [
+        (above, below) if interval(below)[0] > 0 else (above * below, below * below)
+        for above, below in map(_fraction, sizes)
+    ]
+    denominators = list(dict.fromkeys(below for _, below in fractions))
+    numerators = [
+        product((above, *(other for other in denominators if other != below)))
+        for above, below in fractions
+    ]
+    return numerators, product(denominators)

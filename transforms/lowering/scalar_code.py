@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.builder import Builder
-from xdsl.dialects import arith, func, scf, tensor
+from xdsl.dialects import arith, cf, func, scf, tensor
 from xdsl.dialects.builtin import IntegerAttr, TensorType, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -63,12 +63,21 @@ class Code:
     def insert(self, element: SSAValue, into: SSAValue, at: Sequence[SSAValue]) -> SSAValue:
         return self.emit(tensor.InsertOp(element, into, at))
 
-    def position_from(self, element: SSAValue, dtype: DType, extent: SSAValue) -> SSAValue:
-        """An index from the data. A negative one counts from the end; none leaves the tensor."""
+    def position_from(
+        self, element: SSAValue, dtype: DType, extent: SSAValue, complaint: str | None
+    ) -> SSAValue:
+        """An index from the data. A negative one counts from the end.
+
+        One out of range fails with `complaint`, if that is given. It is clamped in any case, since
+        some toolchains drop assertions.
+        """
         index: Any = as_encoding(self.scalars, element, dtype).astype(np.int64)
         count: Any = Scalar(self.scalars, self.emit(arith.IndexCastOp(extent, i64)), index.dtype)
-        wrapped = np.where(index < 0, index + count, index)
-        inside: Any = np.maximum(np.minimum(wrapped, count - 1), 0)
+        if dtype.kind == "signed":
+            index = np.where(index < 0, index + count, index)
+        if complaint:
+            self.builder.insert(cf.AssertOp(((index >= 0) & (index < count)).value, complaint))
+        inside: Any = np.maximum(np.minimum(index, count - 1), 0)
         return self.emit(arith.IndexCastOp(inside.value, INDEX))
 
     def combine(self, combiner: str, dtype: np.dtype[Any], a: SSAValue, b: SSAValue) -> SSAValue:

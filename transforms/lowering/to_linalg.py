@@ -27,7 +27,8 @@ from ...numerics.dtypes import DType
 from ...numerics.typed_element import Element
 from ..base import AscendPass, Contract, parse_bind
 from .builder import PARALLEL, Groups, Indexing, indexing_map, tensor_type
-from .function import FunctionLowering, Helpers
+from .checks import CheckedLowering
+from .function import Helpers
 from .scalar_code import Code, Index, ordered_reduction
 from .views import read_range, write_range
 
@@ -38,7 +39,7 @@ _REDUCTION = linalg_attrs.IteratorTypeAttr.reduction()
 
 @dataclass(frozen=True)
 class LowerToLinalg(AscendPass):
-    """Leave only `func`, `tensor`, `linalg`, `arith`, `math` and `scf`."""
+    """Leave only `func`, `tensor`, `linalg`, `arith`, `math`, `scf` and `cf.assert`."""
 
     name = "ascend-lower-to-linalg"
 
@@ -50,6 +51,8 @@ class LowerToLinalg(AscendPass):
     """Sizes to fix, as `"s0=4 s1=8"`."""
     destinations: bool = False
     """Take each output's earlier content as an argument, for a kernel that writes part of it."""
+    checks: bool = True
+    """Emit a `cf.assert` for each size and index that the engines would refuse."""
 
     @property
     def contract(self) -> Contract:
@@ -90,9 +93,9 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
         block.erase_op(functions[name])
 
 
-class LinalgLowering(FunctionLowering):
+class LinalgLowering(CheckedLowering):
     def __init__(self, options: LowerToLinalg, helpers: Helpers, sizes: dict[str, int]) -> None:
-        super().__init__(sizes)
+        super().__init__(sizes, options.checks)
         self._options, self._helpers = options, helpers
         self._traces: dict[Element, func.FuncOp] = {}
         self._names: dict[Element, str] = {}
@@ -171,7 +174,8 @@ class LinalgLowering(FunctionLowering):
 
     def _read(self, flat: SSAValue, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
         where = offset, shape, strides
-        return read_range(self, flat, *where) or self._strided(flat, *where)
+        with self.already_checked():
+            return read_range(self, flat, *where) or self._strided(flat, *where)
 
     def _strided(self, buffer: SSAValue, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
         first, *steps = map(self._operand, (offset, *strides))
@@ -183,9 +187,9 @@ class LinalgLowering(FunctionLowering):
         return self.generic([], shape, self.dtype(buffer), element)
 
     def _write(self, buffer: SSAValue, x: SSAValue, offset: Size, strides: Shape) -> SSAValue:
-        return self.reshape(
-            self._written(self.flat(buffer), x, offset, strides), self.shape(buffer)
-        )
+        with self.already_checked():
+            written = self._written(self.flat(buffer), x, offset, strides)
+            return self.reshape(written, self.shape(buffer))
 
     def _written(self, buffer: SSAValue, x: SSAValue, offset: Size, strides: Shape) -> SSAValue:
         if written := write_range(self, buffer, x, offset, strides):
@@ -199,11 +203,12 @@ class LinalgLowering(FunctionLowering):
 
     def _gather(self, x: SSAValue, indices: SSAValue, axis: int) -> SSAValue:
         shape, extent = self.shape(indices), self.index(self.shape(x)[axis])
+        complaint = self.about_stray_index(self.shape(x)[axis])
 
         def element(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
             code = Code(builder)
             at = code.positions(len(shape))
-            at[axis] = code.position_from(elements[0], self.dtype(indices), extent)
+            at[axis] = code.position_from(elements[0], self.dtype(indices), extent, complaint)
             return code.extract(x, at)
 
         return self.generic([(indices, range(len(shape)))], shape, self.dtype(x), element)
@@ -212,11 +217,12 @@ class LinalgLowering(FunctionLowering):
         self, x: SSAValue, indices: SSAValue, updates: SSAValue, axis: int, combiner: str | None
     ) -> SSAValue:
         extent = self.index(self.shape(x)[axis])
+        complaint = self.about_stray_index(self.shape(x)[axis])
 
         def element(code: Code, at: list[SSAValue], into: SSAValue) -> SSAValue:
             value, target = code.extract(updates, at), list(at)
             target[axis] = code.position_from(
-                code.extract(indices, at), self.dtype(indices), extent
+                code.extract(indices, at), self.dtype(indices), extent, complaint
             )
             if combiner:
                 old = code.extract(into, target)

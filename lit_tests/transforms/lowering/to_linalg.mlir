@@ -2,6 +2,9 @@
 
 // A dense load is a slice and a reshape, a symbol is an argument, and a small function is inlined.
 // CHECK-LABEL: func.func @scale(%a: tensor<?xf32>, %n: index) -> tensor<?x8xf32>
+// CHECK: cf.assert %{{.*}}, "{{.*}}'ascir.load' (x) has the negative extent n"
+// CHECK: cf.assert %{{.*}}, "{{.*}}'ascir.load' (x) reads elements 3 to 8 * n + 2, outside a buffer of dim(a, 0) elements"
+// CHECK-NOT: cf.assert
 // CHECK: tensor.extract_slice %a[3] [%{{.*}}] [1]
 // CHECK-NEXT: %x = tensor.expand_shape %{{.*}} output_shape [%n, 8]
 // CHECK-NEXT: %[[HALF:.*]] = arith.constant 5.000000e-01 : f32

@@ -12,7 +12,7 @@ from support.optional import sample_names
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.errors import AscendError
 
-UPSTREAM = {"builtin", "func", "tensor", "linalg", "arith", "math", "scf"}
+UPSTREAM = {"builtin", "func", "tensor", "linalg", "arith", "math", "scf", "cf"}
 PYPTO_NAMES = [name for name in sample_names("pypto") if name != "topk"]
 SEEDS = range(*map(int, os.environ.get("LOWERING_SEEDS", "0:20").split(":")))
 
