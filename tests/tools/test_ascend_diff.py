@@ -197,9 +197,16 @@ def test_a_misspelt_size_is_noted(tmp_path):
     assert "note: --bind ignores the unknown size 'm'" in text
 
 
-def test_a_graph_that_cannot_be_run_is_unchecked():
-    line = f"{CHAIN}/before_autocast.json -p ascend-lower-to-linalg"
-    assert verdicts(line) == (2, [("ascend-lower-to-linalg", "unchecked")])
+def test_a_graph_that_cannot_be_run_is_unchecked(tmp_path):
+    after = json.loads((CHAIN / "before_autocast.json").read_text())
+    next(x for x in after["functions"][0]["operations"] if x["opcode"] == "SUB")["opcode"] = "NEW"
+    (path := tmp_path / "after.json").write_text(json.dumps(after))
+    assert verdicts(f"{CHAIN}/before_autocast.json {path}") == (2, [("after.json", "unchecked")])
+
+
+def test_the_lowering_is_judged_like_any_pass():
+    status, found = report(f"{ROOT}/examples/variance.mlir -p ascend-lower-to-linalg")
+    assert (status, found["verdict"]) == (0, "identical")
 
 
 def test_the_demo():

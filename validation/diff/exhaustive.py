@@ -91,7 +91,7 @@ class _Formulas(ShapeBackend):
         }
         self.bindings = {**trial.inputs, **trial.setting.bindings}
         evaluator = side.graph.kernel.evaluator(self)
-        results = evaluator.run(side.graph.function, side.arguments(self, terms, trial.setting))
+        results = evaluator.run(side.graph.function, side.arguments(self, terms))
         return [results[position] for position in side.output_order]
 
 

@@ -11,7 +11,7 @@ from ...numerics.errors import AscendError, CannotRun
 from .fingerprints.backend import TooMuchWork
 from .graphs import Pair, Setting
 from .licence import Licence
-from .proof import Prover
+from .proof import Prover, WrongGuess
 
 _MOST_WORK, _MOST_SETTINGS = 100_000_000, 200
 
@@ -44,7 +44,7 @@ def fault_in(pair: Pair, settings: Iterable[Setting]) -> str | None:
 def _is_faulty(prover: Prover, setting: Setting) -> bool:
     try:
         run = prover.exact_run(prover.pair.before, setting)
-    except (CannotRun, TooMuchWork):
+    except (CannotRun, TooMuchWork, WrongGuess):
         return False
     except AscendError:
         return True

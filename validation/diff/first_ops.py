@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
+from xdsl.dialects import scf, tensor
 from xdsl.ir import Operation, OpResult
 
 from ...dialects.ascend.functions import returned
@@ -25,7 +26,7 @@ from .rereading import Plain, value_bits
 
 _PARTIAL_RESULTS = (reduce.Reduction, reduce.Scan, reduce.Pair, reduce.ReduceAccOp, matmul.Matmul)
 """The tile ops that a long sum is cut into."""
-_MOST_ELEMENTS = 1 << 23
+_MOST_ELEMENTS, _MOST_WORK = 1 << 23, 1_000_000_000
 _Codes = Callable[[Tensor], np.ndarray]
 FirstOps = tuple[Operation | None, Operation | None]
 """That of the later graph, and that of the earlier one."""
@@ -43,6 +44,7 @@ def first_ops_on_numbers(pair: Pair, trial: Trial, reading: Reading, output: int
 def first_ops_on_terms(pair: Pair, setting: Setting, licence: Licence) -> FirstOps:
     """Those whose terms differ."""
     prover = Prover(pair, licence)
+    prover.limit = _MOST_WORK
     for side in (pair.before, pair.after):
         prover.exact_run(side, setting)  # It finds out whether the laws must be literal.
     laws, outputs = prover.laws(under_contract=True), list[list[Tensor]]()
@@ -90,7 +92,7 @@ class _Values:
 
         def note(op: Operation, results: tuple[Tensor, ...]) -> None:
             self._times.setdefault(op, []).extend(next(clock) for _ in results)
-            if not is_write(op) and not op.regions:
+            if not (is_write(op) or isinstance(op, scf.ForOp | scf.IfOp | tensor.EmptyOp)):
                 for coded in map(codes, results):
                     self.digests.setdefault(op, []).append((coded.size, hash(coded.tobytes())))
                     self._keep(op, coded)

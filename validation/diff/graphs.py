@@ -154,24 +154,15 @@ class Side:
     graph: Graph
     input_names: tuple[str, ...]
     output_order: tuple[int, ...]
-    size_inputs: frozenset[str] = frozenset()
-    """Further inputs, in which a lowered graph takes what were symbols."""
 
     @property
     def inputs(self) -> dict[str, Parameter]:
-        tensors = (each for each in self.graph.kernel.inputs if each.name not in self.size_inputs)
-        return dict(zip(self.input_names, tensors, strict=True))
+        return dict(zip(self.input_names, self.graph.kernel.inputs, strict=True))
 
-    def arguments(self, b: Backend, inputs: Mapping[str, Tensor], setting: Setting) -> list[Tensor]:
+    def arguments(self, b: Backend, inputs: Mapping[str, Tensor]) -> list[Tensor]:
         """What the graph takes, in its own order and shapes. A flat buffer may be given a shape."""
-        names, arguments = iter(self.input_names), list[Tensor]()
-        for each in self.graph.kernel.inputs:
-            if each.name in self.size_inputs:
-                arguments.append(b.constant(setting.bindings[each.name], each.dtype))
-            else:
-                x = inputs[next(names)]
-                arguments.append(b.reshape(x, each.shaped(of_shape(b.shape(x))).shape))
-        return arguments
+        pairs = ((inputs[name], each) for name, each in self.inputs.items())
+        return [b.reshape(x, each.shaped(of_shape(b.shape(x))).shape) for x, each in pairs]
 
     def evaluate(
         self,
@@ -186,7 +177,7 @@ class Side:
         backend.output_of = {op: self.output_order.index(n) for op, n in kernel.writers.items()}
         evaluator = kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
         with np.errstate(all="ignore"):
-            outputs = evaluator.run(self.graph.function, self.arguments(backend, inputs, setting))
+            outputs = evaluator.run(self.graph.function, self.arguments(backend, inputs))
         return [outputs[position] for position in self.output_order]
 
     def run(
@@ -200,7 +191,7 @@ class Side:
             if trial.junk or not self.graph.compiled:
                 trial.outputs[self] = self.run(trial, Plain())
             else:
-                arrays = self.arguments(Plain(), trial.inputs, trial.setting)
+                arrays = self.arguments(Plain(), trial.inputs)
                 outputs = self.graph.compiled.run(arrays, None, trial.setting.bindings)
                 trial.outputs[self] = [outputs[position] for position in self.output_order]
         return trial.outputs[self]
@@ -262,8 +253,6 @@ class Pair:
     def of(before: Graph, after: Graph) -> Pair:
         """Inputs and outputs go together by name where the names allow it, else by position."""
         old, new = (tuple(x.name for x in each.kernel.inputs) for each in (before, after))
-        sizes = frozenset(before.kernel.symbols.plain.intersection(new).difference(old))
-        new = tuple(name for name in new if name not in sizes)
         if len(set(old)) < len(old):
             old = tuple(f"{name}#{position}" for position, name in enumerate(old))
         if not set(new) <= set(old) or len(set(new)) < len(new):
@@ -276,7 +265,7 @@ class Pair:
         in_place = tuple(range(len(was)))
         by_name = set(was) == set(now) and len(set(was)) == len(was)
         order = tuple(map(now.index, was)) if by_name else in_place
-        pair = Pair(Side(before, old, in_place), Side(after, new, order, sizes), was)
+        pair = Pair(Side(before, old, in_place), Side(after, new, order), was)
         for one, other in pair.inputs():
             if one.dtype is not other.dtype:
                 raise Incomparable(f"the input {one} has become {other}")

@@ -10,6 +10,7 @@ from enum import IntEnum
 import numpy as np
 from xdsl.ir import Operation
 
+from ...numerics.errors import AscendError
 from .fingerprints.backend import Fingerprints
 from .fingerprints.elements import Laws, ShowsPayloads
 from .fingerprints.terms import Terms, Unread, written_parts
@@ -27,6 +28,13 @@ class Proved(IntEnum):
     NOTHING = 0
     UNDER_CONTRACT = 1
     EXACT = 2
+
+
+class WrongGuess(Exception):
+    """A run has failed after it guessed a size from unknown data, so only numbers can tell."""
+
+    def __init__(self, work: int) -> None:
+        self.work = work
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,10 @@ class Prover:
             outputs = side.evaluate(b, inputs or unknown_inputs(side, setting), setting, note)
         except ShowsPayloads:
             memo["literal"] = True
+            raise
+        except AscendError:
+            if b.has_guessed_sizes:
+                raise WrongGuess(b.work) from None
             raise
         run = Run(outputs, b.work, b.multiplications, b.has_guessed_sizes, b.has_integer_products)
         self._work += b.work

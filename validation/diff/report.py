@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +15,14 @@ from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.places import node_name, place_of
 from ...formats.dot import printable
 from ...numerics.dtypes import dtype_of
+from ...numerics.errors import AscendError
 from ..printing import format_elements, format_table
 from .evidence import Evidence, gather_evidence, nonzero_places
 from .finding import Finding, Verdict, worst
+from .fingerprints.backend import TooMuchWork
 from .first_ops import FirstOps, first_ops_on_terms
 from .licence import Licence
+from .proof import WrongGuess
 from .rereading import mismatch
 from .steps import Step
 
@@ -41,9 +45,10 @@ class Result:
             evidence = gather_evidence(finding.pair, finding.witness, licence)
             return Result(step, finding, evidence, (evidence.first_op, evidence.first_lost))
         if finding.pair and finding.doubt:
-            return Result(
-                step, finding, None, first_ops_on_terms(finding.pair, finding.doubt, step.licence)
-            )
+            # The fingerprints may not have been within reach at all.
+            with suppress(AscendError, TooMuchWork, WrongGuess):
+                first_ops = first_ops_on_terms(finding.pair, finding.doubt, step.licence)
+                return Result(step, finding, None, first_ops)
         return Result(step, finding)
 
     def to_json(self) -> Json:

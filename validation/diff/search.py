@@ -20,7 +20,7 @@ from .fingerprints.terms import Terms
 from .graphs import Setting, Trial
 from .hostile import FAMILIES, NORMAL, SMALL_WHOLE, SPARSE, hostile_input
 from .needles import Needles
-from .proof import Prover, unknown_inputs
+from .proof import Prover, WrongGuess, unknown_inputs
 from .rereading import Plain
 from .settings import Given, needs_of
 
@@ -151,7 +151,7 @@ class Search:
             zero = Terms.constants(np.zeros((), inputs[name].dtype.sealed))
             inputs[name] = overlaid(inputs[name], ~mask, zero)
         laws = replace(prover.laws(under_contract=True), drops_zeros=True)
-        with suppress(AscendError, ShowsPayloads, TooMuchWork):
+        with suppress(AscendError, ShowsPayloads, TooMuchWork, WrongGuess):
             sides = (self._pair.before, self._pair.after)
             runs = [prover.run(side, setting, laws, inputs=inputs) for side in sides]
             return not prover.agree(*(each.outputs for each in runs))

@@ -17,6 +17,7 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.families import CastLike
 from ...dialects.ascend.functions import body_of
+from ...dialects.ascend.signatures import Signature
 from ...dialects.ascend.sizes import Bindings, symbols_in
 from ...dialects.ascend.types import dtype_in
 from ...dialects.symbols import Symbols
@@ -40,6 +41,7 @@ _ROUND = (0, 1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024)
 _TABLE_EXTENT, _MOST_DIVIDED = 8, 24
 _EVERY_ITERATION, _MOST_ITERATIONS = 64, 1 << 20
 LOST_CONSTANTS = (1.5, -2.25)
+_LARGEST_SIZE = 1 << 33
 _MOST_ELEMENTS = 1 << 22
 """No size is made up that would give an input more elements than this."""
 
@@ -77,6 +79,9 @@ class Settings:
         self._inputs = pair.before.inputs
         self._symbols = symbols = Symbols.of([*graph.ops, *pair.after.graph.ops])
         bound = {*given.bindings, *given.loop.ranges}
+        for side in (pair.before, pair.after):
+            # A raised graph takes some sizes from its inputs' shapes.
+            bound |= Signature.of(side.graph.function).measured
         iterators = symbols.iterators | symbols.positions & symbols.plain
         self._iterators = sorted(iterators - bound)
         known = {*bound, *self._inputs}
@@ -154,7 +159,7 @@ class Settings:
         quotients = sorted({a // b for a, b in pairs})
         constants = [*sorted(old.keys() ^ new.keys()), *old, *quotients, *_ROUND]
         near = (x for c in map(abs, constants) for x in (c + 1, c, c - 1, 2 * c + 1))
-        return list(dict.fromkeys([*near, -1]))
+        return [each for each in dict.fromkeys([*near, -1]) if each <= _LARGEST_SIZE]
 
     def _setting(self, values: Values, ramp: int, step: Mapping[str, int]) -> Setting:
         bindings: dict[str, Any] = dict.fromkeys(self._iterators, 0)
@@ -265,6 +270,7 @@ def _integers(graph: Graph) -> Iterator[int]:
                 yield int(number)
         if isinstance(op, CastLike):
             yield _last_exact_integer(dtype_in(op.results[0]))
+    yield from (n for each in graph.kernel.inputs for n in each.shape or () if n)
     for op in graph.ops:
         types = (each for each in op.result_types if isinstance(each, TensorType))
         yield from (extent for each in types for extent in each.get_shape() if extent > 0)

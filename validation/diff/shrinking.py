@@ -253,7 +253,7 @@ def _both_runs(step: Step, pair: Pair, trial: Trial, output: int) -> tuple[list[
     lines = ["To guard against the change, check the second run with the prefix BEFORE.", ""]
     checks: list[str] = []
     for prefix, side in (("BEFORE", pair.before), ("AFTER", pair.after)):
-        arrays = side.arguments(Plain(), trial.inputs, trial.setting)
+        arrays = side.arguments(Plain(), trial.inputs)
         words = [word for each in arrays for word in ("--input", _literal(each))]
         words += _bindings(side, trial.setting)
         if step.rewrite is None:

@@ -14,7 +14,7 @@ from .finding import Finding, Verdict
 from .fingerprints.backend import TooMuchWork
 from .graphs import Incomparable, Origin, Pair, Setting, Trial
 from .licence import Licence
-from .proof import Proved, Prover
+from .proof import Proved, Prover, WrongGuess
 from .search import Doubt, Search
 from .settings import Given
 from .unspecified import unspecified
@@ -61,6 +61,9 @@ class ValueCheck:
             except TooMuchWork:
                 spent += self._budget / 16
                 self._at[Proved.NOTHING] += [Doubt(setting, math.inf)] * is_owed
+            except WrongGuess as failure:
+                spent += failure.work
+                self._at[Proved.NOTHING].append(Doubt(setting, 4 * failure.work + 1))
             except AscendError as error:  # These sizes are not for the earlier graph.
                 if is_owed and isinstance(error, CannotRun):
                     raise

@@ -63,6 +63,9 @@ class Moves(Rereading):
     def _constant(self, encoding: np.ndarray, dtype: DType) -> Any:
         return Terms.constants(encoding.view(dtype.sealed))
 
+    def table(self, encodings: np.ndarray, dtype: DType) -> Any:
+        return Terms.constants(encodings.view(dtype.sealed))
+
     def _iota(self, count: Size) -> Any:
         return Terms.constants(self.numpy.iota(count))
 
