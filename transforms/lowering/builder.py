@@ -14,6 +14,8 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
     ArrayAttr,
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
     IntegerAttr,
     TensorType,
     i64,
@@ -28,7 +30,7 @@ from ...dialects.ascend.sizes import Bindings, Shape, Size, interval, product
 from ...interpreters.symbolic_backend import SymbolicBackend
 from ...interpreters.tracer.elements import from_encoding, lowered_type
 from ...interpreters.tracer.scalars import NotTraceable, Scalars
-from ...numerics.dtypes import I64, DType
+from ...numerics.dtypes import BOOL, I64, DType
 from ...numerics.typed_element import Element
 
 Indexing = Sequence[int | None]
@@ -127,6 +129,13 @@ class TensorBuilder(SymbolicBackend):
             self._scalar(encoding, dtype), result_type=tensor_type((), dtype)
         )
         return self.emit(op, (), dtype)
+
+    def table(self, encodings: np.ndarray, dtype: DType) -> SSAValue:
+        type_ = tensor_type(encodings.shape, dtype)
+        if dtype is BOOL:  # xDSL holds a true `i1` as -1.
+            encodings = -encodings.astype(np.int8)
+        values = DenseIntOrFPElementsAttr(type_, BytesAttr(encodings.tobytes()))
+        return self.emit(arith.ConstantOp(values), encodings.shape, dtype)
 
     def _zeros(self, shape: Shape, dtype: DType) -> SSAValue:
         return self.fill(self._scalar(np.zeros((), dtype.storage), dtype), shape, dtype)

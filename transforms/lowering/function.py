@@ -33,6 +33,7 @@ from ...dialects.ascend.functions import (
 )
 from ...dialects.ascend.intervals import INT64, Interval
 from ...dialects.ascend.places import OpError, blaming, name_value
+from ...dialects.ascend.signatures import DTYPE_KEY, SIZES_KEY
 from ...dialects.ascend.sizes import (
     Expr,
     Shape,
@@ -57,8 +58,6 @@ from .builder import tensor_type
 from .indices import INDEX
 from .regions import RegionBuilder
 from .scalar_code import Code
-
-SIZES_KEY, DTYPE_KEY = "ascend.sizes", "ascend.dtype"
 
 
 class Helpers:

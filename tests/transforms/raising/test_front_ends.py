@@ -139,3 +139,14 @@ def test_the_command_that_an_error_names_lowers_tosa(text):
 def test_another_dialect_gets_the_command_that_lowers_it(line, advice):
     with pytest.raises(AscendError, match=f"2:1: .*{advice}"):
         loads(f"func.func @main(%x: tensor<2xf32>) {{\n{line}\nreturn }}")
+
+
+def test_a_raised_graph_with_weights_lowers_again():
+    case = Exported("torch_mlp_module")
+    graph = apply_pipeline(case.module, RAISE)
+    assert any(op.name == "ascir.constant" for op in graph.walk())
+    lowered = apply_pipeline(graph, "ascend-lower-to-linalg{reassociate=true}")
+    outputs = run(loads(mlir_opt(str(lowered))), *case.inputs)
+    case.check(
+        [x.reshape(y.shape) for x, y in zip(outputs, run(case.module, *case.inputs), strict=True)]
+    )
