@@ -52,7 +52,9 @@ class Dumps:
 
     def _verified(self, path: Path, stage: str | None = None) -> ModuleOp:
         """Most ops are as they were in the last dump, and share their attributes with those."""
-        module = module_of(Dump.at(path, self.shelf), self._architecture, stage=stage)
+        dump = Dump.at(path, self.shelf)
+        dump.drops_markers = True
+        module = module_of(dump, self._architecture, stage=stage)
         met: dict[tuple[object, ...], object] = {}
 
         def is_known_sound(op: Operation) -> bool:
