@@ -131,7 +131,7 @@ class TensorBuilder(SymbolicBackend):
         return self.emit(op, (), dtype)
 
     def table(self, encodings: np.ndarray, dtype: DType) -> SSAValue:
-        type_ = tensor_type(encodings.shape, dtype)
+        type_: Any = tensor_type(encodings.shape, dtype)
         if dtype is BOOL:  # xDSL holds a true `i1` as -1.
             encodings = -encodings.astype(np.int8)
         values = DenseIntOrFPElementsAttr(type_, BytesAttr(encodings.tobytes()))

@@ -64,9 +64,10 @@ class _Unrounded(Oracle):
 
         results = op.result_types if isinstance(op, CastLike) else widened(op.result_types)
         twin = op.retyped(widened([each.type for each in op.tensors]), results)
-        if isinstance(twin, LeakyReluOp) and isinstance(op, LeakyReluOp):
-            twin.negative_slope = float(constant(op.negative_slope, dtype_in(op.y)))
-        if isinstance(op, PowOp) and isinstance(n := before_broadcasts(op.x2).owner, ScalarOp):
+        if isinstance(twin, LeakyReluOp):
+            twin.negative_slope = float(constant(twin.negative_slope, dtype_in(op.results[0])))
+        n = before_broadcasts(op.x2).owner if isinstance(op, PowOp) else None
+        if isinstance(twin, PowOp) and isinstance(n, ScalarOp):
             # A power means another thing if its exponent is a constant, so the twin's must be one.
             twin.operands = [twin.x1, ScalarOp(value=n.value, type=twin.x2.type).y]
         return twin
