@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from ..dialects.mlir.foreign import advice_on
 from ..numerics.errors import CannotRun
 
+NO_SEMANTICS = "cannot be run: what it computes is not defined here"
 _MLIR_DIALECTS = ("affine", "arith", "builtin", "cf", "func", "linalg", "math", "scf", "tensor")
 _ON_DEMAND = ("affine.", "linalg.", "math.", "tensor.generate", "tensor.pad")
 
@@ -21,8 +22,7 @@ def semantics(op: Operation, b: Any, *operands: Any) -> Any:
 
     Register one function for an op, or for the base class of a family.
     """
-    undefined = "cannot be run: what it computes is not defined here"
-    raise CannotRun(advice_on(op) or undefined)
+    raise CannotRun(advice_on(op) or NO_SEMANTICS)
 
 
 @singledispatch

@@ -49,6 +49,11 @@ def is_one_to_one(shape: Sequence[int], strides: Sequence[int]) -> bool:
     return True
 
 
+def of_shape(shape: Sequence[Any]) -> np.ndarray:
+    """Zeros that take no memory, for where only a shape matters."""
+    return np.broadcast_to(np.int8(0), shape)
+
+
 def without_repeats(x: np.ndarray) -> np.ndarray:
     """`x` with extent 1 on each axis along which it is broadcast."""
     return x[(*(slice(None) if step else slice(1) for step in x.strides), ...)]

@@ -26,6 +26,7 @@ COMBINE: dict[str, Callable[[Values, Values], Values]] = {
     "max": maths.maximum,
     "min": maths.minimum,
 }
+COMBINER_OF = {function: combiner for combiner, function in COMBINE.items()}
 _UFUNCS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
 
 

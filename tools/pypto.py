@@ -20,6 +20,7 @@ from ..interpreters.numpy_backend import encodings
 from ..numerics.arrays import as_array
 from ..numerics.errors import AscendError
 from ..numerics.garbage import without_collections
+from ..numerics.layout import of_shape
 from ..validation.machine import RunGuard, guard_of
 from .pypto_compiler import Call, compiling, is_cached, kernel_class, place_of_kernel
 
@@ -111,7 +112,7 @@ class _Program:
         _check_apart(arrays, [each.name for each in kernel.outputs])
         # Of these arguments the kernel uses nothing but the shape.
         shapes = {
-            name: np.broadcast_to(np.int8(0), tensors[name.removeprefix(ARG_PREFIX)].shape)
+            name: of_shape(tensors[name.removeprefix(ARG_PREFIX)].shape)
             for name in kernel.symbols.ranks
             if name.removeprefix(ARG_PREFIX) in tensors
         }

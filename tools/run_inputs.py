@@ -16,6 +16,7 @@ from ..interpreters import Kernel
 from ..interpreters.parameters import Parameter
 from ..numerics.dtypes import BOOL, I32, U8
 from ..numerics.errors import AscendError
+from ..numerics.layout import of_shape
 from ..numerics.limits import TENSOR_BYTES
 from ..validation.runs import Run, Sweep
 from ..validation.runs.inputs import random_input
@@ -54,9 +55,9 @@ def looked_into(
 
 
 def _shaped(shape: Shape) -> np.ndarray:
-    """Zeros that take no memory, for where only a shape matters."""
+    """A stand-in for a tensor of this shape, which must be within the limit."""
     TENSOR_BYTES.check(math.prod(filter(None, shape)), f"the shape {format_list(shape)}")
-    return np.broadcast_to(np.int8(0), shape)
+    return of_shape(shape)
 
 
 def _table(name: str, text: str, shapes: Shapes) -> np.ndarray:

@@ -33,7 +33,6 @@ from .scalar_code import Code, Index, ordered_reduction
 from .views import read_range, write_range
 
 _INLINED_OPS = 6
-_UPSTREAM_DIALECTS = ("func", "scf", "arith", "tensor")
 _REDUCTION = linalg_attrs.IteratorTypeAttr.reduction()
 
 
@@ -72,8 +71,7 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
     functions, dialects = functions_in(module), all_dialects()
 
     def is_ours(op: Operation) -> bool:
-        is_extension = has_semantics(type(op)) and op.dialect_name() not in _UPSTREAM_DIALECTS
-        return is_extension or op.dialect_name() in dialects
+        return has_semantics(type(op)) or op.dialect_name() in dialects
 
     callees = {name: {callee_name(op) for op in each.walk()} for name, each in functions.items()}
     ours = {name for name, each in functions.items() if any(map(is_ours, each.walk()))}

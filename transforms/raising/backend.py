@@ -18,7 +18,7 @@ from ...dialects.ascir.types import BufferType
 from ...interpreters.backend import viewed
 from ...interpreters.semantics.composites import positions, replaced
 from ...interpreters.semantics.mlir.accesses import regrouped, ungrouped
-from ...interpreters.semantics.mlir.arithmetic import chosen, compared, mapped
+from ...interpreters.semantics.mlir.arithmetic import SIZE_FUNCTIONS, chosen, compared, mapped
 from ...interpreters.sites import failure
 from ...interpreters.symbolic_backend import SymbolicBackend
 from ...interpreters.tracer.elements import is_evident, lowered_type
@@ -45,19 +45,6 @@ from .views import (
     rearranged,
     repeated,
 )
-
-_ON_ELEMENTS = {
-    "+": maths.add,
-    "*": maths.multiply,
-    "min": maths.minimum,
-    "max": maths.maximum,
-    "floordiv": maths.floor_divide,
-    "mod": maths.remainder,
-    "truncdiv": maths.trunc_divide,
-    "rem": maths.fmod,
-    "bitand": maths.bitwise_and,
-}
-"""The functions of sizes, for those that hold an element of a tensor."""
 
 
 class Raised(NamedTuple):
@@ -158,7 +145,7 @@ class RaisingBackend(SymbolicBackend):
                 return chosen(self, self.cast(operands[0], BOOL), *operands[1:])
             case "eq" | "ne" | "lt" | "le" | "gt" | "ge":
                 return self.cast(compared(self, size.op, *operands), I64)
-        function = _ON_ELEMENTS.get(size.op) or self._refuse()
+        function = SIZE_FUNCTIONS.get(size.op) or self._refuse()
         return reduce(partial(mapped, self, function, I64), operands)
 
     # New tensors

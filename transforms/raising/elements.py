@@ -25,7 +25,7 @@ from ...numerics.casts.rules import ascir_default, default_mode, is_exact, satur
 from ...numerics.dtypes import BOOL, I64, U8, DType
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
-from ...numerics.reductions import COMBINE, identity
+from ...numerics.reductions import COMBINER_OF, identity
 from ...numerics.rounding import decode, encode_number
 from ...numerics.typed_element import Element
 from .sketch import Loop, Site, Sketch, SketchOp
@@ -45,7 +45,6 @@ KINDS: dict[Callable[..., Any], Any] = {
     maths.floor_divide: OPS["floor_div"],
 }
 """The op that computes each element function."""
-_NEUTRAL_IN = {function: combiner for combiner, function in COMBINE.items()}
 
 
 def held_as(dtype: DType) -> DType:
@@ -176,7 +175,7 @@ class Elements:
             if function in (maths.logical_and, maths.logical_or) and other.is_mask:
                 is_neutral = bool(constant.constant) == (function is maths.logical_and)
                 return other if is_neutral else constant
-            if function in _NEUTRAL_IN and self._is_neutral(constant, _NEUTRAL_IN[function], other):
+            if function in COMBINER_OF and self._is_neutral(constant, COMBINER_OF[function], other):
                 return self.cast(other, to)
         return None
 

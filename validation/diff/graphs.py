@@ -26,7 +26,7 @@ from ...interpreters.evaluator import Observer
 from ...interpreters.parameters import Parameter
 from ...numerics.dtypes import F64
 from ...numerics.errors import AscendError
-from ...numerics.layout import without_repeats
+from ...numerics.layout import of_shape, without_repeats
 from .rereading import Plain, Rereading
 
 _ELEMENTS_SHOWN = 4
@@ -89,11 +89,6 @@ def _described(x: Any) -> int | str:
         return format_list(x.shape)
     shown = [*map(str, x.ravel()[:_ELEMENTS_SHOWN].tolist()), *["..."] * (x.size > _ELEMENTS_SHOWN)]
     return f"{{{', '.join(shown)}}}"
-
-
-def of_shape(shape: Sequence[Any]) -> np.ndarray:
-    """Zeros that take no memory."""
-    return np.broadcast_to(np.int8(0), shape)
 
 
 @dataclass(frozen=True)

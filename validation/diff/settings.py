@@ -27,10 +27,11 @@ from ...interpreters.shape_backend import ShapeBackend, Shaped
 from ...numerics.casts.float_formats import FORMATS
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
+from ...numerics.layout import of_shape
 from ..runs import Sweep
 from ..runs.needs import Need, find_needs
 from ..values import nearest
-from .graphs import Graph, Pair, Setting, of_shape
+from .graphs import Graph, Pair, Setting
 
 _PRIMES = (13, 7, 5, 3, 11, 2, 17, 19, 23)
 _USUAL = ((21, 13, 6), (32, 16, 8), _PRIMES, (1,), (67, 35, 3), (2, 3, 2))

@@ -13,10 +13,11 @@ import numpy as np
 from ...dialects.ascend.sizes import Bindings, Shape
 from ...dialects.symbols import ARG_PREFIX
 from ...numerics.dtypes import DType
+from ...numerics.layout import of_shape
 from ...transforms.machine.iterations import State
 from ..values import nearest
 from .demands import Demands, base_name
-from .graphs import Origin, Pair, Setting, of_shape
+from .graphs import Origin, Pair, Setting
 from .settings import LOST_CONSTANTS, Given, inputs_that_give_sizes
 from .unknowns import Unknowns
 

@@ -13,8 +13,8 @@ import numpy as np
 from ...dialects.ascend.sizes import LOOKUPS, Bindings, Size
 from ...dialects.symbols import Symbols
 from ...formats.pypto.control import Branch, Loop, Step, walk
+from ...numerics.layout import of_shape
 from .demands import Demands, lookups_inside
-from .graphs import of_shape
 
 LARGEST_TABLE = 1 << 16
 

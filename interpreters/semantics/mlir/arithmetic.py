@@ -22,7 +22,7 @@ from ....numerics.modes import Mode
 from ...aliasing import is_scalar
 from ...backend import Backend, Tensor, Value
 from ...evaluator import Evaluator
-from ...registry import control, semantics
+from ...registry import NO_SEMANTICS, control, semantics
 from ..composites import bitcast
 from ..element_maps import keywords
 from .integers import ON_SIZES, wrapped
@@ -46,6 +46,18 @@ _FUNCTIONS = _functions(
     "divui=trunc_divide floordivsi=floor_divide remsi=fmod remui=fmod "
     "ctpop=count_ones ctlz=count_leading_zeros cttz=count_trailing_zeros"
 )
+SIZE_FUNCTIONS = {
+    "+": maths.add,
+    "*": maths.multiply,
+    "min": maths.minimum,
+    "max": maths.maximum,
+    "floordiv": maths.floor_divide,
+    "mod": maths.remainder,
+    "truncdiv": maths.trunc_divide,
+    "rem": maths.fmod,
+    "bitand": maths.bitwise_and,
+}
+"""The element function for each operator of sizes, where an operand is a tensor."""
 _ON_TRUTHS = _functions("andi=logical_and ori=logical_or xori=logical_xor")
 _RELATIONS = _functions("eq=equal ne=not_equal lt=less le=less_equal gt=greater ge=greater_equal")
 _NEGATIONS = {"ult": "oge", "ule": "ogt", "ugt": "ole", "uge": "olt", "ueq": "one", "ord": "uno"}
@@ -164,7 +176,7 @@ def _computed(name: str, b: Backend, to: DType, operands: list[Tensor]) -> Tenso
     elif name in _FUNCTIONS:
         y = mapped(b, _FUNCTIONS[name], to, *operands)
     else:
-        raise CannotRun("cannot be run: what it computes is not defined here")
+        raise CannotRun(NO_SEMANTICS)
     return y if to is result else _truncated(b, y, result)
 
 
@@ -203,7 +215,7 @@ def _arithmetic(op: Operation, b: Backend, *operands: Value) -> Value:
     if on_sizes and all(isinstance(each, Size) for each in operands):
         return on_sizes(op, b, *operands)
     if len(op.results) != 1:
-        raise CannotRun("cannot be run: what it computes is not defined here")
+        raise CannotRun(NO_SEMANTICS)
     # xDSL's `canonicalize` may pick one of two tensors with a select, whose valid shapes differ.
     picks_whole = Size if isinstance(op.results[0].type, builtin.TensorType) else int
     if isinstance(op, arith.SelectOp) and isinstance(operands[0], picks_whole):

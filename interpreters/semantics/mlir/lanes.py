@@ -27,16 +27,10 @@ from ...evaluator import Evaluator
 from ..composites import replaced
 from ..control_flow import checked_steps
 from .accesses import Linear, extract, holds_throughout, with_rank
-from .arithmetic import chosen
+from .arithmetic import SIZE_FUNCTIONS, chosen
 from .values import as_tensor, dtype_of
 
 _AFFINE = {"Add": "+", "Mul": "*", "Mod": "mod", "FloorDiv": "floordiv", "CeilDiv": "ceildiv"}
-_ON_LANES = {
-    "+": maths.add,
-    "*": maths.multiply,
-    "mod": maths.remainder,
-    "floordiv": maths.floor_divide,
-}
 _UNIFORM = (arith.ConstantOp, tensor.DimOp)
 _ON_BITS = ("arith.sh", "arith.divui", "arith.remui", "arith.ceildivui")
 """As sizes, some operands of these are refused, even if the result is never chosen."""
@@ -118,7 +112,7 @@ class Lanes:
             floor = self._on_indices("floordiv", self._on_indices("*", x, -1), y)
             return self._on_indices("*", floor, -1)
         operands = [as_tensor(self.b, self._plain(each), I64) for each in (x, y)]
-        return self.b.map(_ON_LANES[name], operands, I64)
+        return self.b.map(SIZE_FUNCTIONS[name], operands, I64)
 
     # Ops
 

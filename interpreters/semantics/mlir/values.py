@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ....dialects.ascend.sizes import Size
 from ....dialects.ascend.types import dtype_in
+from ....dialects.mlir.linalg_syntax import element_type
 from ....numerics.dtypes import BOOL, I4, I64, DType, as_dtype
 from ....numerics.errors import CannotRun
 from ....numerics.rounding import decode
@@ -22,7 +23,7 @@ from ...backend import Backend, Tensor, Value
 
 
 def dtype_of(value: SSAValue) -> DType:
-    element = getattr(value.type, "element_type", value.type)
+    element = element_type(value)
     if isinstance(element, IndexType):
         return I64
     try:

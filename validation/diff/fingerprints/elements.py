@@ -17,7 +17,7 @@ from ....numerics.casts.convert import convert
 from ....numerics.casts.rules import check_mode, default_mode, is_exact, saturation_matters
 from ....numerics.dtypes import BOOL, F16, F32, I16, U8, U32, DType, dtype_of
 from ....numerics.modes import Mode
-from ....numerics.reductions import COMBINE
+from ....numerics.reductions import COMBINER_OF
 from ....numerics.typed_element import Element
 from . import words
 from .moves import Moves
@@ -26,9 +26,8 @@ from .terms import Places, Terms, narrowest_holder
 from .words import HASH, HELD_IN, KIND, NOT_MINUS_ZERO, UNDEFINED_WORD
 
 PLUS_ZERO, INTEGER_ZERO = words.of_number(0.0), words.of_number(0)
-_COMBINERS = {function: name for name, function in COMBINE.items()}
 _COMMUTATIVE = {
-    *_COMBINERS,
+    *COMBINER_OF,
     *(maths.equal, maths.not_equal, maths.logical_and, maths.logical_or, maths.logical_xor),
     *(maths.bitwise_and, maths.bitwise_or, maths.bitwise_xor),
 }
@@ -159,8 +158,8 @@ class Elements(Moves):
             return self._applied(Element(maths.multiply, sources * 2, dtype), [*operands] * 2)
         wide = _widened(element)
         is_uniform = len(set(wide.sources)) == 1
-        if function in _COMBINERS and is_uniform and wide.result is not BOOL:
-            raw = self._combined(_COMBINERS[function], wide, *map(self.widen, operands))
+        if function in COMBINER_OF and is_uniform and wide.result is not BOOL:
+            raw = self._combined(COMBINER_OF[function], wide, *map(self.widen, operands))
         else:
             raw = _hashed(
                 _key(wide), operands, wide.result, function in _COMMUTATIVE and is_uniform
