@@ -1,0 +1,1 @@
+"""Random graphs, and the search among them for one that a pass gets wrong."""

@@ -1,0 +1,1 @@
+"""Random PyPTO kernels, and the search among them for one that pypto compiles wrongly."""
