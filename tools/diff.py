@@ -7,8 +7,7 @@ import glob
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from ..formats.files import check_not_read, replacing
@@ -37,6 +36,7 @@ from .command import (
     stopping_at_once,
 )
 from .diff_inputs import Inputs
+from .progress import progress
 from .run_arguments import (
     check_seed,
     parse_bindings,
@@ -141,7 +141,7 @@ def _diff(options: argparse.Namespace) -> int:
     with stopping_at_once():
         with reporting("a step", options.source):
             plan = _plan(options, given)
-        with _progress(len(plan.steps)) as advance:
+        with progress("steps", len(plan.steps)) as advance:
             outcomes = for_each_step(plan.steps, outcome_of, advance)
     notes = [each for outcome in outcomes for each in outcome.notes]
     for note in notes[0] if notes and all(notes) else ():
@@ -163,17 +163,6 @@ def _diff(options: argparse.Namespace) -> int:
 def _write(path: str, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], object]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(total=total, unit=" steps", leave=False) as bar:
-        yield bar.update
 
 
 def _status(report: Json, is_strict: bool) -> int:

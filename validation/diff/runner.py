@@ -18,6 +18,8 @@ from ...numerics.errors import AscendError
 from .steps import Step
 
 _T = TypeVar("_T")
+CAN_FORK = sys.platform == "linux"
+"""Elsewhere, a fork is not safe once numpy is loaded."""
 _WORTH_SHARING = 4_000_000
 """Dumps of fewer bytes than this take less time than starting the workers."""
 _MOST_WORKERS = 16
@@ -26,12 +28,16 @@ _job: Any = None
 """The steps, the work and a count of finished steps. Workers inherit it, for want of a pickle."""
 
 
+def core_count() -> int:
+    """How many forked workers can run at once."""
+    return len(os.sched_getaffinity(0)) if CAN_FORK else 1
+
+
 def for_each_step(
     steps: Sequence[Step], work: Callable[[Step], _T], progress: Callable[[int], object]
 ) -> list[_T]:
     """What `work` gives for each step. `progress` is told how many more steps are finished."""
-    # Elsewhere than on Linux, a fork is not safe once numpy is loaded.
-    workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
+    workers = min(core_count(), _MOST_WORKERS)
     if workers > 1 and sum(each.weight for each in steps) >= _WORTH_SHARING:
         return _in_workers(steps, work, progress, workers)
     results: list[_T] = []
@@ -47,7 +53,7 @@ def _in_workers(
     global _job
     context, shares, told = multiprocessing.get_context("fork"), _shares(steps, count), 0
     _job = steps, work, (finished := context.Value("i"))
-    pool = ProcessPoolExecutor(min(count, len(shares)), context, _start_worker)
+    pool = ProcessPoolExecutor(min(count, len(shares)), context, start_worker)
     try:
         futures = pending = [pool.submit(_run, each) for each in shares]
         while pending:
@@ -66,7 +72,8 @@ def _in_workers(
     return [results[number] for number in range(len(steps))]
 
 
-def _start_worker() -> None:
+def start_worker() -> None:
+    """Prepare a forked process: it takes one core, and ends when its parent does."""
     threadpool_limits(1)  # The workers have the cores already, and BLAS's threads would spin.
 
     def end_with_parent() -> None:
