@@ -25,34 +25,41 @@ def _load(name: str) -> Dialect:
 
 
 def all_dialects() -> dict[str, Callable[[], Dialect]]:
+    """Return a loader for each of our dialects, by the dialect's name."""
     return {name: partial(_load, name) for name in ("ascend", "ascir", "machine", "tile")}
 
 
 def plug_ins() -> Universe:
-    """The dialects and passes of xDSL and of every plug-in that is installed."""
+    """Return the dialects and passes of xDSL and of every plug-in that is installed."""
     return _plug_ins_on(tuple(sys.path))
 
 
 @cache
 def _plug_ins_on(search_path: tuple[str, ...]) -> Universe:
+    """Search for plug-ins once for each value of `sys.path`, which is only the cache's key."""
     return Universe.get_multiverse()
 
 
 def new_context() -> Context:
-    """A context that loads our dialects, xDSL's and its plug-ins' when the text asks for them."""
+    """Return a context that loads our dialects, xDSL's and the plug-ins' on first use."""
     context = Context()
     register_dialects(context)
     return context
 
 
 def register_dialects(context: Context) -> None:
+    """Register every known dialect, with what `dialects.mlir` adds to xDSL's own."""
     for name, load in {**plug_ins().all_dialects, **all_dialects()}.items():
         factory = partial(completed, name, load) if name in COMPLETED else load
         context.register_dialect(name, factory)
 
 
 def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda _: False) -> None:
-    """`root.verify()`, with the place and the cause of a failure in an op of any dialect."""
+    """Verify `root` and the ops within it, but for those that `is_known_sound` picks.
+
+    Unlike `root.verify()`, it reports a failure in any dialect with its location and cause, and it
+    also checks dominance, the yields of `scf.if`, and the size of a module with its calls.
+    """
     for op in filterfalse(is_known_sound, root.walk(region_first=True)):
         try:
             op.verify(verify_nested_ops=False)

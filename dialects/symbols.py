@@ -17,18 +17,20 @@ ARG_PREFIX = "ARG_"
 
 @dataclass
 class Symbols:
+    """The names in the sizes of some ops, grouped by what a run must bind them to."""
+
     plain: set[str] = field(default_factory=set[str])
-    """Those that stand for an integer."""
+    """The names that stand for an integer."""
     measured: set[str] = field(default_factory=set[str])
-    """Those that the shape of an input gives. They need no binding, and are not `plain`."""
+    """The names that the shape of an input gives. They need no binding, and are not `plain`."""
     iterators: set[str] = field(default_factory=set[str])
-    """The plain ones that move a view or an assemble."""
+    """The `plain` names that occur in the offset of a view or an assemble."""
     ranks: dict[str, int] = field(default_factory=dict[str, int])
     """The rank of each tensor that a size looks into."""
     tables: set[str] = field(default_factory=set[str])
     """The tensors of which elements are read, and not only extents."""
     lost: dict[str, int] = field(default_factory=dict[str, int])
-    """For each binding that holds an op's lost constants, how many those are."""
+    """For each name in a `bound` clause, how many constants its binding must hold."""
     positions: set[str] = field(default_factory=set[str])
     """The names in the positions at which tables are read."""
     constants: dict[int, set[str]] = field(default_factory=dict[int, set[str]])
@@ -37,6 +39,7 @@ class Symbols:
 
     @staticmethod
     def of(ops: Iterable[Any]) -> Symbols:
+        """Collect the names in the properties, result types and signatures of `ops`."""
         found, seen = Symbols(), set[int]()
         for op in ops:
             for size in _expressions([*op.properties.values(), *op.result_types], seen):
@@ -51,17 +54,22 @@ class Symbols:
 
     @staticmethod
     def in_sizes(sizes: Iterable[Size]) -> Symbols:
+        """Collect the names in `sizes`."""
         found = Symbols()
-        for size in dict.fromkeys(each for each in sizes if isinstance(each, Expr)):
+        for size in dict.fromkeys(size for size in sizes if isinstance(size, Expr)):
             found._add(size)
         return found
 
     @property
     def names(self) -> list[str]:
+        """Every name that can be bound, in alphabetical order."""
         return sorted({*self.plain, *self.measured, *self.ranks, *self.lost})
 
     def _add_signature(self, signature: Signature) -> None:
-        self.plain |= {*signature.sizes, *symbols_in(each for each, _ in signature.checks)}
+        self.plain |= {
+            *signature.sizes,
+            *symbols_in(condition for condition, _ in signature.checks),
+        }
         self.measured |= signature.measured
 
     def _add_tile_op(self, op: Any) -> None:
@@ -87,11 +95,11 @@ class Symbols:
             elif isinstance(axis := arguments[0], int):
                 rank = axis + 1
             self.ranks[name] = max(rank, self.ranks.get(name, 0))
-        for each in arguments:
-            if isinstance(each, Expr):
-                self._add(each)
+        for argument in arguments:
+            if isinstance(argument, Expr):
+                self._add(argument)
             elif size.op not in LOOKUPS:
-                self.constants.setdefault(each, set()).add(size.op)
+                self.constants.setdefault(argument, set()).add(size.op)
 
 
 def names_in(root: Operation) -> list[str]:
@@ -100,6 +108,7 @@ def names_in(root: Operation) -> list[str]:
 
 
 def _expressions(pending: list[Any], seen: set[int]) -> Iterator[Expr]:
+    """Yield the size expressions within attributes. `seen` has the ids of those searched."""
     while pending:
         item = pending.pop()
         if isinstance(item, Expr):

@@ -16,7 +16,7 @@ _MAX_TERMS, _MAX_FUNCTIONS = 512, 16
 
 
 def equal(a: Size, b: Size) -> bool | None:
-    """Yes, no, or `None` for unknown: no means that the sizes differ by a constant."""
+    """Return True if the sizes are always equal, False if they differ by a constant, else None."""
     if a == b:
         return True
     difference = a - b
@@ -28,15 +28,17 @@ def equal(a: Size, b: Size) -> bool | None:
 
 
 def provably_equal(a: Size, b: Size) -> bool:
+    """Whether the sizes are equal for all values of their symbols, as far as can be shown."""
     return equal(a, b) is True
 
 
 def provably_differ(a: Size, b: Size) -> bool:
+    """Whether the sizes differ by a constant other than 0, and so are never equal."""
     return equal(a, b) is False
 
 
 def simplify(size: Size) -> Size:
-    """`size` multiplied out, with what cancels gone. Symbols are taken to be integers."""
+    """Return `size` multiplied out, without terms that cancel. Symbols count as integers."""
     return size if isinstance(size, int) or size.op == "symbol" else _simplify(size)
 
 
@@ -73,7 +75,7 @@ def _expanded_terms(size: Size) -> int:
 
 
 def _functions(size: Size) -> int:
-    """How many times it takes a minimum, a remainder and so on, each of two arguments."""
+    """Count the calls of `min`, `mod` and the like. One of n arguments counts as n - 1 calls."""
     if isinstance(size, int):
         return 0
     own = 0 if size.op in ("symbol", "+", "*") else max(len(size.args) - 1, 1)
@@ -125,7 +127,7 @@ def _from_sympy(value: Any) -> Size:
 
 
 def remainder(size: Size, modulus: int) -> int | None:
-    """`size mod modulus`, or `None` unless each symbolic term is plainly a multiple."""
+    """Return `size mod modulus`, or `None` unless each symbolic term is plainly a multiple."""
     if isinstance(size, int):
         return size % modulus
     if size.op == "+":
@@ -137,5 +139,6 @@ def remainder(size: Size, modulus: int) -> int | None:
 
 
 def is_dense(shape: Shape, strides: Shape) -> bool:
+    """Whether `strides` are provably the row-major ones of `shape`, ignoring extents of 1."""
     pairs = zip(shape, strides, dense_strides(shape), strict=True)
     return all(n == 1 or provably_equal(stride, dense) for n, stride, dense in pairs)

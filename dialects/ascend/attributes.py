@@ -21,7 +21,7 @@ ARCHITECTURE_KEY = "ascend.arch"
 
 
 def architecture_of(op: Operation) -> Architecture:
-    """The architecture that the nearest enclosing module names."""
+    """Return the architecture that `op` or the nearest op around it names, or the default."""
     enclosing: Operation | None = op
     while enclosing is not None:
         if (attribute := enclosing.attributes.get(ARCHITECTURE_KEY)) is not None:
@@ -32,7 +32,7 @@ def architecture_of(op: Operation) -> Architecture:
 
 
 def flushes_subnormals(op: Operation) -> bool:
-    """Whether the chip's exponential, logarithm, root and division lack subnormals."""
+    """Whether exp, log, sqrt and division take subnormals as zero on the chip of `op`."""
     return architecture_of(op).generation > 1
 
 
@@ -48,7 +48,10 @@ ValueParser = Callable[[], SSAValue | None]
 
 
 def parse_size(parser: AttrParser, value: ValueParser = lambda: None) -> Size:
-    """`+`, `-`, then `*` and the `INFIX` operators, then atoms and `name(arguments)`."""
+    """Parse a size expression, such as `(s0 + 7) floordiv 8` or `min(%i, 4)`.
+
+    `*` and the `INFIX` operators bind more tightly than `+` and `-`.
+    """
     start = parser.pos
     try:
         return _SizeParser(parser, value).sum(0)
@@ -105,12 +108,13 @@ class _SizeParser(NamedTuple):
 
 
 def parse_sizes(parser: AttrParser, value: ValueParser = lambda: None) -> Shape:
+    """Parse a list of sizes in square brackets."""
     square = parser.Delimiter.SQUARE
     return tuple(parser.parse_comma_separated_list(square, lambda: parse_size(parser, value)))
 
 
 def parse_optional_value(parser: Parser) -> SSAValue | None:
-    """An operand, which is written without its type and so must be defined before its use."""
+    """Parse an SSA value if one comes next. It has no type, so it must be defined already."""
     if (operand := parser.parse_optional_unresolved_operand()) is None:
         return None
     values = parser.ssa_values.get(operand.operand_name, ())
@@ -121,11 +125,12 @@ def parse_optional_value(parser: Parser) -> SSAValue | None:
 
 
 def format_list(items: Iterable[object]) -> str:
+    """Return the items as `[a, b]`, with `?` for `None`."""
     return f"[{', '.join('?' if item is None else str(item) for item in items)}]"
 
 
 def parse_number(parser: AttrParser) -> int | float:
-    """An integer or a float, which may be `inf`, `nan` or `-0.0`."""
+    """Parse an integer or a float, which may be `inf`, `nan` or `-0.0`."""
     sign = -1 if parser.parse_optional_punctuation("-") else 1
     if word := parser.parse_optional_keyword_in(("inf", "nan")):
         return sign * float(word)
@@ -133,6 +138,7 @@ def parse_number(parser: AttrParser) -> int | float:
 
 
 def format_number(value: int | float) -> str:
+    """Return the text from which `parse_number` reads `value` back exactly."""
     text = repr(value)
     # MLIR's lexer wants a point in every float.
     return text.replace("e", ".0e") if "e" in text and "." not in text else text
@@ -140,6 +146,8 @@ def format_number(value: int | float) -> str:
 
 @irdl_attr_definition
 class SizeAttr(Data[Size]):
+    """One size expression: `#ascend.size<2 * s0>`."""
+
     name = "ascend.size"
 
     @classmethod
@@ -153,6 +161,8 @@ class SizeAttr(Data[Size]):
 
 @irdl_attr_definition
 class SizesAttr(Data[Shape]):
+    """A list of size expressions: `#ascend.sizes<[s0, 4]>`."""
+
     name = "ascend.sizes"
 
     @classmethod
@@ -172,6 +182,7 @@ class NumberAttr(Data[str]):
 
     @property
     def value(self) -> int | float:
+        """The constant as a Python number."""
         return int(self.data) if self.data.lstrip("-").isdecimal() else float(self.data)
 
     @classmethod

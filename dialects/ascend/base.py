@@ -37,6 +37,7 @@ from .writes import destination_of, is_write
 _GAP = r"(?:\s|//[^\n]*+)*+"
 _RESULT = rf"%[\w$.-]+{_GAP}(?::{_GAP}\d+{_GAP})?"
 _RESULTS = re.compile(rf"{_RESULT}(?:,{_GAP}{_RESULT})*+=")
+"""Matches `%a, %b:2 =`, with any white space and comments between the tokens."""
 
 
 class AscendOp(Located):
@@ -66,7 +67,7 @@ class AscendOp(Located):
         **clauses: Any,
     ) -> None:
         """Result types are `type`, or else inferred; `to` sets the dtype of the first."""
-        self._start([SSAValue.get(each) for each in (*operands, into) if each is not None])
+        self._start([SSAValue.get(operand) for operand in (*operands, into) if operand is not None])
         try:
             known = self.clauses()
             for name, value in clauses.items():
@@ -86,7 +87,7 @@ class AscendOp(Located):
 
     @property
     def tensors(self) -> Sequence[SSAValue]:
-        """The operands, without `index_operands`."""
+        """The operands, without the trailing `index_operands`."""
         return tensors_of(self) if self.TAKES_INDICES else self.operands
 
     @property
@@ -96,16 +97,18 @@ class AscendOp(Located):
         return operands[tensor_count(operands) :]
 
     def set_index_operands(self, indices: Sequence[SSAValue]) -> None:
-        """Clauses call this when their sizes change."""
+        """Replace the trailing `index` operands. A clause calls this when its sizes change."""
         if indices and not self.TAKES_INDICES:
             raise VerifyException("cannot have a size that names a value")
         let_accessors_skip_indices(type(self))
         self.operands = [*self.tensors, *indices]
 
     def _start(self, operands: Sequence[SSAValue]) -> None:
+        """Initialise the op without results, so that clauses can be set and types inferred."""
         Operation.__init__(self, operands=operands)
 
     def _finish(self, types: Sequence[Attribute] | None, dtype: DType | None) -> None:
+        """Create the results: of `types` or the inferred ones, and with `dtype` for the first."""
         if types and dtype is not None and dtype is not dtype_in(types[0]):
             raise VerifyException(f"has 'to {dtype}', but the result type {types[0]}")
         if types is None:
@@ -116,7 +119,9 @@ class AscendOp(Located):
             if not types:
                 raise VerifyException(f"has 'to {dtype}', but no result")
             types = [with_dtype(types[0], dtype), *types[1:]]
-        self.results = SSAValues(OpResult(each, self, i) for i, each in enumerate(types))
+        self.results = SSAValues(
+            OpResult(result_type, self, i) for i, result_type in enumerate(types)
+        )
 
     def infer(self) -> Sequence[Attribute] | None:
         """The result types that operands and clauses imply, or `None` if they must be given.
@@ -135,8 +140,8 @@ class AscendOp(Located):
         return self.infer()
 
     def _check_operand_count(self) -> None:
-        definitions = [each for _, each in self.get_irdl_definition().operands]
-        least = sum(not isinstance(each, VariadicDef) for each in definitions)
+        definitions = [definition for _, definition in self.get_irdl_definition().operands]
+        least = sum(not isinstance(definition, VariadicDef) for definition in definitions)
         unbounded = is_unbounded(self.get_irdl_definition().operands)
         count = len(self.tensors)
         if count < least or (count > len(definitions) and not unbounded):
@@ -146,7 +151,7 @@ class AscendOp(Located):
     @classmethod
     @cache
     def clauses(cls) -> dict[str, Clause[Any]]:
-        """By name, in the order in which they print: an op's own before its family's."""
+        """Return the clauses by name, in print order: the op's own come before its family's."""
         found: dict[str, Clause[Any]] = {}
         for base in cls.__mro__:
             for name, value in vars(base).items():
@@ -157,10 +162,11 @@ class AscendOp(Located):
     @classmethod
     @cache
     def size_clauses(cls) -> list[str]:
-        return [name for name, each in cls.clauses().items() if isinstance(each, SizeClause)]
+        """Return the names of the clauses that hold sizes."""
+        return [name for name, clause in cls.clauses().items() if isinstance(clause, SizeClause)]
 
     def clause_values(self) -> dict[str, Any]:
-        """The clauses that are present, as the constructor takes them."""
+        """Return the values of the clauses that are present, as the constructor takes them."""
         return {name: getattr(self, name) for name in self.clauses() if name in self.properties}
 
     def verify(self, verify_nested_ops: bool = True) -> None:
@@ -172,17 +178,18 @@ class AscendOp(Located):
                 super().verify(verify_nested_ops)
             self._check_indices()
             for name in self.clauses():
-                getattr(self, name)
+                getattr(self, name)  # Reading a clause raises if it is missing or ill-formed.
                 if name in self.attributes:
                     raise VerifyException(f"has '{name}' in braces, but it is a clause")
             for typed in (*self.tensors, *self.results):
-                dtype_in(typed)
+                dtype_in(typed)  # This raises for an element type that Ascend lacks.
         except (AscendError, VerifyException) as error:
             raise blame(self, error) from None
 
     def _check_indices(self) -> None:
-        stored = (self.properties.get(name) for name in self.size_clauses())
-        sizes = (size for each in stored if each is not None for size in sizes_in(each.data))  # pyright: ignore[reportAttributeAccessIssue]
+        properties: dict[str, Any] = self.properties
+        stored = (properties[name].data for name in self.size_clauses() if name in properties)
+        sizes = (size for value in stored for size in sizes_in(value))
         named, given = variables_in(sizes), len(self.index_operands)
         if named != set(map(placeholder, range(given))):
             listed = ", ".join(sorted(map(str, named))) or "none"
@@ -196,7 +203,7 @@ class AscendOp(Located):
         It has the op's architecture, location and names, but not its indices.
         """
         copy = self.create(
-            operands=Block(arg_types=tensors or [each.type for each in self.tensors]).args,
+            operands=Block(arg_types=tensors or [tensor.type for tensor in self.tensors]).args,
             result_types=results or self.result_types,
             properties=dict(self.properties),
             attributes={ARCHITECTURE_KEY: StringAttr(architecture_of(self).name)},
@@ -207,7 +214,7 @@ class AscendOp(Located):
         return copy
 
     def emit_error(self, message: str, underlying_error: Exception) -> NoReturn:
-        """xDSL would print the whole module; we give the place and the cause."""
+        """Raise the error with the op's location, where xDSL would print the whole module."""
         raise blame(self, underlying_error)
 
     @classmethod
@@ -217,7 +224,7 @@ class AscendOp(Located):
         op._start(())
         try:
             op._parse_operands(parser)
-            keywords = {name: each for name, each in cls.clauses().items() if not each.bare}
+            keywords = {name: clause for name, clause in cls.clauses().items() if not clause.bare}
             dtype = None
             given: set[str] = set()
             while word := parser.parse_optional_keyword_in((*keywords, "to")):
@@ -258,11 +265,14 @@ class AscendOp(Located):
         if not word.isidentifier() or word == "loc":
             return
         # The next op may go without the prefix of these dialects, as `return` does.
-        unprefixed = {f"{each}.{word}" for each in ("func", "scf", "builtin", self.dialect_name())}
+        unprefixed = {
+            f"{prefix}.{word}" for prefix in ("func", "scf", "builtin", self.dialect_name())
+        }
         if word != "return" and unprefixed.isdisjoint(op.name for op in parser.ctx.loaded_ops):
             raise VerifyException(f"has an {unknown_name('keyword', word, ('to', *keywords))}")
 
     def parse_results(self, parser: Parser) -> Sequence[Attribute]:
+        """Parse the result types that follow the colon."""
         return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
 
     def print(self, printer: Printer) -> None:
@@ -271,8 +281,10 @@ class AscendOp(Located):
         if operands:
             printer.print_string(" ")
             printer.print_list(operands, printer.print_operand)
-        present = [each for name, each in self.clauses().items() if name in self.properties]
-        for position, clause in enumerate(each for each in self.clauses().values() if each.bare):
+        present = [clause for name, clause in self.clauses().items() if name in self.properties]
+        for position, clause in enumerate(
+            clause for clause in self.clauses().values() if clause.bare
+        ):
             printer.print_string("," if operands or position else "")
             clause.print(printer, self)
         if into:
@@ -301,26 +313,29 @@ class AscendOp(Located):
         return (with_dtype(inferred[0], dtype_in(actual[0])), *inferred[1:]) == actual
 
     def always_names_dtype(self) -> bool:
+        """Whether `to dtype` is printed even where the inferred type already has that dtype."""
         return False
 
     def print_results(self, printer: Printer) -> None:
+        """Print the result types as `parse_results` reads them."""
         printer.print_list(self.result_types, printer.print_attribute)
 
 
 def is_unbounded(declared: Iterable[tuple[str, object]]) -> bool:
     """Whether an IRDL definition's operands, or its results, may be any number."""
     return any(
-        isinstance(each, VariadicDef) and not isinstance(each, OptionalDef) for _, each in declared
+        isinstance(definition, VariadicDef) and not isinstance(definition, OptionalDef)
+        for _, definition in declared
     )
 
 
 def _starts_next_op(parser: Parser) -> bool:
-    """Whether the values that come next are the results of another op, and so no operands."""
+    """Whether the values that come next are the results of the next op, and not operands."""
     return _RESULTS.match(parser.lexer.input.content, parser.pos) is not None
 
 
 def ops_in(*modules: ModuleType) -> list[type[Operation]]:
-    """The ops that these modules define."""
+    """Return the op classes that these modules define, without those that they import."""
     return [
         value
         for module in modules

@@ -37,8 +37,8 @@ from .sizes import Expr, Shape, Size, variables_in
 _T = TypeVar("_T")
 _Enum = TypeVar("_Enum", bound=StrEnum)
 REQUIRED: Any = object()
-_REMEMBERED = 1 << 14
-_PLAIN = (int, float, str, list, tuple, Expr)
+_CACHE_SIZE = 1 << 14
+_CACHED_TYPES = (int, float, str, list, tuple, Expr)
 
 
 class Clause(property, Generic[_T]):
@@ -51,7 +51,7 @@ class Clause(property, Generic[_T]):
         """A `bare` clause has no keyword, and follows the operands as if it were one."""
         self.default = default
         self.bare = bare
-        self._made: dict[str, Attribute | None] = {}
+        self._cache: dict[str, Attribute | None] = {}
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -76,15 +76,16 @@ class Clause(property, Generic[_T]):
             op.properties[self.name] = attribute
 
     def _stored(self, value: _T) -> Attribute | None:
-        """Attributes are slow to make and to compare, so equal values share one."""
-        if not isinstance(value, _PLAIN):
+        """Return the attribute for `value`, from a cache, because attributes are slow to make."""
+        if not isinstance(value, _CACHED_TYPES):
             return self._unless_default(value)
-        # By repr, because 0.0 equals -0.0 and NaN equals nothing.
-        if (key := repr(value)) not in (made := self._made):
-            if len(made) >= _REMEMBERED:
-                made = self._made = {}
-            made[key] = self._unless_default(value)
-        return made[key]
+        key = repr(value)  # The value would not do: 0.0 equals -0.0, and NaN equals nothing.
+        cache = self._cache
+        if key not in cache:
+            if len(cache) >= _CACHE_SIZE:
+                cache = self._cache = {}
+            cache[key] = self._unless_default(value)
+        return cache[key]
 
     def _unless_default(self, value: _T) -> Attribute | None:
         attribute = self.encode(value)
@@ -92,24 +93,29 @@ class Clause(property, Generic[_T]):
         return None if has_default and attribute == self.encode(self.default) else attribute
 
     def optional(self) -> Clause[_T | None]:
-        """This clause, read as `None` when it is absent."""
+        """Make the clause read as `None` when it is absent, and return it."""
         clause = cast("Clause[_T | None]", self)
         clause.default = None
         return clause
 
     def encode(self, value: _T) -> Attribute:
+        """Return the attribute that stores `value`."""
         raise NotImplementedError
 
     def decode(self, attribute: Any) -> _T:
+        """Return the Python value that `attribute` stores."""
         return attribute.data
 
     def parse(self, parser: Parser) -> _T:
+        """Parse the value that follows the keyword."""
         raise NotImplementedError
 
     def format(self, value: _T) -> str:
+        """Return the text of `value`, without the keyword."""
         return str(value)
 
     def print(self, printer: Printer, op: Operation) -> None:
+        """Print the clause as `op` has it, after a space."""
         text = self.format(self.__get__(op))
         printer.print_string(f" {text}" if self.bare else f" {self.name} {text}".rstrip())
 
@@ -121,6 +127,8 @@ def _checked_i64(value: int) -> int:
 
 
 class Int(Clause[int]):
+    """A 64-bit integer: `dim 1`."""
+
     attribute = IntegerAttr
 
     def encode(self, value: int) -> Attribute:
@@ -134,10 +142,12 @@ class Int(Clause[int]):
 
 
 class Ints(Clause[tuple[int, ...]]):
+    """A list of 64-bit integers: `perm [1, 0]`."""
+
     attribute = DenseArrayBase
 
     def encode(self, value: Iterable[int]) -> Attribute:
-        return DenseArrayBase.from_list(i64, [_checked_i64(each) for each in value])
+        return DenseArrayBase.from_list(i64, [_checked_i64(number) for number in value])
 
     def decode(self, attribute: Any) -> tuple[int, ...]:
         if attribute.elt_type != i64:
@@ -175,6 +185,8 @@ class Flag(Clause[bool]):
 
 
 class Text(Clause[str]):
+    """A quoted string: `label "scratch"`."""
+
     attribute = StringAttr
 
     def encode(self, value: str) -> Attribute:
@@ -188,6 +200,8 @@ class Text(Clause[str]):
 
 
 class Choice(Clause[_Enum]):
+    """A member of the enum `choices`: `mode rint`."""
+
     attribute = StringAttr
 
     def __init__(
@@ -213,6 +227,8 @@ class Choice(Clause[_Enum]):
 
 
 class Number(Clause[int | float]):
+    """An integer or a float, kept exactly as it is written: `alpha 0.5`."""
+
     attribute = NumberAttr
 
     def encode(self, value: int | float) -> Attribute:
@@ -235,17 +251,20 @@ class SizeClause(Clause[_T]):
         stored = super().__get__(op, owner)
         if op is None or self.name not in op.properties or not (indices := op.index_operands):
             return stored
-        # A loop reads the same sizes on every step.
-        decoded = vars(op).setdefault("_decoded_sizes", {})
-        if decoded.get(self.name, ())[:2] != (stored, indices):
-            decoded[self.name] = stored, indices, with_values(stored, indices)
-        return decoded[self.name][2]
+        # A loop reads the same sizes on every step, so the op keeps the last answer.
+        cache = vars(op).setdefault("_decoded_sizes", {})
+        key, sizes = cache.get(self.name, (None, None))
+        if key != (stored, indices):
+            sizes = with_values(stored, indices)
+            cache[self.name] = (stored, indices), sizes
+        return sizes
 
     def __set__(self, op: Any, value: Any) -> None:
         value = value if value is None or isinstance(value, Size) else tuple(value)
         if not op.index_operands and (value is None or not variables_in(sizes_in(value))):
             super().__set__(op, value)
             return
+        # The op's size clauses share one list of index operands, so all are numbered afresh.
         held = {name: getattr(op, name) for name in op.size_clauses() if name in op.properties}
         given = {name: value if name == self.name else held.get(name) for name in op.size_clauses()}
         stored, indices = with_placeholders({k: v for k, v in given.items() if v is not None})
@@ -268,6 +287,8 @@ _STRING_OR_PLACEHOLDER = re.compile(r'"(?:\\.|[^"\\])*"|\boperand\((\d+)\)')
 
 
 class OneSize(SizeClause[Size]):
+    """One size expression: `offset 8 * s0`."""
+
     attribute = SizeAttr
 
     def encode(self, value: Size) -> Attribute:
@@ -278,6 +299,8 @@ class OneSize(SizeClause[Size]):
 
 
 class Sizes(SizeClause[Shape]):
+    """A list of size expressions: `at [8 * %i, 0]`."""
+
     attribute = SizesAttr
 
     def encode(self, value: Iterable[Size]) -> Attribute:

@@ -37,6 +37,7 @@ class Elementwise(AscendOp):
     """Whether its instruction on Ascend 950 takes subnormal operands and results as zero."""
 
     def flushes(self) -> bool:
+        """Whether this op takes subnormals as zero, on the chip that its module names."""
         return self.FLUSHES and flushes_subnormals(self)
 
     def verify(self, verify_nested_ops: bool = True) -> None:
@@ -59,17 +60,20 @@ class CastLike(AscendOp):
 
     @property
     def source(self) -> DType:
+        """The dtype of the operand."""
         return dtype_in(self.operands[0])
 
     @property
     def target(self) -> DType:
+        """The dtype of the result."""
         return dtype_in(self.results[0])
 
     def rounding(self) -> tuple[Mode, bool]:
-        """The mode that applies, with the project's defaults filled in, and whether to saturate."""
+        """Return the rounding mode and whether to saturate, with the defaults filled in."""
         raise NotImplementedError
 
     def is_copy(self) -> bool:
+        """Whether the cast leaves every element as it is."""
         return self.source is self.target
 
     def resizes(self) -> bool:
@@ -91,10 +95,12 @@ class CastLike(AscendOp):
         return True
 
     def check_real(self) -> None:
+        """Raise `VerifyException` if the operand or the result is complex."""
         if "complex" in (self.source.kind, self.target.kind):
             raise VerifyException("cannot convert complex numbers; 'ascend.cast' can")
 
     def check_mode(self) -> None:
+        """Raise unless both dtypes are real and the rounding mode applies to the pair."""
         self.check_real()
         check_mode(self.source, self.target, self.rounding()[0])
 

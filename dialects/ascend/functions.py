@@ -23,6 +23,7 @@ UNORDERED_KEY = "ascend.unordered"
 
 
 def functions_in(module: ModuleOp) -> dict[str, Operation]:
+    """Return the module's functions and graphs by name, without mere declarations."""
     return {function_name(op): op for op in module.ops if _is_function(op) and op.regions[0].blocks}
 
 
@@ -31,17 +32,23 @@ def _is_function(op: Operation) -> bool:
 
 
 def function_name(function: Operation) -> str:
+    """Return the symbol name of a function or a graph."""
     name = function.properties.get("sym_name")
     return name.data if isinstance(name, StringAttr) else function.name
 
 
 def callee_name(op: Operation) -> str | None:
+    """Return the name of the function that `op` calls, or `None` if it calls none."""
     callee = op.properties.get("callee")
     return callee.string_value() if isinstance(callee, SymbolRefAttr) else None
 
 
 def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
-    """The function called `name`, or the one the module names, or the only one nothing calls."""
+    """Return the function to run.
+
+    That is the one called `name`, or else the one that the module's `ascend.entry` names, or else
+    the only one that nothing calls.
+    """
     functions = functions_in(module)
     if name is None and isinstance(entry := module.attributes.get(ENTRY_KEY), StringAttr):
         name = entry.data
@@ -50,7 +57,7 @@ def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
             raise AscendError(unknown_name("function", name, functions), place_of(module))
         return functions[name]
     called = {callee_name(op) for op in module.walk()} if len(functions) > 1 else set()
-    roots = [each for each in functions if each not in called]
+    roots = [function for function in functions if function not in called]
     if not roots:
         raise AscendError("there is no graph or function to run", place_of(module))
     if len(roots) > 1:
@@ -60,10 +67,10 @@ def entry_point(module: ModuleOp, name: str | None = None) -> Operation:
 
 
 def ops_needed_by(module: ModuleOp, function: Operation) -> list[Operation]:
-    """Those of `function`, after all the module's others if it calls anything."""
-    others = (op for op in module.ops if op is not function)
-    calls = any("callee" in op.properties for op in function.walk())
-    return [op for each in (*(others if calls else ()), function) for op in each.walk()]
+    """Return the ops of `function`. If it calls anything, the module's other ops come first."""
+    has_calls = any("callee" in op.properties for op in function.walk())
+    others = [op for op in module.ops if op is not function] if has_calls else []
+    return [op for root in (*others, function) for op in root.walk()]
 
 
 def check_order(owner: Operation) -> None:
@@ -78,7 +85,7 @@ def _keeps_order(op: Operation) -> bool:
 
 
 def _check_order_within(owner: Operation, ahead: set[Operation]) -> None:
-    """`ahead` has the ops that are yet to give their results."""
+    """Check the ops within `owner`. `ahead` holds the ops whose results are not yet defined."""
     for block in blocks_of(owner):
         ahead.update(block.ops if _keeps_order(owner) else ())
         for op in block.ops:
@@ -93,48 +100,54 @@ def check_expansion(module: ModuleOp) -> None:
     functions = functions_in(module)
     if len(functions) < 2:
         return
-    # Each op by the function that it calls, which is `None` for most.
-    bodies = {name: Counter(map(callee_name, each.walk())) for name, each in functions.items()}
+    # How often each function calls each other one. Ops that call nothing count under `None`.
+    bodies = {name: Counter(map(callee_name, op.walk())) for name, op in functions.items()}
     sizes: dict[str | None, int] = {}
     pending = [(name, False) for name in bodies]
     while pending:
         name, knows_callees = pending.pop()
         if knows_callees:
-            sizes[name] = sum(n * (1 + sizes.get(each, 0)) for each, n in bodies[name].items())
+            sizes[name] = sum(n * (1 + sizes.get(callee, 0)) for callee, n in bodies[name].items())
             if bodies[name].keys() != {None}:
                 OPS.check(sizes[name], f"@{name} with its calls", place_of(functions[name]))
         elif name not in sizes:
             sizes[name] = 0  # Recursion is refused when it is run.
             pending.append((name, True))
-            pending += [(each, False) for each in bodies[name] if each and each in bodies]
+            pending += [(callee, False) for callee in bodies[name] if callee and callee in bodies]
 
 
 def blocks_of(op: Operation) -> list[Block]:
+    """Return the blocks of all the regions of `op`, in order."""
     return [block for region in op.regions for block in region.blocks]
 
 
 def defining_block(value: SSAValue) -> Block:
+    """Return the block that has `value` as an argument, or that holds its defining op."""
     block = value.owner if isinstance(value.owner, Block) else value.owner.parent
     assert block is not None
     return block
 
 
 def body_of(function: Operation) -> Block:
+    """Return the only block of a function or a graph. Several blocks are an error."""
     if len(function.regions[0].blocks) != 1:
         raise OpError(function, "must have a single block")
     return function.regions[0].block
 
 
 def returned(function: Operation) -> Sequence[SSAValue]:
+    """Return the operands of the terminator of a function or a graph."""
     terminator = body_of(function).last_op
     return terminator.operands if terminator else ()
 
 
 def input_names(function: Operation) -> list[str]:
+    """Return a name for each argument: the recorded one, the value's own, or `in0` and so on."""
     return list(_names(function, INPUTS_KEY, body_of(function).args, "in"))
 
 
 def output_names(function: Operation) -> list[str]:
+    """Return a name for each result: the recorded one, the value's own, or `out0` and so on."""
     return list(_names(function, OUTPUTS_KEY, returned(function), "out"))
 
 
@@ -150,14 +163,15 @@ def set_names(function: Operation, inputs: Sequence[str], outputs: Sequence[str]
 
 
 def listed(function: Operation, key: str) -> list[str]:
-    """The names in the attribute `key`, such as `NZ_KEY`."""
+    """Return the names in the attribute `key`, such as `NZ_KEY`, or none if it is absent."""
     names = function.attributes.get(key, ArrayAttr(()))
     if not isinstance(names, ArrayAttr) or not all(isinstance(x, StringAttr) for x in names):
         raise OpError(function, f"needs a list of names as '{key}', found {names}")
-    return [each.data for each in names]
+    return [name.data for name in names]
 
 
 def set_listed(function: Operation, key: str, names: Sequence[str]) -> None:
+    """Store `names` in the attribute `key`, unless there are none."""
     if names:
         function.attributes[key] = ArrayAttr(map(StringAttr, names))
 
@@ -165,7 +179,7 @@ def set_listed(function: Operation, key: str, names: Sequence[str]) -> None:
 def _names(function: Operation, key: str, values: Sequence[SSAValue], prefix: str) -> Iterator[str]:
     recorded = function.attributes.get(key)
     if isinstance(recorded, ArrayAttr) and len(recorded) == len(values):
-        yield from (each.data if isinstance(each, StringAttr) else str(each) for each in recorded)
+        yield from (name.data if isinstance(name, StringAttr) else str(name) for name in recorded)
         return
     hints = [value.name_hint for value in values]
     counts = Counter(hints)

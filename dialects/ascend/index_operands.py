@@ -23,7 +23,7 @@ _next_serial = count()
 
 
 def index_value(value: SSAValue) -> Variable:
-    """An SSA value of type `index`, as a size."""
+    """Return the size that stands for an SSA value of type `index`."""
     if (variable := _variables.get(value)) is None:
         name = f"%{next(_next_serial):012}"
         variable = _variables[value] = Variable(name=name, reference=ref(value))
@@ -32,7 +32,7 @@ def index_value(value: SSAValue) -> Variable:
 
 @cache
 def placeholder(position: int) -> Variable:
-    """What stands in an attribute for the op's index operand at `position`."""
+    """Return the size that stands, in an attribute, for the index operand at `position`."""
     return Variable(name=f"operand({position})")
 
 
@@ -51,33 +51,37 @@ def tensors_of(op: Operation) -> Sequence[SSAValue]:
 
 
 def sizes_in(value: Size | Shape) -> Shape:
+    """Return a clause's value as a tuple of sizes, whether it is one size or a list."""
     return value if isinstance(value, tuple) else (value,)
 
 
-def _each(change: Callable[[Size], Size], value: Size | Shape) -> Any:
+def _map_sizes(change: Callable[[Size], Size], value: Size | Shape) -> Any:
     return tuple(map(change, value)) if isinstance(value, tuple) else change(value)
 
 
 def with_values(stored: Size | Shape, indices: Sequence[SSAValue]) -> Size | Shape:
-    """The sizes of an attribute, with `indices` in the place of its placeholders."""
-    values = {placeholder(n).name: index_value(each) for n, each in enumerate(indices)}
-    return _each(lambda size: substitute(size, values), stored)
+    """Return the sizes of an attribute, with `indices` in the place of its placeholders."""
+    values = {placeholder(n).name: index_value(index) for n, index in enumerate(indices)}
+    return _map_sizes(lambda size: substitute(size, values), stored)
 
 
 def with_placeholders(clauses: dict[str, Any]) -> tuple[dict[str, Any], list[SSAValue]]:
-    """The sizes of all of an op's clauses as they are stored, and the operands that they need."""
+    """Return an op's size clauses as they are stored, and the index operands that they need."""
     named: dict[Variable, None] = {}
     for size in (size for value in clauses.values() for size in sizes_in(value)):
         named.update(dict.fromkeys(sorted(variables_in([size]), key=repr)))
-    variables = [each for each in named if isinstance(each.source, SSAValue)]
-    positions = {each.name: placeholder(n) for n, each in enumerate(variables)}
-    stored = {name: _each(lambda x: substitute(x, positions), x) for name, x in clauses.items()}
-    return stored, [each.source for each in variables]
+    variables = [variable for variable in named if isinstance(variable.source, SSAValue)]
+    positions = {variable.name: placeholder(n) for n, variable in enumerate(variables)}
+    stored = {
+        name: _map_sizes(lambda size: substitute(size, positions), value)
+        for name, value in clauses.items()
+    }
+    return stored, [variable.source for variable in variables]
 
 
 @cache
-def let_accessors_skip_indices(kind: Any) -> None:
+def let_accessors_skip_indices(op_class: Any) -> None:
     """IRDL finds an optional operand by counting all operands. Have it count only tensors."""
-    for name, _ in kind.get_irdl_definition().operands:
-        pick = vars(kind)[name].index
-        setattr(kind, name, property(lambda op, pick=pick: pick(SSAValues(tensors_of(op)))))
+    for name, _ in op_class.get_irdl_definition().operands:
+        pick = vars(op_class)[name].index
+        setattr(op_class, name, property(lambda op, pick=pick: pick(SSAValues(tensors_of(op)))))

@@ -60,7 +60,9 @@ def _quotient(op: str, dividend: Interval, divisor: Interval) -> Interval:
         return min(dividend[0], 0), max(dividend[1], 0)
 
     def divided(x: Any) -> Any:
+        if abs(x) == math.inf:
+            return x
         rounds_up = op == "ceildiv" or (op == "truncdiv" and x < 0)
-        return x if abs(x) == math.inf else -(-x // divisor[0]) if rounds_up else x // divisor[0]
+        return -(-x // divisor[0]) if rounds_up else x // divisor[0]
 
     return divided(dividend[0]), divided(dividend[1])

@@ -7,17 +7,20 @@ from .places import OpError
 
 
 def trip_count(loop: scf.ForOp) -> int | None:
-    """`None` unless the bounds are constants, and the step is positive."""
-    owners = [each.owner for each in (loop.lb, loop.ub, loop.step)]
-    given = [each.value for each in owners if isinstance(each, arith.ConstantOp)]
-    match [each.value.data for each in given if isinstance(each, IntegerAttr)]:
+    """Return how many steps the loop takes.
+
+    It is `None` unless the bounds are constants and the step is a positive one.
+    """
+    owners = [bound.owner for bound in (loop.lb, loop.ub, loop.step)]
+    given = [owner.value for owner in owners if isinstance(owner, arith.ConstantOp)]
+    match [constant.value.data for constant in given if isinstance(constant, IntegerAttr)]:
         case [start, stop, step] if step > 0:
             return max(-((start - stop) // step), 0)
     return None
 
 
 def check_yields(branch: scf.IfOp) -> None:
-    """Each side must give the branch's results, which xDSL does not check."""
+    """Raise unless each side yields the branch's result types. xDSL does not check that."""
     for name, region in zip(("then", "else"), branch.regions, strict=True):
         end = region.blocks[0].last_op if region.blocks else None
         given = tuple(end.operand_types) if end else ()

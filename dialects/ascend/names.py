@@ -10,6 +10,7 @@ class Names:
         self._suffixes = dict.fromkeys(taken, 0)
 
     def fresh(self, wanted: str) -> str:
+        """Return `wanted`, with a suffix if it is taken, and mark the result as taken."""
         name = wanted
         while name in self._suffixes:
             self._suffixes[wanted] += 1

@@ -54,6 +54,7 @@ class CastOp(Operator):
 
     @property
     def cast(self) -> Cast:
+        """The conversion that the op stands for. Reading it raises if the unit has none such."""
         return checked_cast(
             dtype_in(self.x), dtype_in(self.result), self.unit, self.mode, self.saturate
         )
@@ -90,12 +91,14 @@ class AddsOp(Operator):
 
     @property
     def tiling(self) -> AddsTiling | None:
+        """The tiling that the clauses describe, or `None` if the op has not been tiled."""
         if self.key is None or self.cores is None or self.blocks is None or self.passes is None:
             return None
         blocks, passes = _split("blocks", self.blocks), _split("passes", self.passes)
         return AddsTiling(self.key, blocks.elements, self.cores, blocks.size, passes.size)
 
     def set_tiling(self, tiling: AddsTiling) -> None:
+        """Write `tiling` into the op's clauses."""
         self.key, self.cores = tiling.key, tiling.cores
         self.blocks = tiling.blocks
         self.passes = tiling.full_block_passes
@@ -108,13 +111,16 @@ class AddsOp(Operator):
         if (found := dtype_in(self.result)) is not dtype:
             raise VerifyException(f"keeps the dtype {dtype}, but its result has {found}")
         names = [name for name in self.clauses() if name != "value"]
-        if 0 < len(absent := [name for name in names if name not in self.properties]) < len(names):
+        absent = [name for name in names if name not in self.properties]
+        if absent and absent != names:
             raise VerifyException(f"has a tiling without '{absent[0]}'")
         if tiling := self.tiling:
             self._verify_tiling(tiling)
 
     def _verify_tiling(self, tiling: AddsTiling) -> None:
-        if tiling.key != (key := tiling_key(dtype := dtype_in(self.x))):
+        dtype = dtype_in(self.x)
+        key = tiling_key(dtype)
+        if tiling.key != key:
             raise VerifyException(f"has the key {tiling.key}, but that of {dtype} is {key}")
         if tiling.elements != self.elements:
             raise VerifyException(
@@ -134,7 +140,7 @@ class AddsOp(Operator):
 
     @property
     def elements(self) -> int | None:
-        """How many the operand has, if that is known before the run."""
+        """The number of elements of the operand, or `None` if it is known only at run time."""
         shape = static_shape(self.x)
         return None if None in shape else prod(n or 0 for n in shape)
 

@@ -1,4 +1,4 @@
-"""Where an op came from: its node name and source line, and errors that say so."""
+"""Locations of ops, which hold a node name and a source line, and errors that quote them."""
 
 from __future__ import annotations
 
@@ -36,13 +36,13 @@ class OpError(AscendError, VerifyException):
         """The cause, without the name of the op before it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The op stays behind, since it would take its whole module along."""
+        """Pickle the error without its op, which would take the whole module along."""
         rebuild, arguments, state = super().__reduce__()
         return rebuild, arguments, {**state, "op": None}
 
 
 class OpCannotRun(OpError, CannotRun):
-    """A `CannotRun` that has found its op."""
+    """A `CannotRun` that names the op which cannot run."""
 
 
 class Located(IRDLOperation):
@@ -67,7 +67,7 @@ class Located(IRDLOperation):
 
 @contextmanager
 def blaming(op: Operation) -> Iterator[None]:
-    """Give `op`'s place to any error that is raised without one."""
+    """Turn an error that is raised within into a diagnostic about `op`, as `blame` does."""
     try:
         yield
     except (AscendError, VerifyException) as error:
@@ -75,20 +75,30 @@ def blaming(op: Operation) -> Iterator[None]:
 
 
 def blame(op: Operation, error: Exception) -> Exception:
+    """Return `error` as an `OpError` with the name and the location of `op`.
+
+    An error that already names an op comes back unchanged, and so does one that is no diagnostic.
+    """
     if isinstance(error, OpError) or not isinstance(error, AscendError | VerifyException):
         return error
     cause = str(error).replace("\n", " ")
     kind = OpCannotRun if isinstance(error, CannotRun) else OpError
-    return kind(op, cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause)
+    if cause[1:2].islower():  # The cause now continues a sentence, but an acronym keeps its case.
+        cause = cause[0].lower() + cause[1:]
+    return kind(op, cause)
 
 
 @lru_cache(1 << 14)
 def location(file: str | None, line: int = 0, column: int = 0, name: str = "") -> LocationAttr:
+    """Return the location for a position in a file, a node name, or both."""
     source = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column)) if file else None
-    return NameLoc(StringAttr(name), source or NoneAttr()) if name or not source else source
+    if source and not name:
+        return source
+    return NameLoc(StringAttr(name), source or NoneAttr())
 
 
 def source_line(op: Operation) -> FileLineColLoc | None:
+    """Return the file, line and column within the location of `op`, if it has them."""
     found: Attribute = op.location
     while isinstance(found, NameLoc):
         found = found.location
@@ -96,7 +106,7 @@ def source_line(op: Operation) -> FileLineColLoc | None:
 
 
 def place_of(op: Operation) -> str | None:
-    """`file:line:column` of `op`, or of the nearest op around it that has one."""
+    """Return `file:line:column` of `op`, or of the nearest op around it that has a location."""
     enclosing: Operation | None = op
     while enclosing is not None:
         if source := source_line(enclosing):
@@ -107,7 +117,7 @@ def place_of(op: Operation) -> str | None:
 
 
 def node_name(op: Operation) -> str | None:
-    """The name that the op had upstream, or else that of its first result."""
+    """Return the name that the op had upstream, or else that of its first result."""
     if isinstance(op.location, NameLoc):
         return op.location.desc.data
     return op.results[0].name_hint if op.results else None
@@ -116,7 +126,8 @@ def node_name(op: Operation) -> str | None:
 def name_value(value: SSAValue, name: str) -> None:
     """Print `value` under the nearest thing to `name` that MLIR allows."""
     hint = re.sub(r"\W+", "_", name.rpartition("/")[2], flags=re.ASCII)
-    hint = re.sub(r"_+(?=\d)", "", hint)  # xDSL would drop a final `_1` as its own numbering
+    # xDSL would take a final `_1` for its own numbering, and drop it.
+    hint = re.sub(r"_+(?=\d)", "", hint)
     if hint.strip("_"):
         value.name_hint = f"v{hint}" if hint[0].isdecimal() else hint
 

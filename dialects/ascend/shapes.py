@@ -24,9 +24,9 @@ def dense_strides(shape: Iterable[Size]) -> Shape:
 
 
 def swap_last_two(items: Iterable[_T], when: bool = True) -> tuple[_T, ...]:
-    """The extents or the axes of a matrix, or of a batch of them, transposed."""
+    """Return the extents or axes of a matrix with the last two exchanged, if `when` is true."""
     listed = tuple(items)
-    return (*listed[:-2], *listed[:-3:-1]) if when else listed
+    return (*listed[:-2], *reversed(listed[-2:])) if when else listed
 
 
 def span(shape: Shape, strides: Shape, offset: Size = 0) -> Size:

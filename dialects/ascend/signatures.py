@@ -34,13 +34,15 @@ class Port(NamedTuple):
     name: str
     value: SSAValue
     shape: Shape | None
-    """That of a buffer, if it is recorded."""
+    """The shape of the tensor that a flat buffer holds, if it is recorded."""
     dtype: DType | None
-    """The one that its type hides, if it hides one."""
+    """The true dtype, where the value's type only has integers for its encodings."""
 
 
 @dataclass(frozen=True)
 class Signature:
+    """The inputs and outputs of a function, its size arguments, and its checks on sizes."""
+
     inputs: Sequence[Port]
     outputs: Sequence[Port]
     sizes: Sequence[str]
@@ -48,9 +50,12 @@ class Signature:
 
     @staticmethod
     def of(function: Operation) -> Signature:
+        """Read the signature from the attributes of `function`, and refuse ill-formed ones."""
         arguments, sizes = body_of(function).args, listed(function, SIZES_KEY)
         count = len(arguments) - len(sizes)
-        if count < 0 or not all(isinstance(each.type, IndexType) for each in arguments[count:]):
+        if count < 0 or not all(
+            isinstance(argument.type, IndexType) for argument in arguments[count:]
+        ):
             raise OpError(function, f"needs a last argument of type index for each of {sizes}")
         inputs = _ports(function, input_names(function), arguments, INPUT_SHAPES_KEY, "arg_attrs")
         outputs = _ports(
@@ -60,17 +65,21 @@ class Signature:
 
     @property
     def measured(self) -> set[str]:
-        """The sizes that the shapes of the inputs give."""
+        """The names of the sizes that a run can read off the shapes of the inputs."""
         extents = (extent for port in self.inputs for extent in port.shape or ())
-        return {each.name for each in extents if isinstance(each, Expr) and each.op == "symbol"}
+        return {
+            extent.name for extent in extents if isinstance(extent, Expr) and extent.op == "symbol"
+        }
 
 
 def set_shapes(function: Operation, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> None:
+    """Record the shapes of the tensors that the function's flat buffers hold."""
     function.attributes[INPUT_SHAPES_KEY] = ArrayAttr(map(SizesAttr, inputs))
     function.attributes[OUTPUT_SHAPES_KEY] = ArrayAttr(map(SizesAttr, outputs))
 
 
 def set_checks(function: Operation, checks: dict[Size, str]) -> None:
+    """Record conditions on the sizes, each with the message for when it does not hold."""
     if checks:
         pairs = ([SizeAttr(condition), StringAttr(text)] for condition, text in checks.items())
         function.attributes[CHECKS_KEY] = ArrayAttr(map(ArrayAttr, pairs))
@@ -83,7 +92,7 @@ def _ports(
     if shapes is not None and not _is_list(shapes, [SizesAttr] * len(values)):
         raise OpError(function, f"needs {len(values)} lists of sizes as '{key}', found {shapes}")
     noted: Any = function.properties.get(notes)
-    hidden = {n: each.data.get(DTYPE_KEY) for n, each in enumerate(noted or ())}
+    hidden = {n: attributes.data.get(DTYPE_KEY) for n, attributes in enumerate(noted or ())}
     return [
         Port(
             name,
@@ -98,11 +107,11 @@ def _ports(
 def _checks(function: Operation) -> list[tuple[Size, str]]:
     pairs: Any = function.attributes.get(CHECKS_KEY, ArrayAttr(()))
     if not isinstance(pairs, ArrayAttr) or not all(
-        _is_list(each, [SizeAttr, StringAttr]) for each in pairs
+        _is_list(pair, [SizeAttr, StringAttr]) for pair in pairs
     ):
         raise OpError(function, f"needs pairs of a size and a message as '{CHECKS_KEY}'")
     return [(condition.data, text.data) for condition, text in pairs]
 
 
 def _is_list(attribute: object, kinds: list[type]) -> bool:
-    return isinstance(attribute, ArrayAttr) and [type(each) for each in attribute] == kinds
+    return isinstance(attribute, ArrayAttr) and [type(item) for item in attribute] == kinds

@@ -23,8 +23,8 @@ Bindings: TypeAlias = Mapping[str, Any]
 
 NOT_BOUND = "is not bound"
 _MAX_BITS = 256
-_REMEMBERED = 1 << 15
-"""So many results of each operation are kept. The tiles of a graph repeat a few expressions."""
+_CACHE_SIZE = 1 << 15
+"""How many results each cached operation keeps. The tiles of a graph repeat a few expressions."""
 INFIX = ("/", "floordiv", "ceildiv", "mod")
 PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
 """Each comparison of sizes, as MLIR and LLVM spell it."""
@@ -40,16 +40,18 @@ class Expr:
 
     @cached_property
     def symbols(self) -> frozenset[str]:
+        """The names of the symbols within the expression."""
         return frozenset([self.name]) if self.op == "symbol" else symbols_in(self.args)
 
     @cached_property
     def variables(self) -> frozenset[Variable]:
+        """The variables within the expression."""
         return variables_in(self.args)
 
     @cached_property
     def interval(self) -> Interval:
         """The least and the greatest value that it can have, as far as is plain."""
-        return interval_of(self.op, [interval(each) for each in self.args])
+        return interval_of(self.op, [interval(arg) for arg in self.args])
 
     @cached_property
     def _text(self) -> str:
@@ -101,10 +103,11 @@ class Variable(Expr):
     op: str = "variable"
     within: Interval = ANY
     reference: Callable[[], Any] | None = None
-    """Gives the SSA value that it stands for. It is weak, since results of arithmetic are kept."""
+    """A weak reference to the SSA value, so that cached sizes do not keep a module alive."""
 
     @property
     def source(self) -> Any:
+        """The SSA value that the variable stands for, or `None` if there is none."""
         return self.reference and self.reference()
 
     @cached_property
@@ -150,33 +153,42 @@ FUNCTIONS: dict[str, tuple[int | None, Callable[..., Any]]] = {
     "exp2": (1, lambda exponent: _power(Fraction(2), Fraction(max(exponent, 0)))),
     **{name: (2, getattr(operator, name)) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
 }
-"""Arity and value. `/` is exact, `truncdiv` and `rem` are as in C, and `wrap` keeps 64 bits."""
+"""Each function's arity (`None` for any) and implementation.
+
+`/` is exact, `truncdiv` and `rem` are as in C, and `wrap` keeps 64 bits.
+"""
 
 LOOKUPS = ("dim", "element")
 """`dim(x, axis)` and `element(x, index...)` read the array that is bound to the symbol `x`."""
 
 
 def symbol(name: str) -> Expr:
+    """Return the size called `name`, which is bound once for a whole run."""
     return Expr("symbol", name=name)
 
 
 def symbols_in(sizes: Iterable[Size]) -> frozenset[str]:
+    """Return the names of the symbols that occur in any of `sizes`."""
     return frozenset().union(*(size.symbols for size in sizes if isinstance(size, Expr)))
 
 
 def variables_in(sizes: Iterable[Size]) -> frozenset[Variable]:
+    """Return the variables that occur in any of `sizes`."""
     return frozenset().union(*[size.variables for size in sizes if isinstance(size, Expr)])
 
 
 def interval(size: Size) -> Interval:
+    """Return bounds on the values that `size` can take, which may be infinite."""
     return size.interval if isinstance(size, Expr) else (size, size)
 
 
 def minimum(a: Size, b: Size) -> Size:
+    """Return the lesser of two sizes, as an expression if that is not yet known."""
     return min(a, b) if isinstance(a, int) and isinstance(b, int) else apply("min", a, b)
 
 
 def maximum(a: Size, b: Size) -> Size:
+    """Return the greater of two sizes, as an expression if that is not yet known."""
     return max(a, b) if isinstance(a, int) and isinstance(b, int) else apply("max", a, b)
 
 
@@ -187,19 +199,23 @@ def at_most(a: Size, b: Size) -> Size:
 
 def all_of(conditions: Iterable[Size]) -> Size:
     """1 if every condition is 1, and else 0."""
-    open_ones = dict.fromkeys(each for each in conditions if each != 1)
-    return 0 if 0 in open_ones else apply("min", *open_ones) if open_ones else 1
+    undecided = dict.fromkeys(condition for condition in conditions if condition != 1)
+    if 0 in undecided:
+        return 0
+    return apply("min", *undecided) if undecided else 1
 
 
 def any_of(conditions: Iterable[Size]) -> Size:
     """1 if some condition is 1, and else 0."""
-    open_ones = dict.fromkeys(each for each in conditions if each != 0)
-    return 1 if 1 in open_ones else apply("max", *open_ones) if open_ones else 0
+    undecided = dict.fromkeys(condition for condition in conditions if condition != 0)
+    if 1 in undecided:
+        return 1
+    return apply("max", *undecided) if undecided else 0
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@lru_cache(_CACHE_SIZE, typed=True)
 def apply(op: str, *args: Size) -> Size:
-    """`op(*args)` for a name in `FUNCTIONS` or `LOOKUPS`, folded where that is plain."""
+    """Return the size `op(*args)`, folded where possible. `op` is in `FUNCTIONS` or `LOOKUPS`."""
     if op in LOOKUPS:
         if not args or not isinstance(args[0], Expr) or args[0].op != "symbol":
             raise AscendError(f"the first argument of '{op}' must be a tensor's name")
@@ -232,7 +248,7 @@ def apply(op: str, *args: Size) -> Size:
 
 
 def _settled(op: str, args: Shape) -> Size | None:
-    """`op(*args)` without `op`, if the intervals of the variables decide it."""
+    """Return a simpler size for `op(*args)` if the variables' intervals allow one, else `None`."""
     first, last = args[0], args[-1]
     (low, high), whole = interval(first), all(map(is_whole, args))
     match op:
@@ -250,36 +266,46 @@ def _settled(op: str, args: Shape) -> Size | None:
 
 
 def _settled_by_order(op: str, a: Size, b: Size) -> Size | None:
-    is_below, is_above = _never_above(a, b), _never_above(b, a)
-    if op in ("min", "max"):
-        return None if not (is_below or is_above) else a if is_below == (op == "min") else b
+    """Return the minimum, maximum or comparison of `a` and `b`, if their order is known."""
+    never_above, never_below = _never_above(a, b), _never_above(b, a)
     low, high = interval(a - b)
-    if op == "le":
-        return 1 if is_below else 0 if low > 0 else None
-    if op == "lt":
-        return 0 if is_above else 1 if high < 0 else None
-    is_equal = True if is_below and is_above else False if low > 0 or high < 0 else None
-    return None if is_equal is None else int(is_equal == (op == "eq"))
+    match op:
+        case "min" if never_above or never_below:
+            return a if never_above else b
+        case "max" if never_above or never_below:
+            return b if never_above else a
+        case "le" if never_above or low > 0:
+            return int(never_above)
+        case "lt" if never_below or high < 0:
+            return int(not never_below)
+        case "eq" | "ne" if never_above and never_below:
+            return int(op == "eq")
+        case "eq" | "ne" if low > 0 or high < 0:
+            return int(op == "ne")
+    return None
 
 
 def _never_above(a: Size, b: Size, depth: int = 3) -> bool:
-    """Whether `a <= b` is plain, from intervals or since `a` is a minimum that takes `b` in."""
+    """Whether intervals show that `a <= b`, looking into `depth` levels of `min` and `max`."""
     if interval(a - b)[1] <= 0:
         return True
     if not depth or not isinstance(a, Expr) or a.op not in ("min", "max"):
         return False
-    return (any if a.op == "min" else all)(_never_above(each, b, depth - 1) for each in a.args)
+    bounded = (_never_above(arg, b, depth - 1) for arg in a.args)
+    return any(bounded) if a.op == "min" else all(bounded)
 
 
 def total(sizes: Iterable[Size]) -> Size:
+    """Return the sum of `sizes`, with like terms collected and put in a fixed order."""
     return _total(*sizes)
 
 
 def product(sizes: Iterable[Size]) -> Size:
+    """Return the product of `sizes`, with constants folded and factors put in a fixed order."""
     return _product(*sizes)
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@lru_cache(_CACHE_SIZE, typed=True)
 def _total(*sizes: Size) -> Size:
     constant = 0
     coefficients: dict[Expr, int] = {}
@@ -297,7 +323,7 @@ def _total(*sizes: Size) -> Size:
     return terms[0] if len(terms) == 1 else Expr("+", tuple(terms))
 
 
-@lru_cache(_REMEMBERED, typed=True)
+@lru_cache(_CACHE_SIZE, typed=True)
 def _product(*sizes: Size) -> Size:
     flat = [factor for size in sizes for factor in _operands_of("*", size)]
     coefficient = _constant(math.prod(factor for factor in flat if isinstance(factor, int)))
@@ -312,6 +338,7 @@ def _product(*sizes: Size) -> Size:
 
 
 def evaluate(size: Size, bindings: Bindings) -> int:
+    """Return the value of `size`. An unbound symbol or a fractional result is an error."""
     if isinstance(size, int):
         return size
     value = _constant(_value(size, bindings))
@@ -382,6 +409,7 @@ def _constant(value: Fraction | int) -> Size:
 
 
 def is_whole(size: Size) -> bool:
+    """Whether `size` is sure to be an integer, because it has no exact division and no power."""
     return isinstance(size, int) or (size.op not in ("/", "pow") and all(map(is_whole, size.args)))
 
 
@@ -405,9 +433,8 @@ def _format(size: Expr) -> str:
         return size.name
     if size.op == "symbol":
         plain = size.name.isascii() and size.name.isidentifier() and size.name not in INFIX
-        return (
-            size.name if plain else '"' + size.name.replace("\\", "\\\\").replace('"', '\\"') + '"'
-        )
+        escaped = size.name.replace("\\", "\\\\").replace('"', '\\"')
+        return size.name if plain else f'"{escaped}"'
     if size.op == "+":
         first, *rest = map(repr, size.args)
         return first + "".join(f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in rest)
@@ -416,5 +443,6 @@ def _format(size: Expr) -> str:
         return "-" + text.removeprefix("-1 * ") if size.args[0] == -1 else text
     if size.op in INFIX:
         left, right = size.args
-        return f"{f'({left})' if repr(left)[0] == '-' else tight(left)} {size.op} {tight(right)}"
+        dividend = f"({left})" if repr(left).startswith("-") else tight(left)
+        return f"{dividend} {size.op} {tight(right)}"
     return f"{size.op}({', '.join(map(repr, size.args))})"

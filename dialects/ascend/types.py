@@ -1,4 +1,4 @@
-"""Element types in the IR, and the way between them and `DType`."""
+"""Element types in the IR, and conversions between them and `DType`."""
 
 from __future__ import annotations
 
@@ -21,11 +21,15 @@ from ...numerics.errors import AscendError
 
 @irdl_attr_definition
 class HiFloat8Type(ParametrizedAttribute, TypeAttribute):
+    """Huawei's 8-bit float, whose precision tapers towards both ends of its range."""
+
     name = "ascend.hif8"
 
 
 @irdl_attr_definition
 class E1M2Type(ParametrizedAttribute, TypeAttribute):
+    """The 4-bit float with one bit of exponent and two of mantissa."""
+
     name = "ascend.e1m2"
 
 
@@ -34,19 +38,23 @@ class HasDType(ABC):
 
     @property
     @abstractmethod
-    def dtype(self) -> DType: ...
+    def dtype(self) -> DType:
+        """The dtype of the elements."""
+        ...
 
     @abstractmethod
-    def with_dtype(self, dtype: DType) -> Self: ...
+    def with_dtype(self, dtype: DType) -> Self:
+        """Return the same type with elements of `dtype`."""
+        ...
 
 
 _ELEMENT_TYPES: dict[DType, Attribute] = {
     dtypes.BOOL: builtin.i1,
-    **{each: IntegerType(each.bits) for each in DTYPES.values() if each.kind == "signed"},
+    **{dtype: IntegerType(dtype.bits) for dtype in DTYPES.values() if dtype.kind == "signed"},
     **{
-        each: IntegerType(each.bits, Signedness.UNSIGNED)
-        for each in DTYPES.values()
-        if each.kind == "unsigned"
+        dtype: IntegerType(dtype.bits, Signedness.UNSIGNED)
+        for dtype in DTYPES.values()
+        if dtype.kind == "unsigned"
     },
     dtypes.F16: builtin.f16,
     dtypes.BF16: builtin.bf16,
@@ -63,21 +71,22 @@ _ELEMENT_TYPES: dict[DType, Attribute] = {
     dtypes.COMPLEX128: builtin.ComplexType(builtin.f64),
 }
 _DTYPES: dict[Attribute, DType] = {
-    **{element: each for each, element in _ELEMENT_TYPES.items()},
+    **{element: dtype for dtype, element in _ELEMENT_TYPES.items()},
     **{
-        IntegerType(each.bits, Signedness.SIGNED): each
-        for each in DTYPES.values()
-        if each.kind == "signed"
+        IntegerType(dtype.bits, Signedness.SIGNED): dtype
+        for dtype in DTYPES.values()
+        if dtype.kind == "signed"
     },
 }
 
 
 def element_type(dtype: DType) -> Attribute:
+    """Return the IR type for elements of `dtype`. Signed integers are MLIR's signless ones."""
     return _ELEMENT_TYPES[dtype]
 
 
 def dtype_in(typed: SSAValue | Attribute) -> DType:
-    """The element type of a value or a type of any of our dialects."""
+    """Return the dtype of the elements of a value or a type, of any of our dialects."""
     type_ = typed.type if isinstance(typed, SSAValue) else typed
     if isinstance(type_, TensorType):
         # Every op asks on every run, and an attribute is slow to hash.
@@ -97,6 +106,7 @@ def scalar_dtype(value: SSAValue) -> DType:
 
 
 def with_dtype(type_: Attribute, dtype: DType) -> Attribute:
+    """Return a tensor or buffer type like `type_`, with elements of `dtype`."""
     if isinstance(type_, TensorType):
         return TensorType(element_type(dtype), type_.shape, type_.encoding)
     if isinstance(type_, HasDType):
@@ -126,6 +136,7 @@ def static_shape(typed: SSAValue | Attribute) -> tuple[int | None, ...]:
 
 
 def parse_dtype(parser: AttrParser) -> DType:
+    """Parse a dtype, given by its name or as an element type."""
     start = parser.pos
     if (name := parser.parse_optional_identifier()) is None:
         return dtype_in(parser.parse_type())
@@ -136,5 +147,6 @@ def parse_dtype(parser: AttrParser) -> DType:
 
 
 def check_indices(indices: SSAValue) -> None:
+    """Raise `VerifyException` unless `indices` holds integers."""
     if not dtype_in(indices).is_integer:
         raise VerifyException(f"needs integer indices, found {dtype_in(indices)}")

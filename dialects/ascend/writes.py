@@ -33,6 +33,7 @@ class WritesInto(FreshResult):
 
 
 def is_write(op: object) -> bool:
+    """Whether `op` is of a kind that writes into an operand, even if it lacks that operand."""
     if isinstance(op, _INSERTS):
         return True
     return isinstance(op, Operation) and op.has_trait(WritesInto, value_if_unregistered=False)
@@ -53,7 +54,7 @@ def is_written_into(value: SSAValue) -> bool:
 def is_continued(value: SSAValue) -> bool:
     """Whether a further write goes into `value`, or may do so in a loop, a branch or a call."""
     carried = any(
-        isinstance(x.operation, scf.ForOp | scf.YieldOp | func.CallOp) for x in value.uses
+        isinstance(use.operation, scf.ForOp | scf.YieldOp | func.CallOp) for use in value.uses
     )
     return carried or is_written_into(value)
 
@@ -63,7 +64,11 @@ Writers = dict[Operation, int]
 
 
 def first_writers(module: ModuleOp, function: Operation) -> Writers:
-    """An output has one such op, or one on each side of a branch. None serves two outputs."""
+    """Return the ops that make the first write of each output of `function`.
+
+    An output has one such op, or one on each side of a branch. An op that would serve two outputs
+    is left out.
+    """
     chains = _Chains(module, function)
     pairs = [(op, n) for n, value in enumerate(returned(function)) for op in chains.writers(value)]
     counts = Counter(op for op, _ in pairs)
@@ -71,6 +76,8 @@ def first_writers(module: ModuleOp, function: Operation) -> Writers:
 
 
 class _Chains:
+    """Follows chains of writes backwards, through loops, branches and calls."""
+
     def __init__(self, module: ModuleOp, function: Operation) -> None:
         self._functions, self._callers = functions_in(module), [function]
         has_calls = len(self._functions) > 1
@@ -82,8 +89,9 @@ class _Chains:
             return []
         op = start.op
         if isinstance(op, scf.IfOp):
-            found = (x for side in blocks_of(op) for x in self.writers(_given(side, start.index)))
-            return [each for each in found if op.is_ancestor(each)]
+            yielded = (_yielded(side, start.index) for side in blocks_of(op))
+            found = (writer for tensor in yielded for writer in self.writers(tensor))
+            return [writer for writer in found if op.is_ancestor(writer)]
         callee = self._functions.get(callee_name(op) or "")
         if callee is None or callee in self._callers or self._calls[callee_name(op)] != 1:
             return [op] if is_write(op) else []
@@ -98,17 +106,17 @@ class _Chains:
         return value
 
     def _written_over(self, value: OpResult) -> SSAValue | None:
+        """Return the tensor of which `value` is an updated version, if there is one."""
         op = value.op
         if isinstance(op, func.CallOp):
             return self._argument_written_over(op, value.index)
         if not isinstance(op, scf.ForOp | scf.IfOp):
             return destination_of(op)
-        starts = {self._start(_given(each, value.index), each) for each in blocks_of(op)}
+        starts = {self._start(_yielded(block, value.index), block) for block in blocks_of(op)}
         if isinstance(op, scf.IfOp):
             return starts.pop() if len(starts) == 1 else None
-        return (
-            op.iter_args[value.index] if starts == {op.body.block.args[value.index + 1]} else None
-        )
+        carried = op.body.block.args[value.index + 1]  # The induction variable comes first.
+        return op.iter_args[value.index] if starts == {carried} else None
 
     def _argument_written_over(self, call: func.CallOp, position: int) -> SSAValue | None:
         callee = self._functions.get(callee_name(call) or "")
@@ -120,6 +128,6 @@ class _Chains:
         return call.operands[start.index] if isinstance(start, BlockArgument) else None
 
 
-def _given(block: Block, position: int) -> SSAValue:
+def _yielded(block: Block, position: int) -> SSAValue:
     assert block.last_op is not None
     return block.last_op.operands[position]

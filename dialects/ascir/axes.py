@@ -22,7 +22,10 @@ from ..ascend.sizes import Size, apply, product, symbol
 
 
 class AxisKind(StrEnum):
-    """In the order of upstream's numbers. Blocks go to different cores; tiles fit the buffer."""
+    """How an axis arose, in the order of upstream's enum.
+
+    A block split shares an axis among cores. A tile split cuts it to fit a core's buffer.
+    """
 
     ORIGINAL = "original"
     BLOCK_OUTER = "block_outer"
@@ -33,10 +36,12 @@ class AxisKind(StrEnum):
 
     @property
     def is_outer(self) -> bool:
+        """Whether the axis counts the blocks or the tiles of a split."""
         return self in (AxisKind.BLOCK_OUTER, AxisKind.TILE_OUTER)
 
     @property
     def is_inner(self) -> bool:
+        """Whether the axis runs within one block or tile of a split."""
         return self in (AxisKind.BLOCK_INNER, AxisKind.TILE_INNER)
 
 
@@ -62,12 +67,13 @@ class Axis:
     kind: AxisKind = AxisKind.ORIGINAL
     parents: tuple[str, ...] = ()
     align: Size = 1
-    """With `oversize` and `aligned_tail`, a hint to upstream's tiling solver that we only keep."""
+    """Like `oversize` and `aligned_tail`, a hint to upstream's tiling solver. We only keep it."""
     oversize: bool = False
     aligned_tail: bool = False
 
 
 def axis_text(name: str) -> str:
+    """Return an axis's name as it is printed, in quotes unless it is an identifier."""
     return str(symbol(name))
 
 
@@ -83,8 +89,9 @@ class AxisTable:
             self.add(axis)
 
     def add(self, axis: Axis) -> Axis:
+        """Append `axis`, whose parents must be in the table already, and return it."""
         for parent in axis.parents:
-            self[parent]
+            self[parent]  # This raises for an unknown parent.
         self.ids[axis.name] = len(self.axes)
         self.axes.append(axis)
         if axis.kind in _OTHER_HALF and len(axis.parents) == 1:
@@ -100,7 +107,8 @@ class AxisTable:
         return self.axes[self.ids[name]]
 
     def names(self, ids: Iterable[int]) -> tuple[str, ...]:
-        return tuple(self.axes[each].name for each in ids)
+        """Return the names of the axes at these positions."""
+        return tuple(self.axes[position].name for position in ids)
 
     def halves(self, name: str) -> tuple[Axis, Axis] | None:
         """The outer and the inner axis of the split that `name` belongs to."""
@@ -114,7 +122,7 @@ class AxisTable:
         found = dict.fromkeys(names)
         pending = list(found)
         while pending:
-            fresh = [each for each in self[pending.pop()].parents if each not in found]
+            fresh = [parent for parent in self[pending.pop()].parents if parent not in found]
             found.update(dict.fromkeys(fresh))
             pending += fresh
         return [self[name] for name in sorted(found, key=self.ids.__getitem__)]
@@ -124,15 +132,18 @@ class AxisTable:
         if halves := self.halves(axis.name):
             whole, tile = self[axis.parents[0]].size, halves[1].size
             return apply("ceildiv", whole, tile) if axis.kind.is_outer and tile != 0 else None
-        return product(self[each].size for each in axis.parents) if axis.parents else None
+        return product(self[parent].size for parent in axis.parents) if axis.parents else None
 
     def check_names_are_unique(self) -> None:
+        """Raise `AscendError` if two axes have the same name."""
         for position, axis in enumerate(self.axes):
             if self.ids[axis.name] != position:
                 raise AscendError(f"has two axes named '{axis.name}'")
 
 
 def parse_axes(parser: AttrParser) -> tuple[Axis, ...]:
+    """Parse a graph's list of axes, and fill in the sizes that splits and merges imply."""
+
     def parse_axis() -> tuple[Axis, bool]:
         name = parser.parse_identifier_or_str_literal()
         parser.parse_punctuation("=")
@@ -165,6 +176,7 @@ def parse_axes(parser: AttrParser) -> tuple[Axis, ...]:
 
 
 def format_axes(axes: Sequence[Axis]) -> str:
+    """Return the text that `parse_axes` reads, without the sizes that are implied."""
     table = AxisTable(axes)
 
     def words(axis: Axis) -> Iterator[str]:
@@ -184,6 +196,8 @@ def format_axes(axes: Sequence[Axis]) -> str:
 
 @irdl_attr_definition
 class AxesAttr(Data[tuple[Axis, ...]]):
+    """The axes of a graph, in the order of their ids."""
+
     name = "ascir.axes"
 
     def verify(self) -> None:

@@ -33,6 +33,7 @@ class AscirOp(AscendOp):
 
     @classmethod
     def upstream_name(cls) -> str:
+        """Return the op's type in AscIR's dumps and scripts, such as `TrueDiv`."""
         return cls.UPSTREAM or cls.__name__.removesuffix("Op")
 
     def _implied_dtype(self) -> DType | None:
@@ -51,7 +52,7 @@ class AscirOp(AscendOp):
         return parser.parse_comma_separated_list(parser.Delimiter.NONE, parse_one)
 
     def type_of_bare_dtype(self, dtype: DType) -> Attribute:
-        """What `: f16` means on this op."""
+        """Return the result type that a dtype without a shape, as in `: f16`, means on this op."""
         return BufferType(dtype)
 
     def print_results(self, printer: Printer) -> None:
@@ -66,17 +67,19 @@ class AscirOp(AscendOp):
         printer.print_string(", ".join(map(text, self.result_types)))
 
     def check_same_dtype(self, *typed: Attribute) -> None:
-        found = [dtype_in(each) for each in typed]
+        """Raise `VerifyException` unless all these types have the same dtype."""
+        found = [dtype_in(type_) for type_ in typed]
         if len(set(found)) > 1:
             raise VerifyException(f"needs one dtype throughout, found {format_list(found)}")
 
     def check_result_dtype(self, *allowed: DType) -> None:
+        """Raise `VerifyException` unless the first result has one of the `allowed` dtypes."""
         if (found := dtype_in(self.results[0])) not in allowed:
             choices = " or ".join(map(str, dict.fromkeys(allowed)))
             raise VerifyException(f"gives {choices}, but its result is {found}")
 
     def check_result_shape(self, shape: Sequence[Size]) -> None:
-        """For an op whose result may lie on axes of its own."""
+        """Refuse a result whose shape provably differs from `shape`. Its axes may be any."""
         found = tensor_of(self.results[0]).shape
         if len(found) != len(shape) or any(map(provably_differ, found, shape)):
             raise VerifyException(
@@ -99,7 +102,10 @@ class AscirOp(AscendOp):
 
 
 def check_broadcasts(operand: TensorType, result: TensorType) -> None:
-    """Dimensions are matched by axis. An extent of 1, or an axis that is absent, is repeated."""
+    """Raise `VerifyException` unless `operand` can be broadcast to `result`.
+
+    Dimensions are matched by axis. An extent of 1, or an axis that is absent, is repeated.
+    """
     extents = dict(zip(result.axes, result.shape, strict=True))
     for axis, extent in zip(operand.axes, operand.shape, strict=True):
         if extent != 1 and (axis not in extents or provably_differ(extent, extents[axis])):
@@ -109,5 +115,6 @@ def check_broadcasts(operand: TensorType, result: TensorType) -> None:
 
 
 def check_dims(dims: Sequence[int], rank: int) -> None:
+    """Raise `VerifyException` unless `dims` are distinct dimensions of a tensor of `rank`."""
     if len(set(dims)) != len(dims) or not all(0 <= dim < rank for dim in dims):
         raise VerifyException(f"names dimensions {format_list(dims)} of a tensor of rank {rank}")

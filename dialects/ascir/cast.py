@@ -81,5 +81,5 @@ class Ceil2IntOp(ToIntegerOp):
     MODE = Mode.CEIL
 
     def rounding(self) -> tuple[Mode, bool]:
-        """Unlike its siblings, it overflows as a Cast does."""
+        """Unlike its siblings, it saturates only where `ascir.cast` does by default."""
         return self.MODE, ascir_default(self.source, self.target, architecture_of(self))[1]

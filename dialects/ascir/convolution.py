@@ -20,11 +20,18 @@ _T = TypeVar("_T")
 
 
 class DataFormat(StrEnum):
+    """The order of the batch, channel, height and width dimensions."""
+
     NCHW = "NCHW"
     NHWC = "NHWC"
 
 
 class PadMode(StrEnum):
+    """`SPECIFIC` pads as `pads` says, `VALID` not at all, and `SAME` to keep the extent.
+
+    An odd element of padding goes at the end, except with `SAME_LOWER`.
+    """
+
     SPECIFIC = "SPECIFIC"
     VALID = "VALID"
     SAME = "SAME"
@@ -57,9 +64,11 @@ class ConvolutionOp(CubeOp):
     data_format = Choice(DataFormat, DataFormat.NCHW)
 
     def as_nchw(self, items: Sequence[_T]) -> tuple[_T, ...]:
+        """Reorder one item for each dimension from the op's `data_format` to NCHW."""
         return tuple(items[self.data_format.index(letter)] for letter in "NCHW")
 
     def from_nchw(self, items: Sequence[_T]) -> tuple[_T, ...]:
+        """Reorder one item for each dimension from NCHW to the op's `data_format`."""
         return tuple(items["NCHW".index(letter)] for letter in self.data_format)
 
     def _spatial(self, name: str) -> tuple[int, ...]:
@@ -73,7 +82,7 @@ class ConvolutionOp(CubeOp):
         return full[2:]
 
     def sweep(self, dim: int, extent: Size, taps: Size) -> Sweep:
-        """Along the height if `dim` is 0, and the width if it is 1."""
+        """Return how a filter of `taps` moves along the height (`dim` 0) or the width (1)."""
         stride, dilation = self._spatial("strides")[dim], self._spatial("dilations")[dim]
         reach = (taps - 1) * dilation + 1
         if self.pad_mode is PadMode.SPECIFIC:
@@ -92,7 +101,7 @@ class ConvolutionOp(CubeOp):
         return Sweep(stride, dilation, before, extent + padding, steps)
 
     def result_shape(self) -> Shape:
-        shapes = [tensor_of(each).shape for each in self.operands[:2]]
+        shapes = [tensor_of(operand).shape for operand in self.operands[:2]]
         if set(map(len, shapes)) == {4} and self.groups > 0:
             (batch, channels, *extents), (outputs, share, *taps) = map(self.as_nchw, shapes)
             uneven = isinstance(outputs, int) and outputs % self.groups

@@ -25,6 +25,8 @@ from .types import TensorType, tensor, tensor_of
 
 
 class CubeOp(AscirOp):
+    """An op of the cube unit, which is the matrix multiplier of an AI Core."""
+
     y = result_def(TensorType)
     has_relu = Flag()
     offset_x = Int(0)
@@ -37,9 +39,11 @@ class CubeOp(AscirOp):
         return getattr(self, "bias", None)
 
     def result_shape(self) -> Shape:
+        """Return the shape that the operands imply, or raise if they do not fit together."""
         raise NotImplementedError
 
     def check_bias(self, bias: Shape) -> None:
+        """Raise `VerifyException` unless a bias of this shape can be added to the result."""
         raise NotImplementedError
 
     def infer(self) -> Sequence[Attribute]:
@@ -59,10 +63,11 @@ class ProductOp(CubeOp):
 
     @property
     def transposes(self) -> tuple[bool, bool]:
+        """For the left and the right operand, whether its last two dimensions are exchanged."""
         raise NotImplementedError
 
     def result_shape(self) -> Shape:
-        shapes = [tensor_of(each).shape for each in self.operands[:2]]
+        shapes = [tensor_of(operand).shape for operand in self.operands[:2]]
         left, right = map(swap_last_two, shapes, self.transposes)
         batch = _broadcast(left[:-2], right[:-2])
         if min(map(len, shapes)) < 2 or batch is None or provably_differ(left[-1], right[-2]):

@@ -35,10 +35,11 @@ class Support:
         return bool(self._matching(inputs, outputs))
 
     def input_dtypes(self, position: int = 0) -> list[DType]:
+        """Return the dtypes that the input at `position` can have."""
         return _distinct(self.combinations, _variable(self.inputs, position))
 
     def output_dtypes(self, inputs: Sequence[DType] = (), position: int = 0) -> list[DType]:
-        """What an output can be for these inputs, or for any."""
+        """Return the dtypes that an output can have for these inputs, or else for any."""
         return _distinct(self._matching(inputs, ()), _variable(self.outputs, position))
 
     def input_like(self, position: int) -> int | None:
@@ -55,7 +56,11 @@ class Support:
             for position, dtype in enumerate(dtypes)
             if variables
         }
-        return [each for each in self.combinations if all(each[i] is t for i, t in wanted)]
+        return [
+            combination
+            for combination in self.combinations
+            if all(combination[i] is t for i, t in wanted)
+        ]
 
 
 def _variable(variables: tuple[int, ...], position: int) -> int:
@@ -64,28 +69,37 @@ def _variable(variables: tuple[int, ...], position: int) -> int:
 
 
 def _distinct(combinations: Sequence[tuple[DType, ...]], variable: int) -> list[DType]:
-    return list(dict.fromkeys(each[variable] for each in combinations))
+    return list(dict.fromkeys(combination[variable] for combination in combinations))
 
 
 def support(op_type: str, architecture: Architecture) -> Support | None:
-    """`None` if the chip lacks the op, and for ops without type rules: see `has_type_rules`."""
+    """Return the dtypes that a chip takes for an op.
+
+    It is `None` if the chip lacks the op, and for an op that fails `has_type_rules`.
+    """
     return _support(op_type, architecture.generation)
 
 
 def has_type_rules(op_type: str) -> bool:
-    """False for `VectorFunc`, which takes any dtype, and for `FlashSoftmax`, which no chip has."""
+    """Whether the table has the op.
+
+    It lacks `VectorFunc`, which takes any dtype, and `FlashSoftmax`, which no chip has.
+    """
     return op_type in _table()
 
 
 def support_of(op: type[AscirOp], architecture: Architecture) -> Support | None:
-    """As `support`, for an op of ours or of a plug-in."""
+    """Return what `support` does, given the class of an op of ours or of a plug-in."""
     if op.DTYPES is not None:
         return _declared_support(op, architecture.generation)
     return support(op.upstream_name(), architecture) if declares_dtypes(op) else None
 
 
 def declares_dtypes(op: type[AscirOp]) -> bool:
-    """A plug-in's op is none of upstream's merely because its class has the same name."""
+    """Whether the op has its own `DTYPES`, or stands for an op of upstream's table.
+
+    A plug-in's op does not get a row of that table merely because its class has the same name.
+    """
     return op.DTYPES is not None or bool(op.UPSTREAM) or op.dialect_name() == "ascir"
 
 
@@ -117,7 +131,8 @@ def _from_row(row: Mapping[str, Any], generation: int) -> Support | None:
     )
     combinations: list[tuple[DType, ...]] = []
     for text in [alternatives] if isinstance(alternatives, str) else alternatives:
-        if len(lists := text.split(";")) != (count := 1 + max((*inputs, *outputs))):
+        lists, count = text.split(";"), 1 + max((*inputs, *outputs))
+        if len(lists) != count:
             raise AscendError(f"'{text}' has {len(lists)} lists of dtypes for {count} variables")
         combinations += product(*map(_dtypes, lists))
     widened = row.get("computed_in", {}) if generation == 2 else {}

@@ -73,6 +73,7 @@ class GraphOp(IRDLOperation):
 
     @property
     def axes(self) -> tuple[Axis, ...]:
+        """The graph's axes. A tensor's type refers to them by position."""
         return self.axes_attr.data
 
     @axes.setter
@@ -81,6 +82,7 @@ class GraphOp(IRDLOperation):
 
     @property
     def is_scheduled(self) -> bool:
+        """Whether any op of the graph has a schedule."""
         return any("schedule" in op.properties for op in self.body.ops)
 
     def _verify_schedules(self) -> None:
@@ -98,18 +100,14 @@ class GraphOp(IRDLOperation):
         if self.is_scheduled:
             self._verify_schedules()
         block = self.body.block
-        if not all(isinstance(each, BufferType) for each in block.arg_types):
+        if not all(isinstance(arg_type, BufferType) for arg_type in block.arg_types):
             raise VerifyException(f"takes buffers, found {format_list(block.arg_types)}")
         if not isinstance(block.last_op, OutputOp):
             raise VerifyException("must end with 'ascir.output'")
         count = len(self.axes)
         for op in block.ops:
             for type_ in op.result_types:
-                if (
-                    count
-                    and isinstance(type_, TensorType)
-                    and not set(type_.axes) <= {*range(count)}
-                ):
+                if count and isinstance(type_, TensorType) and set(type_.axes) - set(range(count)):
                     raise OpError(
                         op, f"lies on axes {format_list(type_.axes)}, but the graph has {count}"
                     )
@@ -158,6 +156,7 @@ class OutputOp(AscirOp):
 
 
 def graph_named(caller: Operation, callee: SymbolRefAttr) -> GraphOp:
+    """Return the graph that `callee` names in the module around `caller`, or raise."""
     found = SymbolTable.lookup_symbol(caller, callee)
     if not isinstance(found, GraphOp):
         raise VerifyException(f"calls {callee}, which is not a graph of this module")
@@ -165,9 +164,10 @@ def graph_named(caller: Operation, callee: SymbolRefAttr) -> GraphOp:
 
 
 def check_call(caller: Operation, callee: SymbolRefAttr) -> None:
+    """Raise unless the dtypes of the caller's operands and results are those of the graph."""
     graph = graph_named(caller, callee)
-    takes = [dtype_in(each) for each in _GraphIsCallable.get_argument_types(graph)]
-    gives = [dtype_in(each) for each in _GraphIsCallable.get_result_types(graph)]
+    takes = [dtype_in(type_) for type_ in _GraphIsCallable.get_argument_types(graph)]
+    gives = [dtype_in(type_) for type_ in _GraphIsCallable.get_result_types(graph)]
     if takes != [*map(dtype_in, caller.operands)] or gives != [*map(dtype_in, caller.results)]:
         raise VerifyException(
             f"does not match {callee}, which maps {format_list(takes)} to {format_list(gives)}"
@@ -193,6 +193,7 @@ class CallOp(AscirOp):
 
     @property
     def graph(self) -> GraphOp:
+        """The graph that the op calls."""
         return graph_named(self, self.callee)
 
     def verify_(self) -> None:

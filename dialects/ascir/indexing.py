@@ -22,6 +22,8 @@ from .types import TensorType, tensor, tensor_of
 
 
 class IndexingOp(AscirOp):
+    """A read of the table `x1` at the indices `x2`, along `axis`."""
+
     x1 = operand_def(TensorType)
     x2 = operand_def(TensorType)
     y = result_def(TensorType)
@@ -31,7 +33,7 @@ class IndexingOp(AscirOp):
 
     @property
     def dim(self) -> int:
-        """`axis`, which may count from the end."""
+        """The dimension that `axis` names, counted from the front even if `axis` is negative."""
         rank = tensor_of(self.x1).rank
         if not -rank <= self.axis < rank:
             raise VerifyException(f"names axis {self.axis} of a tensor of rank {rank}")

@@ -60,6 +60,7 @@ class TransposeOp(AscirOp):
 
 
 def _joined(pieces: Sequence[TensorType], dim: int) -> TensorType:
+    """Return the type of `pieces` joined along `dim`, or raise if they do not fit together."""
     first = pieces[0]
     check_dims([dim], first.rank)
     for piece in pieces:
@@ -88,7 +89,7 @@ class ConcatOp(AscirOp):
     def infer(self) -> Sequence[Attribute]:
         if not self.inputs:
             raise VerifyException("needs at least one operand")
-        return [_joined([tensor_of(each) for each in self.inputs], self.dim)]
+        return [_joined([tensor_of(piece) for piece in self.inputs], self.dim)]
 
     def verify_(self) -> None:
         self.check_same_dtype(*self.operand_types, self.y.type)
@@ -111,7 +112,8 @@ class SplitOp(AscirOp):
         if not self.outputs:
             raise VerifyException("needs at least one result")
         self.check_same_dtype(self.x.type, *self.result_types)
-        x, whole = tensor_of(self.x), _joined([tensor_of(each) for each in self.outputs], self.dim)
+        x = tensor_of(self.x)
+        whole = _joined([tensor_of(output) for output in self.outputs], self.dim)
         # The results may stop short of the end of `x`.
         spare = x.shape[self.dim] - whole.shape[self.dim] if x.rank == whole.rank else -1
         if (isinstance(spare, int) and spare < 0) or any(

@@ -17,6 +17,8 @@ from .scheduled_ops import layout_of, schedule_of, tensors_among
 
 @dataclass(eq=False)
 class Loop:
+    """A loop over one axis, around ops and further loops."""
+
     axis: str
     body: list[Item] = field(default_factory=list)
 
@@ -25,20 +27,22 @@ Item: TypeAlias = Loop | Operation
 
 
 def loop_nest(graph: GraphOp) -> list[Item]:
-    """The body but for its output. Consecutive ops share the leading loops that they both have.
+    """Return the graph's ops, without its terminator, nested in the loops of their schedules.
 
-    An op without a schedule runs before the open loops, or after them if it needs their results.
-    A load waits for the loops that fill its buffer to end.
+    Consecutive ops share the leading loops that they both have. An op without a schedule runs
+    before the open loops, or after them if it needs their results. A load waits for the loops that
+    fill its buffer to end.
     """
     items: list[Item] = []
     open_loops: list[Loop] = []
-    inside: set[object] = set()
-    waiting: dict[object, Operation] = {}
+    inside: set[object] = set()  # The ops within the open loops.
+    waiting: dict[object, Operation] = {}  # The ops that must run after them.
 
     def close() -> None:
         items.extend((*open_loops[:1], *waiting.values()))
-        for each in (open_loops, inside, waiting):
-            each.clear()
+        open_loops.clear()
+        inside.clear()
+        waiting.clear()
 
     for op in list(graph.body.ops)[:-1]:
         owners = [operand.owner for operand in op.operands]
@@ -46,16 +50,16 @@ def loop_nest(graph: GraphOp) -> list[Item]:
             if any(map(layout_of, tensors_among(op.operands))):
                 raise OpError(op, "has no vectorised axes, but takes a tensor that comes in tiles")
             follows = isinstance(op, WorkspaceOp) and waiting
-            if follows or any(each in inside or each in waiting for each in owners):
+            if follows or any(owner in inside or owner in waiting for owner in owners):
                 waiting[op] = op
             else:
                 items.append(op)
             continue
         loops = schedule.loops
         NESTING.check(len(loops), "a schedule")
-        shared = shared_length([each.axis for each in open_loops], loops)
+        shared = shared_length([open_loop.axis for open_loop in open_loops], loops)
         reloads = isinstance(op, LoadLike) and owners[0] in inside
-        if not shared or reloads or any(each in waiting for each in owners):
+        if not shared or reloads or any(owner in waiting for owner in owners):
             close()
         del open_loops[shared:]
         for axis in loops[len(open_loops) :]:
@@ -70,6 +74,7 @@ def loop_nest(graph: GraphOp) -> list[Item]:
 
 
 def shared_length(a: Sequence[object], b: Sequence[object]) -> int:
+    """Return the length of the longest prefix that `a` and `b` have in common."""
     different = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
     return next(different, min(len(a), len(b)))
 

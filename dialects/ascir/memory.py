@@ -28,13 +28,16 @@ class Access(AscirOp):
 
     @property
     def view(self) -> TensorType:
+        """The type of the tensor that is read or written."""
         raise NotImplementedError
 
     @property
     def actual_strides(self) -> Shape:
+        """The `strides` clause, or the dense strides of the view if it is absent."""
         return dense_strides(self.view.shape) if self.strides is None else self.strides
 
     def check_strides(self) -> None:
+        """Raise `VerifyException` unless there is one stride for each dimension of the view."""
         if len(self.actual_strides) != self.view.rank:
             raise VerifyException(
                 f"has strides {format_list(self.actual_strides)} "
@@ -43,6 +46,8 @@ class Access(AscirOp):
 
 
 class LoadLike(Access):
+    """An op that reads a tensor out of a buffer."""
+
     buffer = operand_def(BufferType)
     y = result_def(TensorType)
     traits = traits_def(Pure())

@@ -1,4 +1,4 @@
-"""Ops whose work is not in the op itself."""
+"""Ops that stand for work which is defined elsewhere, or not at all."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ from .types import TensorType, tensor
 
 
 class _Symbol(Clause[str]):
+    """A clause that names a symbol: `@body`."""
+
     attribute = SymbolRefAttr
 
     def encode(self, value: str) -> Attribute:

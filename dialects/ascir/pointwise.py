@@ -22,11 +22,12 @@ class Pointwise(AscirOp):
     traits = traits_def(Pure())
 
     def result_dtype(self) -> DType:
+        """Return the dtype of the result, unless `to` gives another."""
         return dtype_in(self.operands[0])
 
     def infer(self) -> Sequence[Attribute]:
-        operands = [tensor_of(each) for each in self.operands]
-        widest = max(operands, key=lambda each: each.rank)
+        operands = [tensor_of(operand) for operand in self.operands]
+        widest = max(operands, key=lambda operand: operand.rank)
         extents = dict(zip(widest.axes, widest.shape, strict=True))
         for operand in operands:
             for axis, extent in zip(operand.axes, operand.shape, strict=True):
@@ -35,6 +36,7 @@ class Pointwise(AscirOp):
         return [widest.with_shape(extents.values()).with_dtype(self.result_dtype())]
 
     def check_dtypes(self) -> None:
+        """Raise `VerifyException` unless the dtypes fit the op. By default all must be the same."""
         self.check_same_dtype(*self.operand_types, self.y.type)
 
     def verify_(self) -> None:

@@ -145,7 +145,7 @@ class ArgMaxMultiRPhase2Op(ArgReduceOp):
 
 @irdl_op_definition
 class SoftmaxOp(AscirOp):
-    """Over the last dimension. The narrower floats are computed in f32 and rounded once."""
+    """The softmax over the last dimension. Narrow floats are computed in f32 and rounded once."""
 
     name = "ascir.softmax"
     x = operand_def(TensorType)

@@ -29,6 +29,8 @@ class Pattern(StrEnum):
 
 
 class MergeMode(StrEnum):
+    """What becomes of the partial results of a reduction that takes several steps."""
+
     NONE = "none"
     """Each step's result replaces the one before."""
     COPY = "copy"
@@ -37,6 +39,8 @@ class MergeMode(StrEnum):
 
 @dataclass(frozen=True)
 class ReduceParams:
+    """The parameters with which upstream's code generator emits one reduction."""
+
     pattern: Pattern
     merge_mode: MergeMode
     merge_size: Size
@@ -52,6 +56,7 @@ class ReduceParams:
     """Whether the instruction may overwrite its operand."""
 
     def verify(self) -> None:
+        """Raise unless the size and the times are the products of their factors."""
         for what, value, factors in (
             ("size", self.merge_size, self.size_factors),
             ("times", self.merge_times, self.times_factors),

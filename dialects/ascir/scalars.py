@@ -15,13 +15,14 @@ def is_scalar(value: SSAValue) -> bool:
 
 
 def before_broadcasts(value: SSAValue) -> SSAValue:
+    """Return the value that `value` is a broadcast of, through any number of broadcasts."""
     while isinstance(value.owner, BroadcastOp):
         value = value.owner.x
     return value
 
 
 def broadcast_sources(graph: GraphOp) -> dict[SSAValue, SSAValue]:
-    """`before_broadcasts` of each broadcast's result, in one sweep."""
+    """Return `before_broadcasts` for the result of every broadcast, in one pass over the graph."""
     sources: dict[SSAValue, SSAValue] = {}
     for op in graph.body.ops:
         if isinstance(op, BroadcastOp):

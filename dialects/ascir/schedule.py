@@ -37,7 +37,7 @@ class Placement:
     kind: str
     """One of `PLACES`."""
     id: int | None = None
-    """Of the queue or the buffer."""
+    """The number of the queue or the buffer."""
     buffers: int | None = None
     depth: int | None = None
     reuse: int | None = None
@@ -51,7 +51,7 @@ class Placement:
         return f"{self.kind}({', '.join(f'{k} {v}' for k, v in given if v is not None)})"
 
 
-_PLACEMENT_KEYS = [each.name for each in fields(Placement)][1:]
+_PLACEMENT_KEYS = [field.name for field in fields(Placement) if field.name != "kind"]
 
 
 @dataclass(frozen=True)
@@ -78,12 +78,15 @@ class Scratch:
     during: str | None = None
 
     def __str__(self) -> str:
+        number = "" if self.id is None else f" id {self.id}"
         during = f" during {axis_text(self.during)}" if self.during else ""
-        return f"{self.size}{'' if self.id is None else f' id {self.id}'}{during}"
+        return f"{self.size}{number}{during}"
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """The loops around one op, and the layouts of its results."""
+
     order: tuple[str, ...]
     """The loop nest, outermost first."""
     loop_axis: str | None = None
@@ -102,14 +105,14 @@ class Schedule:
         return self.order[: self.order.index(self.loop_axis) + 1]
 
     def verify(self, table: AxisTable, results: int) -> None:
-        """Only that it is well-formed. Whether it is legal is for `ascir-check-schedule`."""
+        """Raise if the schedule is ill-formed. `ascir-check-schedule` says whether it is legal."""
         if len(self.layouts) not in (0, results):
             raise VerifyException(f"has {len(self.layouts)} vector layouts for {results} result(s)")
         lists = [self.order, *(layout.axes for layout in self.layouts)]
         for names in lists:
             if len(set(names)) != len(names):
                 raise VerifyException(f"names an axis twice in {format_list(names)}")
-        for name in chain(*lists, [self.loop_axis], (each.during for each in self.scratch)):
+        for name in chain(*lists, [self.loop_axis], (scratch.during for scratch in self.scratch)):
             if name is not None and name not in table.ids:
                 raise VerifyException(f"is scheduled on an {unknown_name('axis', name, table.ids)}")
 
@@ -129,6 +132,7 @@ class Schedule:
 
 
 def parse_word(parser: AttrParser, what: str, choices: Iterable[str]) -> str:
+    """Parse an identifier that must be one of `choices`. `what` names it in the error."""
     start, word = parser.pos, parser.parse_identifier()
     if word not in choices:
         parser.raise_error(unknown_name(what, word, choices), start)
@@ -170,6 +174,7 @@ def _parse_scratch(parser: AttrParser) -> Scratch:
 
 
 def parse_schedule(parser: AttrParser) -> Schedule:
+    """Parse what follows the keyword `schedule`."""
     order: list[str] = []
     loop_axis = None
     parser.parse_punctuation("[")

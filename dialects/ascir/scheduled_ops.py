@@ -16,33 +16,36 @@ from .schedule import Layout, Schedule
 from .types import TensorType, tensor_of
 
 SOURCES = (memory.LoadLike, memory.ScalarOp, memory.IndexExprOp)
-"""Ops that can give their value again anywhere, as they take no tensor."""
+"""Ops that take no tensor, so that their value can be computed again in any loop."""
 
 
 def schedule_of(op: Operation) -> Schedule | None:
-    """The schedule of an op that runs tile by tile. Any other op runs once, on whole tensors."""
+    """Return the schedule of an op that runs tile by tile, or `None` if it runs whole."""
     schedule = op.schedule if isinstance(op, AscirOp) else None
     return schedule if schedule and schedule.layouts else None
 
 
 def layout_of(value: SSAValue) -> Layout | None:
+    """Return how `value` lies in the on-core buffer, or `None` if it does not come in tiles."""
     if isinstance(value, OpResult) and (schedule := schedule_of(value.op)):
         return schedule.layouts[value.index]
     return None
 
 
 def tensors_among(values: Iterable[SSAValue]) -> list[SSAValue]:
-    return [each for each in values if isinstance(each.type, TensorType)]
+    """Return those of `values` that are tensors, and not buffers."""
+    return [value for value in values if isinstance(value.type, TensorType)]
 
 
 def written_views(op: Operation) -> list[TensorType]:
-    """One view for each of `op`'s layouts."""
+    """Return the type of each tensor that `op` produces or stores, in the order of its layouts."""
     if isinstance(op, memory.StoreOp):
         return [op.view]
-    return [tensor_of(each) for each in tensors_among(op.results)]
+    return [tensor_of(result) for result in tensors_among(op.results)]
 
 
 def axes_in(ops: Iterable[Operation]) -> set[int]:
+    """Return the ids of the axes of all the tensors that `ops` produce or store."""
     return {axis for op in ops for view in written_views(op) for axis in view.axes}
 
 
@@ -53,7 +56,7 @@ def tiled_views(op: Operation) -> list[TensorType]:
 
 
 def reads_global_memory(op: object) -> bool:
-    """Such an op gives its result in tiles, from whole operands that are never in the buffer."""
+    """Whether `op` gives its result in tiles, from whole operands that stay in global memory."""
     return isinstance(op, indexing.IndexingOp | cube.CubeOp)
 
 
@@ -65,23 +68,25 @@ def is_elementwise(op: Operation) -> bool:
 
 
 def varying_extents(view: TensorType) -> dict[int, Size]:
-    """By axis, in the order of the dimensions, but for those of extent 1."""
+    """Return the extents other than 1, by axis id, in the order of the dimensions."""
     return {axis: n for axis, n in zip(view.axes, view.shape, strict=True) if n != 1}
 
 
 def reduced_axes(op: reduce.ReduceOp) -> set[int]:
+    """Return the ids of the axes that `op` reduces, without those of extent 1."""
     x = tensor_of(op.x)
     return {x.axes[dim] for dim in op.dims if x.shape[dim] != 1}
 
 
 def whole_axes(op: Operation) -> set[int]:
-    """The axes that one call of `op` must have in full. A reduce can merge partial results."""
+    """Return the axes along which `op` cannot be tiled. A reduction can be, since it merges."""
     if reads_global_memory(op) or isinstance(op, _POSITIONWISE):
         return set()
     views = tiled_views(op)
     if isinstance(op, layout.ConcatOp | layout.SplitOp):
-        labels = [set(each) for each in zip(*(view.axes for view in views), strict=True)]
-        return set().union(*(s for dim, s in enumerate(labels) if dim == op.dim or len(s) > 1))
+        by_dim = [set(axes) for axes in zip(*(view.axes for view in views), strict=True)]
+        whole = (axes for dim, axes in enumerate(by_dim) if dim == op.dim or len(axes) > 1)
+        return set().union(*whole)
     if isinstance(op, reduce.ArgReduceOp):
         return {views[0].axes[dim] for dim in op.dims}
     if isinstance(op, reduce.SoftmaxOp):
@@ -92,7 +97,7 @@ def whole_axes(op: Operation) -> set[int]:
 
 
 def _has_elementwise_body(op: opaque.VectorFuncOp) -> bool:
-    """Its loads and stores must also have the very types of the operands and results."""
+    """Whether the callee is elementwise, and loads and stores exactly the types of `op`."""
     body = graph_named(op, SymbolRefAttr(op.callee)).body.block
     *inner, output = body.ops
     loads = (

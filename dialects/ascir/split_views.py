@@ -25,7 +25,7 @@ class Dim(NamedTuple):
 
 
 def fold_views(table: AxisTable, views: Sequence[Sequence[Dim]]) -> list[list[Dim]]:
-    """All the views of one graph, with whole extents and on unsplit axes.
+    """Return all the views of one graph with whole extents, and on unsplit axes.
 
     A merged axis stays only if no view needs the axes that it was made from.
     """
@@ -44,13 +44,13 @@ def fold_views(table: AxisTable, views: Sequence[Sequence[Dim]]) -> list[list[Di
 
 def _fold(table: AxisTable, dims: list[Dim], dissolved: set[str]) -> list[Dim]:
     while derived := [dim for dim in dims if dim.axis in dissolved]:
-        dim = max(derived, key=lambda each: table.ids[each.axis])
+        dim = max(derived, key=lambda derived_dim: table.ids[derived_dim.axis])
         axis = table[dim.axis]
         if halves := table.halves(axis.name):
-            present = {each.axis: each for each in dims}
+            present = {dim.axis: dim for dim in dims}
             outer, inner = (present.get(half.name, Dim(half.name, 1, 0)) for half in halves)
             dims[dims.index(inner if inner in dims else outer)] = _join(table, outer, inner)
-            dims = [each for each in dims if each != outer]
+            dims = [dim for dim in dims if dim != outer]
         else:
             position = dims.index(dim)
             dims[position : position + 1] = _separate(table, axis, dim)
@@ -58,6 +58,7 @@ def _fold(table: AxisTable, dims: list[Dim], dissolved: set[str]) -> list[Dim]:
 
 
 def _join(table: AxisTable, outer: Dim, inner: Dim) -> Dim:
+    """Return the dimension that was split into `outer` and `inner`."""
     parent, tile = table[table[inner.axis].parents[0]], table[inner.axis].size
     if outer.repeat == 1:
         return inner._replace(axis=parent.name)
@@ -73,6 +74,7 @@ def _join(table: AxisTable, outer: Dim, inner: Dim) -> Dim:
 
 
 def _separate(table: AxisTable, axis: Axis, dim: Dim) -> list[Dim]:
+    """Return one dimension for each of the parents of the merged `axis`."""
     if len(axis.parents) == 1 or dim.repeat == 1:
         return [dim._replace(axis=name) for name in axis.parents]
     if not any(provably_equal(dim.repeat, n) for n in (axis.size, _exact_size(table, axis))):
@@ -92,13 +94,13 @@ def _separate(table: AxisTable, axis: Axis, dim: Dim) -> list[Dim]:
 def _exact_size(table: AxisTable, axis: Axis) -> Size:
     """The repeat of a tensor that fills `axis`: as its size, but never rounded up."""
     sizes: dict[str, Size] = {}
-    for each in table.lineage([axis.name]):
-        if (halves := table.halves(each.name)) and each.kind.is_outer:
-            sizes[each.name] = _over(sizes[each.parents[0]], halves[1].size)
-        elif len(each.parents) > 1:
-            sizes[each.name] = _times([sizes[name] for name in each.parents])
+    for ancestor in table.lineage([axis.name]):
+        if (halves := table.halves(ancestor.name)) and ancestor.kind.is_outer:
+            sizes[ancestor.name] = _over(sizes[ancestor.parents[0]], halves[1].size)
+        elif len(ancestor.parents) > 1:
+            sizes[ancestor.name] = _times([sizes[name] for name in ancestor.parents])
         else:
-            sizes[each.name] = each.size
+            sizes[ancestor.name] = ancestor.size
     return sizes[axis.name]
 
 

@@ -22,8 +22,10 @@ from .types import BufferType
 
 
 class _Digits(Text):
+    """A string of hex digits."""
+
     def format(self, value: str) -> str:
-        """xDSL escapes a string byte by byte, which is slow for a model's weights."""
+        """Quote the digits directly, because xDSL's escaping is too slow for a model's weights."""
         return f'"{value}"' if value.isalnum() else super().format(value)
 
 
@@ -41,6 +43,7 @@ class ConstantOp(TableOp):
 
     @property
     def content(self) -> bytes:
+        """The elements as little-endian bytes."""
         return _decoded(self.hex)
 
     def verify_(self) -> None:

@@ -21,14 +21,17 @@ BLOCK_BYTES = 32
 
 
 class VectorAxis(NamedTuple):
+    """One vectorised axis of a tile, with its stride in the on-core buffer."""
+
     dims: tuple[int, ...]
     """The tensor's dimensions along which it runs: several for a merged axis."""
     extent: Size
-    """In a full tile."""
+    """Its extent in a full tile."""
     stride: Size
 
 
 def block_elements(dtype: DType) -> int:
+    """Return how many elements of `dtype` fill one block of 32 bytes."""
     return BLOCK_BYTES // dtype.itemsize
 
 
@@ -41,16 +44,16 @@ def aligned_strides(extents: Sequence[Size], dtype: DType) -> Shape:
 
 
 def tile_bytes(extents: Sequence[Size], strides: Sequence[Size], dtype: DType) -> Size:
+    """Return the bytes that a tile takes, rounded up to whole blocks."""
     rows = (n * stride for n, stride in zip(extents, strides, strict=True) if stride != 0)
     size = next(rows, 1) * dtype.itemsize
     factor = size.args[0] if isinstance(size, Expr) and size.op == "*" else None
-    return (
-        size if isinstance(factor, int) and factor % BLOCK_BYTES == 0 else align(size, BLOCK_BYTES)
-    )
+    is_aligned = isinstance(factor, int) and factor % BLOCK_BYTES == 0
+    return size if is_aligned else align(size, BLOCK_BYTES)
 
 
 def ids_behind(table: AxisTable, name: str) -> set[int]:
-    """The axis `name`, and all that it derives from."""
+    """Return the ids of the axis `name` and of all the axes that it derives from."""
     return {table.ids[axis.name] for axis in table.lineage([name])}
 
 
@@ -59,10 +62,11 @@ def dims_along(table: AxisTable, view: TensorType, name: str) -> tuple[int, ...]
     dims: list[int] = []
     pending = [name]
     while pending:
-        if (axis := table.ids[each := pending.pop()]) in view.axes:
-            dims.append(view.axes.index(axis))
+        current = pending.pop()
+        if table.ids[current] in view.axes:
+            dims.append(view.axes.index(table.ids[current]))
         else:
-            pending += reversed(table[each].parents)
+            pending += reversed(table[current].parents)
     return tuple(dict.fromkeys(dims))
 
 
@@ -73,19 +77,21 @@ def merged_members(table: AxisTable, name: str) -> list[str]:
         if axis.kind.is_outer:
             raise AscendError(f"vectorises {name}, which is or divides the outer half of a split")
         axis = table[axis.parents[0]]
-    members = [each for each in table.lineage([axis.name]) if len(each.parents) < 2]
-    if any(each.parents for each in members):
+    members = [ancestor for ancestor in table.lineage([axis.name]) if len(ancestor.parents) < 2]
+    if any(member.parents for member in members):
         raise AscendError(f"vectorises {name}, which merges axes that have been split")
     order, pending = [], [axis.name]
     while pending:
-        parents = table[each := pending.pop()].parents
-        pending += reversed(parents)
-        order += [] if parents else [each]
+        current = pending.pop()
+        if parents := table[current].parents:
+            pending += reversed(parents)
+        else:
+            order.append(current)
     return order
 
 
 def vector_axes(table: AxisTable, view: TensorType, layout: Layout) -> list[VectorAxis]:
-    """`layout` in terms of `view`. One that no tile of `view` can have is refused."""
+    """Return the vectorised axes of `layout` in terms of `view`, or raise if it does not fit."""
     found: list[tuple[tuple[int, ...], Size]] = []
     for name in layout.axes:
         if not (dims := dims_along(table, view, name)):
@@ -98,7 +104,10 @@ def vector_axes(table: AxisTable, view: TensorType, layout: Layout) -> list[Vect
             _check_fills(table, view, real, members, name)
         found.append((dims, table[name].size if real else 1))
     strides = layout.strides or dense_strides(extent for _, extent in found)
-    return [VectorAxis(*each, stride) for each, stride in zip(found, strides, strict=True)]
+    return [
+        VectorAxis(*dims_and_extent, stride)
+        for dims_and_extent, stride in zip(found, strides, strict=True)
+    ]
 
 
 def _check_fills(
@@ -106,8 +115,8 @@ def _check_fills(
 ) -> None:
     between = [dim for dim in range(min(dims), max(dims) + 1) if view.shape[dim] != 1]
     if len(dims) == 1 and table.axes[view.axes[dims[0]]].parents:
-        return  # the tensor lies on the merged axis itself
-    size = product(table[each].size for each in members)
+        return  # The tensor lies on the merged axis itself.
+    size = product(table[member].size for member in members)
     if between != list(dims) or not provably_equal(product(view.shape[dim] for dim in dims), size):
         raise AscendError(
             f"vectorises {name}, but {view.layout_text()} does not run through all of "
@@ -137,7 +146,10 @@ def vectorised_sides(table: AxisTable, op: ReduceOp) -> list[list[VectorAxis]]:
 
 
 def is_multi_step(table: AxisTable, op: ReduceOp, loop_axis: str) -> bool:
-    """Whether the loop runs along reduced axes. As upstream, ask a merged axis's first member."""
+    """Whether the loop runs along reduced axes, so that the reduction takes several steps.
+
+    As upstream does, it judges a merged axis by its first member.
+    """
     axes, reduced = tensor_of(op.y).axes, reduced_axes(op)
     pending, seen = [loop_axis], set[str]()
     while pending:
@@ -148,5 +160,5 @@ def is_multi_step(table: AxisTable, op: ReduceOp, loop_axis: str) -> bool:
                     return False
                 break
             if candidate != name:
-                pending += (each for each in table[candidate].parents if each not in seen)
+                pending += (parent for parent in table[candidate].parents if parent not in seen)
     return True

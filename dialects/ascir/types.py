@@ -18,6 +18,8 @@ from ..ascend.types import HasDType, parse_dtype
 
 
 class View(NamedTuple):
+    """The parameters of a `TensorType`."""
+
     dtype: DType
     shape: Shape
     axes: tuple[int, ...]
@@ -61,20 +63,24 @@ class TensorType(Data[View], TypeAttribute, HasDType):
 
     @property
     def shape(self) -> Shape:
+        """The extent of each dimension, which upstream calls its repeat."""
         return self.data.shape
 
     @property
     def axes(self) -> tuple[int, ...]:
+        """For each dimension, the position of its axis in the graph's list."""
         return self.data.axes
 
     @property
     def rank(self) -> int:
+        """The number of dimensions, including those of extent 1."""
         return len(self.data.shape)
 
     def with_dtype(self, dtype: DType) -> Self:
         return self.new(self.data._replace(dtype=dtype))
 
     def with_shape(self, shape: Iterable[Size]) -> Self:
+        """Return the same type with other extents on the same axes."""
         return self.new(self.data._replace(shape=tuple(shape)))
 
     def verify(self) -> None:
@@ -87,6 +93,7 @@ class TensorType(Data[View], TypeAttribute, HasDType):
             raise VerifyException(f"the shape {format_list(self.shape)} has a negative extent")
 
     def layout_text(self) -> str:
+        """Return the shape as it is printed, followed by the axes unless they are in order."""
         in_order = self.axes == tuple(range(self.rank))
         return format_list(self.shape) + ("" if in_order else f" axes {format_list(self.axes)}")
 
@@ -100,7 +107,7 @@ class TensorType(Data[View], TypeAttribute, HasDType):
 
 
 def parse_view(parser: AttrParser, dtype: DType) -> View:
-    """`[sizes]`, then `axes [ids]` unless they are in order."""
+    """Parse `[sizes]`, which `axes [ids]` may follow."""
     shape = parse_sizes(parser)
     if parser.parse_optional_keyword("axes"):
         axes = tuple(
@@ -114,12 +121,14 @@ def parse_view(parser: AttrParser, dtype: DType) -> View:
 def tensor(
     dtype: DType | str, shape: Iterable[Size] = (), axes: Iterable[int] | None = None
 ) -> TensorType:
+    """Return an `!ascir.tensor` type. Without `axes`, dimension `i` lies on axis `i`."""
     extents = tuple(shape)
     ids = range(len(extents)) if axes is None else axes
     return TensorType(View(as_dtype(dtype), extents, tuple(ids)))
 
 
 def tensor_of(typed: SSAValue | Attribute) -> TensorType:
+    """Return the type of a value, or a type itself, after checking that it is `!ascir.tensor`."""
     type_ = typed.type if isinstance(typed, SSAValue) else typed
     if not isinstance(type_, TensorType):
         raise VerifyException(f"expected an !ascir.tensor, found {type_}")

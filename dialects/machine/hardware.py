@@ -8,6 +8,8 @@ from ...numerics.architectures import Architecture
 
 
 class Memory(StrEnum):
+    """A memory in which a tensor can lie. All but the last three are on the core."""
+
     UB = "ub"
     L1 = "l1"
     L0A = "l0a"
@@ -26,7 +28,7 @@ class Memory(StrEnum):
     """Global memory at an address that no dump has. Each buffer in it stands apart."""
 
     def capacity(self, architecture: Architecture) -> int | None:
-        """Its bytes, if they are limited and known."""
+        """Return the size of the memory in bytes, or `None` if it is unlimited or not known."""
         return {
             Memory.UB: architecture.ub_bytes,
             Memory.L1: architecture.l1_bytes,
@@ -37,17 +39,24 @@ class Memory(StrEnum):
 
     @property
     def title(self) -> str:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """Its name in a sentence."""
+        """The memory's name as it stands in a sentence."""
         words = {"stack": "the stack", "workspace": "the work space", "gm": "global memory"}
         return words.get(self.value, self.name)
 
 
 class Core(StrEnum):
+    """The kind of core that runs a leaf."""
+
     VECTOR = "vector"
     CUBE = "cube"
 
 
 class Pipe(StrEnum):
+    """A unit of a core that runs its own queue of ops, in parallel with the others.
+
+    `S` is the scalar unit, `V` the vector unit and `M` the cube. The others move data.
+    """
+
     S = "s"
     V = "v"
     M = "m"
@@ -56,10 +65,10 @@ class Pipe(StrEnum):
     MTE3 = "mte3"
     FIX = "fix"
     ALL = "all"
-    """For a barrier alone."""
+    """Every pipe at once. Only a barrier may name it."""
 
     def finishes_in_order(self, core: Core, architecture: Architecture) -> bool:
-        """Whether each op on it starts only after the last has finished, with no barrier."""
+        """Whether an op on this pipe always starts after the one before has finished."""
         return self is Pipe.S or (core is Core.VECTOR and architecture.generation > 1)
 
 
@@ -87,7 +96,7 @@ _BY_OPCODE = {opcode: pipes for pipes, names in _PIPES.items() for opcode in nam
 
 
 def pipes_of(opcode: str, source: Memory | None) -> tuple[Pipe, Pipe]:
-    """The pipe on which an op is waited for, and that on which it finishes."""
+    """Return the pipe on which an op is waited for, and the pipe on which it finishes."""
     if opcode == "COPY_OUT" and source is Memory.L0C:
         return Pipe.FIX, Pipe.FIX
     return _BY_OPCODE.get(opcode, (Pipe.V, Pipe.V))

@@ -1,7 +1,8 @@
-"""Tensors are declared with their places, and ops then read and write them, as in a dump.
+"""The ops of the `machine` dialect.
 
-A leaf is the program of one core, in the order in which its ops are issued. A root's calls may run
-at once on different cores, but for those that a tensor ties together.
+As in a dump, tensors are declared with their addresses, and ops then read and write them. A leaf is
+the program of one core, in the order in which its ops are issued. A root's calls may run at once on
+different cores, except for those that a tensor ties together.
 """
 
 from __future__ import annotations
@@ -50,7 +51,7 @@ class Scope(AscendOp):
     def parse(cls, parser: Parser) -> Self:
         op = cls()
         op.label = parser.parse_str_literal()
-        keywords = {name: each for name, each in cls.clauses().items() if not each.bare}
+        keywords = {name: clause for name, clause in cls.clauses().items() if not clause.bare}
         while word := parser.parse_optional_keyword_in(tuple(keywords)):
             if word in op.properties:
                 parser.raise_error(f"'{cls.name}' has '{word}' twice")
@@ -99,7 +100,7 @@ class RootOp(Scope):
     def verify_(self) -> None:
         if len({*map(len, (self.loops, self.begin, self.end, self.step, self.when))}) > 1:
             raise VerifyException("needs a 'begin', 'end', 'step' and 'when' for each of its loops")
-        if not all(isinstance(each, Expr) and each.op == "symbol" for each in self.loops):
+        if not all(isinstance(loop, Expr) and loop.op == "symbol" for loop in self.loops):
             raise VerifyException("needs names as its 'loops'")
 
 
@@ -150,25 +151,29 @@ class Linking(AscendOp):
     def of(
         cls, subject: str, reads: Sequence[SSAValue], writes: Sequence[SSAValue], **clauses: Any
     ) -> Self:
+        """Build the op from the tensors that it reads and those that it writes."""
         return cls(*reads, *writes, subject=subject, read_count=len(reads), **clauses)
 
     @property
     def reads(self) -> list[TensorOp]:
-        return [cast(TensorOp, each.owner) for each in self.operands[: self.read_count]]
+        """The declarations of the tensors that the op reads."""
+        return [cast(TensorOp, operand.owner) for operand in self.operands[: self.read_count]]
 
     @property
     def writes(self) -> list[TensorOp]:
-        return [cast(TensorOp, each.owner) for each in self.operands[self.read_count :]]
+        """The declarations of the tensors that the op writes."""
+        return [cast(TensorOp, operand.owner) for operand in self.operands[self.read_count :]]
 
     def verify_(self) -> None:
-        if not all(isinstance(each.owner, TensorOp) for each in self.operands):
+        if not all(isinstance(operand.owner, TensorOp) for operand in self.operands):
             raise VerifyException("takes only the results of 'machine.tensor'")
         if not 0 <= self.read_count <= len(self.operands):
             raise VerifyException(f"cannot read {self.read_count} of its operands")
 
     def _parse_operands(self, parser: Parser) -> None:
         def values() -> list[SSAValue]:
-            found = list(filter(None, [parse_optional_value(parser)]))
+            first = parse_optional_value(parser)
+            found = [] if first is None else [first]
             while found and parser.parse_optional_punctuation(","):
                 found.append(
                     parser.expect(lambda: parse_optional_value(parser), "expected a value")
@@ -185,7 +190,7 @@ class Linking(AscendOp):
         printer.print_string_literal(self.subject)
         for prefix, tensors in ((" ", self.reads), (" -> ", self.writes)):
             printer.print_string(prefix if tensors else "")
-            printer.print_list((each.result for each in tensors), printer.print_operand)
+            printer.print_list((tensor.result for tensor in tensors), printer.print_operand)
         for name, clause in self.clauses().items():
             if name in self.properties and name not in ("subject", "read_count"):
                 clause.print(printer, self)
@@ -207,8 +212,9 @@ class WorkOp(Linking):
     updates = Flag()
 
     def pipes(self) -> tuple[Pipe, Pipe]:
+        """Return the pipe on which the op is waited for, and the pipe on which it finishes."""
         if (first := self.on) is None:
-            return pipes_of(self.subject, next((each.memory for each in self.reads), None))
+            return pipes_of(self.subject, next((read.memory for read in self.reads), None))
         return first, self.then or first
 
     def verify_(self) -> None:
@@ -234,7 +240,7 @@ class AliasOp(Linking):
         super().verify_()
         if self.subject not in self.KINDS or (self.read_count, len(self.operands)) != (1, 2):
             raise VerifyException(f"must be a {' or '.join(self.KINDS)} of one tensor to another")
-        ranks = {len(static_shape(each)) for each in self.operands}
+        ranks = {len(static_shape(operand)) for operand in self.operands}
         if self.subject == "RESHAPE" and self.at is not None:
             raise VerifyException("has 'at', which a RESHAPE cannot obey")
         if self.subject != "RESHAPE" and len(ranks | {len(self.at or ())} - {0}) > 1:
@@ -254,6 +260,8 @@ class CallOp(Linking):
 
 
 class FlagOp(AscendOp):
+    """One end of a flag, by which the pipe `source` lets the pipe `target` go on."""
+
     traits = traits_def(HasParent(LeafOp))
     source = Choice(Pipe, bare=True)
     target = Choice(Pipe, bare=True)

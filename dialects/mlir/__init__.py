@@ -14,7 +14,7 @@ COMPLETED = ("arith", "linalg", "math", "tensor")
 
 
 def completed(name: str, load: Callable[[], Dialect]) -> Dialect:
-    """xDSL's dialect `name`, which `load` gives, with our ops in it."""
+    """Return xDSL's dialect `name`, which `load` gives, with our ops and attributes added."""
     theirs, ours = load(), import_module(f".{name}", __name__)
     ops = {op.name: op for op in (*theirs.operations, *ours.OPS)}
     attributes = [*theirs.attributes, *getattr(ours, "ATTRIBUTES", ())]

@@ -40,7 +40,10 @@ class ConstantOp(arith.ConstantOp):
 
 
 def _is_misprinted(dense: Any) -> bool:
-    """xDSL takes `[0.0, -0.0]` for a splat, and MLIR 22 cannot read the bytes it gives for `i1`."""
+    """Whether xDSL's text for this constant would not read back as the same one.
+
+    xDSL takes `[0.0, -0.0]` for a splat, and MLIR 22 cannot read the bytes that it gives for `i1`.
+    """
     if not isinstance(dense, DenseIntOrFPElementsAttr):
         return False
     data, type_ = dense.data.data, dense.get_element_type()

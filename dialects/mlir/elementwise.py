@@ -19,9 +19,9 @@ from xdsl.utils.exceptions import VerifyException
 from .linalg_syntax import element_type
 
 ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
-"""Those of `arith.truncf`, by the number in its property `roundingmode`."""
+"""The rounding modes of `arith.truncf`, indexed by its property `roundingmode`."""
 _PERMISSIONS = ("fastmath", "overflowFlags")
-"""These only allow a compiler more, so they can be dropped where xDSL has no place for them."""
+"""Flags that only give a compiler more freedom, and so are dropped where xDSL lacks them."""
 _PREDICATES = {
     "arith.cmpf": arith.CMPF_COMPARISON_OPERATIONS,
     "arith.cmpi": arith.CMPI_COMPARISON_OPERATIONS,
@@ -41,10 +41,11 @@ class _Elementwise(IRDLOperation):
         return (super() if is_refused else cls.SCALAR).create(**parts)
 
     def verify_(self) -> None:
-        """As the op on one element."""
+        """Verify the shapes, and then verify xDSL's op on one element of each operand."""
         values = (*self.operands, *self.results)
-        is_whole_choice = self.name == "arith.select" and self.operand_types[:1] == (i1,)
-        if len({getattr(each.type, "shape", None) for each in values[is_whole_choice:]}) > 1:
+        if self.name == "arith.select" and self.operand_types[:1] == (i1,):
+            values = values[1:]  # One condition may choose between whole tensors.
+        if len({getattr(value.type, "shape", None) for value in values}) > 1:
             raise VerifyException("needs operands and a result of one shape")
         properties = dict(self.properties)
         rounding: Any = properties.get("roundingmode")
@@ -52,7 +53,7 @@ class _Elementwise(IRDLOperation):
             del properties["roundingmode"]
         self.SCALAR.create(
             operands=Block(arg_types=map(element_type, self.operands)).args,
-            result_types=[element_type(each) for each in self.results],
+            result_types=[element_type(result) for result in self.results],
             properties=properties,
         ).verify()
 

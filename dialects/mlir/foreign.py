@@ -26,5 +26,6 @@ ADVICE = {
 
 
 def advice_on(op: Operation) -> str | None:
+    """Return how to get rid of an op of a front end's dialect, or `None` for any other op."""
     name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
     return ADVICE.get(name.partition(".")[0])

@@ -40,12 +40,12 @@ from .named_ops import NAMED_OPS, ElementwiseKindAttr, TypeFnAttr, iterator_type
 class GenericOp(linalg.GenericOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        """xDSL takes the parentheses around several result types for a function's."""
+        """Parse the op. xDSL's parser takes several result types in parentheses for a function."""
         given: dict[str, Any] = dict(parser.parse_optional_attr_dict())
         maps, kinds = (given.pop(name, None) for name in ("indexing_maps", "iterator_types"))
         if not (isinstance(maps, ArrayAttr) and isinstance(kinds, ArrayAttr)):
             raise VerifyException("'linalg.generic' needs indexing_maps and iterator_types")
-        loops = [IteratorTypeAttr(IteratorType(getattr(each, "data", each))) for each in kinds]
+        loops = [IteratorTypeAttr(IteratorType(getattr(kind, "data", kind))) for kind in kinds]
         notes = [given.pop(name, None) for name in ("doc", "library_call")]
         inputs, outputs = parse_ins_and_outs(parser, needs_outs=False)
         if parser.parse_optional_keyword("attrs"):
@@ -82,7 +82,7 @@ class _WithPayload(LinalgStructuredOperation):
         has_dimensions = "dimensions" in cls.get_irdl_definition().properties
         properties = {"dimensions": parse_dimensions(parser)} if has_dimensions else {}
         attributes = parser.parse_optional_attr_dict()
-        types = [element_type(each) for each in (*inputs, *outputs)]
+        types = [element_type(operand) for operand in (*inputs, *outputs)]
         if payload:
             body = Region(block := Block(arg_types=types))
             operands = cls._payload_operands(block.args)
@@ -121,13 +121,13 @@ class _WithPayload(LinalgStructuredOperation):
 
 
 def without_loops(rank: int, dropped: Sequence[int]) -> AffineMap:
-    """The map of an operand that has a dimension for each loop but the `dropped` ones."""
+    """Return the map of an operand that has a dimension for every loop except the `dropped`."""
     return AffineMap(rank, 0, tuple(AffineDimExpr(n) for n in range(rank) if n not in dropped))
 
 
 @irdl_op_definition
 class ReduceOp(_WithPayload):
-    """xDSL's has one input, of the output's element type, and no short form."""
+    """Unlike xDSL's, it may have several inputs, other element types and the short form."""
 
     name = "linalg.reduce"
     dimensions = prop_def(DenseArrayBase.constr(i64))
@@ -142,7 +142,7 @@ class ReduceOp(_WithPayload):
             raise VerifyException("needs an input")
         rank, count = rank_of(self.operands[0]), len(self.inputs)
         maps = AffineMap.identity(rank), without_loops(rank, self.dimensions.get_values())
-        return ArrayAttr(AffineMapAttr(each) for each in maps for _ in range(count))
+        return ArrayAttr(AffineMapAttr(indexing_map) for indexing_map in maps for _ in range(count))
 
 
 @irdl_op_definition

@@ -35,7 +35,7 @@ _BINARY: dict[str, tuple[Any, Any, Any]] = {
     "min_unsigned": (arith.MinimumfOp, arith.MinUIOp, arith.MinUIOp),
     "powf": (math.PowFOp, None, None),
 }
-"""The op for floats, for integers and for `i1`."""
+"""For each binary function, its op on floats, on integers and on `i1`."""
 ARITY = {
     **dict.fromkeys((*_ON_FLOATS, "copy", "reciprocal", "square"), 1),
     **dict.fromkeys(_BINARY, 2),
@@ -45,12 +45,15 @@ ARITY = {
 
 
 def named_body(function: str, types: Sequence[Attribute], *, unsigned: bool) -> Region:
-    """`function` is an elementwise one, `product`, or `pooling_` and one that combines."""
+    """Return the body of a named op, with block arguments of `types`.
+
+    `function` is a name in `ARITY`, or `product`, or `pooling_` followed by a binary function.
+    """
     block = Block(arg_types=types)
     *inputs, total = block.args
     with ImplicitBuilder(block):
         if function == "product":
-            factors = [_cast(each, total.type, unsigned) for each in inputs]
+            factors = [_cast(factor, total.type, unsigned) for factor in inputs]
             result = _applied("add", total, _applied("mul", *factors))
         elif function.startswith("pooling_"):
             term = _cast(inputs[0], total.type, unsigned)
@@ -72,8 +75,13 @@ def _applied(function: str, *operands: SSAValue) -> SSAValue:
         return _applied("mul", operands[0], operands[0])
     if function == "reciprocal" and isinstance(type_, AnyFloat):
         return _applied("div", arith.ConstantOp(FloatAttr(1.0, type_)).result, *operands)
-    kinds = _BINARY.get(function, (_ON_FLOATS.get(function), None, None))
-    if (kind := kinds[0 if is_float else 2 if type_ == i1 else 1]) is None:
+    on_floats, on_integers, on_i1 = _BINARY.get(function, (_ON_FLOATS.get(function), None, None))
+    kind = on_integers
+    if is_float:
+        kind = on_floats
+    elif type_ == i1:
+        kind = on_i1
+    if kind is None:
         raise VerifyException(f"there is no '{function}' of {type_}")
     return kind(*operands).results[0]
 
@@ -82,7 +90,7 @@ def _cast(x: SSAValue, to: Any, unsigned: bool) -> SSAValue:
     source: Any = x.type
     if source == to:
         return x
-    if not all(isinstance(each, AnyFloat | IntegerType) for each in (source, to)):
+    if not all(isinstance(type_, AnyFloat | IntegerType) for type_ in (source, to)):
         raise VerifyException(f"there is no cast from {source} to {to}")
     kind: Any
     match isinstance(source, AnyFloat), isinstance(to, AnyFloat):

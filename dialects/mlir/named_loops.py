@@ -39,7 +39,7 @@ _POOLINGS = (
 
 
 def _windows() -> dict[str, str]:
-    """An op's name spells the layouts of its image and its kernel."""
+    """Return the loops of each convolution and pooling, whose name spells its layouts."""
     found = {f"conv_{rank}d": " ".join([_SPATIAL[-rank:]] * 3) for rank in (1, 2, 3)}
     for name in _CONVOLUTIONS.split():
         _, image, kernel = name.split("_")
@@ -57,23 +57,25 @@ WINDOWS = _windows()
 
 
 def product_maps(words: str) -> list[AffineMap]:
-    """The loops have MLIR's order, since an op may be given other maps over them."""
+    """Return a product's indexing maps. The loops keep MLIR's order, as given maps do."""
     loops = [letter for letter in "bmnk" if letter in words]
-    positions = ([loops.index(each) for each in word.strip("-")] for word in words.split())
-    return [AffineMap(len(loops), 0, tuple(map(AffineDimExpr, each))) for each in positions]
+    positions = ([loops.index(letter) for letter in word.strip("-")] for word in words.split())
+    return [AffineMap(len(loops), 0, tuple(map(AffineDimExpr, position))) for position in positions]
 
 
 def spatial_rank(words: str) -> int:
+    """Return along how many dimensions the window of a convolution or a pooling moves."""
     return sum(letter in words for letter in _SPATIAL)
 
 
 def window_maps(words: str, strides: Sequence[int], dilations: Sequence[int]) -> list[AffineMap]:
+    """Return the indexing maps of the image, the kernel and the output of a windowed op."""
     image, kernel, output = words.split()
-    taps = "".join(each.upper() if each in _SPATIAL else each for each in kernel)
+    taps = "".join(letter.upper() if letter in _SPATIAL else letter for letter in kernel)
     loops = {letter: AffineDimExpr(n) for n, letter in enumerate(dict.fromkeys(output + taps))}
     in_image: dict[str, AffineExpr] = dict(loops)
     spatial = (letter for letter in _SPATIAL if letter in image)
     for letter, stride, dilation in zip(spatial, strides, dilations, strict=True):
         in_image[letter] = loops[letter] * stride + loops[letter.upper()] * dilation
     sides = ((in_image, image), (loops, taps), (loops, output))
-    return [AffineMap(len(loops), 0, tuple(at[each] for each in word)) for at, word in sides]
+    return [AffineMap(len(loops), 0, tuple(at[letter] for letter in word)) for at, word in sides]

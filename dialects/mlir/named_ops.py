@@ -33,7 +33,7 @@ _POOLED = {"sum": "add", "max": "max_signed", "min": "min_signed"}
 _ELEMENTWISE = (
     "abs ceil copy div div_unsigned erf floor negf powf reciprocal round rsqrt square tanh"
 )
-"""Those that xDSL lacks, and `copy`, whose cast it leaves out."""
+"""The elementwise ops that xDSL lacks, and `copy`, whose cast xDSL leaves out."""
 
 
 class _Word(Data[str]):
@@ -65,7 +65,7 @@ class ElementwiseKindAttr(_Word):
 
 
 def iterator_types(output_map: AffineMap) -> ArrayAttr[IteratorTypeAttr]:
-    """The loops that the output lacks are reductions."""
+    """Return the kind of each loop: a reduction if the output does not use it, else parallel."""
     parallel, reduction = IteratorTypeAttr.parallel(), IteratorTypeAttr.reduction()
     return ArrayAttr(parallel if used else reduction for used in output_map.used_dims_bit_vector())
 
@@ -95,15 +95,16 @@ class NamedOp(NamedOperation):
             function = f"pooling_{_POOLED.get(combiner, combiner)}"
         elif stem not in ARITY:
             function = "product"
-        if (len(inputs), len(outputs)) != (count := ARITY.get(function, 2), 1):
+        count = ARITY.get(function, 2)
+        if len(inputs) != count or len(outputs) != 1:
             raise VerifyException(f"'{cls.name}' takes {count} in 'ins' and 1 in 'outs'")
         unsigned = "unsigned" in stem or properties.get("cast") == TypeFnAttr("cast_unsigned")
-        types = [element_type(each) for each in (*inputs, *outputs)]
+        types = [element_type(operand) for operand in (*inputs, *outputs)]
         return named_body(function, types, unsigned=unsigned)
 
     def get_default_indexing_maps(self) -> Sequence[AffineMap]:
         if self.indexing_maps is not None:
-            return [each.data for each in self.indexing_maps]
+            return [indexing_map.data for indexing_map in self.indexing_maps]
         if (stem := self._stem()) in PRODUCTS:
             return product_maps(PRODUCTS[stem])
         if stem in WINDOWS:
@@ -116,7 +117,7 @@ class NamedOp(NamedOperation):
     def _steps(self, name: str, words: str) -> Sequence[int]:
         rank, given = spatial_rank(words), getattr(self, name)
         steps = [1] * rank if given is None else given.get_values()
-        if len(steps) != rank or not all(type(each) is int for each in steps):
+        if len(steps) != rank or not all(type(step) is int for step in steps):
             raise VerifyException(f"needs {rank} integers as its {name}, found {given}")
         return steps
 

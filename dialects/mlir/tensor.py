@@ -30,7 +30,10 @@ class PadOp(tensor.PadOp):
         self.get_irdl_definition().verify(self)
         lists = (self.static_low.get_values(), self.static_high.get_values())
         shapes = (static_shape(self.source), static_shape(self.result))
-        if len({len(each) for each in (*lists, *shapes, self.region.block.args)}) > 1:
+        if (
+            len({len(per_dimension) for per_dimension in (*lists, *shapes, self.region.block.args)})
+            > 1
+        ):
             raise VerifyException("needs a low, a high and a block argument for each dimension")
 
 

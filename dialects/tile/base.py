@@ -43,7 +43,8 @@ class TileOp(AscendOp):
 
     @property
     def tensor_types(self) -> tuple[Attribute, ...]:
-        return tuple(each.type for each in self.tensors)
+        """The types of the operands, without the `index` operands."""
+        return tuple(tensor.type for tensor in self.tensors)
 
     @property
     def never_fails(self) -> bool:
@@ -51,11 +52,12 @@ class TileOp(AscendOp):
         return False
 
     def iteration_space(self) -> IterationSpace | None:
-        """How `tile-expand` may cut the op into independent tiles. `None` if it stays whole."""
+        """Return how `tile-expand` may cut the op into tiles, or `None` if it stays whole."""
         return None
 
     @classmethod
     def upstream_name(cls) -> str:
+        """Return the op's opcode in PyPTO's dumps."""
         return cls.UPSTREAM or cls.name.partition(".")[2].upper()
 
     def verify_(self) -> None:
@@ -78,13 +80,13 @@ class TileOp(AscendOp):
 
     @classmethod
     def constant_names(cls) -> list[str]:
-        """The clauses that `bound` stands in for."""
+        """Return the names of the clauses whose values a `bound` binding supplies."""
         clauses = cls.clauses().items()
-        return [name for name, each in clauses if isinstance(each, Number) and each.bare]
+        return [name for name, clause in clauses if isinstance(clause, Number) and clause.bare]
 
 
 def declare(family: type[TileOp], opcodes: str) -> list[type[TileOp]]:
-    """An op of `family` for each of upstream's `opcodes`, where they differ in name alone."""
+    """Define and return an op of `family` for each of `opcodes`. They differ in name alone."""
     return [
         irdl_op_definition(
             type(
@@ -103,20 +105,24 @@ def declare(family: type[TileOp], opcodes: str) -> list[type[TileOp]]:
 
 
 def shapes_agree(a: StaticShape, b: StaticShape) -> bool:
+    """Whether two shapes have one rank and equal extents. `None` agrees with any extent."""
     return len(a) == len(b) and all(m == n or None in (m, n) for m, n in zip(a, b, strict=True))
 
 
 def check_rank(name: str, values: Sequence[object], rank: int) -> None:
+    """Raise `VerifyException` unless the list `name` has one entry for each of `rank` axes."""
     if len(values) != rank:
         raise VerifyException(f"has {name} {format_list(values)} for a tensor of rank {rank}")
 
 
 def check_axis(axis: int, rank: int) -> None:
+    """Raise `VerifyException` unless `axis` is from 0 to `rank - 1`."""
     if not 0 <= axis < rank:
         raise VerifyException(f"names axis {axis} of a tensor of rank {rank}")
 
 
 def check_shape_of(name: str, value: SSAValue, expected: StaticShape) -> None:
+    """Raise unless the operand `name` has the `expected` shape, where `None` is any extent."""
     if not shapes_agree(shape := static_shape(value), expected):
         raise VerifyException(
             f"needs {name} of shape {format_list(expected)}, found {format_list(shape)}"
@@ -124,6 +130,7 @@ def check_shape_of(name: str, value: SSAValue, expected: StaticShape) -> None:
 
 
 def check_holds_indices(value: SSAValue) -> None:
+    """Raise `VerifyException` if the dtype of `value` is too narrow to hold indices."""
     if dtype_in(value).bits < 32:
         raise VerifyException(f"needs 32 or 64 bits for its indices, not {dtype_in(value)}")
 
@@ -148,6 +155,7 @@ class OnAxis(PureOp):
 
     @property
     def dim(self) -> int:
+        """The axis, counted from the front even if `axis` is negative."""
         rank = len(static_shape(self.operands[0]))
         check_axis(self.axis + rank if -rank <= self.axis < 0 else self.axis, rank)
         return self.axis % rank
@@ -168,6 +176,7 @@ def computes_in(source: DType, result: DType) -> DType:
 
 
 def check_keeps_dtype(op: TileOp) -> None:
+    """Raise `VerifyException` unless the first result has the dtype of the first operand."""
     source, target = dtype_in(op.operands[0]), dtype_in(op.results[0])
     if source is not target:
         raise VerifyException(f"cannot turn {source} into {target}")

@@ -11,7 +11,7 @@ _LONGEST = 2000
 
 @lru_cache(1 << 15, typed=True)
 def clamp(extent: Size, room: Size | None) -> Size:
-    """`extent`, kept within 0 and `room`. A clamp of a clamp becomes a single one."""
+    """Return `extent`, kept within 0 and `room`. A clamp of a clamp becomes a single one."""
     if isinstance(extent, int) and isinstance(room, int):
         return max(min(extent, room), 0)
     while isinstance(room, int | None) and (bounded := _split_bound(extent)):
@@ -27,15 +27,21 @@ def clamp(extent: Size, room: Size | None) -> Size:
 
 
 def or_unknown(extents: Shape, unknown: Expr) -> Shape:
-    """Each view at a symbolic offset nests an extent deeper. Forgetting it keeps a chain linear."""
-    return tuple(unknown if len(repr(each)) > _LONGEST else each for each in extents)
+    """Return `extents`, with `unknown` for any whose expression has grown too long.
+
+    Each view at a symbolic offset nests an extent deeper, so a chain of views would take quadratic
+    time without this.
+    """
+    return tuple(unknown if len(repr(extent)) > _LONGEST else extent for extent in extents)
 
 
 def plus(a: Shape, b: Shape) -> Shape:
+    """Return the sums of two lists of sizes, axis by axis."""
     return tuple(m + n for m, n in zip(a, b, strict=True))
 
 
 def minus(a: Shape, b: Shape) -> Shape:
+    """Return the differences of two lists of sizes, axis by axis."""
     return tuple(m - n for m, n in zip(a, b, strict=True))
 
 
@@ -45,7 +51,9 @@ def _split_bound(size: Size) -> tuple[str, Size, int, int] | None:
     if isinstance(size, Expr) and size.op == "+" and len(size.args) == 2:
         size, shift = size.args
     if isinstance(size, Expr) and size.op in ("min", "max") and len(size.args) == 2:
-        inner, bound = size.args[:: -1 if isinstance(size.args[0], int) else 1]
+        inner, bound = size.args
+        if isinstance(inner, int):
+            inner, bound = bound, inner
         if isinstance(bound, int) and isinstance(shift, int):
             return size.op, inner, bound, shift
     return None

@@ -40,6 +40,7 @@ class Indexed(OnAxis):
     result = result_def(TensorType)
 
     def check_within(self, name: str, value: SSAValue, free_axis: int | None) -> None:
+        """Raise unless `indices` has the rank of `value`, and fits in it off `free_axis`."""
         shapes = _index_shape(self.indices), static_shape(value)
         if len(shapes[0]) != len(shapes[1]) or any(
             axis != free_axis and m is not None and n is not None and m > n
@@ -136,9 +137,9 @@ class IndexPutOp(PureOp):
         if not 0 < len(self.indices) <= len(shape):
             raise VerifyException(f"needs 1 to {len(shape)} vectors of indices")
         count = _index_shape(self.indices[0])[:1] or (None,)
-        for each in self.indices:
-            _index_shape(each)
-            check_shape_of("indices", each, count)
+        for index in self.indices:
+            _index_shape(index)
+            check_shape_of("indices", index, count)
         check_shape_of("updates", self.updates, (*count, *shape[len(self.indices) :]))
         return [self.x.type]
 
@@ -212,9 +213,9 @@ class PagedGather(PureOp):
 
     def infer(self) -> Sequence[Attribute]:
         check_shape_of("a tensor", self.x, (None, None))
-        for each in (self.indices, self.pages):
-            _index_shape(each)
-            check_shape_of("indices and pages", each, (1, None))
+        for operand in (self.indices, self.pages):
+            _index_shape(operand)
+            check_shape_of("indices and pages", operand, (1, None))
         if self.block_size < 1:
             raise VerifyException(f"needs a positive block_size, not {self.block_size}")
         width = static_shape(self.x)[1] if self.width is None else self.width
@@ -246,6 +247,7 @@ class MaskedGather(PureOp):
 
     @property
     def first_and_step(self) -> tuple[int, int]:
+        """The position of the first element that is kept, and the distance between those kept."""
         if self.pattern not in _PATTERNS:
             raise VerifyException(f"has the patterns 1 to 7, not {self.pattern}")
         return _PATTERNS[self.pattern]

@@ -26,6 +26,7 @@ from .tiling import IterationSpace, alike, axes_of, broadcasting, space
 
 
 def last_extent(value: SSAValue) -> int | None:
+    """Return the extent of the last axis, or raise for a tensor of rank 0."""
     if not (shape := static_shape(value)):
         raise VerifyException("cannot take a tensor of rank 0")
     return shape[-1]
@@ -147,7 +148,7 @@ class PadOp(Layout):
     bottom = Int(0)
 
     def padding(self) -> Sequence[int]:
-        """How much each axis grows."""
+        """Return by how much each axis grows."""
         rank = len(static_shape(self.x))
         if min(self.right, self.bottom) < 0:
             raise VerifyException("cannot pad by a negative amount")
@@ -205,7 +206,7 @@ class ConcatOp(OnAxis):
     def infer(self) -> Sequence[Attribute]:
         for other in self.others:
             check_shape_of("operands", other, static_shape(resized(self.first, self.dim, None)))
-        extents = [static_shape(each)[self.dim] for each in self.tensors]
+        extents = [static_shape(tensor)[self.dim] for tensor in self.tensors]
         total = None if None in extents else sum(filter(None, extents))
         return [resized(self.first, self.dim, total)]
 
@@ -251,7 +252,7 @@ class Shuffle(PureOp):
     second = result_def(TensorType)
 
     def infer(self) -> Sequence[Attribute]:
-        last_extent(self.lhs)
+        last_extent(self.lhs)  # This refuses rank 0.
         check_shape_of("operands", self.rhs, static_shape(self.lhs))
         return [self.lhs.type, self.lhs.type]
 

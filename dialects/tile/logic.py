@@ -115,6 +115,7 @@ class WhereOp(Pointwise, Elementwise):
 
     @property
     def packed(self) -> bool:
+        """Whether the condition holds eight truth values in each byte."""
         return dtype_in(self.operands[0]) is U8
 
     @property

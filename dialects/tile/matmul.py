@@ -65,6 +65,7 @@ class Matmul(PureOp):
 
     @property
     def accumulates_in(self) -> DType:
+        """The dtype in which the products are summed."""
         dtype = dtype_in(self.a)
         result = dtype_in(self.result) if self.results else dtype
         if dtype.is_float:
@@ -72,7 +73,7 @@ class Matmul(PureOp):
         return I64 if max(dtype.bits, result.bits) > 32 else I32
 
     def extents(self) -> tuple[int | None, int | None, int | None]:
-        """M, K and N."""
+        """Return M, K and N, or raise if the operands cannot be multiplied."""
         for name, matrix in (("a left", self.a), ("a right", self.b)):
             check_shape_of(f"{name} operand", matrix, (None, None))
         (m, k), (rows, n) = (
@@ -86,14 +87,19 @@ class Matmul(PureOp):
         return m, k, n
 
     def roles(self, extras: Sequence[_T]) -> Extras[_T]:
-        """`extras`, which stand for the further operands, by what each is."""
+        """Sort `extras`, which has an item for each further operand, by that operand's role."""
         scales: list[_T] = []
         channels: list[_T] = []
         addends: list[_T] = []
-        for operand, each in zip(self.extras, extras, strict=True):
+        for operand, extra in zip(self.extras, extras, strict=True):
             dtype = dtype_in(operand)
             is_channel = dtype is U64 or (dtype is I64 and self.accumulates_in is not I64)
-            (scales if dtype is E8M0 else channels if is_channel else addends).append(each)
+            if dtype is E8M0:
+                scales.append(extra)
+            elif is_channel:
+                channels.append(extra)
+            else:
+                addends.append(extra)
         if len(addends) < self.has_bias + self.ACCUMULATES:
             raise VerifyException(f"lacks its {'bias' if self.has_bias else 'accumulator'}")
         bias = addends.pop() if self.has_bias else None
@@ -102,7 +108,9 @@ class Matmul(PureOp):
                 "takes at most two e8m0 scales, an accumulator, a bias and a 64-bit scale"
             )
         a_scale, b_scale = scales or (None, None)
-        return Extras(a_scale, b_scale, next(iter(addends), None), bias, next(iter(channels), None))
+        accumulator = addends[0] if addends else None
+        channel_scale = channels[0] if channels else None
+        return Extras(a_scale, b_scale, accumulator, bias, channel_scale)
 
     def infer(self) -> Sequence[Attribute]:
         m, k, n = self.extents()

@@ -28,6 +28,7 @@ class Pointwise(TileOp):
         return self.valid is None and None not in static_shape(self.result)
 
     def result_dtype(self) -> DType:
+        """Return the dtype of the result, unless `to` gives another."""
         return dtype_in(self.operands[0])
 
     def broadcast_types(self) -> Sequence[Attribute]:
@@ -35,15 +36,23 @@ class Pointwise(TileOp):
         return self.tensor_types
 
     def infer(self) -> Sequence[Attribute]:
-        shapes = [static_shape(each) for each in self.broadcast_types()]
+        shapes = [static_shape(type_) for type_ in self.broadcast_types()]
         columns = [set(extents) - {1} for extents in zip(*shapes, strict=False)]
-        if len(set(map(len, shapes))) > 1 or any(len(each - {None}) > 1 for each in columns):
+        if len(set(map(len, shapes))) > 1 or any(len(column - {None}) > 1 for column in columns):
             raise VerifyException(f"cannot broadcast {' with '.join(map(format_list, shapes))}")
-        shape = [next(iter(each - {None} or each or {1})) for each in columns]
+        shape = [_broadcast_extent(column) for column in columns]
         return [tensor_type(shape, self.result_dtype())]
 
     def iteration_space(self) -> IterationSpace:
         return broadcasting(self)
+
+
+def _broadcast_extent(extents: set[int | None]) -> int | None:
+    """Choose among an axis's extents other than 1: a static one, else a dynamic one, else 1."""
+    static = extents - {None}
+    if static:
+        return static.pop()
+    return None if extents else 1
 
 
 class UnaryOp(Pointwise, Elementwise):

@@ -32,10 +32,10 @@ class RowScaled(OnAxis):
 
     def infer(self) -> Sequence[Attribute]:
         shape = static_shape(self.x)
-        for each in self.tensors[1:]:
-            kept = [1] * (len(static_shape(each)) == len(shape))
+        for tensor in self.tensors[1:]:
+            kept = [1] if len(static_shape(tensor)) == len(shape) else []
             rows = (*shape[: self.dim], *kept, *shape[self.dim + 1 :])
-            check_shape_of("a scale and a zero point", each, rows)
+            check_shape_of("a scale and a zero point", tensor, rows)
         return [tensor_type(shape, self.GIVES)]
 
     def verify_(self) -> None:
@@ -45,7 +45,7 @@ class RowScaled(OnAxis):
 
     def iteration_space(self) -> IterationSpace:
         axes = axes_of(self, self.dim)
-        rows = [each for each in axes if each is not None]
+        rows = [axis for axis in axes if axis is not None]
         scales = [axes if len(static_shape(x)) == len(axes) else rows for x in self.tensors[1:]]
         return space([axes_of(self), *scales], axes_of(self))
 

@@ -29,6 +29,7 @@ class Sort(OnAxis):
     k = Int().optional()
 
     def kept(self, dtype: DType | None = None) -> TensorType:
+        """Return the type of the first `k` elements on the axis, or of all, in `dtype` if given."""
         extent = static_shape(self.x)[self.dim]
         if self.k is not None and (self.k < 1 or (extent is not None and self.k > extent)):
             raise VerifyException(f"cannot keep {self.k} of {extent or 'its'} elements")

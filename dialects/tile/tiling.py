@@ -1,4 +1,4 @@
-"""Along which axes the tiles of an op are independent, as `TileOp.iteration_space` says it."""
+"""Iteration spaces: the axes along which an op can be cut into independent tiles."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ Axes: TypeAlias = Sequence[int | None]
 
 
 class IterationSpace(NamedTuple):
-    """A loop for each entry of the `vec` tile shape. One that no result follows runs once."""
+    """The loops that cut an op into tiles, and the loop that each axis of each tensor follows.
+
+    There is a loop for each entry of the `vec` tile shape. One that no result follows runs once.
+    """
 
     depth: int
     operands: Sequence[Axes]
@@ -21,23 +24,24 @@ class IterationSpace(NamedTuple):
 
 
 def axes_of(op: AscendOp, *uncut: int) -> Axes:
-    """A loop for each axis of the first result, except those `uncut`, where -1 is the last."""
+    """Return a loop for each axis of the first result, but none for those `uncut` (-1 is last)."""
     rank = len(static_shape(op.results[0]))
     return [None if axis in uncut or axis - rank in uncut else axis for axis in range(rank)]
 
 
 def space(operands: Sequence[Axes], result: Axes) -> IterationSpace:
+    """Return the iteration space of an op with one result, which has a loop for each axis."""
     return IterationSpace(len(result), operands, [result])
 
 
 def alike(op: AscendOp, *uncut: int) -> IterationSpace:
-    """All operands and results are cut in one way."""
+    """Return the iteration space in which all operands and results are cut in the same way."""
     axes = axes_of(op, *uncut)
     return IterationSpace(len(axes), [axes] * len(op.tensors), [axes] * len(op.results))
 
 
 def broadcasting(op: AscendOp, *uncut: int) -> IterationSpace:
-    """As `alike`, but each tile takes an axis whole along which its operand is repeated."""
+    """Return what `alike` does, but leave an operand uncut along an axis where it is repeated."""
     axes, result = axes_of(op, *uncut), static_shape(op.results[0])
     operands = [
         [loop if m == n else None for loop, m, n in zip(axes, shape, result, strict=True)]

@@ -23,6 +23,8 @@ from .tiling import IterationSpace, alike
 
 
 class Memory(StrEnum):
+    """The memory to which a view moves its block. `DDR` is global memory."""
+
     DDR = "ddr"
     UB = "ub"
     L1 = "l1"
@@ -34,6 +36,8 @@ class Memory(StrEnum):
 
 
 class Combiner(StrEnum):
+    """How an atomic write combines a block with what is there."""
+
     ADD = "add"
     MAX = "max"
     MIN = "min"
@@ -46,6 +50,7 @@ class Placed(TileOp):
 
     @property
     def offsets(self) -> Shape:
+        """The `at` clause, or zeros if it is absent."""
         return self.at or (0,) * len(static_shape(self.operands[0]))
 
     def verify_(self) -> None:
@@ -83,10 +88,12 @@ class Reading(Placed):
 
     @property
     def transposes(self) -> bool:
+        """Whether the last two axes are swapped, by the clause or by the opcode."""
         return self.transpose or self.TRANSPOSED
 
     @property
     def reinterprets(self) -> bool:
+        """Whether the op reads the same bytes as another dtype, and does not convert the values."""
         converts = self.CONVERTS or self.memory is Memory.BT
         return not converts and dtype_in(self.x) is not dtype_in(self.result)
 
