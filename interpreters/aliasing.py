@@ -92,15 +92,16 @@ class Aliasing:
                 if value in last_use:
                     raise OpError(steps[last_use[value]].op, "uses a value before it is defined")
                 defined_at[value] = position
-        for value, position in defined_at.items() if steps else ():
-            steps[last_use.get(value, position)].dying.append(value)
+        if steps:
+            for value, position in defined_at.items():
+                steps[last_use.get(value, position)].dying.append(value)
         return [value for value in last_use if value not in defined_at]
 
     def _enter_regions(self, op: Operation) -> dict[SSAValue, None]:
         if not op.regions:
             return {}
         if isinstance(op, scf.ForOp | scf.IfOp):
-            self._slots += [(op, each.index) for each in op.results if not is_scalar(each)]
+            self._slots += [(op, result.index) for result in op.results if not is_scalar(result)]
         captured = (value for block in blocks_of(op) for value in self._find_lifetimes(block))
         return self._captures.setdefault(op, dict.fromkeys(captured))
 
@@ -151,7 +152,7 @@ class Aliasing:
         taken_from_outside: list[SSAValue] = []
         for position, step in enumerate(self.steps[block]):
             op = step.op
-            taken = [x for each in blocks_of(op) for x in self._decide_claims(each)]
+            taken = [x for inner in blocks_of(op) for x in self._decide_claims(inner)]
             claims = self._claims(op)
             for claim in claims:
                 value = step.operands[claim]
@@ -161,12 +162,12 @@ class Aliasing:
                 else:
                     step.copied += (claim,)
             # A write has read its operands before it changes anything, and other ops have not.
-            needed_from = position + is_write(op) if taken else 0
+            needed_from = position + 1 if taken and is_write(op) else position
             for value in dict.fromkeys(taken):
                 aliases = self._derived_from(value, block, position)
                 last_use = self._last_use[block]
                 step.detached += tuple(
-                    (each, value) for each in aliases if last_use.get(each, -1) >= needed_from
+                    (alias, value) for alias in aliases if last_use.get(alias, -1) >= needed_from
                 )
                 if defining_block(value) is not block:
                     taken_from_outside.append(value)

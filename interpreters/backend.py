@@ -65,20 +65,22 @@ def viewed(x: Values, *, dtype: DType) -> Values:
 
 
 def constant_table(*, values: np.ndarray) -> np.ndarray:
+    """Return `values`. It is the numpy function through which `Backend.table` enters a run."""
     return values
 
 
 class Backend(Primitives):
-    """The public methods check their arguments, so that no engine reaches outside a tensor.
+    """What the semantics of ops are written against. They call an instance `b`.
 
-    A subclass supplies the `Primitives`. Sizes are integers on a backend that computes as it goes,
-    and may be expressions on one that records.
+    The public methods check their arguments, so that no engine reaches outside a tensor, and then
+    call the `Primitives` that a subclass supplies. Sizes are integers on a backend that computes as
+    it goes, and may be expressions on one that records.
     """
 
     FOLLOWS_SCHEDULES = True
     """Whether a scheduled graph runs tile by tile on this backend."""
     LIMITS_LOOPS = True
-    """Whether a loop of too many steps is refused. That is no rule of the graph's own."""
+    """Whether a loop of too many steps is refused. The limit is ours, and not the graph's."""
 
     def __init__(
         self, bindings: Bindings, destinations: Mapping[Operation, Tensor] | None = None
@@ -90,11 +92,12 @@ class Backend(Primitives):
         self.op: Operation | None = None
         """The op that is running."""
         self.iterations: list[tuple[str, Size]] = []
+        """The name and the value of the iterator of each loop that is running, outermost first."""
 
     # Ops, loops and branches
 
     def compute(self, op: Operation, operands: tuple[Value, ...]) -> tuple[Value, ...]:
-        """The results of an op that runs no others. Override this to read some ops differently."""
+        """Return the results of an op that runs no others. Override it to treat some ops apart."""
         subject = self._with_constants(op) if "bound" in op.properties else op
         results = semantics(subject, self, *operands)
         return results if type(results) is tuple else (results,)
@@ -115,10 +118,11 @@ class Backend(Primitives):
         return completed
 
     def shortcut(self, function: Operation) -> Callable[..., Tensor] | None:
-        """What gives the one result of a call of `function`, if the backend knows it as a whole."""
+        """Return a direct way to compute the one result of `function`, if the backend has one."""
         return None
 
     def constants(self, name: str) -> list[int | float]:
+        """Return the numbers that are bound to `name`, as a flat list, or none if it is unbound."""
         return np.ravel(self.bindings.get(name, ())).tolist()
 
     @abstractmethod
@@ -142,9 +146,13 @@ class Backend(Primitives):
         if_false: Callable[[], Sequence[Value]],
         owned: Sequence[bool] = (),
     ) -> Sequence[Value]:
-        """The values of the side that `condition` picks. Nothing else holds the `owned` ones."""
+        """Return the values of the side that `condition` picks.
+
+        Nothing else holds the results that are `owned`, so a later op may write into them.
+        """
 
     def site(self) -> Site:
+        """Return where the run is now: the op, and the iterations of the loops around it."""
         return Site(self.op, tuple(self.iterations))
 
     def require(self, condition: Size, message: str, *sizes: Size | Shape) -> None:
@@ -174,22 +182,23 @@ class Backend(Primitives):
     # Sizes
 
     def size(self, size: Size) -> Size:
-        """A size from the IR, as the other methods take it."""
+        """Return a size from the IR with its names resolved, as the other methods take it."""
         return evaluate(size, self.bindings)
 
     def sizes(self, sizes: Iterable[Size]) -> Shape:
+        """Return `size` of each of `sizes`."""
         return tuple(map(self.size, sizes))
 
     def known(self, size: Size) -> int:
-        """A size from the IR that must be a number before any code runs."""
+        """Return the value of a size from the IR that must be a number before any code runs."""
         return evaluate(size, self.bindings)
 
     def shortened(self, size: Size) -> Size:
-        """`size`, or a name for it if it has grown long."""
+        """Return `size`, or a variable that stands for it if its expression has grown long."""
         return size
 
     def element(self, x: Tensor, position: Shape) -> Size:
-        """One element of a tensor of integers, as a size."""
+        """Return one element of a tensor of integers, as a size."""
         if (dtype := self.dtype(x)).kind not in ("signed", "unsigned", "bool"):
             raise AscendError(f"can take only an integer out of a tensor, and not {dtype}")
         fits = block_fits(position, (1,) * len(position), shape := self.shape(x))
@@ -199,52 +208,52 @@ class Backend(Primitives):
     # New tensors
 
     def constant(self, value: int | float, dtype: DType) -> Tensor:
-        """A tensor of rank 0: `value`, rounded once."""
+        """Return a tensor of rank 0 that holds `value`, rounded once."""
         return self._constant(encode_number(value, dtype).reshape(()), dtype)
 
     def table(self, encodings: np.ndarray, dtype: DType) -> Tensor:
-        """A constant whose elements differ. `encodings` must never change."""
+        """Return a constant tensor with these encodings, which must never change afterwards."""
         wide = encodings.shape, dtype.computed_in
         return self.cast(
             self.call(constant_table, [], wide, values=decode(encodings, dtype)), dtype
         )
 
     def zeros(self, shape: Shape, dtype: DType) -> Tensor:
-        """A new tensor, which `insert` and `write` may fill."""
+        """Return a new tensor of zeros, which `insert` and `write` may fill."""
         check_shape(shape, dtype)
         return self._zeros(shape, dtype)
 
     def undefined(self, shape: Shape, dtype: DType) -> Tensor:
-        """A new tensor that holds anything on a device. Most backends give zeros."""
+        """Return a new tensor whose content a device leaves undefined. Most backends give zeros."""
         return self.zeros(shape, dtype)
 
     def iota(self, count: Size) -> Tensor:
-        """0, 1, ... as i64."""
+        """Return the i64 vector 0, 1, ..., `count - 1`."""
         check_shape((count,), I64)
         return self._iota(count)
 
     def size_value(self, size: Size) -> Tensor:
-        """A size as an i64 tensor of rank 0."""
+        """Return a size as an i64 tensor of rank 0."""
         return self.constant(evaluate(size, {}), I64)
 
     def destination(self, writer: Operation) -> Tensor | None:
-        """The caller's own output, if `writer` starts the chain of writes that gives it."""
+        """Hand over the caller's own output, if `writer` makes the first write of one."""
         return self.destinations.pop(writer, None)
 
     def cleared(self, writer: Operation, shape: Shape, dtype: DType) -> Tensor:
-        """What the writes from `writer` on start from, if the caller has given no output: zeros."""
+        """Return the zeros that `writer` starts from, where the caller has given no output."""
         return self.zeros(shape, dtype)
 
     def output(self, x: Tensor, position: int) -> Tensor:
-        """`x` as the caller gets it, for the output at `position`."""
+        """Return `x` as the caller gets it, for the output at `position`."""
         return x
 
     def detached(self, x: Tensor, written: Tensor) -> Tensor:
-        """`x`, in a form that keeps its elements when `written` is changed in place."""
+        """Return `x` in a form that keeps its elements when `written` is changed in place."""
         return x
 
     def reinterpreted(self, x: Tensor, to: DType) -> Tensor | None:
-        """The bytes of each row as unsigned integers, if this backend has a direct way."""
+        """Return each row's bytes as unsigned integers `to`, or `None` without a direct way."""
         return None
 
     # Element maths
@@ -252,8 +261,8 @@ class Backend(Primitives):
     def map(
         self, function: Callable[..., Any], operands: Sequence[Tensor], to: DType, /, **options: Any
     ) -> Tensor:
-        """An element function on operands that broadcast as numpy's do, rounded to `to`."""
-        shapes = [self.shape(each) for each in operands]
+        """Apply an element function to operands that broadcast as in numpy, and round to `to`."""
+        shapes = [self.shape(operand) for operand in operands]
         shape = broadcast_shape(shapes)
         for own in shapes:
             if own != shape and variables_in((*own, *shape)):
@@ -265,23 +274,25 @@ class Backend(Primitives):
         return self._map(element, operands, shape)
 
     def cast(self, x: Tensor, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Tensor:
+        """Return `x` converted to the dtype `to`, as `numerics` defines it for `mode`."""
         if (source := self.dtype(x)) is to:
             return x
         return self.map(convert, [x], to, src=source, dst=to, mode=mode, saturate=saturate)
 
     def flush(self, x: Tensor) -> Tensor:
-        """`x` as an instruction without subnormals takes or gives it."""
+        """Return `x` with zeros for its subnormals, as an instruction that lacks them sees it."""
         dtype = self.dtype(x)
         return self.map(flushed, [x], dtype, dtype=dtype) if dtype in EXPONENT_BITS else x
 
     def widen(self, x: Tensor) -> Tensor:
-        """`x` in the type that it is computed in, which is one of numpy's own."""
+        """Return `x` in the dtype that it is computed in, which is one of numpy's own."""
         check_real(self.dtype(x))
         return self.cast(x, self.dtype(x).computed_in)
 
     # Layout
 
     def broadcast(self, x: Tensor, shape: Shape) -> Tensor:
+        """Return `x` repeated to fill `shape`, by numpy's rules."""
         if (own := self.shape(x)) == shape:
             return x
         check_shape(shape, self.dtype(x))
@@ -294,10 +305,12 @@ class Backend(Primitives):
         self.require(are_equal(own, wanted), "cannot broadcast {} to {}", own, shape)
 
     def transpose(self, x: Tensor, permutation: Sequence[int]) -> Tensor:
+        """Return `x` with its axis `permutation[i]` as axis `i`."""
         order = tuple(permutation)
         return x if order == tuple(range(len(order))) else self._transpose(x, order)
 
     def reshape(self, x: Tensor, shape: Shape) -> Tensor:
+        """Return the elements of `x`, in row-major order, as a tensor of `shape`."""
         if (own := self.shape(x)) == shape:
             return x
         check_shape(shape, self.dtype(x))
@@ -307,6 +320,7 @@ class Backend(Primitives):
         return self._reshape(x, shape)
 
     def slice(self, x: Tensor, offsets: Shape, shape: Shape) -> Tensor:
+        """Return the block of `shape` that starts at `offsets`, which must lie inside `x`."""
         if shape == self.shape(x) and not any(offsets):
             return x
         check_shape(shape, self.dtype(x))
@@ -314,17 +328,17 @@ class Backend(Primitives):
         return self.zeros(shape, self.dtype(x)) if 0 in shape else self._slice(x, offsets, shape)
 
     def insert(self, into: Tensor, x: Tensor, offsets: Shape) -> Tensor:
-        """`into` with `x` written over it. `into` may change, so nothing else may hold it."""
+        """Return `into` with `x` written at `offsets`. It may change in place, so must be owned."""
         self.require_inside("writes", offsets, self.shape(x), self.shape(into))
         check_alike(self.dtype(into), self.dtype(x))
         return into if 0 in self.shape(x) else self._insert(into, x, offsets)
 
     def fit(self, x: Tensor, shape: Shape) -> Tensor:
-        """The leading block of `x` that has `shape`, filled up with zeros where `x` is smaller."""
+        """Return `x` cut or extended to `shape` at the end of each axis. New elements are zero."""
         return self._resized(x, shape, self.zeros)
 
     def padded(self, x: Tensor, shape: Shape) -> Tensor:
-        """As `fit`, but what `x` lacks is undefined, as is the padding beyond a valid block."""
+        """Return what `fit` does, but with the new elements undefined, as padding is."""
         return self._resized(x, shape, self.undefined)
 
     def _resized(self, x: Tensor, shape: Shape, blank: Callable[[Shape, DType], Tensor]) -> Tensor:
@@ -336,17 +350,18 @@ class Backend(Primitives):
         return x if common == shape else self.insert(blank(shape, self.dtype(x)), x, origin)
 
     def concat(self, pieces: Sequence[Tensor], axis: int) -> Tensor:
-        shapes = [self.shape(each) for each in pieces]
-        extent = apply("+", *(each[axis] for each in shapes))
-        shape, *others = [(*each[:axis], extent, *each[axis + 1 :]) for each in shapes]
+        """Return `pieces` joined along `axis`. Their dtypes and other extents must agree."""
+        shapes = [self.shape(piece) for piece in pieces]
+        extent = apply("+", *(shape[axis] for shape in shapes))
+        shape, *others = [(*shape[:axis], extent, *shape[axis + 1 :]) for shape in shapes]
         message = f"cannot join {' and '.join(['{}'] * len(shapes))}"
-        self.require(all_of(are_equal(each, shape) for each in others), message, *shapes)
+        self.require(all_of(are_equal(other, shape) for other in others), message, *shapes)
         check_alike(*map(self.dtype, pieces))
         check_shape(shape, self.dtype(pieces[0]))
         return self._concat(pieces, axis, shape) if others else pieces[0]
 
     def read(self, buffer: Tensor, offset: Size, shape: Shape, strides: Shape) -> Tensor:
-        """A strided view of `buffer`'s elements, taken in row-major order."""
+        """Return a strided view of the elements of `buffer`, which count in row-major order."""
         dtype = self.dtype(buffer)
         check_shape(shape, dtype)
         self._require_view("reads", offset, shape, strides, buffer)
@@ -355,29 +370,34 @@ class Backend(Primitives):
         return self._read(self.flat(buffer), offset, shape, strides)
 
     def write(self, buffer: Tensor, x: Tensor, offset: Size, strides: Shape) -> Tensor:
-        """`buffer` with a strided view of it filled with `x`. As in `insert`, it may change."""
+        """Return `buffer` with a strided view filled by `x`. As in `insert`, it must be owned."""
         check_alike(self.dtype(buffer), self.dtype(x))
         self._require_view("writes", offset, self.shape(x), strides, buffer)
         return buffer if 0 in self.shape(x) else self._write(buffer, x, offset, strides)
 
     def flat(self, x: Tensor) -> Tensor:
+        """Return the elements of `x` as a vector, in row-major order."""
         return self.reshape(x, (product(self.shape(x)),))
 
     def gather(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
-        """`torch.gather`. An index out of range is refused."""
+        """Return `torch.gather(x, axis, indices)`. An index out of range is refused."""
         self._require_indexable(x, indices, axis)
         return self._gather(x, indices, axis)
 
     def _require_indexable(self, x: Tensor, indices: Tensor, axis: int) -> None:
         own, room = self.shape(indices), self.shape(x)
-        pairs = (each for n, each in enumerate(zip(own, room, strict=False)) if n != axis)
-        fits = all_of(at_most(*each) for each in pairs) if len(own) == len(room) else 0
+        pairs = (pair for n, pair in enumerate(zip(own, room, strict=False)) if n != axis)
+        fits = all_of(at_most(*pair) for pair in pairs) if len(own) == len(room) else 0
         self.require(fits, "has indices of shape {} for {}", own, room)
 
     def scatter(
         self, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: str | None = None
     ) -> Tensor:
-        """`torch.scatter`. With a combiner, narrow floats accumulate in f32 and round once."""
+        """Return `x` with `updates` written at `indices`, as `torch.scatter` does.
+
+        With a `combiner` they are combined with what is there. Narrow floats then accumulate in
+        f32, and round once.
+        """
         self._require_indexable(x, indices, axis)
         dtype = self.dtype(x)
         if combiner:
@@ -399,7 +419,7 @@ class Backend(Primitives):
     # Reductions and products. They return the `computed_in` type, for the caller to round once.
 
     def reduce(self, x: Tensor, combiner: str, axes: Iterable[int]) -> Tensor:
-        """`sum`, `prod`, `max` or `min` over `axes`, which stay with extent 1."""
+        """Return the `sum`, `prod`, `max` or `min` over `axes`, which stay with extent 1."""
         x = self.cast(x, U8) if self.dtype(x) is BOOL else self.widen(x)
         axes = tuple(sorted(axes))
         shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(self.shape(x)))
@@ -407,10 +427,11 @@ class Backend(Primitives):
         return self._reduce(x, combiner, axes, shape)
 
     def scan(self, x: Tensor, combiner: str, axis: int) -> Tensor:
+        """Return the inclusive running reduction of `x` along `axis`."""
         return self._scan(self.widen(x), combiner, axis)
 
     def matmul(self, a: Tensor, b: Tensor, accumulator: DType) -> Tensor:
-        """[..., m, k] @ [..., k, n] in `accumulator`, in the order of `numerics.matmul`."""
+        """Return `[..., m, k] @ [..., k, n]` in `accumulator`, summed as `numerics.matmul` does."""
         left, right = self.shape(a), self.shape(b)
         fits = are_equal((*left[:-2], left[-1]), right[:-1])
         self.require(fits, "cannot multiply {} by {}", left, right)

@@ -21,6 +21,7 @@ def differ(a: Sequence[Size], b: Sequence[Size]) -> bool:
 
 
 def check_shape(shape: Shape, dtype: DType, what: str = "the result") -> None:
+    """Refuse a shape with too high a rank, a negative extent, or too many bytes."""
     known = [extent for extent in shape if isinstance(extent, int)]
     if len(shape) > MAX_RANK:
         raise AscendError(f"has rank {len(shape)}, over the limit of {MAX_RANK}")
@@ -33,13 +34,14 @@ def check_shape(shape: Shape, dtype: DType, what: str = "the result") -> None:
 
 
 def check_alike(first: DType, *others: DType) -> None:
-    """Moves copy encodings, so they cannot mix dtypes."""
+    """Refuse differing dtypes in one move, which copies encodings and converts nothing."""
     for other in others:
         if other is not first:
             raise AscendError(f"cannot put {first} and {other} elements into one tensor")
 
 
 def check_real(*dtypes: DType) -> None:
+    """Refuse complex dtypes, in which no op computes."""
     for dtype in dtypes:
         if dtype.kind == "complex":
             raise AscendError(
@@ -48,6 +50,7 @@ def check_real(*dtypes: DType) -> None:
 
 
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
+    """Return the shape to which `shapes` broadcast, by numpy's rules."""
     result = shapes[0]
     for shape in shapes[1:]:
         if shape == result:
@@ -94,4 +97,5 @@ def reach(offset: Size, shape: Shape, strides: Shape) -> tuple[Size, Size]:
 
 
 def common_block(*shapes: Shape) -> Shape:
+    """Return the shape of the largest block that fits in each of `shapes`."""
     return tuple(reduce(minimum, extents) for extents in zip(*shapes, strict=True))

@@ -26,8 +26,11 @@ from .holes import NO_HOLES, Holes
 
 _MOST_BOXES = 32
 ABSORBED_BY_ZERO = (maths.multiply, maths.bitwise_and, maths.logical_and)
-"""On integers these give zero whatever the other operand is. On floats, that might be a NaN."""
-_NOWHERE = (1 << 63) - 1
+"""The functions that give zero on integers if one operand is zero, whatever the other is.
+
+On floats they do not, because the other operand might be a NaN.
+"""
+_MAX_I64 = (1 << 63) - 1
 
 
 class MeetsUndefined(Exception):
@@ -35,6 +38,8 @@ class MeetsUndefined(Exception):
 
 
 class Outputs(NamedTuple):
+    """The names of a function's outputs, and the ops that make their first writes."""
+
     names: Sequence[str]
     writers: Collection[Operation]
     """The ops that start an output. What they leave unwritten is the caller's, and so defined."""
@@ -42,11 +47,14 @@ class Outputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Partial:
+    """A tensor that may hold undefined elements, with their holes or their shadow."""
+
     value: Tensor
     undefined: Holes | Tensor
 
 
 def value_of(x: Tensor) -> Tensor:
+    """Return the engine's own tensor for `x`, without what is known of its undefined elements."""
     return x.value if isinstance(x, Partial) else x
 
 
@@ -68,8 +76,9 @@ def _greatest(*shadows: Values) -> Values:
 
 
 def _in_box(*positions_and_bounds: Values) -> Values:
-    """Takes a position, a start and an end for each axis."""
-    triples = zip(*[iter(positions_and_bounds)] * 3, strict=True)
+    """Whether an element is in a box, given its position, a start and an end for each axis."""
+    positions, starts, ends = (positions_and_bounds[first::3] for first in range(3))
+    triples = zip(positions, starts, ends, strict=True)
     return reduce(np.bitwise_and, ((start <= at) & (at < end) for at, start, end in triples))
 
 
@@ -79,7 +88,10 @@ def _unless_absorbed(x: Values, y: Values, x_shadow: Values, y_shadow: Values) -
 
 
 class Tracking(Backend):
-    """Goes before an engine's backend among the bases of a class, and wraps its primitives."""
+    """A mixin that tracks undefined elements by wrapping the primitives of an engine's backend.
+
+    It must come before that backend among the bases of a class.
+    """
 
     SHADOW: ClassVar[DType] = U8
 
@@ -92,7 +104,7 @@ class Tracking(Backend):
         raise NotImplementedError
 
     def checked(self, x: Tensor, what: str) -> Tensor:
-        """The value of `x`, of which every element must be defined."""
+        """Return the value of `x`, after requiring that every element is defined."""
         if isinstance(x, Partial):
             self.require_defined(self.shadow(x), what)
         return value_of(x)
@@ -124,10 +136,9 @@ class Tracking(Backend):
                 if start > 0 or end < interval(offsets[axis] + shape[axis])[1]:
                     along = tuple(shape[axis] if n == axis else 1 for n in range(rank))
                     positions = self.reshape(self.iota(shape[axis]), along)
-                    positions = self.map(
-                        maths.add, [positions, self.size_value(offsets[axis])], I64
-                    )
-                    tests += [positions, *(self.constant(min(n, _NOWHERE), I64) for n in box[axis])]
+                    offset = self.size_value(offsets[axis])
+                    positions = self.map(maths.add, [positions, offset], I64)
+                    tests += [positions, *(self.constant(min(n, _MAX_I64), I64) for n in box[axis])]
             marks.append(
                 self.map(_in_box, tests, self.SHADOW) if tests else self.constant(1, self.SHADOW)
             )
@@ -150,7 +161,7 @@ class Tracking(Backend):
         self, value: Tensor, operands: Sequence[Tensor], spread: Callable[[Tensor], Tensor]
     ) -> Tensor:
         """`value`, which is undefined where `spread` of any of `operands` is non-zero."""
-        partial = [each for each in map(self._used, operands) if isinstance(each, Partial)]
+        partial = [x for x in map(self._used, operands) if isinstance(x, Partial)]
         if not partial:
             return value
         return Partial(value, self._joined_shadows(list(map(spread, partial)), self.shape(value)))
@@ -158,7 +169,7 @@ class Tracking(Backend):
     def _moved(self, move: Callable[..., Tensor], *operands: Tensor) -> Tensor:
         """A move of elements, which their shadows follow."""
         value = move(*map(value_of, operands))
-        if not any(isinstance(each, Partial) for each in operands):
+        if not any(isinstance(operand, Partial) for operand in operands):
             return value
         return Partial(value, move(*map(self.shadow, operands)))
 
@@ -193,24 +204,24 @@ class Tracking(Backend):
 
     def _broadcast(self, x: Tensor, shape: Shape) -> Tensor:
         broadcast: Any = super()._broadcast
-        return self._moved(lambda each: broadcast(each, shape), x)
+        return self._moved(lambda part: broadcast(part, shape), x)
 
     def _transpose(self, x: Tensor, permutation: tuple[int, ...]) -> Tensor:
         transpose: Any = super()._transpose
         if isinstance(holes := _undefined_in(x), Holes):
             return _partial(transpose(value_of(x), permutation), holes.transposed(permutation))
-        return self._moved(lambda each: transpose(each, permutation), x)
+        return self._moved(lambda part: transpose(part, permutation), x)
 
     def _reshape(self, x: Tensor, shape: Shape) -> Tensor:
         reshape: Any = super()._reshape
-        return self._moved(lambda each: reshape(each, shape), x)
+        return self._moved(lambda part: reshape(part, shape), x)
 
     def _slice(self, x: Tensor, offsets: Shape, shape: Shape) -> Tensor:
         block: Any = super()._slice
         if not isinstance(x, Partial):
             return block(x, offsets, shape)
         if not isinstance(x.undefined, Holes):
-            return self._moved(lambda each: block(each, offsets, shape), x)
+            return self._moved(lambda part: block(part, offsets, shape), x)
         value = block(x.value, offsets, shape)
         if _are_known(offsets):
             return _partial(value, _inside(x.undefined, shape, offsets))
@@ -239,7 +250,7 @@ class Tracking(Backend):
 
     def _gather(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
         gather = super()._gather
-        picked = self._moved(lambda each: gather(each, value_of(indices), axis), x)
+        picked = self._moved(lambda part: gather(part, value_of(indices), axis), x)
         if not isinstance(indices := self._used(indices), Partial):
             return picked
         return self._tainted(value_of(picked), [picked, indices], self.shadow)
@@ -261,37 +272,37 @@ class Tracking(Backend):
 
     def _map(self, element: Element, operands: Sequence[Tensor], shape: Shape) -> Tensor:
         compute: Any = super()._map
-        if not any(isinstance(each, Partial) for each in operands):
+        if not any(isinstance(operand, Partial) for operand in operands):
             return compute(element, operands, shape)
         function, values = element.function, list(map(value_of, operands))
         value = compute(element, values, shape)
         choices: Sequence[int] = getattr(function, "choices", ())
         absorbs = function in ABSORBED_BY_ZERO and not any(x.is_float for x in element.sources)
         if absorbs:
-            shadows = [self.shadow(self._used(each)) for each in operands]
+            shadows = [self.shadow(self._used(operand)) for operand in operands]
             shadow = self.map(_unless_absorbed, [*values, *shadows], self.SHADOW)
             return Partial(value, shadow)
         needed = [x for n, x in enumerate(operands) if n not in choices]
         if any(isinstance(operands[n], Partial) for n in choices):
             mixed = [self.shadow(x) if n in choices else values[n] for n, x in enumerate(operands)]
             chosen = Partial(value, self.map(function, mixed, self.SHADOW, **element.options))
-            if not any(isinstance(each, Partial) for each in needed):
+            if not any(isinstance(x, Partial) for x in needed):
                 return chosen
             needed.append(chosen)
         return self._tainted(value, needed, self.shadow)
 
     def _reduce(self, x: Tensor, combiner: str, axes: tuple[int, ...], shape: Shape) -> Tensor:
         value = super()._reduce(value_of(x), combiner, axes, shape)
-        return self._tainted(value, [x], lambda each: self._anywhere(each, axes))
+        return self._tainted(value, [x], lambda part: self._anywhere(part, axes))
 
     def _scan(self, x: Tensor, combiner: str, axis: int) -> Tensor:
         scan = super()._scan
         value = scan(value_of(x), combiner, axis)
-        return self._tainted(value, [x], lambda each: scan(self.shadow(each), "max", axis))
+        return self._tainted(value, [x], lambda part: scan(self.shadow(part), "max", axis))
 
     def _sort_order(self, keys: Tensor, axis: int, ascending: bool, shape: Shape) -> Tensor:
         value = super()._sort_order(value_of(keys), axis, ascending, shape)
-        return self._tainted(value, [keys], lambda each: self._anywhere(each, [axis]))
+        return self._tainted(value, [keys], lambda part: self._anywhere(part, [axis]))
 
     def _matmul(self, a: Tensor, b: Tensor, accumulator: DType, shape: Shape) -> Tensor:
         value, last = super()._matmul(value_of(a), value_of(b), accumulator, shape), len(shape) - 1
@@ -307,7 +318,7 @@ class Tracking(Backend):
         /,
         **options: Any,
     ) -> Tensor:
-        """Nothing is known of the function, so any element of its result may need any other."""
+        """Call a numpy function. One undefined operand element makes its result undefined."""
         call: Any = super().call
         value = call(function, list(map(value_of, operands)), result, **options)
         return self._tainted(value, operands, lambda x: self.reshape(self._anywhere(x), ()))

@@ -29,7 +29,7 @@ _CALL_COST = 1 << 10
 
 
 class ElementRunner:
-    """The element's first operand is an array. Any others are scalars, as arrays of one."""
+    """Runs one element function on an array, and on scalars that are arrays of one element."""
 
     def __init__(self, element: Element) -> None:
         self.element = element
@@ -74,17 +74,16 @@ class ElementRunner:
     def _in_chunks(
         self, loop: _Loop, size: int, out: np.ndarray, x: np.ndarray, scalars: tuple[Any, ...]
     ) -> None:
-        each: Any = ["contig", "aligned", "nbo", "overlap_assume_elementwise"]
+        flags: Any = ["contig", "aligned", "nbo", "overlap_assume_elementwise"]
         with np.nditer(
             [out, x],
             ["external_loop", "buffered", "zerosize_ok", "copy_if_overlap"],
-            [["writeonly", *each], ["readonly", *each]],
+            [["writeonly", *flags], ["readonly", *flags]],
             buffersize=size,
         ) as chunks:
             for result, chunk in chunks:
-                loop(
-                    result, chunk.copy() if np.may_share_memory(chunk, result) else chunk, *scalars
-                )
+                operand = chunk.copy() if np.may_share_memory(chunk, result) else chunk
+                loop(result, operand, *scalars)
 
 
 def _is_plain(array: np.ndarray) -> bool:

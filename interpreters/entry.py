@@ -1,4 +1,4 @@
-"""Between the tensors that a caller has and the values that an entry point takes and gives."""
+"""Converts a caller's tensors to the arguments of an entry point, and its results back."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .sites import literal
 
 
 def arguments_for(b: Backend, signature: Signature, inputs: Sequence[Tensor]) -> list[Value]:
-    """This also binds the sizes that the inputs' shapes give, and checks them."""
+    """Return the entry point's arguments, after binding and checking the sizes that shapes give."""
     pairs = list(zip(signature.inputs, inputs, strict=True))
     shaped = [(port, port.shape, b.shape(x)) for port, x in pairs if port.shape is not None]
     for _, declared, shape in shaped:
@@ -40,6 +40,7 @@ def _argument(b: Backend, port: Port, x: Tensor) -> Value:
 
 
 def outputs_from(b: Backend, signature: Signature, results: Sequence[Value]) -> list[Tensor]:
+    """Return the entry point's results as tensors, in the shapes and dtypes of its signature."""
     outputs = []
     for position, (port, x) in enumerate(zip(signature.outputs, results, strict=True)):
         if is_scalar(port.value):

@@ -22,7 +22,7 @@ from .registry import control, import_semantics_for, runnable_form
 
 _T = TypeVar("_T")
 Analyses = dict[Operation, Aliasing]
-"""By function. Evaluators may share one for as long as nobody changes the module."""
+"""The alias analysis of each function. Evaluators may share it while the module is unchanged."""
 
 
 class Observer:
@@ -56,17 +56,16 @@ class Evaluator:
         self._run_in_body = self.run_op
 
     def run(self, function: Operation, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """The outputs of an entry point. An integer goes in and out as a tensor of rank 0."""
+        """Run an entry point, and return its outputs. An integer is a tensor of rank 0 here."""
         b, signature = self.backend, self.on_behalf_of(function, Signature.of, function)
-        results = self.call(
-            function, self.on_behalf_of(function, arguments_for, b, signature, inputs)
-        )
+        arguments = self.on_behalf_of(function, arguments_for, b, signature, inputs)
+        results = self.call(function, arguments)
         return outputs_from(b, signature, results)
 
     def call(
         self, function: Operation, arguments: Sequence[Value], form: Operation | None = None
     ) -> list[Value]:
-        """What a graph or a function returns. If a `form` stands in for it, its ops are run."""
+        """Run a graph or a function, and return its results. A `form` is run in its place."""
         if function in self._callers:
             raise OpError(function, "calls itself")
         NESTING.check(len(self._callers), "the chain of calls")
@@ -104,7 +103,7 @@ class Evaluator:
         for step in self.aliasing.steps[block]:
             for alias, tensor in step.detached:
                 values[alias] = b.detached(values[alias], values[tensor])
-            operands = [values[each] for each in step.operands]
+            operands = [values[operand] for operand in step.operands]
             for position in step.copied:
                 operands[position] = b.copy(operands[position])
             if step.op is not last:
@@ -114,15 +113,16 @@ class Evaluator:
         return operands
 
     def run_op(self, op: Operation, operands: Sequence[Value]) -> tuple[Value, ...]:
-        """The results of one op. If it is a write, it may change the tensor that it writes into."""
+        """Run one op, and return its results. A write may change the tensor that it writes into."""
         for observer in self._observers:
             observer.will_run(op, operands)
         results = self.on_behalf_of(op, self.dispatch, op, operands)
         if self._observers:
             pairs = zip(op.results, results, strict=True)
             tensors: dict[SSAValue, Tensor] = {v: x for v, x in pairs if not is_scalar(v)}
-            for observer in self._observers if tensors else ():
-                observer.did_run(op, tensors)
+            if tensors:
+                for observer in self._observers:
+                    observer.did_run(op, tensors)
         return results
 
     def _run_unseen(self, op: Operation, operands: Sequence[Value]) -> tuple[Value, ...]:
@@ -148,7 +148,7 @@ class Evaluator:
         if operands and isinstance(op, AscendOp) and is_scalar(op.operands[-1]):
             if (names := self._index_names.get(op)) is None:
                 pairs = enumerate(op.index_operands)
-                names = [(placeholder(n).name, index_value(each).name) for n, each in pairs]
+                names = [(placeholder(n).name, index_value(value).name) for n, value in pairs]
                 self._index_names[op] = names
             bindings, count = self.backend.bindings, len(operands) - len(names)
             for (by_position, by_value), size in zip(names, operands[count:], strict=True):

@@ -11,14 +11,17 @@ Box = tuple[tuple[int, Any], ...]
 
 
 class Holes(NamedTuple):
+    """The undefined elements of a tensor, as boxes."""
+
     boxes: tuple[Box, ...]
 
     @classmethod
     def everywhere(cls, rank: int) -> Holes:
+        """Return the holes of a tensor of which nothing has been written."""
         return cls((((0, math.inf),) * rank,))
 
     def within(self, offsets: Sequence[int], extents: Sequence[Any]) -> Holes:
-        """Those in a block, as they lie from the start of that block."""
+        """Return the holes that lie in a block, with positions relative to that block."""
         moved = (
             tuple(
                 (max(start - at, 0), min(end - at, extent))
@@ -29,10 +32,11 @@ class Holes(NamedTuple):
         return Holes(tuple(filter(_has_elements, moved)))
 
     def transposed(self, order: Sequence[int]) -> Holes:
+        """Return the holes of the tensor after a transpose by `order`."""
         return Holes(tuple(tuple(box[axis] for axis in order) for box in self.boxes))
 
     def overwritten(self, offsets: Sequence[int], extents: Sequence[int], new: Holes) -> Holes:
-        """Those that are left once a block, which has the holes `new`, is written."""
+        """Return the holes that are left once a block, which has the holes `new`, is written."""
         block = tuple((at, at + extent) for at, extent in zip(offsets, extents, strict=True))
         kept = (part for box in self.boxes for part in _outside(box, block))
         added = new.within([0] * len(block), extents).within(

@@ -15,6 +15,8 @@ from .parameters import check_fills
 
 
 class NumpyEngine:
+    """Runs one function op by op. `writers` are the ops that may write straight into `out`."""
+
     def __init__(
         self,
         function: Operation,
@@ -26,7 +28,7 @@ class NumpyEngine:
     def run(
         self, backend: NumpyBackend, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None
     ) -> list[np.ndarray]:
-        """The outputs, in `out` or else in new arrays."""
+        """Run the function, and return its outputs: in `out`, or else in new arrays."""
         backend.destinations = {op: out[n] for op, n in self._writers.items() if out}
         results = list(map(np.asarray, self._evaluator_for(backend).run(self._function, inputs)))
         if out is None:

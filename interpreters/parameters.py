@@ -25,6 +25,8 @@ from .bounds import check_shape
 
 @dataclass(frozen=True)
 class Parameter:
+    """One input or output of a graph, as `role` says."""
+
     name: str
     dtype: DType
     shape: tuple[int | None, ...] | None
@@ -37,13 +39,14 @@ class Parameter:
 
     @classmethod
     def of(cls, port: Port, role: str, function: Operation, sizes: Bindings) -> Parameter:
+        """Return the parameter for `port` of `function`, with the bound `sizes` filled in."""
         name, value = port.name, port.value
         if isinstance(value.type, IndexType | IntegerType | AnyFloat):
             return cls(name, scalar_dtype(value), (), role)
         shape = static_shape(value) if isinstance(value.type, TensorType) else None
         if port.shape is not None:
-            extents = (substitute(each, sizes) for each in port.shape)
-            shape = tuple(each if isinstance(each, int) else None for each in extents)
+            extents = (substitute(extent, sizes) for extent in port.shape)
+            shape = tuple(extent if isinstance(extent, int) else None for extent in extents)
         is_optional = role == "input" and name in listed(function, WRITE_ONLY_KEY)
         dtype, is_nz = port.dtype or dtype_in(value), name in listed(function, NZ_KEY)
         return cls(name, dtype, shape, role, is_nz, is_optional)
@@ -58,7 +61,7 @@ class Parameter:
         return known if known == self.shape else None
 
     def accept(self, given: Any) -> np.ndarray:
-        """`given` as an array of our dtype and shape, without a copy if it is an array."""
+        """Return `given` as an array of this dtype and shape. An array is not copied."""
         what = f"{self.role} '{self.name}'"
         is_numbers = isinstance(given, list | tuple | int | float)
         array = as_array_of(given, self.dtype, what) if is_numbers else as_array(given, what)
@@ -70,20 +73,21 @@ class Parameter:
         return self.shaped(array.view(self.dtype.sealed))
 
     def accept_destination(self, given: Any) -> np.ndarray:
+        """Return what `accept` does, for an array that a run is to write into."""
         what = f"{self.role} '{self.name}'"
         if not (array := as_writable(given, what)).dtype.isnative:
             raise AscendError(f"{what} must be in this machine's byte order")
         return self.accept(array)
 
     def zeros(self) -> np.ndarray:
-        """An array of our dtype and shape, which must have no dynamic extent."""
+        """Return zeros of this dtype and shape, which must have no dynamic extent."""
         if (shape := self.fixed_shape) is None:
             raise AscendError(f"the shape of {self} is not known, so an array must be given for it")
         check_shape(shape, self.dtype, f"the {self.role} '{self.name}' of")
         return np.zeros(shape, self.dtype.sealed)
 
     def shaped(self, array: np.ndarray) -> np.ndarray:
-        """`array`, which must have our shape, or else be flat and have as many elements."""
+        """Return `array` in this shape, which it must have already unless it is flat."""
         if self.shape is None or (
             array.ndim == len(self.shape)
             and all(n in (None, m) for m, n in zip(array.shape, self.shape, strict=True))
@@ -92,11 +96,10 @@ class Parameter:
         if self.shape == (None,):  # This is how a buffer is lowered.
             return array.reshape(-1)
         known, unknown = math.prod(n for n in self.shape if n is not None), self.shape.count(None)
-        fits = (
-            array.size == known
-            if not unknown
-            else unknown == 1 and known and not array.size % known
-        )
+        if unknown:
+            fits = unknown == 1 and known != 0 and array.size % known == 0
+        else:
+            fits = array.size == known
         if array.ndim != 1 or not fits:
             raise AscendError(
                 f"{self.role} '{self.name}' must have the shape {format_list(self.shape)}, "
@@ -120,6 +123,7 @@ def check_apart(out: Sequence[np.ndarray]) -> None:
 
 
 def check_fills(position: int, shape: Sequence[int], room: Sequence[int]) -> None:
+    """Refuse an output of `shape` unless its array, of shape `room`, has as many elements."""
     if math.prod(shape) != math.prod(room):
         raise AscendError(
             f"output {position} has the shape {format_list(shape)}, "

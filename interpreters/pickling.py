@@ -45,14 +45,17 @@ class PickledModule:
     def _op(self, op: Operation) -> _Op:
         return _Op(
             op.name if op.dialect_name() in self._ours else type(op),
-            [self._numbers[each] for each in op.operands],
+            [self._numbers[operand] for operand in op.operands],
             list(map(self._value, op.results)),
             op.properties,
             op.attributes,
             op.location,
             [
-                [(list(map(self._value, b.args)), list(map(self._op, b.ops))) for b in each.blocks]
-                for each in op.regions
+                [
+                    (list(map(self._value, b.args)), list(map(self._op, b.ops)))
+                    for b in region.blocks
+                ]
+                for region in op.regions
             ],
         )
 
@@ -68,7 +71,7 @@ def _rebuilt(record: _Op, values: list[SSAValue], context: Any) -> Operation:
     kind = context.get_op(record.kind) if isinstance(record.kind, str) else record.kind
     op = kind.create(
         operands=[values[number] for number in record.operands],
-        result_types=[each.type for each in record.results],
+        result_types=[result.type for result in record.results],
         properties=record.properties,
         attributes=record.attributes,
     )
@@ -77,7 +80,7 @@ def _rebuilt(record: _Op, values: list[SSAValue], context: Any) -> Operation:
     for blocks in record.regions:
         op.add_region(region := Region())
         for arguments, ops in blocks:
-            region.add_block(block := Block(arg_types=[each.type for each in arguments]))
+            region.add_block(block := Block(arg_types=[argument.type for argument in arguments]))
             define(block.args, arguments)
-            block.add_ops([_rebuilt(each, values, context) for each in ops])
+            block.add_ops([_rebuilt(op, values, context) for op in ops])
     return op

@@ -25,18 +25,26 @@ ResultType: TypeAlias = tuple[Shape, DType]
 
 
 class Primitives(ABC):
-    @abstractmethod
-    def shape(self, x: Tensor) -> Shape: ...
+    """The operations that a backend implements, on its own kind of tensor."""
 
     @abstractmethod
-    def dtype(self, x: Tensor) -> DType: ...
+    def shape(self, x: Tensor) -> Shape:
+        """Return the extents of `x`, which are integers or size expressions."""
+        ...
+
+    @abstractmethod
+    def dtype(self, x: Tensor) -> DType:
+        """Return the dtype of the elements of `x`."""
+        ...
 
     @abstractmethod
     def copy(self, x: Tensor) -> Tensor:
-        """`x` in memory that nothing else holds."""
+        """Return `x` in memory that nothing else holds."""
 
     @abstractmethod
-    def cast(self, x: Tensor, to: DType) -> Tensor: ...
+    def cast(self, x: Tensor, to: DType) -> Tensor:
+        """Return `x` converted to the dtype `to`."""
+        ...
 
     @abstractmethod
     def call(
@@ -85,7 +93,7 @@ class Primitives(ABC):
     @abstractmethod
     def _concat(self, pieces: Sequence[Tensor], axis: int, shape: Shape) -> Tensor: ...
 
-    # Each of the rest is a numpy function, unless a backend has a better way.
+    # The primitives below call a numpy function, unless a backend overrides them.
 
     def _read(self, flat: Tensor, offset: Size, shape: Shape, strides: Shape) -> Tensor:
         where = {"offset": offset, "shape": shape, "strides": strides}
@@ -119,5 +127,5 @@ class Primitives(ABC):
 
     def _matmul(self, a: Tensor, b: Tensor, accumulator: DType, shape: Shape) -> Tensor:
         exact = has_exact_products(self.dtype(a), self.dtype(b))
-        factors = [self.cast(each, accumulator) for each in (a, b)]
+        factors = [self.cast(factor, accumulator) for factor in (a, b)]
         return self.call(matmul, factors, (shape, accumulator), exact_products=exact)

@@ -33,12 +33,12 @@ def control(op: Operation, evaluator: Any, *operands: Any) -> tuple[Any, ...]:
 
 @singledispatch
 def runnable_form(function: Operation, b: Any) -> Operation:
-    """The function whose ops run when `function` is called. A schedule makes that another one."""
+    """Return the function to run when `function` is called: itself, unless it is scheduled."""
     return function
 
 
 def import_semantics_for(function: Operation) -> None:
-    """Register those of `semantics/mlir/on_demand.py`, if an op of `function` is among them."""
+    """Import `semantics/mlir/on_demand.py` if `function` has an op whose semantics it registers."""
     if any(op.name.startswith(_ON_DEMAND) for op in function.walk()):
         import_module(".semantics.mlir.on_demand", __package__)
 

@@ -22,7 +22,7 @@ class Shaped:
 
 
 def _derived(operands: Sequence[Shaped], shape: Shape, dtype: DType) -> Shaped:
-    integers = [each.origins for each in operands if each.dtype.is_integer]
+    integers = [operand.origins for operand in operands if operand.dtype.is_integer]
     return Shaped(shape, dtype, frozenset[int]().union(*integers))
 
 
@@ -32,6 +32,8 @@ class _Recording:
 
 
 class ShapeBackend(SymbolicBackend):
+    """A backend whose tensors are only shapes and dtypes. It ignores schedules."""
+
     FOLLOWS_SCHEDULES = False
 
     def size_value(self, size: Size) -> Shaped:
@@ -41,7 +43,7 @@ class ShapeBackend(SymbolicBackend):
         return self.variable(x.dtype.integer_range)
 
     def _define(self, variable: Variable, size: Size) -> None:
-        """Its interval is all that matters here."""
+        """Do nothing, because only the variable's interval matters here."""
 
     def _stand_ins(self, forms: Sequence[Form]) -> list[Value]:
         return [Shaped(x.shape, x.dtype) if isinstance(x, Joined) else x for x in forms]

@@ -30,23 +30,24 @@ class Site(NamedTuple):
         return ", ".join(f"{name} = {x}" for name, x in self.iterations if isinstance(x, int))
 
     def blamed_for(self, error: AscendError) -> Exception:
-        """`error` with this location, unless it has one."""
+        """Return `error` as a diagnostic about this op and iteration, unless it has a location."""
         if self.op is None or isinstance(error, OpError | Fault):
             return error
         known = self.iteration_text()
         cause = f"{error}, in the iteration {known}" if known else str(error)
-        for value in self.op.index_operands if isinstance(self.op, AscendOp) else ():
-            cause = cause.replace(index_value(value).name, f"%{value.name_hint or 'index'}")
+        if isinstance(self.op, AscendOp):
+            for value in self.op.index_operands:
+                cause = cause.replace(index_value(value).name, f"%{value.name_hint or 'index'}")
         kind = CannotRun if isinstance(error, CannotRun) else AscendError
         return blame(self.op, kind(cause))
 
 
 def failure(message: str, sizes: Sequence[Size | Shape]) -> AscendError:
-    """The error whose `message` has a `{}` for each of `sizes`."""
-    texts = (format_list(each) if isinstance(each, tuple) else each for each in sizes)
+    """Return the error with `message`, in which each `{}` is filled by one of `sizes`."""
+    texts = (format_list(size) if isinstance(size, tuple) else size for size in sizes)
     return AscendError(message.format(*texts))
 
 
 def literal(text: str) -> str:
-    """`text` as a message in which nothing is filled in."""
+    """Return `text` with its braces escaped, so that `failure` fills nothing in."""
     return text.replace("{", "{{").replace("}", "}}")

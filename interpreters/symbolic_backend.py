@@ -27,7 +27,7 @@ from .backend import Backend, Steps, Tensor, Value
 
 _serials = count()
 _LONGEST_SIZE = 400
-"""Characters. Sizes are trees, so a chain of ops could otherwise double one again and again."""
+"""The most characters in a size's text. Sizes are trees, which a chain of ops can keep doubling."""
 _MOST_WIDENINGS = 3
 """A carried extent that has grown this often is taken to have no bound."""
 
@@ -53,7 +53,7 @@ class Recording(Protocol):
 
 
 class SymbolicBackend(Backend):
-    """Sizes may hold variables: iterators, elements of tensors, and extents that vary."""
+    """A backend that records. Its sizes may hold variables, such as iterators or elements."""
 
     def __init__(self, bindings: Bindings) -> None:
         super().__init__(bindings)
@@ -64,6 +64,7 @@ class SymbolicBackend(Backend):
     # Sizes
 
     def variable(self, within: Interval = INT64) -> Variable:
+        """Return a new variable, whose value is known only to lie `within` an interval."""
         return Variable(name=f"%v{next(_serials):012}", within=within)
 
     def size(self, size: Size) -> Size:
@@ -89,7 +90,7 @@ class SymbolicBackend(Backend):
 
     def _look_up(self, size: Expr, position: Shape) -> Size:
         """The value of `dim(x, position)` or `element(x, position...)`."""
-        if all(isinstance(each, int) for each in position):
+        if all(isinstance(index, int) for index in position):
             return evaluate(Expr(size.op, (size.args[0], *position)), self.bindings)
         return self.variable()
 
@@ -154,9 +155,15 @@ class SymbolicBackend(Backend):
         """Note the extents of `results` that their forms cannot hold, and say if there were any."""
         has_grown = False
         for slot, (form, x) in enumerate(zip(forms, results, strict=False)):
-            for axis, extent in enumerate(form.shape if isinstance(form, Joined) else ()):
-                room, varies = self.room(x)[axis], axis in form.varying  # pyright: ignore[reportAttributeAccessIssue]
-                if room > interval(extent)[1] if varies else self.shape(x)[axis] != extent:
+            if not isinstance(form, Joined):
+                continue
+            for axis, extent in enumerate(form.shape):
+                room = self.room(x)[axis]
+                if axis in form.varying:
+                    outgrows = room > interval(extent)[1]
+                else:
+                    outgrows = self.shape(x)[axis] != extent
+                if outgrows:
                     tried = rooms.setdefault((slot, axis), [])
                     tried.append(room if len(tried) < _MOST_WIDENINGS else math.inf)
                     has_grown = True
@@ -182,7 +189,11 @@ class SymbolicBackend(Backend):
         return self._branch(condition, forms, sides, owned or [False] * len(forms))
 
     def _either(self, values: Sequence[Value], is_alone: bool) -> Form:
-        """If the other side fails, a size of this one may still be one that it alone defines."""
+        """Return the form of a branch's result, from its value on each side that can finish.
+
+        If only one side can (`is_alone`), its symbolic extents still become new variables, because
+        they may be defined within that side.
+        """
         if isinstance(values[0], Size):
             lows, highs = zip(*map(interval, values), strict=True)
             return self.variable((min(lows), max(highs)))

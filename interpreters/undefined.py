@@ -26,6 +26,8 @@ class UndefinedData(Fault):
 
 
 class TrackingNumpy(Tracking, NumpyBackend):
+    """The numpy backend, which raises `MeetsUndefined` if a result depends on undefined data."""
+
     def require_defined(self, shadow: np.ndarray, what: str) -> None:
         if shadow.any():
             raise MeetsUndefined
@@ -52,7 +54,10 @@ class _Use(NamedTuple):
 
 
 class Explaining(TrackingNumpy):
-    """A shadow holds the number of each undefined element, or of the first use made of it."""
+    """The backend of the second run, which finds out where undefined data came from.
+
+    A shadow holds the number of each undefined element, or of the first use that was made of it.
+    """
 
     SHADOW = U64
     _FIRST_USE = 1 << 62
@@ -91,13 +96,12 @@ class Explaining(TrackingNumpy):
         return Partial(x.value, np.where(is_new, number, shadow))
 
     def _use_of(self, numbers: np.ndarray) -> _Use:
-        origin = self._origins[
-            bisect_right(self._origins, numbers.min(), key=lambda x: x.first) - 1
-        ]
+        after = bisect_right(self._origins, numbers.min(), key=lambda origin: origin.first)
+        origin = self._origins[after - 1]
         positions = (numbers - np.uint64(origin.first)).astype(np.intp)
         positions = positions[positions < np.prod(origin.shape, dtype=np.intp)]
         indices = np.unravel_index(positions, origin.shape) if origin.shape else ()
-        return _Use(origin, [range(each.min(), each.max() + 1) for each in indices], self.site())
+        return _Use(origin, [range(index.min(), index.max() + 1) for index in indices], self.site())
 
     def require_defined(self, shadow: np.ndarray, what: str) -> None:
         if not (numbers := shadow[shadow > 0]).size:
@@ -123,13 +127,13 @@ def _error(what: str, use: _Use) -> UndefinedData:
 
 
 def _block_text(use: _Use) -> str:
-    def span(each: range) -> str:
-        return str(each.start) if len(each) == 1 else f"{each.start} to {each.stop - 1}"
+    def span(run: range) -> str:
+        return str(run.start) if len(run) == 1 else f"{run.start} to {run.stop - 1}"
 
     block, shape = use.block, use.origin.shape
     if not block:
         return "the one element"
-    if [len(each) for each in block[1:]] == list(shape[1:]):
+    if [len(indices) for indices in block[1:]] == list(shape[1:]):
         noun = "row" if len(shape) > 1 else "element"
         return f"{noun}{'s' * (len(block[0]) > 1)} {span(block[0])}"
     if len(shape) == 2:
@@ -145,5 +149,6 @@ def _tensor_text(origin: _Origin) -> str:
     op: Operation = origin.site.op  # pyright: ignore[reportAssignmentType]
     is_own = is_write(op) or not origin.is_padding or not op.operands
     values = [*op.results] if is_own else [*op.operands, *op.results]
-    name = next((each.name_hint for each in values if each.name_hint), None)
-    return f"{f'%{name}' if name else 'a tensor'} {format_list(origin.shape)}"
+    name = next((value.name_hint for value in values if value.name_hint), None)
+    subject = f"%{name}" if name else "a tensor"
+    return f"{subject} {format_list(origin.shape)}"

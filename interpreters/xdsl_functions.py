@@ -75,7 +75,7 @@ class _RoutingEvaluator(Evaluator):
 
 
 def _presented(values: Iterable[Any], typed: Iterable[SSAValue]) -> PythonValues:
-    """As users get arrays, and as xDSL's own functions take integers."""
+    """Return `values` as xDSL's functions take them: arrays of numbers, and `IntegerAttr`s."""
 
     def presented(x: Any, value: Any) -> Any:
         if type(x) is int and is_scalar(value):
@@ -86,6 +86,8 @@ def _presented(values: Iterable[Any], typed: Iterable[SSAValue]) -> PythonValues
 
 
 def _plain(values: Iterable[Any]) -> tuple[Value, ...]:
+    """Return the values of xDSL's functions as the evaluator holds them, undoing `_presented`."""
+
     def plain(x: Any) -> Value:
         if isinstance(x, IntegerAttr):
             return x.value.data & 1 if x.type == i1 else x.value.data
@@ -99,6 +101,8 @@ class _Functions(InterpreterFunctions):
     bindings: Bindings = field(default_factory=dict)
 
     def evaluator(self, interpreter: Interpreter) -> _RoutingEvaluator:
+        """Return the interpreter's one evaluator, which then has this set's bindings too."""
+
         def start() -> _RoutingEvaluator:
             return _RoutingEvaluator(NumpyBackend({}), interpreter, {})
 
@@ -163,6 +167,6 @@ def routing_evaluator(
     interpreter = Interpreter(module, listeners=tuple(listeners))
     evaluator = _RoutingEvaluator(backend, interpreter, analyses)
     interpreter.set_data(_Functions, "evaluator", evaluator)
-    for each in (NumpyFunctions(), FuncFunctions(), *functions):
-        interpreter.register_implementations(each, override=True)
+    for implementations in (NumpyFunctions(), FuncFunctions(), *functions):
+        interpreter.register_implementations(implementations, override=True)
     return evaluator

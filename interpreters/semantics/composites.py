@@ -12,27 +12,28 @@ from ..bounds import common_block, is_empty
 
 
 def replaced(shape: Shape, axis: int, *extents: Size) -> Shape:
-    """`shape` with `extents` in the place of one axis."""
+    """Return `shape` with `extents` in the place of one axis."""
     axis %= len(shape)
     return (*shape[:axis], *extents, *shape[axis + 1 :])
 
 
 def full(b: Backend, value: int | float, dtype: DType, shape: Shape) -> Tensor:
+    """Return a tensor of `shape` in which every element is `value`."""
     return b.broadcast(b.constant(value, dtype), shape)
 
 
 def positions(b: Backend, shape: Shape, axis: int) -> Tensor:
-    """0, 1, ... along one axis of `shape`, and extent 1 on the others."""
+    """Return 0, 1, ... along one axis of `shape`, with extent 1 on the other axes."""
     return b.reshape(b.iota(shape[axis]), replaced((1,) * len(shape), axis, shape[axis]))
 
 
 def leading(b: Backend, x: Tensor, shape: Shape) -> Tensor:
-    """As much of `x` as lies within `shape`."""
+    """Return the part of `x` that lies within a block of `shape` at the origin."""
     return b.slice(x, (0,) * len(shape), common_block(b.shape(x), shape))
 
 
 def filled(b: Backend, x: Tensor, shape: Shape, filler: Tensor) -> Tensor:
-    """`Backend.fit`, with `filler` broadcast over the part that `x` lacks."""
+    """Return `x` cut or extended to `shape`, with `filler` broadcast over the part it lacks."""
     x = leading(b, x, shape)
     if b.shape(x) == shape:
         return x
@@ -40,7 +41,7 @@ def filled(b: Backend, x: Tensor, shape: Shape, filler: Tensor) -> Tensor:
 
 
 def split_axis(b: Backend, x: Tensor, axis: int, run: int) -> Tensor:
-    """`x` with one axis as [count, run]. Zeros complete the last run."""
+    """Return `x` with one axis split into `[count, run]`. Zeros complete the last run."""
     shape = b.shape(x)
     count = apply("ceildiv", shape[axis], run)
     return b.reshape(
@@ -49,7 +50,7 @@ def split_axis(b: Backend, x: Tensor, axis: int, run: int) -> Tensor:
 
 
 def lane(b: Backend, x: Tensor, first: int, step: int) -> Tensor:
-    """`x[..., first::step]`, over whole steps."""
+    """Return `x[..., first::step]`, ignoring an incomplete step at the end of a row."""
     *rows, extent = b.shape(x)
     count = extent // step
     runs = split_axis(b, b.fit(x, (*rows, count * step)), -1, step)
@@ -58,18 +59,19 @@ def lane(b: Backend, x: Tensor, first: int, step: int) -> Tensor:
 
 
 def interleaved(b: Backend, pieces: Sequence[Tensor]) -> Tensor:
-    """Rows that take an element from each of `pieces` in turn."""
+    """Return rows that take an element from each of `pieces` in turn."""
     *rows, extent = shape = b.shape(pieces[0])
-    columns = b.concat([b.reshape(each, (*shape, 1)) for each in pieces], len(shape))
+    columns = b.concat([b.reshape(piece, (*shape, 1)) for piece in pieces], len(shape))
     return b.reshape(columns, (*rows, extent * len(pieces)))
 
 
 def bitcast(b: Backend, x: Tensor, to: DType) -> Tensor:
-    """The same bits as another dtype of the same width."""
+    """Return the bits of `x` as another dtype of the same width."""
     return x if b.dtype(x) is to else b.map(viewed, [x], to, dtype=to)
 
 
 def label_if_extreme(x: Values, extreme: Values, label: Values) -> Values:
+    """Return `label` where `x` is the extreme or a NaN, and else the greatest possible label."""
     return np.where((x == extreme) | (x != x), label, np.iinfo(label.dtype).max)
 
 

@@ -1,6 +1,7 @@
 """What loops, branches, calls and assertions do."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from xdsl.dialects import cf, func, scf
 from xdsl.ir import Region
@@ -26,6 +27,7 @@ def _assert(op: cf.AssertOp, b: Backend, condition: Size) -> tuple[()]:
 
 
 def checked_steps(op: scf.ForOp, b: Backend, start: Size, stop: Size, step: Size) -> Steps:
+    """Return a loop's steps, after refusing a step below 1 and a loop that is too long."""
     b.require(at_most(1, step), "has the step {}, which must be positive", step)
     if b.LIMITS_LOOPS:
         too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
@@ -52,5 +54,6 @@ def _if(op: scf.IfOp, evaluator: Evaluator, condition: Size) -> tuple[Value, ...
     def run(region: Region) -> list[Value]:
         return evaluator.run_block(region.block, []) if region.blocks else []
 
-    sides = (lambda: run(op.true_region)), (lambda: run(op.false_region))
-    return tuple(evaluator.backend.branch(condition, *sides, evaluator.aliasing.owned(op)))
+    if_true, if_false = partial(run, op.true_region), partial(run, op.false_region)
+    owned = evaluator.aliasing.owned(op)
+    return tuple(evaluator.backend.branch(condition, if_true, if_false, owned))

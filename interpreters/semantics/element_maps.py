@@ -17,6 +17,7 @@ from ..backend import Backend, Tensor
 
 
 def element_function(op_type: type[Elementwise]) -> Callable[..., Any]:
+    """Return the numpy function that the `MATHS` of an op names or holds."""
     function = op_type.MATHS
     return getattr(maths, function) if isinstance(function, str) else with_our_maths(function)
 
@@ -48,15 +49,18 @@ def map_flushing(
     /,
     **options: Any,
 ) -> Tensor:
-    """`b.map`, which takes subnormal operands and results as zero if it `flushes`."""
+    """Return `b.map(...)`, with subnormal operands and results taken as zero if `flushes`."""
     if not (flushes and to.is_float):
         return b.map(function, operands, to, **options)
-    if function is not maths.exp:  # That of a subnormal is 1 in any case.
-        operands = [b.flush(each) for each in operands]
+    if function is not maths.exp:  # The exponential of a subnormal is 1 either way.
+        operands = [b.flush(operand) for operand in operands]
     return b.flush(b.map(function, operands, to, **options))
 
 
 @cache
 def keywords(function: Callable[..., Any]) -> tuple[str, ...]:
+    """Return the names of the keyword-only parameters of `function`."""
     parameters = inspect.signature(function).parameters.values()
-    return tuple(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)
+    return tuple(
+        parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY
+    )

@@ -39,7 +39,10 @@ def _adds(op: AddsOp, b: Backend, x: Tensor) -> Tensor:
 
 
 def _in_pieces(b: Backend, split: Split, on_full: _Step, on_tail: _Step) -> _Step:
-    """Cut the last axis as `split` says. The full pieces go side by side, as the cores do."""
+    """Return a step that cuts the last axis as `split` says, and works on the pieces.
+
+    The full pieces go side by side along a new axis, as the cores do.
+    """
 
     def run(x: Tensor) -> Tensor:
         outer = b.shape(x)[:-1]

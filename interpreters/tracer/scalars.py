@@ -62,6 +62,7 @@ class NotTraceable(Exception):
 
 
 def scalar_type(dtype: NumpyType) -> Attribute:
+    """Return MLIR's scalar type for a numpy dtype. Integers are signless."""
     if dtype.kind == "f":
         return _FLOAT_TYPES[dtype.itemsize]
     if dtype.kind not in "biu":
@@ -70,6 +71,7 @@ def scalar_type(dtype: NumpyType) -> Attribute:
 
 
 def _column(dtype: NumpyType) -> int:
+    """Return which entry of a row of `_OPS` or `_PREDICATES` applies to `dtype`."""
     return {"f": 0, "i": 1}.get(dtype.kind, 2)
 
 
@@ -83,6 +85,7 @@ class Scalars:
         self._constants: dict[tuple[NumpyType, bytes], Scalar] = {}
 
     def emit(self, op: Operation, dtype: NumpyType) -> Scalar:
+        """Insert `op`, and return its result as a tracer value of `dtype`."""
         return Scalar(self, self.builder.insert(op).results[0], dtype)
 
     def convert(self, value: Any, dtype: NumpyType) -> Scalar:
@@ -102,6 +105,7 @@ class Scalars:
         return self._constants[key]
 
     def ufunc(self, ufunc: np.ufunc, inputs: Sequence[Any]) -> Scalar:
+        """Emit the ops for a numpy ufunc, with numpy's type promotion, and return the result."""
         if ufunc in _PREDICATES and (known := self._settled_comparison(ufunc, inputs)) is not None:
             return known
         # numpy says which types its own loop would have, with Python's numbers weak.
@@ -166,12 +170,13 @@ class Scalars:
         return self.where(by_zero, 0, quotient), rest
 
     def where(self, condition: Any, if_true: Any, if_false: Any) -> Scalar:
+        """Emit `np.where` on one element, and return the result."""
         dtype = np.result_type(_sample(if_true), _sample(if_false))
         operands = (
             self.convert(condition, _BOOL),
             *(self.convert(x, dtype) for x in (if_true, if_false)),
         )
-        return self.emit(arith.SelectOp(*(each.value for each in operands)), dtype)
+        return self.emit(arith.SelectOp(*(operand.value for operand in operands)), dtype)
 
 
 def _sample(value: Any) -> Any:
@@ -217,19 +222,19 @@ class Scalar(np.lib.mixins.NDArrayOperatorsMixin):
         raise NotTraceable(f"ndarray.{name}")
 
     def trace_call(self, function: Callable[..., Any], values: Sequence[Any]) -> Any:
+        """Trace a call of a `recognised` function: as one op if there is one, else by its body."""
         if (op := self.scalars.whole_ops.get(function.__name__)) is None:
             return function(*values)
         dtype = np.result_type(*map(_sample, values))
-        result = self.scalars.emit(
-            op(*(self.scalars.convert(x, dtype).value for x in values)), dtype
-        )
-        if result.value.type == builtin.bf16:  # which element functions hold as its encoding
-            return self.scalars.emit(
-                arith.BitcastOp(result.value, builtin.i16), np.dtype(np.uint16)
-            )
+        operands = [self.scalars.convert(x, dtype).value for x in values]
+        result = self.scalars.emit(op(*operands), dtype)
+        if result.value.type == builtin.bf16:  # Element functions hold a bf16 as its encoding.
+            encoding = arith.BitcastOp(result.value, builtin.i16)
+            return self.scalars.emit(encoding, np.dtype(np.uint16))
         return result
 
     def view(self, dtype: Any) -> Scalar:
+        """Emit `ndarray.view`: the same bits as another dtype of the same width."""
         dtype = np.dtype(dtype)
         if dtype.itemsize != self.dtype.itemsize:
             raise NotTraceable("a view of another width")
@@ -240,6 +245,7 @@ class Scalar(np.lib.mixins.NDArrayOperatorsMixin):
         return self.scalars.emit(arith.BitcastOp(self.value, type_), dtype)
 
     def astype(self, dtype: Any, copy: bool = True) -> Scalar:
+        """Emit `ndarray.astype`: the value converted to `dtype`."""
         source, target = self.dtype, np.dtype(dtype)
         if target == source:
             return self

@@ -1,4 +1,4 @@
-"""The meanings of `ascir`, a module for each family. Importing one registers it."""
+"""The semantics of `ascir`, with a module for each family. Importing one registers it."""
 
 from . import cube, indexing, layout, memory, pointwise, reduce, vector_func
 

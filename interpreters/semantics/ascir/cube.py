@@ -13,6 +13,7 @@ from ...registry import semantics
 
 
 def _finished(op: CubeOp, b: Backend, total: Tensor, bias: Tensor | None) -> Tensor:
+    """Add the bias to the accumulated `total`, apply the ReLU, and round to the result's dtype."""
     if op.offset_x:
         raise CannotRun(f"has offset_x {op.offset_x}, whose effect is not modelled")
     if bias is not None:
@@ -38,7 +39,7 @@ def _mat_mul(op: ProductOp, b: Backend, *operands: Tensor) -> Tensor:
 
 
 def _convolved(op: ConvolutionOp, b: Backend, x: Tensor, weights: Tensor) -> Tensor:
-    """The weights times the patches that they meet. All is [batch, channel, row, column]."""
+    """Convolve NCHW tensors, as the product of the weights with the patches that they meet."""
     (batch, channels, *extents), (outputs, share, *taps) = b.shape(x), b.shape(weights)
     down, across = (op.sweep(dim, extents[dim], taps[dim]) for dim in (0, 1))
     padded = (batch, channels, down.padded, across.padded)
@@ -47,11 +48,9 @@ def _convolved(op: ConvolutionOp, b: Backend, x: Tensor, weights: Tensor) -> Ten
     row: Size = across.padded
     plane = down.padded * row
     within = (down.dilation * row, across.dilation)
-    steps, between, pitch = (
-        (down.steps, across.steps),
-        (down.stride * row, across.stride),
-        across.steps,
-    )
+    steps = (down.steps, across.steps)
+    between = (down.stride * row, across.stride)
+    pitch = across.steps
     if down.stride == across.stride == 1:
         # One long run is copied far faster than many short rows. What lies between them is dropped.
         steps, between, pitch = ((down.steps - 1) * row + across.steps,), (1,), row
@@ -69,7 +68,7 @@ def _convolved(op: ConvolutionOp, b: Backend, x: Tensor, weights: Tensor) -> Ten
 
 @semantics.register
 def _convolution(op: ConvolutionOp, b: Backend, *operands: Tensor) -> Tensor:
-    x, weights = (b.transpose(each, op.as_nchw(range(4))) for each in operands[:2])
+    x, weights = (b.transpose(operand, op.as_nchw(range(4))) for operand in operands[:2])
     bias = b.reshape(operands[2], (b.shape(weights)[0], 1, 1)) if op.added else None
     result = _finished(op, b, _convolved(op, b, x, weights), bias)
     return b.transpose(result, op.from_nchw(range(4)))

@@ -24,7 +24,7 @@ def _position(index: Values, extent: Values, *, from_end: bool) -> Values:
 def _gather_or_zero(
     op: indexing.IndexingOp, b: Backend, x: Tensor, indices: Tensor, dim: int, shape: Shape
 ) -> Tensor:
-    """`indices` are repeated to fill `shape`."""
+    """Gather along `dim` at `indices` broadcast to `shape`, with 0 for an index out of range."""
     if (extent := b.shape(x)[dim]) == 0:
         return b.zeros(shape, b.dtype(x))
     operands = [indices, b.size_value(extent)]

@@ -8,7 +8,7 @@ from ...registry import semantics
 
 
 def aligned(b: Backend, x: Tensor, source: TensorType, target: TensorType) -> Tensor:
-    """`x` with its dimensions in the order of `target`'s axes, and extent 1 on those it lacks."""
+    """Return `x` with its dimensions in the order of `target`'s axes, and 1 for any it lacks."""
     if source.axes == target.axes or not source.axes:
         return x
     extents = dict(zip(source.axes, b.shape(x), strict=True))
@@ -18,6 +18,7 @@ def aligned(b: Backend, x: Tensor, source: TensorType, target: TensorType) -> Te
 
 
 def expanded(b: Backend, x: Tensor, source: TensorType, target: TensorType) -> Tensor:
+    """Return `x`, whose type is `source`, broadcast by axis to the shape of `target`."""
     return b.broadcast(aligned(b, x, source, target), b.sizes(target.shape))
 
 

@@ -50,12 +50,12 @@ def _store(op: memory.StoreOp, b: Backend, x: Tensor, into: Tensor = None) -> Te
 
 
 def blank_buffer(b: Backend, first: memory.StoreOp, dtype: DType) -> Tensor:
-    """What the chain of stores from `first` fills: the caller's output, or else zeros."""
+    """Return the buffer that the stores from `first` on fill: the caller's output, or zeros."""
     if (buffer := b.destination(first)) is not None:
         return buffer
     if (order := _memory_order(b, first)) is not None:
         return b.cleared(first, b.sizes(first.view.shape[i] for i in order), dtype)
-    length = apply("max", *(_span(b, each) for each in _stores_from(first)))
+    length = apply("max", *(_span(b, store) for store in _stores_from(first)))
     return b.cleared(first, (length,), dtype)
 
 
@@ -72,7 +72,10 @@ def _span(b: Backend, store: memory.StoreOp) -> Size:
 
 
 def _memory_order(b: Backend, op: memory.StoreOp) -> list[int] | None:
-    """That of the dimensions, if `op` alone fills its buffer. So an output keeps its shape."""
+    """Return the order of the dimensions in memory, if `op` alone fills its buffer densely.
+
+    The buffer can then be the transposed operand, so that an output keeps its shape.
+    """
     if b.size(op.offset) != 0 or any(store is not op for store in _stores_from(op)):
         return None
     shape, strides = b.sizes(op.view.shape), b.sizes(op.actual_strides)

@@ -16,6 +16,7 @@ from .layout import aligned, expanded
 
 
 def aligned_operands(op: Pointwise, b: Backend, operands: tuple[Tensor, ...]) -> list[Tensor]:
+    """Return the operands with their dimensions matched by axis to those of the result."""
     result = tensor_of(op.results[0])
     return [aligned(b, x, tensor_of(v), result) for x, v in zip(operands, op.operands, strict=True)]
 

@@ -27,6 +27,7 @@ def _mean(op: reduce.MeanOp, b: Backend, x: Tensor) -> Tensor:
 
 
 def scaled_to_mean(b: Backend, total: Tensor, count: Size, op: reduce.MeanOp) -> Tensor:
+    """Return the mean from a sum of `count` elements, by multiplying with an f32 `1 / count`."""
     reciprocal = b.map(maths.divide, [b.constant(1, F32), b.cast(b.size_value(count), F32)], F32)
     return b.map(maths.multiply, [total, reciprocal], dtype_in(op.y))
 
@@ -55,6 +56,5 @@ def _softmax(op: reduce.SoftmaxOp, b: Backend, x: Tensor) -> Tensor:
     flushes = flushes_subnormals(op)
     weights = map_flushing(b, flushes, maths.exp, [shifted], b.dtype(x))
     total = b.reduce(weights, "sum", last)
-    return b.cast(
-        map_flushing(b, flushes, maths.divide, [weights, total], b.dtype(x)), dtype_in(op.y)
-    )
+    shares = map_flushing(b, flushes, maths.divide, [weights, total], b.dtype(x))
+    return b.cast(shares, dtype_in(op.y))

@@ -28,7 +28,8 @@ class Linear:
 
     @staticmethod
     def along(loop: int, rank: int, offset: Size = 0, step: Size = 1) -> Linear:
-        return Linear(offset, tuple(step if each == loop else 0 for each in range(rank)))
+        """Return the index that follows one of `rank` loops, from `offset` in steps of `step`."""
+        return Linear(offset, tuple(step if other == loop else 0 for other in range(rank)))
 
     def __add__(self, other: Linear) -> Linear:
         steps = zip(self.steps, other.steps, strict=True)
@@ -38,14 +39,16 @@ class Linear:
         return Linear(self.offset * factor, tuple(step * factor for step in self.steps))
 
     def loops(self, shape: Shape) -> list[int]:
-        """Those along which it changes."""
+        """Return the loops along which the index changes, in a nest of `shape`."""
         return [n for n, step in enumerate(self.steps) if step != 0 and shape[n] != 1]
 
     def lies_within(self, extent: Size, shape: Shape) -> Size:
+        """Return the condition that the index is from 0 to `extent - 1` at every point."""
         first, last = reach(self.offset, shape, self.steps)
         return any_of([all_of([at_most(0, first), at_most(last, extent - 1)]), is_empty(shape)])
 
     def lanes(self, b: Backend, shape: Shape) -> Tensor:
+        """Return the index at every point of a nest of `shape`, as i64 lanes."""
         terms = []
         for loop in self.loops(shape):
             term, step = positions(b, shape, loop), self.steps[loop]
@@ -61,12 +64,12 @@ def _on_indices(b: Backend, function: object, x: Tensor, size: Size) -> Tensor:
 
 
 def with_rank(b: Backend, x: Tensor, rank: int) -> Tensor:
-    """Lanes that are the same at all points may have rank 0. These have `rank`."""
+    """Return `x` with `rank` dimensions. Lanes that are the same everywhere may have none."""
     return x if b.shape(x) else b.reshape(x, (1,) * rank)
 
 
 def regrouped(b: Backend, x: Tensor, groups: Sequence[Sequence[int]]) -> Tensor:
-    """`x` with one dimension for each group of its own. Those in no group have the extent 1."""
+    """Return `x` with each group of its dimensions merged. Any in no group must have extent 1."""
     shape, order = b.shape(x), [dim for group in groups for dim in group]
     order += [dim for dim in range(len(shape)) if dim not in order]
     extents = tuple(product(shape[dim] for dim in group) for group in groups)
@@ -74,13 +77,14 @@ def regrouped(b: Backend, x: Tensor, groups: Sequence[Sequence[int]]) -> Tensor:
 
 
 def ungrouped(b: Backend, x: Tensor, loops: Sequence[int], shape: Shape) -> Tensor:
-    """Lanes, from a tensor whose elements run along `loops` in that order."""
+    """Return lanes from a tensor whose elements run along `loops`, in that order."""
     x = b.reshape(x, tuple(shape[loop] for loop in loops))
     x = b.transpose(x, sorted(range(len(loops)), key=loops.__getitem__))
     return b.reshape(x, tuple(n if loop in loops else 1 for loop, n in enumerate(shape)))
 
 
 def holds_throughout(b: Backend, truths: Tensor) -> Size:
+    """Return the condition that every element of `truths` is true."""
     rank = len(b.shape(truths))
     # A failure is -1, so the check passes on a backend that takes any small number for an element.
     marks = chosen(b, truths, b.constant(0, I8), b.constant(-1, I8))
@@ -88,18 +92,19 @@ def holds_throughout(b: Backend, truths: Tensor) -> Size:
 
 
 def strided(b: Backend, x: Tensor, indices: Sequence[Linear], shape: Shape) -> tuple[Size, Shape]:
-    """The offset and the strides at which `indices` lie in `x`, once they are checked."""
+    """Return the offset and the strides of `x[indices]` in memory, after a bounds check."""
     own = b.shape(x)
     for dim, (index, extent) in enumerate(zip(indices, own, strict=True) if own[1:] else ()):
         message = f"reaches from {{}} to {{}} in dimension {dim} of a tensor of shape {{}}"
         ends = reach(index.offset, shape, index.steps)
         b.require(index.lies_within(extent, shape), message, *ends, own)
     scaled = [index * stride for index, stride in zip(indices, dense_strides(own), strict=True)]
-    steps = (total(each.steps[loop] for each in scaled) for loop in range(len(shape)))
-    return total(each.offset for each in scaled), tuple(steps)
+    steps = (total(index.steps[loop] for index in scaled) for loop in range(len(shape)))
+    return total(index.offset for index in scaled), tuple(steps)
 
 
 def view(b: Backend, x: Tensor, indices: Sequence[Linear], shape: Shape) -> Tensor:
+    """Return `x[indices]` as lanes: by a slice where that will do, else by a strided read."""
     moves = [(index, loop) for index in indices for loop in index.loops(shape)]
     loops = [loop for _, loop in moves]
     is_block = len(set(loops)) == len(loops) and all(len(x.loops(shape)) < 2 for x in indices)
@@ -114,16 +119,20 @@ def view(b: Backend, x: Tensor, indices: Sequence[Linear], shape: Shape) -> Tens
 def extract(
     b: Backend, x: Tensor, indices: Sequence[Linear | Tensor], shape: Shape, mask: Tensor = None
 ) -> Tensor:
-    """`x` at `indices`, of which some may be lanes. They may be anything where `mask` is false."""
+    """Return `x[indices]` as lanes, where some of the indices may be lanes themselves.
+
+    Where `mask` is false, an index may be out of range.
+    """
     own, indices = b.shape(x), list(indices)
-    for dim, index in enumerate(indices if mask is not None else ()):
+    for dim, index in enumerate([] if mask is None else indices):
         if not isinstance(index, Linear) or index.lies_within(own[dim], shape) != 1:
             lanes = index.lanes(b, shape) if isinstance(index, Linear) else index
             indices[dim] = chosen(b, mask, lanes, b.constant(0, I64))
     free = [dim for dim, index in enumerate(indices) if not isinstance(index, Linear)]
     if not free:
         return view(b, x, indices, shape)
-    # The dimensions that the data picks from become further loops, and then one.
+    # Each dimension that is indexed by data becomes a leading loop. Those are merged into one,
+    # along which a single gather picks.
     count, wider = len(free), (*(own[dim] for dim in free), *shape)
     spanning = [
         Linear.along(free.index(dim), len(wider))
@@ -152,7 +161,7 @@ def _flat_index(b: Backend, indices: Sequence[Tensor], extents: Shape) -> Tensor
 
 
 def _gathered(b: Backend, table: Tensor, index: Tensor) -> Tensor:
-    """`table` is lanes, after a first dimension in which `index` picks."""
+    """Gather from `table`, whose first dimension `index` picks from and whose others are lanes."""
     _, *own = b.shape(table)
     shared = [loop for loop, extent in enumerate(own) if extent != 1]
     others = [loop for loop, extent in enumerate(own) if extent == 1]

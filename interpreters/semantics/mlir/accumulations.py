@@ -1,4 +1,4 @@
-"""What the body of a `linalg` op does with its accumulators, as far as a reduction can do it."""
+"""Recognises the body of a `linalg` op as a sum, a product, an extreme or an argmax."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _LOGIC = ("andi", "ori", "xori")
 
 
 def dependent_ops(block: Block, accumulators: Sequence[SSAValue]) -> list[Operation]:
-    """The ops that need an accumulator, in their order, without the terminator."""
+    """Return the ops that depend on an accumulator, in order and without the terminator."""
     values, ops = set(accumulators), []
     for op in list(block.ops)[:-1]:
         if any(value in values for inner in op.walk() for value in inner.operands):
@@ -37,7 +37,7 @@ def dependent_ops(block: Block, accumulators: Sequence[SSAValue]) -> list[Operat
 
 
 class Combination(NamedTuple):
-    """`step` joins an accumulator and `term`, which needs none."""
+    """An op `step` that combines an accumulator with a `term` which depends on no accumulator."""
 
     step: Operation
     term: SSAValue
@@ -45,11 +45,15 @@ class Combination(NamedTuple):
 
 
 def combination(accumulator: SSAValue, result: SSAValue, others: set[Any]) -> Combination | None:
-    """`others` are all the accumulators, and the ops that need one."""
+    """Return how `result` is combined from `accumulator`, or `None` if it is no plain reduction.
+
+    `others` holds all the accumulators, and the ops that depend on one.
+    """
     step, known = result.owner, _ON_TRUTHS if dtype_of(result) is BOOL else _COMBINERS
     if not (isinstance(step, Operation) and step.name in known and accumulator in step.operands):
         return None
-    term = step.operands[step.operands[0] is accumulator]
+    left, right = step.operands
+    term = right if left is accumulator else left
     is_free = term not in others and term.owner not in others
     return Combination(step, term, known[step.name]) if is_free else None
 
@@ -59,7 +63,7 @@ class Search(NamedTuple):
 
     combiner: str
     position: int
-    """That of the extreme among the two results."""
+    """The position of the extreme among the two results. The label is the other one."""
     value: SSAValue
     label: SSAValue
     is_unsigned: bool
@@ -73,7 +77,11 @@ class Search(NamedTuple):
 def search(
     ops: Sequence[Operation], accumulators: Sequence[SSAValue], results: Sequence[SSAValue]
 ) -> Search | None:
-    """If `ops` only compare and choose, their results in a few cases say all that they do."""
+    """Return the argmax or argmin that `ops` compute, or `None` if they do something else.
+
+    Ops that only compare and select are fully described by their results on a few inputs, so they
+    are run on those.
+    """
     inner = {*accumulators, *(value for op in ops for value in op.results)}
     outer = dict.fromkeys(value for op in ops for value in op.operands if value not in inner)
     terms = [value for value in outer if not _is_truth_constant(value)]
@@ -102,7 +110,8 @@ def _signs(ops: Sequence[Operation], roles: Sequence[Sequence[SSAValue]]) -> lis
     signs: list[set[str]] = [set(), set()]
     for op in ops:
         name = op.name.removeprefix("arith.")
-        role, *others = {role_of.get(each) for each in op.operands[name == "select" :]} or [None]
+        compared = op.operands[1:] if name == "select" else op.operands
+        role, *others = {role_of.get(operand) for operand in compared} or [None]
         if others or name not in (_LOGIC if role is None else _ORDERING):
             return None
         if role is None:
@@ -118,7 +127,11 @@ def _signs(ops: Sequence[Operation], roles: Sequence[Sequence[SSAValue]]) -> lis
 def _behaviour(
     ops: Sequence[Operation], roles: Sequence[Sequence[SSAValue]], results: Sequence[SSAValue]
 ) -> tuple[str, bool] | None:
-    numbers = [0.0, 1.0, *[math.nan] * dtype_of(roles[0][0]).is_float]
+    """Run `ops` on every order of two values and two labels, to learn which search they are.
+
+    Returns the combiner and `Search.stops_at_nan`, or `None` if they match no search.
+    """
+    numbers = [0.0, 1.0, math.nan] if dtype_of(roles[0][0]).is_float else [0.0, 1.0]
     cases = np.array(list(product(numbers, numbers, (3.0, 4.0), (3.0, 4.0)))).T
     b, values = NumpyBackend({}), {}
     for value, column in zip((*roles[0], *roles[1]), cases, strict=True):
@@ -127,8 +140,8 @@ def _behaviour(
         constants = (x for x in op.operands if isinstance(x.owner, Operation) and x not in values)
         for value in constants:
             values[value] = as_tensor(b, b.compute(value.owner, ())[0], BOOL)  # pyright: ignore[reportArgumentType]
-        (values[op.results[0]],) = b.compute(op, tuple(values[each] for each in op.operands))
-    extreme, label = (b.cast(values[each], F64) for each in results)
+        (values[op.results[0]],) = b.compute(op, tuple(values[operand] for operand in op.operands))
+    extreme, label = (b.cast(values[result], F64) for result in results)
     new, old, new_label, old_label = cases
     for combiner, pick, beats in (("max", np.maximum, np.greater), ("min", np.minimum, np.less)):
         if not np.array_equal(extreme, pick(new, old), equal_nan=True):

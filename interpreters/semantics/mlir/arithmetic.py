@@ -30,7 +30,7 @@ from .values import as_tensor, dense_tensor, dtype_of, unsigned
 
 
 def _functions(pairs: str) -> dict[str, Callable[..., Any]]:
-    """By the op's name without its dialect. `op=function`, or one word if they have one name."""
+    """Map ops to element functions, from words such as `addf=add`, or `exp` if both are alike."""
     names = ((word.partition("=")[0], word.rpartition("=")[2]) for word in pairs.split())
     return {op: getattr(maths, function) for op, function in names}
 
@@ -62,21 +62,24 @@ _ON_TRUTHS = _functions("andi=logical_and ori=logical_or xori=logical_xor")
 _RELATIONS = _functions("eq=equal ne=not_equal lt=less le=less_equal gt=greater ge=greater_equal")
 _NEGATIONS = {"ult": "oge", "ule": "ogt", "ugt": "ole", "uge": "olt", "ueq": "one", "ord": "uno"}
 _MODES = (Mode.RINT, Mode.FLOOR, Mode.CEIL, Mode.TRUNC, Mode.ROUND)
-"""By the number of a rounding mode of `arith.truncf`."""
+"""The rounding modes, indexed by the property `roundingmode` of `arith.truncf`."""
 _SIGNED_CASTS = ("extsi", "sitofp", "index_cast")
 _UNSIGNED_CASTS = ("extui", "uitofp", "index_castui")
 
 
 def mapped(b: Backend, function: Callable[..., Any], to: DType, *operands: Tensor) -> Tensor:
+    """Apply an element function, and pass it the result's dtype if it takes one."""
     options = {"dtype": to} if "dtype" in keywords(function) else {}
     return b.map(function, operands, to, **options)
 
 
 def chosen(b: Backend, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Return `x` where `condition` is true, and `y` elsewhere."""
     return b.map(maths.select, [condition, x, y], b.dtype(x))
 
 
 def compared(b: Backend, relation: str, x: Tensor, y: Tensor) -> Tensor:
+    """Return the bools of an elementwise comparison: `eq`, `ne`, `lt`, `le`, `gt` or `ge`."""
     return b.map(_RELATIONS[relation], [x, y], BOOL)
 
 
@@ -111,7 +114,7 @@ def _compare_floats(b: Backend, predicate: str, x: Tensor, y: Tensor) -> Tensor:
 
 def _compare_integers(b: Backend, predicate: str, x: Tensor, y: Tensor) -> Tensor:
     if predicate not in ("eq", "ne"):
-        x, y = ((_unsigned if predicate[0] == "u" else _signed)(b, each) for each in (x, y))
+        x, y = ((_unsigned if predicate[0] == "u" else _signed)(b, side) for side in (x, y))
     return compared(b, predicate[-2:], x, y)
 
 
@@ -164,12 +167,12 @@ _COMPOSITES: dict[str, Callable[..., Tensor]] = {
 
 
 def _computed(name: str, b: Backend, to: DType, operands: list[Tensor]) -> Tensor:
-    """An op that is no cast, comparison or choice."""
+    """Return the result of the op `name`, which is not a cast, a comparison or a select."""
     if to is BOOL and name in _ON_TRUTHS:
         return b.map(_ON_TRUTHS[name], operands, BOOL)
     is_unsigned, result = name.endswith("ui"), to
     if is_unsigned or (to is BOOL and not name.startswith("is")):
-        operands = [(_unsigned if is_unsigned else _signed)(b, each) for each in operands]
+        operands = [(_unsigned if is_unsigned else _signed)(b, operand) for operand in operands]
         to = b.dtype(operands[0])
     if name in _COMPOSITES:
         y = _COMPOSITES[name](b, to, *operands)
@@ -212,7 +215,7 @@ def _on_tensors(op: Any, b: Backend, operands: list[Tensor]) -> Tensor:
 
 def _arithmetic(op: Operation, b: Backend, *operands: Value) -> Value:
     on_sizes = ON_SIZES.get(type(op))
-    if on_sizes and all(isinstance(each, Size) for each in operands):
+    if on_sizes and all(isinstance(operand, Size) for operand in operands):
         return on_sizes(op, b, *operands)
     if len(op.results) != 1:
         raise CannotRun(NO_SEMANTICS)
@@ -232,6 +235,7 @@ def _giving_a_size(op: Operation, evaluator: Evaluator, *operands: Value) -> tup
 
 
 def register_arithmetic(kinds: Iterable[type[Operation]]) -> None:
+    """Give these ops of `arith` or `math` their semantics, on sizes and on tensors."""
     for kind in kinds:
         semantics.register(kind, _arithmetic)
         if kind not in ON_SIZES:
@@ -258,7 +262,7 @@ def _constant(op: arith.ConstantOp, b: Backend) -> Value:
 def _change_of_sign(op: builtin.UnrealizedConversionCastOp, b: Backend, *operands: Value) -> Value:
     """StableHLO's lowering puts one between an unsigned tensor and the signless one inside."""
     types = (*op.operand_types, *op.result_types)
-    if len(operands) == 1 and [type(each) for each in types] == [builtin.TensorType] * 2:
+    if len(operands) == 1 and [type(type_) for type_ in types] == [builtin.TensorType] * 2:
         source, to = dtype_of(op.inputs[0]), dtype_of(op.outputs[0])
         if unsigned(source) is unsigned(to):
             return b.cast(operands[0], to)

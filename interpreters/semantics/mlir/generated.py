@@ -23,7 +23,7 @@ def _generated(op: Operation, evaluator: Evaluator, shape: Shape) -> Tensor:
     b, lanes, block = evaluator.backend, Lanes(evaluator, shape), op.regions[0].block
     if 0 in shape:
         return b.zeros(shape, dtype_of(op.results[0]))
-    lanes.values.update((each, lanes.position(each.index)) for each in block.args)
+    lanes.values.update((arg, lanes.position(arg.index)) for arg in block.args)
     if len(elements := lanes.yielded(block)) != 1:
         raise AscendError("must yield one element")
     return b.broadcast(elements[0], shape)
@@ -53,5 +53,5 @@ def _pad(op: tensor.PadOp, evaluator: Evaluator, x: Tensor, *dynamic: Size) -> t
 @control.register(affine.ApplyOp | affine.MinOp)
 def _affine(op: Any, evaluator: Evaluator, *operands: Size) -> tuple[Size]:
     map_, lanes = op.map.data, Lanes(evaluator, ())
-    sizes = (lanes.affine(each, operands, operands[map_.num_dims :]) for each in map_.results)
+    sizes = (lanes.affine(result, operands, operands[map_.num_dims :]) for result in map_.results)
     return (apply("min", *sizes),)

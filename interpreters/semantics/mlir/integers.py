@@ -27,7 +27,7 @@ def _width(value: SSAValue) -> int:
 
 
 def wrapped(x: Size, result: SSAValue) -> Size:
-    """The low bits of `x` that `result` has room for."""
+    """Return `x` wrapped to the width of `result`, as a signed number, or 0 or 1 for an `i1`."""
     width, (low, high) = _width(result), interval(x)
     least = 0 if width == 1 else -(1 << width - 1)
     if least <= low and high < least + (1 << width):
@@ -50,7 +50,7 @@ def _unsigned(b: Backend, x: Size, value: SSAValue) -> Size:
 
 def _unsigned_key(x: Size, value: SSAValue) -> Size:
     """A signed number that sorts as `x` does without a sign."""
-    return x if _width(value) == 1 else wrapped(x + -(1 << _width(value) - 1), value)
+    return x if _width(value) == 1 else wrapped(x - (1 << (_width(value) - 1)), value)
 
 
 def _bits_and(x: Size, y: Size) -> Size:
@@ -82,7 +82,7 @@ def _registered_for(*kinds: type[Operation]) -> Callable[[Callable[..., Size]], 
     def register(function: Callable[..., Size]) -> None:
         def wrapping(op: Operation, b: Backend, *operands: Size) -> Size:
             for value in (*op.operands, *op.results):
-                _width(value)
+                _width(value)  # This refuses any type but an integer of up to 64 bits.
             return b.shortened(wrapped(function(op, b, *operands), op.results[0]))
 
         ON_SIZES.update(dict.fromkeys(kinds, wrapping))

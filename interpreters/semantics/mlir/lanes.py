@@ -33,7 +33,10 @@ from .values import as_tensor, dtype_of
 _AFFINE = {"Add": "+", "Mul": "*", "Mod": "mod", "FloorDiv": "floordiv", "CeilDiv": "ceildiv"}
 _UNIFORM = (arith.ConstantOp, tensor.DimOp)
 _ON_BITS = ("arith.sh", "arith.divui", "arith.remui", "arith.ceildivui")
-"""As sizes, some operands of these are refused, even if the result is never chosen."""
+"""Ops that run on lanes even where their operands are sizes.
+
+On sizes they refuse some operands, although a later select may never choose the result.
+"""
 
 
 class Lanes:
@@ -72,16 +75,17 @@ class Lanes:
         return self.b.slice(x, offsets, shape)
 
     def position(self, loop: int) -> Linear:
+        """Return the iterator of the loop with this number, which is what `linalg.index` gives."""
         if not 0 <= loop < len(self.shape):
             raise AscendError(f"names the loop {loop} of {len(self.shape)}")
         return Linear.along(loop, len(self.shape), self._origin[loop])
 
     def tensor(self, x: Any, like: SSAValue) -> Tensor:
-        """`x`, which stands for the value `like`, as lanes of full rank."""
+        """Return `x`, which stands for the SSA value `like`, as lanes of full rank."""
         return with_rank(self.b, as_tensor(self.b, self._plain(x), dtype_of(like)), len(self.shape))
 
     def _plain(self, x: Any) -> Value:
-        """A size or lanes."""
+        """Return `x` as a size or as lanes, and never as a `Linear`."""
         if not isinstance(x, Linear):
             return x
         return x.lanes(self.b, self.shape) if x.loops(self.shape) else x.offset
@@ -90,9 +94,11 @@ class Lanes:
         return Linear(x, (0,) * len(self.shape)) if isinstance(x, Size) else x
 
     def read(self, x: Tensor, indices: Sequence[Any]) -> Tensor:
+        """Return the element of `x` at `indices` for every point, as lanes."""
         return extract(self.b, x, list(map(self._linear, indices)), self.shape, self._mask)
 
     def affine(self, expr: AffineExpr, dims: Sequence[Any], symbols: Sequence[Any] = ()) -> Any:
+        """Return the value of an affine expression: a size, a `Linear` or lanes."""
         if isinstance(expr, AffineConstantExpr):
             return expr.value
         if not isinstance(expr, AffineBinaryOpExpr):
@@ -105,26 +111,28 @@ class Lanes:
             return self.b.shortened(apply(name, x, y))
         if name == "+" and isinstance(x, Linear | Size) and isinstance(y, Linear | Size):
             return self._linear(x) + self._linear(y)
-        for index, factor in ((x, y), (y, x)) if name == "*" else ():
-            if isinstance(index, Linear) and isinstance(factor, Size):
-                return index * factor
+        if name == "*" and isinstance(x, Linear) and isinstance(y, Size):
+            return x * y
+        if name == "*" and isinstance(x, Size) and isinstance(y, Linear):
+            return y * x
         if name == "ceildiv":
             floor = self._on_indices("floordiv", self._on_indices("*", x, -1), y)
             return self._on_indices("*", floor, -1)
-        operands = [as_tensor(self.b, self._plain(each), I64) for each in (x, y)]
+        operands = [as_tensor(self.b, self._plain(side), I64) for side in (x, y)]
         return self.b.map(SIZE_FUNCTIONS[name], operands, I64)
 
     # Ops
 
     def run(self, block: Block, skipped: Container[object] = ()) -> None:
-        """Run the ops of `block`, but for its terminator."""
+        """Run the ops of `block`, except its terminator and those that are `skipped`."""
         for op in block.ops:
             if op is block.last_op or op in skipped:
                 continue
             results = self.evaluator.on_behalf_of(op, self._results, op)
             self.values.update(zip(op.results, results, strict=True))
-            # Free what has no other user. A branch may still look at the sides of a comparison.
-            for value in () if isinstance(op, arith.CmpiOp) else op.operands:
+            if isinstance(op, arith.CmpiOp):
+                continue  # A branch may still look at the operands of its comparison.
+            for value in op.operands:  # Free those that have no other user.
                 is_from_here = isinstance(value, OpResult) and value.op.parent is block
                 if is_from_here and value.has_one_use() and value.owner not in skipped:
                     del self.values[value]
@@ -138,7 +146,7 @@ class Lanes:
         return [self.tensor(self[value], value) for value in given]
 
     def _results(self, op: Operation) -> Sequence[Any]:
-        operands = [self[each] for each in op.operands]
+        operands = [self[operand] for operand in op.operands]
         match op:
             case linalg.IndexOp():
                 return [self.position(op.dim.value.data)]
@@ -180,7 +188,7 @@ class Lanes:
                 return [self._on_indices("*", x, y)]
             case arith.SelectOp() if isinstance(x, Size):
                 sides = list(map(self._linear, operands[1:]))
-                if all(isinstance(each, Linear) for each in sides):
+                if all(isinstance(side, Linear) for side in sides):
                     return [self._either(x, *sides)]
         return None
 
@@ -229,7 +237,7 @@ class Lanes:
         return [chosen(b, truths, *pair) for pair in zip(*sides, strict=True)]
 
     def _split_by(self, condition: SSAValue) -> tuple[int, Size] | None:
-        """A loop, and how many of its first steps take the branch, if that is all that decides."""
+        """If `condition` is `iterator < bound`, return that loop and how many steps satisfy it."""
         test = condition.owner
         if not isinstance(test, arith.CmpiOp) or condition not in self.values:
             return None
@@ -247,7 +255,7 @@ class Lanes:
         return loops[0], self.b.shortened(count)
 
     def _branch_by_position(self, op: scf.IfOp, loop: int, count: Size) -> list[Tensor]:
-        """StableHLO's lowering writes a concat so. Each side runs on its own part of the loop."""
+        """Run each side on its own part of the loop. StableHLO's lowering writes a concat so."""
         b, sides = self.b, []
         parts = (0, count), (count, self.shape[loop] - count)
         for region, (start, extent) in zip(op.regions, parts, strict=True):
@@ -257,20 +265,20 @@ class Lanes:
             inner.shape = replaced(self.shape, loop, extent)
             inner._origin = replaced(self._origin, loop, self._origin[loop] + start)
             inner._mask = None if self._mask is None else inner._narrowed(self._mask, self)
-            sides.append([b.broadcast(each, inner.shape) for each in inner._side(region)])
+            sides.append([b.broadcast(x, inner.shape) for x in inner._side(region)])
         return [b.concat(pieces, loop) for pieces in zip(*sides, strict=True)]
 
     def _loop(self, op: scf.ForOp, bounds: Sequence[Any], first: Sequence[Any]) -> Sequence[Tensor]:
-        if not all(isinstance(each, Size) for each in bounds) or not _are_scalars(op.results):
+        if not all(isinstance(bound, Size) for bound in bounds) or not _are_scalars(op.results):
             raise CannotRun("cannot be run: its bounds or its tensors differ from point to point")
         b, block = self.b, op.body.block
 
         def body(iterator: Size, carried: Sequence[Tensor]) -> list[Tensor]:
             inner = self._inner()
             inner.values.update(zip(block.args, [iterator, *carried], strict=True))
-            return [b.broadcast(each, self.shape) for each in inner.yielded(block)]
+            return [b.broadcast(x, self.shape) for x in inner.yielded(block)]
 
-        carried = [b.broadcast(each, self.shape) for each in map(self.tensor, first, op.results)]
+        carried = [b.broadcast(x, self.shape) for x in map(self.tensor, first, op.results)]
         return b.loop(checked_steps(op, b, *bounds), carried, body, [False] * len(carried))
 
     def _call(self, op: func.CallOp, operands: Sequence[Any]) -> Sequence[Tensor]:
@@ -287,4 +295,4 @@ class Lanes:
 
 
 def _are_scalars(values: Sequence[SSAValue]) -> bool:
-    return not any(isinstance(each.type, TensorType) for each in values)
+    return not any(isinstance(value.type, TensorType) for value in values)

@@ -36,10 +36,12 @@ def _spread(b: Backend, x: Tensor, loops: Loops, shape: Shape) -> Tensor:
 def _neutral(b: Backend, combiner: str, dtype: DType) -> Tensor:
     if dtype.is_float:
         return b.constant(identity(combiner, dtype.computed_in.storage), dtype)
-    return b.constant(dtype.integer_range[combiner == "min"], dtype)
+    least, greatest = dtype.integer_range
+    return b.constant(greatest if combiner == "min" else least, dtype)
 
 
 def combined(lanes: Lanes, found: Combination, start: Tensor, loops: Loops) -> Tensor:
+    """Return the result of a plain reduction over `loops`, combined with its initial `start`."""
     b, (step, term, combiner) = lanes.b, found
     x, dtype = _spread(b, lanes.tensor(lanes[term], term), loops, lanes.shape), dtype_of(term)
     if combiner in ("sum", "prod"):
@@ -58,19 +60,19 @@ def combined(lanes: Lanes, found: Combination, start: Tensor, loops: Loops) -> T
 def factors_of(
     found: Combination, loops_of: Mapping[Any, set[int]], reduced: Loops
 ) -> list[tuple[SSAValue, set[int]]] | None:
-    """The two factors with their loops, if the term makes the sum a product of matrices."""
+    """Return the two factors and their loops if the sum is a matrix product, else `None`."""
     multiply = found.term.owner
     if found.combiner != "sum" or not isinstance(multiply, arith.MulfOp | arith.MuliOp):
         return None
-    casts = [each.owner if _is_cast(each.owner) else None for each in multiply.operands]
+    casts = [operand.owner if _is_cast(operand.owner) else None for operand in multiply.operands]
     pairs = zip(casts, multiply.operands, strict=True)
     sources = [cast.operands[0] if isinstance(cast, Operation) else x for cast, x in pairs]
-    if not (found.term.has_one_use() and all(each in loops_of for each in sources)):
+    if not (found.term.has_one_use() and all(source in loops_of for source in sources)):
         return None
-    left, right = (loops_of[each] for each in sources)
+    left, right = (loops_of[source] for source in sources)
     if (left ^ right).issubset(reduced):
         return None
-    is_widening = all(isinstance(each, arith.ExtFOp | arith.ExtSIOp) for each in casts)
+    is_widening = all(isinstance(cast, arith.ExtFOp | arith.ExtSIOp) for cast in casts)
     is_exact = is_widening and dtype_of(sources[0]) is dtype_of(sources[1]) is not BOOL
     return list(zip(sources if is_exact else multiply.operands, (left, right), strict=True))
 
@@ -84,10 +86,11 @@ def _is_cast(op: object) -> bool:
 def contracted(
     lanes: Lanes, factors: Sequence[tuple[SSAValue, set[int]]], start: Tensor, loops: Loops
 ) -> Tensor:
+    """Return `start` plus the matrix product of `factors`, summed over `loops`."""
     b, shape, ((left, on_left), (right, on_right)) = lanes.b, lanes.shape, factors
     batch, rows, columns = (
-        sorted(each.difference(loops))
-        for each in (on_left & on_right, on_left - on_right, on_right - on_left)
+        sorted(group.difference(loops))
+        for group in (on_left & on_right, on_left - on_right, on_right - on_left)
     )
 
     def matrices(value: SSAValue, *last: Loops) -> Tensor:
@@ -102,13 +105,13 @@ def contracted(
 
 
 def counting(loops: Loops, shape: Shape) -> Linear:
-    """The number of each point along `loops`, in their order."""
+    """Return the index that numbers the points along `loops`, in row-major order."""
     steps = dict(zip(loops, dense_strides(shape[loop] for loop in loops), strict=True))
     return Linear(0, tuple(steps.get(loop, 0) for loop in range(len(shape))))
 
 
 def searched(lanes: Lanes, found: Search, loops: Loops, counts: bool) -> tuple[Tensor, ...]:
-    """The extreme, its label, and the element that has that label, all without the start.
+    """Return the extreme, its label, and the element with that label, ignoring the initial ones.
 
     `counts` says that the labels are the numbers of the points.
     """
@@ -129,9 +132,9 @@ def searched(lanes: Lanes, found: Search, loops: Loops, counts: bool) -> tuple[T
 
 
 def starts_afresh(found: Search, extreme: object, label: object) -> bool:
-    """Whether a search from these numbers gives what it would without them, if its labels count."""
+    """Whether these initial values cannot change a search whose labels number the points."""
     dtype = dtype_of(found.value)
     if dtype.is_float:
         return (extreme, label) == (identity(found.combiner, dtype.computed_in.storage), 0)
-    neutral = (0, -1) if found.is_unsigned else dtype.integer_range
-    return (extreme, label) == (neutral[found.combiner == "min"], 0)
+    least, greatest = (0, -1) if found.is_unsigned else dtype.integer_range
+    return (extreme, label) == (greatest if found.combiner == "min" else least, 0)

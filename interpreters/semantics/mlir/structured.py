@@ -31,7 +31,7 @@ from .values import as_tensor, dtype_of
 
 def _maps_of(op: Any) -> list[AffineMap]:
     if isinstance(op, LinalgStructuredOperation):
-        return [each.data for each in op.get_indexing_maps()]
+        return [attribute.data for attribute in op.get_indexing_maps()]
     is_reduce = isinstance(op, linalg.ReduceOp)
     rank = rank_of(op.input if is_reduce else op.init)
     maps = [AffineMap.identity(rank), without_loops(rank, op.dimensions.get_values())]
@@ -43,17 +43,18 @@ def _loops_in(map_: AffineMap) -> set[int]:
 
 
 class _Nest:
-    """One run of an op."""
+    """The loop nest of one structured op, for one run on given operands."""
 
     def __init__(self, op: Operation, evaluator: Evaluator, operands: Sequence[Value]) -> None:
         self._op, self._evaluator, self._b = op, evaluator, evaluator.backend
         self._operands, self._maps, self._block = operands, _maps_of(op), body_of(op)
         self._inputs = len(operands) - len(op.results)
         self._accumulators = self._block.args[self._inputs :]
-        if any(isinstance(each, MemRefType) for each in op.operand_types):
+        if any(isinstance(operand_type, MemRefType) for operand_type in op.operand_types):
             raise CannotRun("cannot be run on memrefs, but only on tensors")
-        given = [each.type for each in returned(op)]
-        if given != [each.type for each in self._accumulators] or len(self._maps) != len(operands):
+        given = [value.type for value in returned(op)]
+        wanted = [accumulator.type for accumulator in self._accumulators]
+        if given != wanted or len(self._maps) != len(operands):
             raise AscendError("must yield one element of each of its outputs")
         self._shape = self._extents()
         self._reduced = [
@@ -82,10 +83,13 @@ class _Nest:
             if not isinstance(self._op.operands[number].type, TensorType):
                 lanes.values[argument] = x
             elif argument.first_use:
-                lanes.values[argument] = lanes.read(x, [lanes.affine(each, at) for each in indices])
+                lanes.values[argument] = lanes.read(
+                    x, [lanes.affine(index, at) for index in indices]
+                )
         return lanes
 
     def results(self) -> tuple[Tensor, ...]:
+        """Run the nest, and return a tensor for each output."""
         outputs = self._operands[self._inputs :]
         if 0 in self._shape:
             return tuple(outputs)
@@ -96,11 +100,11 @@ class _Nest:
         return tuple(map(self._placed, found, outputs, self._maps[self._inputs :]))
 
     def _placed(self, x: Tensor, output: Tensor, map_: AffineMap) -> Tensor:
-        """Lanes as the result that stands for `output`."""
+        """Return the op's result for `output`, from the lanes `x` that its body yields."""
         b, indices, kept = self._b, map_.results, _loops_in(map_)
-        loops = [[each.position] if isinstance(each, AffineDimExpr) else [] for each in indices]
-        offsets = [each.value if isinstance(each, AffineConstantExpr) else 0 for each in indices]
-        is_plain = all(isinstance(each, AffineDimExpr | AffineConstantExpr) for each in indices)
+        loops = [[index.position] if isinstance(index, AffineDimExpr) else [] for index in indices]
+        offsets = [index.value if isinstance(index, AffineConstantExpr) else 0 for index in indices]
+        is_plain = all(isinstance(index, AffineDimExpr | AffineConstantExpr) for index in indices)
         if not is_plain or sum(map(len, loops)) != len(kept):
             raise CannotRun(f"cannot be run: the map {map_} of an output does more than pick loops")
         whole = tuple(extent if loop in kept else 1 for loop, extent in enumerate(self._shape))
@@ -118,7 +122,7 @@ class _Nest:
         if not all(op.results and not op.regions for op in ops):
             return None
         pairs = zip(self._accumulators, given, strict=True)
-        combinations = [accumulations.combination(*each, dependent) for each in pairs]
+        combinations = [accumulations.combination(*pair, dependent) for pair in pairs]
         if None in combinations:
             search = accumulations.search(ops, self._accumulators, given)
             return self._search(search, ops) if search else None
@@ -128,7 +132,9 @@ class _Nest:
         factors = [reductions.factors_of(found, loops_of, loops) for found, loops in steps]
         products = (found.term.owner for (found, _), x in zip(steps, factors, strict=True) if x)
         lanes.run(self._block, {*ops, *products})
-        starts = (lanes.tensor(lanes[each], each) for each in self._accumulators)
+        starts = (
+            lanes.tensor(lanes[accumulator], accumulator) for accumulator in self._accumulators
+        )
         return [
             reductions.contracted(lanes, pair, start, loops)
             if pair
@@ -148,9 +154,9 @@ class _Nest:
         if found.stops_at_nan and not counts:
             return None
         extreme, label, best = reductions.searched(lanes, found, loops, counts)
-        starts = [_splat_of(self._op.operands[self._inputs + each]) for each in order]
+        starts = [_splat_of(self._op.operands[self._inputs + n]) for n in order]
         if counts and reductions.starts_afresh(found, *starts):
-            return [(extreme, label)[each] for each in order]
+            return [(extreme, label)[n] for n in order]
 
         def joined_with_start(value: Tensor, position: int) -> Tensor:
             lanes.values.update({found.value: value, found.label: label})
@@ -158,12 +164,12 @@ class _Nest:
             return lanes[returned(self._op)[position]]
 
         joined = joined_with_start(extreme, order[0]), joined_with_start(best, order[1])
-        return [joined[each] for each in order]
+        return [joined[n] for n in order]
 
     def _step_by_step(self) -> Sequence[Tensor]:
-        """The reduced loops in their order, with all the points of the others at once."""
+        """Run the reduced loops in order, and the points of all other loops at once."""
         b, (loops, *others) = self._b, self._reduced
-        if any(each != loops for each in others):
+        if any(other != loops for other in others):
             raise CannotRun("cannot be run: its outputs are reduced along different loops")
         shape = tuple(1 if loop in loops else n for loop, n in enumerate(self._shape))
 
@@ -171,7 +177,7 @@ class _Nest:
             if depth == len(loops):
                 lanes = self._lanes(shape, origin, self._inputs)
                 lanes.values.update(zip(self._accumulators, carried, strict=True))
-                return [b.broadcast(each, shape) for each in lanes.yielded(self._block)]
+                return [b.broadcast(x, shape) for x in lanes.yielded(self._block)]
             loop = loops[depth]
 
             def body(at: Size, values: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -181,8 +187,11 @@ class _Nest:
             return b.loop(steps, carried, body, [False] * len(carried))
 
         first = self._lanes(shape).values
-        starts = (first.get(each, b.constant(0, dtype_of(each))) for each in self._accumulators)
-        return run(0, (0,) * len(shape), [b.broadcast(each, shape) for each in starts])
+        starts = (
+            first.get(accumulator, b.constant(0, dtype_of(accumulator)))
+            for accumulator in self._accumulators
+        )
+        return run(0, (0,) * len(shape), [b.broadcast(start, shape) for start in starts])
 
 
 def _counted_loop(value: SSAValue) -> int | None:

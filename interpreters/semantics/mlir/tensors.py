@@ -22,19 +22,20 @@ from .values import as_tensor, dtype_of
 
 
 def mixed(dynamic: Sequence[Size], *lists: Sequence[int]) -> list[Shape]:
-    """Each of `lists`, with the next of `dynamic` wherever it leaves a number open."""
-    if sum(list(each).count(DYNAMIC_INDEX) for each in lists) != len(dynamic):
+    """Return `lists` with each dynamic entry replaced by the next of `dynamic`."""
+    if sum(list(static).count(DYNAMIC_INDEX) for static in lists) != len(dynamic):
         raise AscendError("needs one operand for each size that it leaves open")
     given = iter(dynamic)
-    return [tuple(next(given) if n == DYNAMIC_INDEX else n for n in each) for each in lists]
+    return [tuple(next(given) if n == DYNAMIC_INDEX else n for n in static) for static in lists]
 
 
 def result_shape(op: Any, dynamic: Sequence[Size]) -> Shape:
+    """Return the shape of the op's result type, with `dynamic` for its `?` extents."""
     return mixed(dynamic, op.results[0].type.get_shape())[0]
 
 
 def as_declared(op: Operation, b: Backend, x: Tensor) -> Tensor:
-    """`x`, which must have the static extents of the result's type."""
+    """Return `x`, after checking that it has the static extents of the op's result type."""
     own, static = b.shape(x), static_shape(op.results[0])
     wanted = tuple(m if n is None else n for m, n in zip(own, static, strict=False))
     fits = are_equal(own, wanted) if len(own) == len(static) else 0
@@ -58,9 +59,10 @@ def _splat(op: tensor.SplatOp, b: Backend, x: Value, *dynamic: Size) -> Tensor:
 @semantics.register
 def _from_elements(op: tensor.FromElementsOp, b: Backend, *elements: Value) -> Tensor:
     dtype, shape = dtype_of(op.result), result_shape(op, ())
-    if len(elements) > 1 and dtype.bits >= 8 and all(isinstance(each, int) for each in elements):
+    is_constant = all(isinstance(element, int) for element in elements)
+    if is_constant and len(elements) > 1 and dtype.bits >= 8:
         return b.reshape(b.table(np.array(elements, dtype.storage), dtype), shape)
-    pieces = [b.reshape(as_tensor(b, each, dtype), (1,)) for each in elements]
+    pieces = [b.reshape(as_tensor(b, element, dtype), (1,)) for element in elements]
     return b.reshape(b.concat(pieces, 0), shape) if pieces else b.zeros(shape, dtype)
 
 
@@ -122,7 +124,7 @@ def _insert(op: tensor.InsertOp, b: Backend, x: Value, into: Tensor, *position: 
 def _block_of(op: Any, dynamic: Sequence[Size]) -> tuple[Shape, list[Linear]]:
     """The extents of a slice, and its indices into the whole tensor."""
     lists = (op.static_offsets, op.static_sizes, op.static_strides)
-    offsets, shape, steps = mixed(dynamic, *(each.get_values() for each in lists))
+    offsets, shape, steps = mixed(dynamic, *(static.get_values() for static in lists))
     pairs = enumerate(zip(offsets, steps, strict=True))
     return shape, [Linear.along(dim, len(shape), offset, step) for dim, (offset, step) in pairs]
 

@@ -23,6 +23,7 @@ from ...backend import Backend, Tensor, Value
 
 
 def dtype_of(value: SSAValue) -> DType:
+    """Return the dtype that holds the elements of `value`, or raise `CannotRun` if none does."""
     element = element_type(value)
     if isinstance(element, IndexType):
         return I64
@@ -33,23 +34,27 @@ def dtype_of(value: SSAValue) -> DType:
 
 
 def unsigned(dtype: DType) -> DType:
+    """Return the unsigned dtype as wide as an integer `dtype`. Any other comes back as it is."""
     if dtype is I4:
         raise CannotRun("cannot be run on i4 without a sign, which is no dtype of Ascend's")
     return as_dtype(f"u{dtype.bits}") if dtype.is_integer else dtype
 
 
 def as_tensor(b: Backend, x: Value, dtype: DType) -> Tensor:
+    """Return `x` as a tensor. A size becomes one of rank 0 and of `dtype`."""
     if isinstance(x, int):
         return b.constant(x, dtype)
     return b.cast(b.size_value(x), dtype) if isinstance(x, Size) else x
 
 
 def dense_tensor(b: Backend, dense: DenseIntOrFPElementsAttr[Any], dtype: DType) -> Tensor:
+    """Return the tensor of a `dense<...>` constant. A splat becomes a broadcast scalar."""
     encodings = np.frombuffer(dense.data.data, np.uint8 if dtype is BOOL else dtype.storage)
     encodings = (encodings != 0 if dtype is BOOL else encodings).reshape(dense.get_shape())
     if not encodings.size:
         return b.zeros(encodings.shape, dtype)
-    if dtype.kind == "complex" or np.ptp(encodings.view(f"u{dtype.itemsize}")):
+    is_splat = dtype.kind != "complex" and not np.ptp(encodings.view(f"u{dtype.itemsize}"))
+    if not is_splat:
         return b.table(encodings, dtype)
     number = decode(encodings.ravel()[:1], dtype).item()
     return b.broadcast(b.constant(number, dtype), encodings.shape)

@@ -57,6 +57,7 @@ class StartAction(Action):
 
     @property
     def into(self) -> SSAValue | None:
+        """It starts a chain of writes, and so has no operand to write into."""
         return None
 
 
@@ -69,23 +70,24 @@ class WriteAction(Action):
 
     @property
     def into(self) -> SSAValue:
+        """The operand that is written into."""
         return self.operands[-1]
 
 
 def with_actions(function: Operation, work: Work) -> Operation:
-    """A stand-in for `function`, in which `work` does each op, and gets that as first argument."""
+    """Return a stand-in for `function`, in which each op is done by `work(op, evaluator, ...)`."""
     body = body_of(function)
     block = Block(arg_types=body.arg_types)
     values: dict[SSAValue, SSAValue] = dict(zip(body.args, block.args, strict=True))
     for op in list(body.ops)[:-1]:
-        operands = [values[each] for each in op.operands]
+        operands = [values[operand] for operand in op.operands]
         block.add_op(action := ComputeAction(op, partial(work, op), operands, op.result_types))
         values.update(zip(op.results, action.results, strict=True))
-    return stand_in(block, [values[each] for each in returned(function)])
+    return stand_in(block, [values[value] for value in returned(function)])
 
 
 def stand_in(block: Block, results: Sequence[SSAValue]) -> func.FuncOp:
-    """The function that runs `block` and returns `results`."""
+    """Return a function whose body is `block`, and which returns `results`."""
     block.add_op(func.ReturnOp(*results))
     return func.FuncOp("scheduled", (block.arg_types, [x.type for x in results]), Region(block))
 

@@ -21,7 +21,10 @@ Ints = tuple[int, ...]
 
 
 def has_loops(graph: GraphOp) -> bool:
-    """A dump from the middle of scheduling has split axes and tiles, but no loop axes yet."""
+    """Whether the graph's schedules are complete enough to be run.
+
+    A dump from the middle of scheduling has split axes and tiles, but no loop axes yet.
+    """
     schedules = list(filter(None, map(schedule_of, graph.body.ops)))
     if any(schedule.loop_axis for schedule in schedules):
         return True
@@ -29,17 +32,21 @@ def has_loops(graph: GraphOp) -> bool:
 
 
 class Geometry:
+    """A scheduled graph's axes, with the numbers that their sizes have in one run."""
+
     def __init__(self, graph: GraphOp, value_of: Callable[[Size], int]) -> None:
         self.graph, self.table, self._value_of = graph, AxisTable(graph.axes), value_of
         self._sizes: dict[Size, int] = {}
         self._frames: dict[tuple[Sequence[str], Sequence[str]], Frame] = {}
 
     def size(self, size: Size) -> int:
+        """Return the value of a size in this run."""
         if (known := self._sizes.get(size)) is None:
             known = self._sizes[size] = self._value_of(size)
         return known
 
     def sizes(self, sizes: Sequence[Size]) -> Ints:
+        """Return the values of several sizes in this run."""
         return tuple(map(self.size, sizes))
 
     def _axis_size(self, axis: Axis) -> int:
@@ -48,6 +55,7 @@ class Geometry:
         return size
 
     def has_tiles(self) -> bool:
+        """Whether every tensor of the graph has elements, so that there is something to tile."""
         views = {view for op in self.graph.body.ops for view in written_views(op)}
         return all(min(self.sizes(view.shape), default=1) > 0 for view in views)
 
@@ -59,17 +67,20 @@ class Geometry:
         return self._axis_size(axis)
 
     def runs(self, items: Sequence[Item]) -> int:
-        """How often an op runs on a tile, over all the ops of `items`."""
+        """Return how many times an op runs on a tile, summed over all the ops of `items`."""
         return sum(prod(self.steps(loop.axis) for loop in loops) for _, loops in walk(items))
 
     def frame(self, loops: Sequence[str], vector: Sequence[str]) -> Frame:
-        """Ops with equal loops and vectorised axes share one, and so their windows."""
+        """Return the `Frame` of these loops and vectorised axes, which ops that have them share."""
         if (loops, vector) not in self._frames:
             self._frames[loops, vector] = Frame(self.table, self._axis_size, loops, vector)
         return self._frames[loops, vector]
 
     def buffer_strides(self, view: TensorType, layout: Layout) -> Ints | None:
-        """The strides of a layout in which elements share a place. Any other changes nothing."""
+        """Return the strides of a layout in which elements overlap, or `None` for any other.
+
+        Only such a layout can change values.
+        """
         axes = vector_axes(self.table, view, layout)
         extents = self.sizes([axis.extent for axis in axes])
         if is_one_to_one(extents, self.sizes([axis.stride for axis in axes])):

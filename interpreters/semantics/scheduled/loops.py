@@ -51,6 +51,8 @@ def _graph(graph: GraphOp, b: Backend) -> Operation:
 
 
 class _Builder:
+    """Builds the function of `scf` loops that runs one scheduled graph."""
+
     def __init__(self, graph: GraphOp, geometry: Geometry, b: Backend) -> None:
         self._graph, self._geometry, self._b = graph, geometry, b
         self._block = Block(arg_types=graph.body.block.arg_types)
@@ -62,6 +64,7 @@ class _Builder:
         self._whole_results: dict[Operation, Sequence[SSAValue]] = {}
 
     def function(self) -> func.FuncOp:
+        """Return the function, whose arguments and results are those of the graph."""
         items = loop_nest(self._graph)
         TILE_STEPS.check(self._geometry.runs(items), "has a schedule that")
         for item in items:
@@ -69,7 +72,7 @@ class _Builder:
                 if schedule_of(op):
                     self._prepare(op)
             self._add_items([item])
-        return stand_in(self._block, [self._held(each)[0] for each in returned(self._graph)])
+        return stand_in(self._block, [self._held(value)[0] for value in returned(self._graph)])
 
     def _key(self, value: SSAValue) -> SSAValue:
         return self._first_of_chain.get(value, value)
@@ -107,7 +110,7 @@ class _Builder:
 
     def _add_whole(self, op: Operation) -> tuple[SSAValue, ...]:
         kind = ComputeAction if destination_of(op) is None else WriteAction
-        operands = [self._held(each)[0] for each in op.operands]
+        operands = [self._held(operand)[0] for operand in op.operands]
         return self._act(kind, op, partial(_whole, op), operands, op.result_types)
 
     # The loops
@@ -120,19 +123,21 @@ class _Builder:
             run: list[Any] = list(group)
             if tiled:
                 self._add_guarded(run)
-            for item in () if tiled else run:
+                continue
+            for item in run:
                 if isinstance(item, Loop):
                     self._add_loop(item)
                     continue
                 with blaming(item):
-                    self._state.update(zip(item.results, zip(self._add_whole(item)), strict=True))
+                    for old, new in zip(item.results, self._add_whole(item), strict=True):
+                        self._state[old] = (new,)
 
     def _add_loop(self, loop: Loop) -> None:
         keys = self._changed_by([op for op, _ in walk([loop])], loop.axis)
         initial = self._values_of(keys)
         numbers = (0, self._geometry.steps(loop.axis), 1)
-        start, stop, step = (arith.ConstantOp(IntegerAttr(each, _INDEX)) for each in numbers)
-        body = Block(arg_types=[_INDEX, *(each.type for each in initial)])
+        start, stop, step = (arith.ConstantOp(IntegerAttr(number, _INDEX)) for number in numbers)
+        body = Block(arg_types=[_INDEX, *(value.type for value in initial)])
         name_value(iterator := body.args[0], loop.axis)
 
         def add_body() -> None:
@@ -156,12 +161,12 @@ class _Builder:
             return [tiled[0].window(iterators).exists]
 
         def add_all() -> None:
-            for each in tiled:
-                with blaming(each.op):
-                    self._add_tiled(each)
+            for tiled_op in tiled:
+                with blaming(tiled_op.op):
+                    self._add_tiled(tiled_op)
 
         keys = self._changed_by(ops, next(reversed(self._iterators), None))
-        types = [each.type for each in self._values_of(keys)]
+        types = [value.type for value in self._values_of(keys)]
         (exists,) = self._act(ComputeAction, ops[0], has_tile, [*self._iterators.values()], [i1])
         run, skip = (Region(self._fill(Block(), keys, add)) for add in (add_all, lambda: None))
         self._block.add_op(branch := scf.IfOp(exists, types, run, skip))
@@ -189,7 +194,8 @@ class _Builder:
         return list(keys)
 
     def _values_of(self, keys: Sequence[Any]) -> list[SSAValue]:
-        for key in (each for each in keys if each not in self._state):
+        """Return all that is held for `keys`, with placeholders for ops that have not run yet."""
+        for key in (candidate for candidate in keys if candidate not in self._state):
             value = key.y if isinstance(key, ReduceOp) else key
             op: Any = value.owner
             if isinstance(op, StoreOp) and op.into is not None:
@@ -200,6 +206,7 @@ class _Builder:
         return [value for key in keys for value in self._state[key]]
 
     def _hold(self, keys: Sequence[Any], values: Sequence[SSAValue]) -> None:
+        """Share `values` out among `keys`, in the order in which `_values_of` lists them."""
         rest = iter(values)
         self._state.update({key: tuple(islice(rest, len(self._state[key]))) for key in keys})
 
@@ -208,7 +215,7 @@ class _Builder:
     def _add_tiled(self, tiled: TiledOp) -> None:
         op, iterators = tiled.op, list(self._iterators.values())
         if op in self._whole_results:
-            held = [(each,) for each in self._whole_results[op]]
+            held = [(whole,) for whole in self._whole_results[op]]
         else:
             held = list(
                 map(self._held, op.operands[:1] if isinstance(op, StoreOp) else op.operands)
@@ -220,10 +227,10 @@ class _Builder:
         def work(evaluator: Evaluator, *values: Value) -> list[Value]:
             rest = iter(values)
             position = tuple(islice(rest, len(iterators)))
-            tiles = [Tile(next(rest), tuple(islice(rest, len(each) - 1))) for each in held]
+            tiles = [Tile(next(rest), tuple(islice(rest, len(group) - 1))) for group in held]
             return tiled.run(evaluator, position, tiles, *rest)
 
-        operands = [*iterators, *(value for each in held for value in each), *extra]
+        operands = [*iterators, *(value for group in held for value in group), *extra]
         if isinstance(op, StoreOp):
             self._hold(kept, self._act(WriteAction, op, work, operands, op.result_types))
             return

@@ -20,9 +20,9 @@ from ..ascir.reduce import scaled_to_mean
 
 
 class SteppedReduce:
-    """It does what the op's `params` say, or without them what its schedule implies.
+    """A reduction that runs tile by tile, as its `params` say, or else as its schedule implies.
 
-    The running result stays in the type that the op computes in.
+    The running result stays in the dtype that the op computes in.
     """
 
     def __init__(self, b: Backend, table: AxisTable, op: ReduceOp, loop_axis: str | None) -> None:

@@ -22,17 +22,22 @@ TileShape = Callable[[TensorType], Shape]
 
 
 class TileOps:
+    """Runs ops on tiles, and keeps the copy of an op that it makes for each set of shapes."""
+
     def __init__(self) -> None:
         self._copies: dict[tuple[Operation, tuple[Shape, ...]], Operation] = {}
 
     def apply(
         self, evaluator: Evaluator, op: Operation, operands: Sequence[Tensor], tile_of: TileShape
     ) -> Sequence[Tensor]:
+        """Return the results of `op` on the tiles `operands`."""
         b, views = evaluator.backend, written_views(op)
         shapes = tuple(map(tile_of, views))
         if not isinstance(op, VectorFuncOp):
             key = op, (*map(b.shape, operands), *shapes)
-            op = self._copies.get(key) or self._copies.setdefault(key, _with_shapes(*key))
+            if key not in self._copies:
+                self._copies[key] = _with_shapes(*key)
+            op = self._copies[key]
         elif shapes != tuple(b.sizes(view.shape) for view in views):
             return self._vector_func(evaluator, op, operands, tile_of)
         return evaluator.run_op(op, operands)

@@ -33,11 +33,11 @@ from .windows import Box, Window
 class Tile(NamedTuple):
     tensor: Tensor
     starts: Shape
-    """Where it lies in its value. A whole value has none."""
+    """Where the tile starts within the whole tensor. It is empty for a whole tensor."""
 
 
 class TiledOp:
-    """It holds what stays the same from one tile to the next."""
+    """An op of a scheduled graph, with all that stays the same from one tile to the next."""
 
     def __init__(self, geometry: Geometry, b: Backend, op: Operation, loops: Sequence[str]) -> None:
         schedule = schedule_of(op)
@@ -54,10 +54,8 @@ class TiledOp:
         vector = sorted({name for layout in layouts for name in layout.axes})
         self.window = geometry.frame(tuple(loops), tuple(vector)).window
         if isinstance(op, Access):
-            self._offset, self._strides = (
-                geometry.size(op.offset),
-                geometry.sizes(op.actual_strides),
-            )
+            self._offset = geometry.size(op.offset)
+            self._strides = geometry.sizes(op.actual_strides)
             shape = geometry.sizes(op.view.shape)
             for axis in vector_axes(geometry.table, op.view, layouts[0]):
                 if not is_contiguous(Dim("", shape[i], self._strides[i]) for i in axis.dims):
@@ -127,14 +125,14 @@ class TiledOp:
         offsets = [wanted - start for wanted, start in zip(box.starts, starts, strict=True)]
         axes = list(zip(offsets, box.shape, b.shape(x), strict=True))
         holds = all_of(c for at, n, held in axes for c in (at_most(0, at), at_most(at + n, held)))
-        offsets = tuple(apply("select", holds, each, 0) for each in offsets)
+        offsets = tuple(apply("select", holds, offset, 0) for offset in offsets)
         shape = tuple(minimum(extent, held) for _, extent, held in axes)
         return b.fit(b.slice(x, offsets, shape), box.shape)
 
     def _whole_results(self, evaluator: Evaluator, operands: Sequence[Tile]) -> Sequence[Tensor]:
-        """They are computed before the loops, unless an operand comes in tiles."""
+        """Return the op's whole results, which `operands` already are unless an input is tiled."""
         if not any(map(layout_of, self.op.operands)):
-            return [each.tensor for each in operands]
+            return [operand.tensor for operand in operands]
         return evaluator.run_op(self.op, list(map(self._whole, operands, self.op.operands)))
 
     def _whole(self, tile: Tile, value: SSAValue) -> Tensor:

@@ -26,6 +26,8 @@ _ALL, _FIRST = Span(0, sys.maxsize), Span(0, 1, 1)
 
 
 class Box(NamedTuple):
+    """The block of a tensor that an op works on in one step."""
+
     starts: Shape
     shape: Shape
     within: tuple[int, ...]
@@ -33,6 +35,8 @@ class Box(NamedTuple):
 
 
 class Window(NamedTuple):
+    """The indices that an op covers on each axis, in one step of its loops."""
+
     exists: Size
     """The condition that the loops are not past the end of a tail."""
     spans: Mapping[int, Span]
@@ -40,13 +44,17 @@ class Window(NamedTuple):
     """The members of each vectorised merged axis. All of them have the span of that axis."""
 
     def box(self, view: TensorType, shape: Sequence[int], produced: Sequence[int]) -> Box:
-        """An axis that the schedule omits stays at index 0, unless it is not among `produced`."""
+        """Return the block of a tensor that the window covers.
+
+        An axis that the schedule omits stays at index 0 if it is among `produced`, and is taken
+        whole otherwise.
+        """
         within = list(shape)
         for members in self.folded:
             dims = [view.axes.index(axis) for axis in members if axis in view.axes]
             if dims := [dim for dim in dims if shape[dim] != 1]:
                 for dim in dims:
-                    within[dim] = prod(shape[each] for each in dims) if dim == dims[-1] else 1
+                    within[dim] = prod(shape[dim] for dim in dims) if dim == dims[-1] else 1
         starts, extents = [], []
         for axis, room in zip(view.axes, within, strict=True):
             default = _FIRST if axis in produced else _ALL
@@ -81,7 +89,7 @@ class Frame:
         self._last: tuple[Shape, Window] | None = None
 
     def window(self, iterators: Shape) -> Window:
-        """The ops of one step all ask for the same one, so the last is kept."""
+        """Return the window at these iterators. The last is kept for the step's other ops."""
         if self._last is None or self._last[0] != iterators:
             self._last = iterators, self._window(iterators)
         return self._last[1]

@@ -37,9 +37,8 @@ def _term(position: Values, start: Values, step: Values) -> Values:
 def _range(op: create.RangeOp, b: Backend) -> Tensor:
     dtype = dtype_in(op.result)
     wide = I64 if dtype.is_integer and op.start % 1 == op.step % 1 == 0 else F64
-    terms = b.map(
-        _term, [_positions(op, b), b.constant(op.start, wide), b.constant(op.step, wide)], wide
-    )
+    start, step = b.constant(op.start, wide), b.constant(op.step, wide)
+    terms = b.map(_term, [_positions(op, b), start, step], wide)
     return b.cast(terms, dtype, c_like_mode(wide, dtype))
 
 

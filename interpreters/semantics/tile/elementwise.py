@@ -27,7 +27,7 @@ def _pows(op: scalar.PowsOp, b: Backend, x: Tensor) -> Tensor:
 
 @semantics.register
 def _axpy(op: elementwise.AxpyOp, b: Backend, *operands: Tensor) -> Tensor:
-    y, x = (arithmetic_operand(op, b, each) for each in conformed(b, op.tensors, operands))
+    y, x = (arithmetic_operand(op, b, operand) for operand in conformed(b, op.tensors, operands))
     scale = scalar_for(b, op.scalar, b.dtype(x) if b.dtype(x).is_float else b.dtype(y))
     return with_valid_shape(op, b, map_elements(op, b, y, x, scale))
 
@@ -38,7 +38,7 @@ def _prelu(op: elementwise.PreluOp, b: Backend, x: Tensor, slopes: Tensor) -> Te
     room = tensor_type([static_shape(op.rhs)[0] if axis == 1 else 1 for axis in axes], BOOL)
     slopes = b.reshape(slopes, tuple(b.shape(slopes)[0] if axis == 1 else 1 for axis in axes))
     operands = [
-        arithmetic_operand(op, b, each) for each in conformed(b, [op.lhs, room], [x, slopes])
+        arithmetic_operand(op, b, operand) for operand in conformed(b, [op.lhs, room], [x, slopes])
     ]
     return with_valid_shape(op, b, map_elements(op, b, *operands))
 

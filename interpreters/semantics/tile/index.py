@@ -119,8 +119,8 @@ def _update_cache(
         indices = leading(b, indices, b.shape(updates)[:2])
         updates = leading(b, updates, (*b.shape(indices), *shape[2:]))
     flat, updates = (
-        b.reshape(each, (product(b.shape(each)[:half]), *b.shape(each)[half:]))
-        for each in (cache, b.cast(updates, b.dtype(cache)))
+        b.reshape(table, (product(b.shape(table)[:half]), *b.shape(table)[half:]))
+        for table in (cache, b.cast(updates, b.dtype(cache)))
     )
     count = apply("min", product(b.shape(indices)), b.shape(updates)[0])
     rows = b.padded(b.reshape(indices, (product(b.shape(indices)),)), (count,))
@@ -129,7 +129,7 @@ def _update_cache(
     updates = b.concat([b.padded(updates, (count, *row)), b.fit(flat, (1, *row))], 0)
     real = b.map(_unless_padding, [rows, b.iota(count), b.constant(-1, I64)], I64)
     chosen = b.map(_unless_padding, [rows, real, b.reduce(real, "max", [0])], I64)
-    rows, updates = (_take(b, each, chosen, 0) for each in (b.fit(rows, (count + 1,)), updates))
+    rows, updates = (_take(b, column, chosen, 0) for column in (b.fit(rows, (count + 1,)), updates))
     return _result(op, b, b.reshape(_put(b, flat, rows, updates, 0, None), shape))
 
 
@@ -137,7 +137,7 @@ def _update_cache(
 def _gather_pages(
     op: index.PagedGather, b: Backend, x: Tensor, indices: Tensor, pages: Tensor
 ) -> Tensor:
-    indices, pages = (b.reshape(each, (product(b.shape(each)),)) for each in (indices, pages))
+    indices, pages = (b.reshape(row, (product(b.shape(row)),)) for row in (indices, pages))
     size = b.constant(op.block_size, I64)
     page = b.gather(pages, b.map(maths.floor_divide, [indices, size], I64), 0)
     rows = b.map(_row_major, [page, b.map(maths.remainder, [indices, size], I64), size], I64)

@@ -69,8 +69,8 @@ def _triul(op: layout.TriulOp, b: Backend, x: Tensor) -> Tensor:
 def _concat(op: layout.ConcatOp, b: Backend, *pieces: Tensor) -> Tensor:
     shape, dtype = b.shape(pieces[0]), dtype_in(op.result)
     fitted = [
-        b.padded(b.cast(each, dtype), replaced(shape, op.dim, b.shape(each)[op.dim]))
-        for each in pieces
+        b.padded(b.cast(piece, dtype), replaced(shape, op.dim, b.shape(piece)[op.dim]))
+        for piece in pieces
     ]
     return with_valid_shape(op, b, b.concat(fitted, op.dim))
 
@@ -88,7 +88,7 @@ def _word(*parts: Values, dtype: DType) -> Values:
 
 
 def pack(b: Backend, x: Tensor) -> Tensor:
-    """The little-endian bytes of each row."""
+    """Return the little-endian bytes of each row, as u8."""
     if (whole := b.reinterpreted(x, U8)) is not None:
         return whole
     dtype = b.dtype(x)
@@ -97,6 +97,7 @@ def pack(b: Backend, x: Tensor) -> Tensor:
 
 
 def unpack(b: Backend, x: Tensor, dtype: DType) -> Tensor:
+    """Return the rows of bytes `x` as elements of `dtype`, which undoes `pack`."""
     if (words := b.reinterpreted(x, _unsigned(dtype))) is not None:
         return bitcast(b, words, dtype)
     parts = [lane(b, x, i, dtype.itemsize) for i in range(dtype.itemsize)]
@@ -127,5 +128,5 @@ def _interleave(
 @semantics.register(layout.DeinterleaveSingleOp)
 def _deinterleave(op: TileOp, b: Backend, *pieces: Tensor) -> tuple[Tensor, ...]:
     shape = b.shape(pieces[0])
-    rows = b.concat([b.padded(each, shape) for each in pieces], len(shape) - 1)
+    rows = b.concat([b.padded(piece, shape) for piece in pieces], len(shape) - 1)
     return tuple(with_valid_shape(op, b, lane(b, rows, first, 2)) for first in (0, 1))

@@ -57,7 +57,7 @@ def _matmul(op: matmul.Matmul, b: Backend, lhs: Tensor, rhs: Tensor, *further: T
         rows = _microscaled(b, rows, extras.a_scale, op.trans_a_scale)
         columns = _microscaled(b, columns, extras.b_scale, not op.trans_b_scale)
     if op.tf32 is not Mode.NONE and wide is F32:
-        rows, columns = (b.map(_to_tf32, [each], F32, mode=op.tf32) for each in (rows, columns))
+        rows, columns = (b.map(_to_tf32, [side], F32, mode=op.tf32) for side in (rows, columns))
     total = b.matmul(rows, b.transpose(columns, flip), wide)
     for addend, shape in ((extras.bias, (1, n)), (extras.accumulator, (m, n))):
         if addend is not None:
@@ -66,6 +66,7 @@ def _matmul(op: matmul.Matmul, b: Backend, lhs: Tensor, rhs: Tensor, *further: T
 
 
 def _written_out(op: matmul.Matmul, b: Backend, total: Tensor, scales: Tensor | None) -> Tensor:
+    """Apply what the device does on the way out of the accumulator: ReLU, scales and cast."""
     if op.relu:
         total = b.map(maths.relu, [total], b.dtype(total))
     if op.scale is not None:

@@ -17,7 +17,7 @@ from .valid import conformed, with_valid_shape
 
 
 def arithmetic_operand(op: pointwise.Pointwise, b: Backend, x: Tensor) -> Tensor:
-    """`x`, widened if the op is asked for a wider result than it gives by itself."""
+    """Return `x`, widened if the op is asked for a wider result than it gives by itself."""
     result = dtype_in(op.result)
     if result is op.result_dtype() or op.result_dtype() is not dtype_in(op.operands[0]):
         return x

@@ -22,9 +22,8 @@ from .valid import with_valid_shape
 
 @semantics.register
 def _reduction(op: reduce.Reduction, b: Backend, x: Tensor) -> Tensor:
-    return with_valid_shape(
-        op, b, b.cast(b.reduce(promoted(op, b, x), op.COMBINER, [op.dim]), dtype_in(op.result))
-    )
+    reduced = b.reduce(promoted(op, b, x), op.COMBINER, [op.dim])
+    return with_valid_shape(op, b, b.cast(reduced, dtype_in(op.result)))
 
 
 @semantics.register
@@ -35,9 +34,8 @@ def _repeated(op: reduce.RepeatedReduction, b: Backend, x: Tensor) -> Tensor:
 
 @semantics.register
 def _scan(op: reduce.Scan, b: Backend, x: Tensor) -> Tensor:
-    return with_valid_shape(
-        op, b, b.cast(b.scan(promoted(op, b, x), op.COMBINER, op.dim), dtype_in(op.result))
-    )
+    scanned = b.scan(promoted(op, b, x), op.COMBINER, op.dim)
+    return with_valid_shape(op, b, b.cast(scanned, dtype_in(op.result)))
 
 
 @semantics.register
@@ -65,8 +63,8 @@ def _search(op: reduce.ArgReduction, b: Backend, x: Tensor) -> tuple[Tensor, ...
         x = filled(b, b.cast(x, b.dtype(loser)), grown, loser)
     found = first_extreme(b, x, op.COMBINER, [op.dim])[-len(op.results) :]
     return tuple(
-        with_valid_shape(op, b, b.cast(each, dtype_in(result)))
-        for each, result in zip(found, op.results, strict=True)
+        with_valid_shape(op, b, b.cast(part, dtype_in(result)))
+        for part, result in zip(found, op.results, strict=True)
     )
 
 
@@ -76,14 +74,14 @@ def _keeps_first(first: Values, second: Values, *, largest: bool) -> Values:
 
 @semantics.register
 def _pair_arg(op: reduce.PairArg, b: Backend, *operands: Tensor) -> tuple[Tensor, ...]:
-    value, index, other, other_index = (b.padded(each, b.shape(operands[0])) for each in operands)
-    keep = b.map(_keeps_first, [value, other], BOOL, largest=op.COMBINER == "max")
-    return (
-        with_valid_shape(op, b, b.map(maths.select, [keep, value, other], dtype_in(op.value))),
-        with_valid_shape(
-            op, b, b.map(maths.select, [keep, index, other_index], dtype_in(op.index))
-        ),
+    value, index, other, other_index = (
+        b.padded(operand, b.shape(operands[0])) for operand in operands
     )
+    keep = b.map(_keeps_first, [value, other], BOOL, largest=op.COMBINER == "max")
+    value = b.map(maths.select, [keep, value, other], dtype_in(op.value))
+    value = with_valid_shape(op, b, value)
+    index = b.map(maths.select, [keep, index, other_index], dtype_in(op.index))
+    return value, with_valid_shape(op, b, index)
 
 
 def _exp_below(x: Values, maximum: Values) -> Values:
@@ -108,10 +106,12 @@ def _online_update(
     op: reduce.OnlineSoftmaxUpdateOp, b: Backend, *state: Tensor
 ) -> tuple[Tensor, ...]:
     *_, columns = b.shape(state[2])
-    old = [b.padded(each, (1, columns)) for each in state[:2]] + [state[2]]
-    new = [b.padded(each, b.shape(like)) for each, like in zip(state[3:], old, strict=True)]
+    old = [b.padded(statistic, (1, columns)) for statistic in state[:2]] + [state[2]]
+    new = [
+        b.padded(statistic, b.shape(like)) for statistic, like in zip(state[3:], old, strict=True)
+    ]
     maximum = b.map(maths.maximum, [old[0], new[0]], dtype_in(op.maximum))
-    fade, weight = (b.map(_exp_below, [each[0], maximum], F32) for each in (old, new))
+    fade, weight = (b.map(_exp_below, [block[0], maximum], F32) for block in (old, new))
     return with_valid_shape(op, b, maximum), *(
         b.map(_weighted_sum, [old[i], fade, new[i], weight], dtype_in(op.results[i]))
         for i in (1, 2)

@@ -44,14 +44,14 @@ def _sort(op: sort.Sort, b: Backend, x: Tensor, labels: Tensor = None) -> tuple[
         indices = _counted_from(b, order, first)
     results = (b.gather(x, order, op.dim), indices) if op.results[1:] else (indices,)
     return tuple(
-        with_valid_shape(op, b, b.cast(each, dtype_in(result)))
-        for each, result in zip(results, op.results, strict=True)
+        with_valid_shape(op, b, b.cast(part, dtype_in(result)))
+        for part, result in zip(results, op.results, strict=True)
     )
 
 
 @semantics.register
 def _compare_and_swap(op: sort.CompSwapOp, b: Backend, *operands: Tensor) -> tuple[Tensor, ...]:
-    x, i, y, j = (b.padded(each, b.shape(operands[0])) for each in operands)
+    x, i, y, j = (b.padded(operand, b.shape(operands[0])) for operand in operands)
     keep = b.map(maths.less_equal if op.ascending else maths.greater_equal, [x, y], BOOL)
     return tuple(
         with_valid_shape(op, b, b.map(maths.select, [keep, *choices], dtype_in(result)))

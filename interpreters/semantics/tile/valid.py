@@ -15,7 +15,7 @@ from ...backend import Backend, Tensor
 
 
 def valid_shape(op: TileOp, b: Backend) -> Shape:
-    """The shape of `op`'s first result where its operands do not say: `valid`, or the type's."""
+    """Return the op's `valid` extents, clamped to its result type, or else that type's shape."""
     room = static_shape(op.results[0])
     if op.valid is not None:
         return tuple(map(clamp, b.sizes(op.valid), room))
@@ -25,20 +25,27 @@ def valid_shape(op: TileOp, b: Backend) -> Shape:
 
 
 def with_valid_shape(op: TileOp, b: Backend, result: Tensor) -> Tensor:
+    """Return `result` cut or padded to the op's `valid` extents, if it has that clause."""
     return result if op.valid is None else b.padded(result, valid_shape(op, b))
 
 
 def conformed(
     b: Backend, values: Sequence[SSAValue | Attribute], operands: Sequence[Tensor]
 ) -> list[Tensor]:
-    """The operands with one valid extent per axis: that of the first which does not broadcast."""
-    shapes = [b.shape(each) for each in operands]
+    """Return the operands with one valid extent on each axis.
+
+    It is that of the first operand which is not broadcast along the axis. `values` gives the types.
+    """
+    shapes = [b.shape(operand) for operand in operands]
     if len(set(shapes)) == 1:
         return list(operands)
-    rooms = [static_shape(each) for each in values]
+    rooms = [static_shape(value) for value in values]
     fitted: list[list[Size]] = [[] for _ in operands]
     for own_rooms, extents in zip(zip(*rooms, strict=True), zip(*shapes, strict=True), strict=True):
         full = [extent for room, extent in zip(own_rooms, extents, strict=True) if room != 1]
         for shape, room in zip(fitted, own_rooms, strict=True):
-            shape.append(reduce(maximum, extents) if not full else 1 if room == 1 else full[0])
+            if not full:
+                shape.append(reduce(maximum, extents))
+            else:
+                shape.append(1 if room == 1 else full[0])
     return [b.padded(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]

@@ -26,6 +26,7 @@ _COMBINERS = {
 
 
 def _room(value: SSAValue, held: Shape) -> Shape:
+    """Return the shape of the type of `value`, with the extents `held` where it has a `?`."""
     return tuple(m if n is None else n for m, n in zip(held, static_shape(value), strict=True))
 
 
@@ -104,7 +105,7 @@ def _refuse(op: opaque.Opaque, b: Backend, *operands: Tensor) -> Tensor:
 def _refuse_call(op: opaque.CallOp, b: Backend, *operands: Tensor) -> Tensor:
     module = op.get_toplevel_object()
     assert isinstance(module, ModuleOp)
-    calls = [each for each in module.walk() if isinstance(each, opaque.CallOp)]
+    calls = [other for other in module.walk() if isinstance(other, opaque.CallOp)]
     bodies = {call.callee for call in calls} & functions_in(module).keys()
     bodies -= {function_name(call.parent_op() or call) for call in calls}
     advice = f"; choose a body with --function: {', '.join(sorted(bodies))}" if bodies else ""
