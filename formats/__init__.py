@@ -35,12 +35,12 @@ def load(
     stage: str | None = None,
     machine: bool = False,
 ) -> ModuleOp:
-    """The verified module in a `.mlir` file, a PyPTO dump or folder, or an AscIR `.py` or `.txt`.
+    """Read and verify a `.mlir` file, a PyPTO dump or folder, or an AscIR `.py` or `.txt`.
 
-    `arch` replaces the architecture that the file names, which is 2201 if it names none. For a
-    whole PyPTO program, `arguments` names the kernel's tensor arguments in order, and `stage` is
-    the pass after which its bodies are taken. `machine` gives a late dump's addresses, pipes and
-    flags, in the place of its values.
+    Returns the module. `arch` replaces the architecture that the file names, which is 2201 if it
+    names none. For a whole PyPTO program, `arguments` names the kernel's tensor arguments in order,
+    and `stage` is the pass after which its bodies are taken. `machine` gives a late dump's
+    addresses, pipes and flags, in the place of its values.
     """
     name = graph_file(os.fspath(path), arch)
     text, extension = read_text(name), extension_of(name) or "mlir"
@@ -52,7 +52,7 @@ def load(
 
 
 def graph_file(path: str, arch: str | int | None = None) -> str:
-    """`path`, or the `program.json` that it stands for if it is a folder."""
+    """Return `path`, or the `program.json` that it stands for if it is a folder."""
     if not os.path.isdir(path):
         return path
     architecture = None if arch is None else as_architecture(arch)
@@ -67,7 +67,7 @@ def loads(
     arch: str | int | None = None,
     context: Context | None = None,
 ) -> ModuleOp:
-    """`load`, for text."""
+    """Return the verified module in `text`, which is read as a file with `extension` would be."""
     module = read_unverified(text, extension, name, arch, context)
     verify(module)
     return module
@@ -87,6 +87,10 @@ def read_unverified(
     stage: str | None = None,
     machine: bool = False,
 ) -> ModuleOp:
+    """Return the module in `text` without verifying it. The options are those of `load`.
+
+    `first_line` is the line of the file `name` on which `.mlir` text starts.
+    """
     extension = extension.removeprefix(".").lower()
     architecture = None if arch is None else as_architecture(arch)
     if extension == "json":
@@ -99,7 +103,7 @@ def read_unverified(
     elif extension in READERS:
         module = import_module(f".{READERS[extension]}", __name__).read(text, name, architecture)
     else:
-        known = ", ".join(f".{each}" for each in ("mlir", *READERS))
+        known = ", ".join(f".{suffix}" for suffix in ("mlir", *READERS))
         raise AscendError(f"cannot read a graph from a '.{extension}' file; use {known}", name)
     if architecture is not None:
         set_architecture(module, architecture)
@@ -109,4 +113,5 @@ def read_unverified(
 
 
 def extension_of(name: str) -> str:
+    """Return the extension of a file's name, in lower case and without the dot."""
     return os.path.splitext(name)[1].removeprefix(".").lower()

@@ -41,6 +41,8 @@ _LINE = 60
 
 @dataclass(frozen=True)
 class DotTarget(Target):
+    """The target that prints `to_dot` of a module."""
+
     name = "ascend-dot"
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
@@ -49,13 +51,19 @@ class DotTarget(Target):
 
 @dataclass(frozen=True)
 class ShortDotTarget(DotTarget):
-    """For `ascend-opt` alone: xDSL refuses to start if two plug-ins claim one name."""
+    """The same target as `-t dot`, for `ascend-opt` alone.
+
+    It is no part of the plug-in, because xDSL refuses to start if two plug-ins claim one name.
+    """
 
     name = "dot"
 
 
 def to_dot(module: Operation, marked: Collection[Operation] = ()) -> str:
-    """`marked` ops get a thick red border. A cast that can change a value has a dark red one."""
+    """Return a module as the text of a Graphviz graph.
+
+    `marked` ops get a thick red border, and a cast that can change a value gets a dark red one.
+    """
     drawing = _Drawing(frozenset(marked))
     lines = [
         "digraph {",
@@ -74,6 +82,7 @@ class _Drawing:
         self._ids: dict[Operation | SSAValue, str] = {}
 
     def inside(self, parent: Operation, indent: str) -> Iterator[str]:
+        """Yield the nodes for the regions of `parent`, with a cluster for an op with regions."""
         for block in blocks_of(parent):
             for argument in block.args:
                 lines = [
@@ -96,6 +105,7 @@ class _Drawing:
                 yield indent + "}"
 
     def edges(self, module: Operation) -> Iterator[str]:
+        """Yield an edge for each use of a value. One into a written tensor is dashed."""
         for op in module.walk():
             into, last = destination_of(op), len(tensors_of(op)) - 1
             for position, value in enumerate(op.operands):
@@ -111,8 +121,9 @@ class _Drawing:
                     yield f"  {self._id(source)} -> {self._id(op)}{style};"
             if isinstance(op, scf.YieldOp) and op.operands and (parent := op.parent_op()):
                 yield f"  {self._id(op)} -> {self._id(parent)} [style=dashed, constraint=false];"
-            for argument in op.body.block.args if isinstance(op, scf.ForOp) else ():
-                yield f"  {self._id(op)} -> {self._id(argument)};"
+            if isinstance(op, scf.ForOp):
+                for argument in op.body.block.args:
+                    yield f"  {self._id(op)} -> {self._id(argument)};"
 
     def _op(self, op: Operation) -> str:
         name, callee = node_name(op), callee_name(op)
@@ -152,6 +163,7 @@ def _rounding(op: CastLike | operators.CastOp, source: DType, target: DType) -> 
 
 
 def clauses_of(op: Operation) -> str:
+    """Return the text of the clauses that `op` has, which is empty for an op that is not ours."""
     printer = Printer(text := StringIO())
     if isinstance(op, AscendOp):
         for name, clause in op.clauses().items():
@@ -161,6 +173,7 @@ def clauses_of(op: Operation) -> str:
 
 
 def dtype_of(value: SSAValue) -> DType | None:
+    """Return the dtype of a value's elements, or `None` if its type has none of Ascend's."""
     try:
         return dtype_in(value)
     except VerifyException:
@@ -168,6 +181,7 @@ def dtype_of(value: SSAValue) -> DType | None:
 
 
 def value_type_text(value: SSAValue) -> str:
+    """Return a value's type in short form, such as `f16[s0, 4]`."""
     if (dtype := dtype_of(value)) is None:
         return str(value.type)
     if isinstance(value.type, TensorType):
@@ -178,6 +192,7 @@ def value_type_text(value: SSAValue) -> str:
 
 
 def colour_of(dtype: DType | None) -> str:
+    """Return the fill colour for a dtype, as `#rrggbb`."""
     if dtype is None:
         return "#ffffff"
     if dtype.is_integer:
@@ -186,8 +201,8 @@ def colour_of(dtype: DType | None) -> str:
 
 
 def printable(text: str) -> str:
-    """Names come from the input, and must not steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    """Return `text` with its control characters escaped, so that no name can steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _quoted(lines: list[str]) -> str:

@@ -14,12 +14,14 @@ NEEDS_PROGRAM = "--arguments and --stage are for a whole PyPTO program: a folder
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
+    """Return the text of a graph's file, as `read_stream` does."""
     GRAPH_BYTES.check(os.path.getsize(path), "the file", os.fspath(path))
     with open(path, "rb") as stream:
         return read_stream(stream, os.fspath(path))
 
 
 def read_stream(stream: IO[bytes], name: str) -> str:
+    """Return a stream's UTF-8 text, with Unix line ends and no BOM. Too much text is an error."""
     data = bytearray()
     while block := stream.read(1 << 20):  # A pipe does not say how long it is.
         data += block
@@ -34,23 +36,25 @@ def read_stream(stream: IO[bytes], name: str) -> str:
 
 def check_not_read(targets: Iterable[str], sources: Iterable[str]) -> None:
     """Refuse to write over a file that this run reads."""
-    sources = [each for each in sources if os.path.isfile(each)]
+    sources = [source for source in sources if os.path.isfile(source)]
     for target in filter(os.path.isfile, targets):
-        if any(os.path.samefile(target, each) for each in sources):
+        if any(os.path.samefile(target, source) for source in sources):
             raise AscendError("it is being read, and would be lost; choose another name", target)
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose content takes the place of `path` only if the block ends without an error."""
-    if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout or a pipe
+    if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe cannot be replaced.
         with open(path, "wb") as stream:
             yield stream
         return
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise AscendError("its folder does not exist", os.fspath(path))
-    if not all(os.access(each, os.W_OK) for each in (target, target.parent) if each.exists()):
+    if not all(
+        os.access(checked, os.W_OK) for checked in (target, target.parent) if checked.exists()
+    ):
         raise AscendError("it, or its folder, is read-only", os.fspath(path))
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:

@@ -15,6 +15,8 @@ from .files import read_stream
 
 @dataclass(frozen=True)
 class GraphFrontend(Frontend):
+    """A front end that reads its input as a file with the extension `EXTENSION`."""
+
     EXTENSION: ClassVar[str]
 
     arch: int | str | None = None
@@ -25,5 +27,5 @@ class GraphFrontend(Frontend):
 
 
 def frontend(name: str, extension: str) -> type[Frontend]:
-    """The front end `name`, which reads what a file with `extension` holds."""
+    """Return the class of the front end `name`, which reads files with `extension`."""
     return type("Frontend", (GraphFrontend,), {"name": name, "EXTENSION": extension})

@@ -17,6 +17,8 @@ from ..transforms.lowering.to_linalg import lower_functions
 
 @dataclass(frozen=True)
 class HFusionTarget(Target):
+    """Prints a copy of the module that is lowered to `linalg` and `hfusion`."""
+
     name = "ascend-hfusion"
 
     bind: str = ""
@@ -24,6 +26,6 @@ class HFusionTarget(Target):
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         module, sizes = module.clone(), parse_bind(self.bind, module)
-        lower_functions(module, lambda each: HFusionLowering(sizes).lower(each))
+        lower_functions(module, lambda function: HFusionLowering(sizes).lower(function))
         Printer(output).print_op(module)
         output.write("\n")

@@ -7,6 +7,7 @@ from ..validation.compare.standards import CRITERIA, make_criterion
 
 
 def add_criterion_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--criterion`, `--ulps`, `--rtol` and `--atol` to `parser`."""
     group = parser.add_argument_group("criterion")
     group.add_argument("--criterion", metavar="NAME", help=f"{', '.join(CRITERIA)} (default: bits)")
     group.add_argument("--ulps", type=float, metavar="N", help="allow N ULPs")
@@ -15,6 +16,7 @@ def add_criterion_options(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_criterion(options: argparse.Namespace) -> Criterion:
+    """Return the criterion that those options describe, or raise if they contradict each other."""
     return make_criterion(
         options.criterion, ulps=options.ulps, rtol=options.rtol, atol=options.atol
     )

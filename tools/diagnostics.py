@@ -16,6 +16,8 @@ _DESIGNATOR = re.compile(
 
 @dataclass(frozen=True)
 class Expectation:
+    """One `expected-...` comment, and the line on which it expects its diagnostic."""
+
     kind: str
     text: str
     pattern: re.Pattern[str]
@@ -25,6 +27,7 @@ class Expectation:
 
 
 def expectations_in(text: str, name: str, first_line: int) -> Iterator[Expectation]:
+    """Yield the expectations in `text`, which starts on `first_line` of the file `name`."""
     lines = enumerate(text.split("\n"), first_line)
     found = {number: match for number, line in lines if (match := _DESIGNATOR.search(line))}
     for number, match in found.items():
@@ -53,21 +56,25 @@ def _pattern(text: str, has_regex: bool, place: str) -> re.Pattern[str]:
 def mismatches(
     expectations: Sequence[Expectation], errors: Sequence[AscendError], name: str
 ) -> Iterator[AscendError]:
-    """Each error that nothing expects, then each expectation that no error meets."""
+    """Yield an error for each one that nothing expects, then for each expectation left unmet."""
     met: set[Expectation] = set()
     for error in errors:
         place = re.fullmatch(rf"{re.escape(name)}:(\d+)(?::\d+)?", error.place or "")
         line = int(place[1]) if place else None
         matching = [
-            each
-            for each in expectations
-            if each.kind == "error" and each.line == line and each.pattern.search(error.cause)
+            expectation
+            for expectation in expectations
+            if expectation.kind == "error"
+            and expectation.line == line
+            and expectation.pattern.search(error.cause)
         ]
         if matching:
-            met.add(next((each for each in matching if each not in met), matching[0]))
+            met.add(
+                next((candidate for candidate in matching if candidate not in met), matching[0])
+            )
         else:
             yield AscendError(f"unexpected error: {error.cause}", error.place)
-    for each in expectations:
-        if each not in met:
-            cause = f'expected {each.kind} "{each.text}" was not produced'
-            yield AscendError(cause, each.written_at)
+    for expectation in expectations:
+        if expectation not in met:
+            cause = f'expected {expectation.kind} "{expectation.text}" was not produced'
+            yield AscendError(cause, expectation.written_at)

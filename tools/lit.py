@@ -32,13 +32,14 @@ _ROUND_TRIP = (
 
 
 def search_path() -> str:
-    """`PATH`, after this Python's scripts and before the programs inside `ascendnpu-ir`."""
+    """Return `PATH`, between this Python's scripts and the programs inside `ascendnpu-ir`."""
     package = find_spec("ascendnpuir")
     inside = [str(Path(package.origin).with_name("bin"))] if package and package.origin else []
     return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", ""), *inside])
 
 
 def find_tool(*names: str) -> str | None:
+    """Return the path of the first of these programs that is installed, or `None`."""
     return next(filter(None, (shutil.which(name, path=search_path()) for name in names)), None)
 
 
@@ -73,7 +74,7 @@ def configure(config: Any, lit_config: Any, lit_cfg: str) -> None:
             config.substitutions.append((rf"%{feature}\b", _quoted(path)))
     if runner := find_tool(*TOOLS["mlir-runner"]):
         found = (Path(runner).resolve().parents[1] / "lib").glob("libmlir_*runner_utils.so*")
-        libraries = ",".join(sorted({_quoted(each.resolve()) for each in found}))
+        libraries = ",".join(sorted({_quoted(library.resolve()) for library in found}))
         config.substitutions.append(("%mlir-libs", f"--shared-libs={libraries}"))
 
 

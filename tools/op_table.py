@@ -20,7 +20,7 @@ from ..dialects.ascir.dtype_support import has_type_rules, support
 from ..dialects.tile.base import TileOp
 from ..dialects.tile.opaque import Opaque
 from ..interpreters import registry, semantics
-from ..interpreters.semantics.element_maps import element_function
+from ..interpreters.semantics.element_maps import element_function, keywords
 from ..interpreters.tracer.elements import trace
 from ..interpreters.tracer.scalars import NotTraceable
 from ..numerics.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
@@ -72,10 +72,10 @@ def _verifier(op: type[IRDLOperation]) -> str:
 def _is_traceable(op: type[Elementwise]) -> bool:
     function = element_function(op)
     dtype = F32 if "float" in op.KINDS else I32
-    parameters = inspect.signature(function).parameters.values()
-    sources = tuple(dtype for each in parameters if each.kind is not each.KEYWORD_ONLY)
+    count = len(inspect.signature(function).parameters) - len(keywords(function))
+    sources = (dtype,) * count
     known = {"dtype": dtype, "arch": DEFAULT_ARCHITECTURE, "relation": "eq"}
-    options = {p.name: known.get(p.name, 1) for p in parameters if p.kind is p.KEYWORD_ONLY}
+    options = {name: known.get(name, 1) for name in keywords(function)}
     try:
         trace(Element(function, sources, dtype, options))
     except NotTraceable:
@@ -88,11 +88,11 @@ def _host_steps(function: Callable[..., Any]) -> set[str]:
     """What an op's semantics may leave to numpy, going by their source and their helpers'."""
     steps: set[str] = set()
     found = [function]
-    for each in found:
-        source = inspect.getsource(each)
+    for current in found:  # The list grows as helpers are found.
+        source = inspect.getsource(current)
         steps.update(re.findall(r"\bb\.call\(\s*([\w.]+)", source))
         for name in re.findall(r"(?<![\w.@])\w+", source):
-            helper: Any = each.__globals__.get(name)
+            helper: Any = current.__globals__.get(name)
             is_ours = inspect.isfunction(helper) and helper.__module__.startswith(
                 semantics.__name__
             )
@@ -103,6 +103,7 @@ def _host_steps(function: Callable[..., Any]) -> set[str]:
 
 @cache
 def _engines(op: type[IRDLOperation]) -> tuple[str, str]:
+    """Return the op's cells in the columns `numpy` and `JIT`."""
     if op.has_trait(IsTerminator) or op.has_trait(CallableOpInterface):
         return "yes", "compiled"
     if not registry.has_semantics(op) or issubclass(op, Opaque):
@@ -141,6 +142,7 @@ def _sections(name: str) -> Iterator[str]:
 
 
 def page() -> str:
+    """Return the whole of `docs/ops.md`."""
     clauses = ", ".join(f"`{name}`" for name in TileOp.clauses())
     names = (name for name in all_dialects() if name != "machine")  # Its ops compute no values.
     sections = (section for name in names for section in _sections(name))

@@ -40,12 +40,16 @@ _EXAMPLES = """examples:
 
 @dataclass(frozen=True)
 class _Chunk:
+    """The input, or one part of it under `--split-input-file`, which `read` parses."""
+
     read: Callable[[], ModuleOp]
     text: str = ""
     first_line: int = 1
 
 
 class AscendOptMain(xDSLOptMain):
+    """xDSL's driver, with our readers and targets, and with errors in the place of tracebacks."""
+
     version_format = "ascend-opt, on xdsl {xdsl_version}"
 
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
@@ -67,7 +71,7 @@ class AscendOptMain(xDSLOptMain):
 
     def register_all_frontends(self) -> None:
         super().register_all_frontends()
-        self.available_frontends.update(frontends({each: each for each in READERS}))
+        self.available_frontends.update(frontends({reader: reader for reader in READERS}))
 
     def register_all_targets(self) -> None:
         super().register_all_targets()
@@ -100,8 +104,8 @@ class AscendOptMain(xDSLOptMain):
             self._check_output()
             with replacing(self.args.output_file) as stream:
                 stream.write(text.encode())
-        for each in self._mismatches:
-            report(each.cause, each.place)
+        for mismatch in self._mismatches:
+            report(mismatch.cause, mismatch.place)
         if self.args.shrink:
             print("Failure, can't shrink")
         return MISMATCH if self._mismatches or self.args.shrink else SUCCESS
@@ -173,10 +177,10 @@ class AscendOptMain(xDSLOptMain):
     def _process(self, module: ModuleOp) -> str:
         self._verify(module)
         passes = self.pipeline.passes
-        for number, each in enumerate(passes, 1):
-            self._apply(each, module)
+        for number, module_pass in enumerate(passes, 1):
+            self._apply(module_pass, module)
             if self.args.print_between_passes and number < len(passes):
-                print(f"IR after {each.name}:\n{module}\n")
+                print(f"IR after {module_pass.name}:\n{module}\n")
         with self._reporting(f"the target '{self.args.target}'"):
             return self.output_resulting_program(module)
 
@@ -203,7 +207,7 @@ def _epilog() -> str:
 
 
 def _checked(what: str, available: Mapping[str, Any], text: str) -> str:
-    """`text`, if it names one of `available` and has only options which that takes."""
+    """Return `text`, after checking that it names one of `available` with valid options."""
     try:
         if len(specs := parse_specs(text)) != 1:
             raise AscendError(f"give one {what}, not '{text}'")
@@ -216,4 +220,5 @@ def _checked(what: str, available: Mapping[str, Any], text: str) -> str:
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    """Run `ascend-opt` on `args` or the command line, and exit with its status."""
     exit_with(lambda: AscendOptMain("Read, transform and print Ascend graphs.", args).status())

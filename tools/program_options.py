@@ -5,6 +5,7 @@ from typing import Any
 
 
 def add_program_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--arguments` and `--stage` to `parser`."""
     add = parser.add_argument_group("a PyPTO folder or program.json").add_argument
     add(
         "--arguments",
@@ -18,5 +19,5 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
 
 
 def program_options(options: argparse.Namespace) -> dict[str, Any]:
-    """As `load` takes them."""
+    """Return those two options as keyword arguments for `formats.load`."""
     return {"arguments": options.arguments, "stage": options.stage}

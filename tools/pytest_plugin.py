@@ -8,6 +8,7 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add `--pypto-on-cpu` and `--pypto-no-check` to pytest's options."""
     parser.getgroup("ascend-xdsl").addoption(
         "--pypto-on-cpu",
         action="store_true",
@@ -21,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """With `--pypto-on-cpu`, send every call of a PyPTO kernel through `on_cpu`."""
     if not config.getoption("pypto_on_cpu"):
         return
     from ..numerics.errors import AscendError

@@ -22,6 +22,7 @@ _DIALECTS = ("ascend", "ascir", "machine", "tile")
 
 
 def load(path: str) -> Any:
+    """Import and return what `module:name` names, where the module is relative to our package."""
     module, _, name = path.partition(":")
     return getattr(import_module(f"..{module}", __package__), name)
 
@@ -31,7 +32,8 @@ def _frontend(name: str, extension: str) -> Any:
 
 
 def frontends(extensions: dict[str, str]) -> dict[str, Callable[[], Any]]:
-    return {name: partial(_frontend, name, each) for name, each in extensions.items()}
+    """Return a loader for each front end, given the extension that each one reads."""
+    return {name: partial(_frontend, name, extension) for name, extension in extensions.items()}
 
 
 class _Universe(Universe):
@@ -42,13 +44,15 @@ class _Universe(Universe):
 
     @cached_property
     def all_frontends(self) -> dict[str, Callable[[], Any]]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        """xDSL finds a front end by the file's extension, and stops if two plug-ins share a name.
+        """Our front ends, with `json`, `py` and the like only where no other plug-in has them.
 
-        So `json`, `py` and the like are ours only where no other plug-in wants them.
+        xDSL finds a front end by the file's extension, and stops if two plug-ins share a name.
         """
-        others = (each.load() for each in entry_points(group="xdsl.universe"))
-        taken = {name for each in others for name in vars(each).get("all_frontends", ())}
-        return frontends(FRONTENDS | {each: each for each in EXTENSIONS if each not in taken})
+        others = (entry.load() for entry in entry_points(group="xdsl.universe"))
+        taken = {name for other in others for name in vars(other).get("all_frontends", ())}
+        return frontends(
+            FRONTENDS | {extension: extension for extension in EXTENSIONS if extension not in taken}
+        )
 
 
 UNIVERSE = _Universe()

@@ -34,18 +34,22 @@ def build(
     *,
     dtypes_are_legal: bool = False,
 ) -> ModuleOp:
-    """`dtypes_are_legal` says that upstream has checked them against the chip's table."""
+    """Return the module of the graphs `roots` and of those that they wrap.
+
+    Without an `architecture`, the ops imply one. So do their dtypes, if `dtypes_are_legal` says
+    that upstream has checked them against the chip's table.
+    """
     ordered: dict[Graph, list[AscNode]] = {}
     for root in roots:
         _collect(_unwrapped(root), ordered, architecture or DEFAULT_ARCHITECTURE, [])
-    nodes = [node for each in ordered.values() for node in each]
+    nodes = [node for graph_nodes in ordered.values() for node in graph_nodes]
     OPS.check(len(nodes), "the file")
     architecture = architecture or implied_architecture(nodes, dtypes_are_legal)
     built: dict[Graph, GraphOp] = {}
     names = Names()
-    for graph, each in ordered.items():
+    for graph, graph_nodes in ordered.items():
         builder = GraphBuilder(graph, file, architecture or DEFAULT_ARCHITECTURE, built)
-        built[graph] = builder.build(names.fresh(graph.name or "graph"), each)
+        built[graph] = builder.build(names.fresh(graph.name or "graph"), graph_nodes)
     module = ModuleOp(list(built.values()))
     if architecture is not None:
         set_architecture(module, architecture)
@@ -97,12 +101,12 @@ def _check_ports(node: AscNode) -> None:
 
 
 def _take_dtypes(call: AscNode, body: Graph) -> None:
-    """A fused graph's own nodes have no dtypes: the graphs that it wraps have."""
+    """Copy dtypes from `body` to the nodes around `call`, which have none of their own."""
     outputs = body.by_index(OUTPUT_TYPES)
     if len(outputs) != len(call.outputs):
         raise NodeError(call, f"has {len(call.outputs)} outputs, and its graph {len(outputs)}")
     for tensor, (inner, *_) in zip(call.outputs, outputs, strict=True):
-        tensor.dtype = next((each.dtype for each in (*inner.sources, *inner.outputs)), None)
+        tensor.dtype = next((port.dtype for port in (*inner.sources, *inner.outputs)), None)
     for tensor, (inner, *_) in zip(call.sources, body.by_index(INPUT_TYPES), strict=False):
         if tensor.node.type in INPUT_TYPES:
             tensor.node.type = "Data"  # A run-time scalar is passed on as its buffer.
@@ -110,18 +114,21 @@ def _take_dtypes(call: AscNode, body: Graph) -> None:
 
 
 def _unwrapped(graph: Graph) -> Graph:
-    """The graph inside, renumbered, if `graph` does no more than reorder its inputs and outputs."""
+    """Return the graph that `graph` wraps, if it only reorders that one's inputs and outputs.
+
+    The inner graph is then renumbered to match. Any other graph comes back as it is.
+    """
     calls = [node for node in graph.nodes if node.type not in (*INPUT_TYPES, *OUTPUT_TYPES)]
     if len(calls) != 1 or calls[0].type not in CALL_TYPES or (body := calls[0].body) is None:
         return graph
-    inputs = [[t for n in each for t in n.outputs] for each in graph.by_index(INPUT_TYPES)]
-    outputs = [[t for n in each for t in n.sources] for each in graph.by_index(OUTPUT_TYPES)]
+    inputs = [[t for n in group for t in n.outputs] for group in graph.by_index(INPUT_TYPES)]
+    outputs = [[t for n in group for t in n.sources] for group in graph.by_index(OUTPUT_TYPES)]
     renumbered: list[tuple[AscNode, int]] = []
     for outer, tensors, inner in (
         (inputs, calls[0].sources, body.by_index(INPUT_TYPES)),
         (outputs, calls[0].outputs, body.by_index(OUTPUT_TYPES)),
     ):
-        positions = {each[0]: i for i, each in enumerate(outer) if len(each) == 1}
+        positions = {group[0]: i for i, group in enumerate(outer) if len(group) == 1}
         if not len(outer) == len(positions) == len(tensors) == len(inner):
             return graph
         if set(tensors) != set(positions):

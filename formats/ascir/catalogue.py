@@ -14,10 +14,12 @@ from .records import CALL_TYPES, INPUT_TYPES, OUTPUT_TYPES
 
 @dataclass(frozen=True)
 class Ports:
+    """The names of the inputs and the outputs of a type of node, as a script spells them."""
+
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     many_inputs: bool = False
-    """The one input takes a list."""
+    """Whether the one input takes a list of tensors."""
     many_outputs: bool = False
 
 
@@ -37,6 +39,7 @@ def _classes() -> dict[str, type[AscirOp]]:
 
 
 def op_class(op_type: str) -> type[AscirOp]:
+    """Return our op class for an upstream type such as `TrueDiv`, or raise if there is none."""
     if op_type not in _classes():
         raise AscendError(unknown_name("op", op_type, (*_classes(), *_IRREGULAR)))
     return _classes()[op_type]
@@ -44,6 +47,7 @@ def op_class(op_type: str) -> type[AscirOp]:
 
 @cache
 def ports(op_type: str) -> Ports:
+    """Return the inputs and the outputs that a node of this upstream type has."""
     if op_type in _IRREGULAR:
         return _IRREGULAR[op_type]
     definition = op_class(op_type).get_irdl_definition()

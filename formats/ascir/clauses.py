@@ -38,11 +38,12 @@ DERIVED = (
     "schedule",
     "params",
 )
-"""Clauses that are no IR attributes upstream."""
+"""The clauses that a reader derives, because upstream has no IR attribute for them."""
 
 
 def given_clauses(node: AscNode, graph: Graph, cls: type[AscirOp]) -> dict[str, Any]:
-    declared = {name: each for name, each in cls.clauses().items() if name not in DERIVED}
+    """Return the clauses that the node's IR attributes give, after checking names and types."""
+    declared = {name: clause for name, clause in cls.clauses().items() if name not in DERIVED}
     found: dict[str, Any] = {}
     for key, value in node.attributes.items():
         if key == "index" and key not in declared:
@@ -59,7 +60,7 @@ def given_clauses(node: AscNode, graph: Graph, cls: type[AscirOp]) -> dict[str, 
             value = graph.sizes[value]
         kind, expected = _PYTHON_TYPES.get(type(declared[key]), (str, "a string"))
         items = value if isinstance(value, list) else ()
-        if not isinstance(value, kind) or not all(isinstance(each, int) for each in items):
+        if not isinstance(value, kind) or not all(isinstance(item, int) for item in items):
             raise AscendError(f"needs {expected} as '{key}'")
         found[key] = value
     return found
@@ -74,13 +75,15 @@ _REAL = re.compile(
 
 
 def _constant(text: str) -> int | float:
-    """Upstream pastes the text into C++, where an integer stays one and a decimal is a double."""
+    """Return the number that a Scalar's text has in C++, into which upstream pastes it."""
     word = text.strip().lower()
     if word in ("true", "false"):
         return int(word == "true")
     if whole := _INTEGER.fullmatch(word):
         sign, digits = whole.groups()
-        return int(sign + digits, 16 if "x" in digits else 8 if digits[0] == "0" else 10)
+        is_octal = digits.startswith("0")
+        base = 16 if digits.startswith("0x") else 8 if is_octal else 10
+        return int(sign + digits, base)
     if (real := _REAL.fullmatch(word)) is None:
         raise AscendError(f"has the value '{text[:60]}', which is not a number")
     value = float(real[1])
@@ -90,21 +93,24 @@ def _constant(text: str) -> int | float:
 def cast_clauses(
     source: DType, target: DType, architecture: Architecture, graph: Graph
 ) -> dict[str, Any]:
-    """Mode and saturation, unless every chip does the plain thing: round to even, and overflow."""
+    """Return a cast's `mode` and `saturate` on this chip.
+
+    Each is `None` if every chip does the plain thing, which is to round to even and to overflow.
+    """
     if is_exact(source, target):
         return {}
     mode, saturate = ascir_default(source, target, architecture)
     if graph.is_vector_body:  # Only the cast that stands alone clamps, or truncates to f32.
         mode, saturate = default_mode(F32) if target is F32 else mode, False
-    everywhere = [ascir_default(source, target, each) for each in ARCHITECTURES.values()]
+    everywhere = [ascir_default(source, target, chip) for chip in ARCHITECTURES.values()]
     return {
-        "mode": mode if any(each is not default_mode(target) for each, _ in everywhere) else None,
-        "saturate": saturate if any(each for _, each in everywhere) else None,
+        "mode": mode if any(usual is not default_mode(target) for usual, _ in everywhere) else None,
+        "saturate": saturate if any(saturates for _, saturates in everywhere) else None,
     }
 
 
 def access_clauses(tensor: Tensor, shape: Shape) -> dict[str, Any]:
-    """The strides of a load or a store unless they are dense, and an offset set on the view."""
+    """Return the `strides` of a load or a store unless they are dense, and its view's `offset`."""
     is_plain = not tensor.strides or is_dense(shape, tensor.strides)
     offset = {} if tensor.offset is None else {"offset": tensor.offset}
     return {**offset, "strides": None if is_plain else tensor.strides}
@@ -120,6 +126,7 @@ def joined_dim(pieces: Sequence[TensorType], whole: TensorType) -> int:
 
 
 def permutation(x: TensorType, y: TensorType) -> list[int]:
+    """Return the `perm` of a transpose from `x` to `y`, which their axes imply."""
     if sorted(x.axes) != sorted(y.axes):
         raise AscendError(
             f"lies on axes {format_list(y.axes)}, and its input on {format_list(x.axes)}"
@@ -128,7 +135,9 @@ def permutation(x: TensorType, y: TensorType) -> list[int]:
 
 
 def reduced_dims(x: TensorType, source: Tensor, result: Tensor, y: TensorType) -> list[int]:
-    """Where the stride drops to 0, which is upstream's rule, or the extent drops to 1."""
+    """Return the reduced dimensions: where the stride drops to 0 (upstream's rule), or the extent
+    to 1.
+    """
     strides_in = dict(zip(source.axes, source.strides, strict=False))
     strides_out = dict(zip(result.axes, result.strides, strict=False))
     extents = dict(zip(y.axes, y.shape, strict=True))

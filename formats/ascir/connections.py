@@ -8,11 +8,14 @@ from .records import AscNode, NodeError, at_line
 
 
 class Connections:
+    """Collects the edges of a graph by name, and connects them once every node is known."""
+
     def __init__(self) -> None:
         self._nodes: dict[str, AscNode] = {}
         self._wanted: list[tuple[AscNode, int, str | AscNode, int | str]] = []
 
     def declare(self, node: AscNode) -> None:
+        """Make `node` known by its name, which only workspaces may share."""
         earlier = self._nodes.get(node.name)
         if earlier and not earlier.type == node.type == "Workspace":
             raise NodeError(node, f"has the name of the node on line {earlier.line}")
@@ -24,6 +27,7 @@ class Connections:
         node.inputs.append(None)
 
     def resolve(self) -> None:
+        """Connect every input that was added, or raise for an unknown node or output."""
         for node, position, producer, output in self._wanted:
             if isinstance(producer, str):
                 if producer not in self._nodes:

@@ -11,6 +11,7 @@ from .records import in_file
 
 
 def read(text: str, name: str, architecture: Architecture | None) -> ModuleOp:
+    """Return the module in a text dump or a protobuf dump. `name` is the file's, for errors."""
     with in_file(name):
         is_text = text_dump.is_text_dump(text)
         graphs = text_dump.read_graphs(text) if is_text else [graph_def.read_graph(text)]

@@ -40,6 +40,7 @@ _MULTIPLIED_OUT = 8
 
 
 def constant(value: Any) -> Size:
+    """Return the size for a Python number. A float becomes the fraction that its digits spell."""
     if isinstance(value, int):
         return total((int(value),))
     if isinstance(value, float) and abs(value) < 2**63:
@@ -48,6 +49,7 @@ def constant(value: Any) -> Size:
 
 
 def call(name: str, arguments: list[Size]) -> Size:
+    """Return the size for a call of one of upstream's functions, such as `FloorDiv`."""
     if name == "ModularIndexing" and len(arguments) == 3:
         return _combine("mod", _combine("floordiv", *arguments[:2]), arguments[2])
     if name not in _OURS:
@@ -56,13 +58,17 @@ def call(name: str, arguments: list[Size]) -> Size:
 
 
 def multiply(a: Size, b: Size) -> Size:
+    """Return `a * b`, with fractions joined into one, and within the limits on a size."""
     return _combine("*", a, b)
 
 
 def arithmetic(
     tree: ast.BinOp | ast.UnaryOp, operand: Callable[[ast.expr], Size], slash: str = "/"
 ) -> Size:
-    """The value of an operator. `slash` is what `/` means: `/` or `floordiv`."""
+    """Return the size for a Python operator, with `operand` to evaluate each of its operands.
+
+    `slash` says what `/` means in this file: `/` or `floordiv`.
+    """
     match tree:
         case ast.UnaryOp(ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub(), a), ast.FloorDiv(), b)):
             return _combine("ceildiv", operand(a), operand(b))  # The way a script rounds up.
@@ -74,7 +80,7 @@ def arithmetic(
             raise AscendError(_NO_SUCH_OPERATOR)
     steps: list[ast.BinOp] = []
     first: ast.expr = tree
-    while isinstance(first, ast.BinOp):  # a long sum is not deeply nested
+    while isinstance(first, ast.BinOp):  # A loop, since a long sum would recurse deeply.
         steps.append(first)
         first = first.left
     terms = [operand(first)]
@@ -114,7 +120,7 @@ def _as_fraction(size: Size) -> tuple[Size, ...]:
 
 
 def _within_limits(size: Size) -> Size:
-    """Variables let a short script double a size, or nest it deeper, on every line."""
+    """Return `size` unless it is too long or deep, which a short script could otherwise make it."""
     if len(text := repr(size)) > 80:
         SIZE_LENGTH.check(len(text), "the size")
         NESTING.check(max(accumulate((c == "(") - (c == ")") for c in text)), "the size")
@@ -123,7 +129,10 @@ def _within_limits(size: Size) -> Size:
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Size:
-    """A size in a dump. Names may hold `:` or be Python's keywords, so they become strings."""
+    """Return the size that a dump writes as `text`.
+
+    Names may hold `:` or be Python's keywords, so they are quoted before Python parses the text.
+    """
     SIZE_LENGTH.check(len(text), "the size")
     quoted = re.sub(r"(?<![\w.])(?!True\b|False\b)[^\W\d][\w:]*+(?!\s*\()", r"'\g<0>'", text)
     try:
@@ -142,14 +151,14 @@ def _evaluate(tree: ast.expr, depth: int) -> Size:
         case ast.Constant(value=number):
             return constant(number)
         case ast.BinOp() | ast.UnaryOp():
-            return arithmetic(tree, lambda each: _evaluate(each, depth + 1))
+            return arithmetic(tree, lambda child: _evaluate(child, depth + 1))
         case ast.Call(func=ast.Name(id=name), keywords=[]):
-            return call(name, [_evaluate(each, depth + 1) for each in tree.args])
+            return call(name, [_evaluate(arg, depth + 1) for arg in tree.args])
     raise SyntaxError
 
 
 def python_text(size: Size, variable: Callable[[str], str]) -> str:
-    """`size` in the operators of upstream's `SizeExpr`. `variable` names each symbol."""
+    """Return `size` as Python for upstream's `SizeExpr`. `variable` names each symbol."""
 
     def loose(size: Size) -> str:
         if isinstance(size, int):

@@ -33,12 +33,14 @@ Destination = int | str
 
 
 class GraphBuilder:
+    """Turns one graph's records into IR. `built` has the ops of the graphs that it wraps."""
+
     def __init__(
         self, graph: Graph, file: str, architecture: Architecture, built: Mapping[Graph, GraphOp]
     ) -> None:
         self._graph, self._file, self._architecture, self._built = graph, file, architecture, built
         self._inputs, self._outputs = graph.by_index(INPUT_TYPES), graph.by_index(OUTPUT_TYPES)
-        self._block = Block(arg_types=[BufferType(_shared_dtype(each)) for each in self._inputs])
+        self._block = Block(arg_types=[BufferType(_shared_dtype(group)) for group in self._inputs])
         self._values: dict[Tensor, SSAValue] = {}
         self._contents: dict[Destination, SSAValue] = {}
         self._destination_of: dict[AscNode, Destination] = {
@@ -53,6 +55,7 @@ class GraphBuilder:
                 self._destinations.setdefault(source, {})[destination] = None
 
     def build(self, name: str, ordered: Sequence[AscNode]) -> GraphOp:
+        """Return the `ascir.graph` called `name`, from the nodes in dependency order."""
         for group, argument in zip(self._inputs, self._block.args, strict=True):
             name_value(argument, group[0].name)
             self._values.update((node.outputs[0], argument) for node in group)
@@ -97,7 +100,7 @@ class GraphBuilder:
         return op.results
 
     def _view(self, record: Tensor) -> TensorType | None:
-        """`None` if the file gives no view."""
+        """Return the type of a tensor, or `None` if the file gives it no view."""
         if not record.axes and not record.repeats:
             return None
         return tensor(dtype_of(record), self._graph.shape_of(record), record.axes or None)
@@ -124,12 +127,12 @@ class GraphBuilder:
             given = {"callee": function_name(self._body_of(node))}
         else:
             given = clauses.given_clauses(node, self._graph, cls)
-        views = [self._view(each) for each in node.outputs]
+        views = [self._view(output) for output in node.outputs]
         types = [view or tensor(dtype_of(t)) for view, t in zip(views, node.outputs, strict=True)]
         if issubclass(cls, LoadLike):
             access = clauses.access_clauses(node.outputs[0], types[0].shape)
             return cls(self._buffer(node.sources[0]), type=types, **(access | given))
-        operands = [self._operand(each) for each in node.sources]
+        operands = [self._operand(source) for source in node.sources]
         if not operands:
             return cls(type=types, **given)
         x = tensor_of(operands[0])
@@ -168,7 +171,7 @@ class GraphBuilder:
         # A reduced dimension may still be written with its whole extent, or be left out.
         extents = dict(zip(view.axes, view.shape, strict=True))
         shape = [1 if i in dims else extents.get(axis, 1) for i, axis in enumerate(x.axes)]
-        types = [tensor(dtype_of(each), shape, x.axes) for each in node.outputs]
+        types = [tensor(dtype_of(output), shape, x.axes) for output in node.outputs]
         return cls(*operands, type=types, dims=dims)
 
     def _store(self, node: AscNode) -> None:
@@ -196,6 +199,7 @@ class GraphBuilder:
                 self._contents[destination] = value
 
     def _fill(self, node: AscNode) -> None:
+        """Add an Output or a Workspace node, and the store that its input needs if it has none."""
         destination = self._destination_of[node]
         for source in node.sources:
             if source.node.type == "Store":
@@ -222,10 +226,10 @@ class GraphBuilder:
 
     def _call(self, node: AscNode) -> None:
         callee = self._body_of(node)
-        arguments = [self._buffer(each) for each in node.sources]
+        arguments = [self._buffer(source) for source in node.sources]
         if len(arguments) != (count := len(callee.body.block.args)):
             raise AscendError(f"has {len(arguments)} inputs, and its graph takes {count}")
-        call = CallOp(function_name(callee), arguments, [each.type for each in returned(callee)])
+        call = CallOp(function_name(callee), arguments, [value.type for value in returned(callee)])
         self._values.update(zip(node.outputs, self._emit(node, call), strict=True))
 
 
@@ -238,7 +242,7 @@ def _shared_dtype(group: Sequence[AscNode]) -> DType:
 
 
 def _short_names(groups: Sequence[Sequence[AscNode]]) -> list[str]:
-    """Without the graph's name in front, unless that tells two apart."""
+    """Return the nodes' names without the graph's in front, unless two would then be equal."""
     names = [group[0].name for group in groups]
     short = [name.rpartition("/")[2] for name in names]
     return short if len(set(short)) == len(short) else names

@@ -24,6 +24,7 @@ from .records import (
 
 
 def read_graph(text: str) -> Graph:
+    """Return the graph in the text of an AscGraphDef, or the fused graph in that of a GraphDef."""
     message = protobuf.parse(text)
     if "op" in message.fields:
         return _fused_graph(message)
@@ -33,7 +34,7 @@ def read_graph(text: str) -> Graph:
 
 
 def attribute_value(value: Message) -> Any:
-    """An AttrDef, as the value that a script would assign."""
+    """Return the value of an AttrDef, as a script would assign it."""
     holder = value.message("list") if "list" in value.fields else value
     items = [*holder.integers("i"), *holder.floats("f"), *holder.flags("b"), *holder.strings("s")]
     items += _sizes(holder, "expression")
@@ -48,7 +49,7 @@ def _sizes(message: Message, name: str) -> Shape:
 
 
 def _entries(message: Message) -> dict[str, Message]:
-    return {each.string("key"): each.message("value") for each in message.messages("attr")}
+    return {entry.string("key"): entry.message("value") for entry in message.messages("attr")}
 
 
 def _asc_graph(message: Message) -> Graph:
@@ -61,10 +62,10 @@ def _asc_graph(message: Message) -> Graph:
     for axis in facts.messages("axis"):
         graph.axes.append(_axis(axis, graph))
     connections = Connections()
-    for each in message.messages("asc_node"):
-        graph.nodes.append(node := _node(each, graph))
+    for described in message.messages("asc_node"):
+        graph.nodes.append(node := _node(described, graph))
         connections.declare(node)
-        for source in each.messages("input_src"):
+        for source in described.messages("input_src"):
             if producer := source.string("src_node_name"):
                 connections.add(node, producer, source.integer("src_out_index"))
     connections.resolve()
@@ -72,22 +73,20 @@ def _asc_graph(message: Message) -> Graph:
 
 
 def _axis(message: Message, graph: Graph) -> Axis:
-    size, kind = (
-        _sizes(message, "size"),
-        dict(enumerate(AxisKind)).get(message.integer("axis_type")),
-    )
+    size = _sizes(message, "size")
+    kind = dict(enumerate(AxisKind)).get(message.integer("axis_type"))
     position, parents = len(graph.axes), message.integers("from")
     if message.integer("id") != position or not size or kind is None:
         raise LineError(message.line, f"expected axis {position}, with a size and a kind")
-    if not all(0 <= each < position for each in parents):
+    if not all(0 <= parent < position for parent in parents):
         raise LineError(message.line, "an axis must come after those that it is made from")
     with at_line(message.line):  # Older files have a bare number here.
-        align = [expressions.parse(each.strip('"')) for each in message.words("align")]
+        align = [expressions.parse(word.strip('"')) for word in message.words("align")]
     return Axis(
         message.string("name"),
         size[0],
         kind,
-        tuple(graph.axes[each].name for each in parents),
+        tuple(graph.axes[parent].name for parent in parents),
         align[0] if align else 1,
         oversize=any(message.flags("allow_oversize_axis")),
         aligned_tail=not any(message.flags("allow_unaligned_tail")),
@@ -145,13 +144,14 @@ def _node(message: Message, graph: Graph) -> AscNode:
 
 def _fused_graph(message: Message) -> Graph:
     graph, connections = Graph(message.string("name"), message.line), Connections()
-    declared = {each.rpartition(":")[0]: i for i, each in enumerate(message.strings("input"))}
+    declared = {edge.rpartition(":")[0]: i for i, edge in enumerate(message.strings("input"))}
     for op in message.messages("op"):
         name, op_type, attributes = op.string("name"), op.string("type"), _entries(op)
-        edges = [_edge(op, each) for each in op.strings("input") if each]
-        edges = [(producer, index) for producer, index in edges if index >= 0]  # not control edges
+        edges = [_edge(op, text) for text in op.strings("input") if text]
+        # A control edge has the index -1, and carries no tensor.
+        edges = [(producer, index) for producer, index in edges if index >= 0]
         # Each input of a NetOutput is an output of its own.
-        groups = [[each] for each in edges] if op_type == "NetOutput" else [edges]
+        groups = [[edge] for edge in edges] if op_type == "NetOutput" else [edges]
         for position, group in enumerate(groups):
             node = AscNode(f"{name}_{position}" if len(groups) > 1 else name, op_type, op.line)
             _fill_outer_node(node, op, attributes)
@@ -179,7 +179,11 @@ def _fill_outer_node(node: AscNode, op: Message, attributes: dict[str, Message])
         node.attributes["index"] = attribute_value(attributes["index"])
     if node.type in INPUT_TYPES:
         with at_line(op.line):
-            names = [word for each in op.messages("output_desc") for word in each.words("dtype")]
+            names = [
+                word
+                for described in op.messages("output_desc")
+                for word in described.words("dtype")
+            ]
             node.add_output().dtype = upstream_dtype(names[0]) if names else None
     elif node.type in CALL_TYPES and "ascgraph" in attributes:
         text = attributes["ascgraph"]

@@ -30,10 +30,11 @@ def infer_dtypes(nodes: Sequence[AscNode], architecture: Architecture) -> None:
                 tensor.dtype = _result(node.type, inputs, position, architecture)
             if node.type == "Workspace":
                 workspaces[node.name] = tensor.dtype
-            dtype_of(tensor)
+            dtype_of(tensor)  # This raises if the dtype is still unknown.
 
 
 def dtype_of(tensor: Tensor) -> DType:
+    """Return the dtype of a tensor, or raise at its node if it has none."""
     if tensor.dtype is None:
         raise NodeError(tensor.node, "needs a dtype for its output")
     return tensor.dtype
@@ -63,9 +64,9 @@ def _result(
 
 
 def implied_architecture(nodes: Sequence[AscNode], dtypes_are_legal: bool) -> Architecture | None:
-    """3510, if the nodes could not have been written for 2201 and could for 3510.
+    """Return 3510 if the nodes suit it and not 2201, and otherwise `None`.
 
-    Dtypes tell only where upstream has checked them: a dump may come before they are made legal.
+    Dtypes count only if `dtypes_are_legal`, because a dump may come before they are made legal.
     """
     uses = {
         (node.type, tuple(map(dtype_of, node.sources)), tuple(map(dtype_of, node.outputs)))

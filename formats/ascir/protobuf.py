@@ -25,41 +25,50 @@ class Message:
     fields: dict[str, list[Message | str]] = field(default_factory=dict)
 
     def messages(self, name: str) -> list[Message]:
+        """Return the messages of a repeated field."""
         found = self.fields.get(name, [])
-        if not all(isinstance(each, Message) for each in found):
+        if not all(isinstance(item, Message) for item in found):
             raise LineError(self.line, f"'{name}' must be a message in braces")
-        return [each for each in found if isinstance(each, Message)]
+        return [item for item in found if isinstance(item, Message)]
 
     def message(self, name: str) -> Message:
+        """Return the last message of a field, or an empty one if the field is absent."""
         return (self.messages(name) or [Message(self.line)])[-1]
 
     def integers(self, name: str) -> list[int]:
+        """Return the integers of a repeated field."""
         return self._scalars(name, int, "a whole number")
 
     def integer(self, name: str) -> int:
+        """Return the last integer of a field, or 0 if the field is absent."""
         return (self.integers(name) or [0])[-1]
 
     def strings(self, name: str) -> list[str]:
+        """Return the strings of a repeated field, without their quotes and escapes."""
         return self._scalars(name, _unquoted, "UTF-8 text in quotes")
 
     def string(self, name: str) -> str:
+        """Return the last string of a field, or an empty one if the field is absent."""
         return (self.strings(name) or [""])[-1]
 
     def floats(self, name: str) -> list[float]:
+        """Return the floats of a repeated field."""
         return self._scalars(name, float, "a number")
 
     def flags(self, name: str) -> list[bool]:
+        """Return the booleans of a repeated field."""
         return self._scalars(
             name, lambda word: bool(("false", "true").index(word)), "true or false"
         )
 
     def words(self, name: str) -> list[str]:
+        """Return the scalars of a repeated field as they are written, such as an enum's names."""
         return self._scalars(name, str, "a word")
 
     def _scalars(self, name: str, convert: Callable[[Any], _T], expected: str) -> list[_T]:
         found = self.fields.get(name, [])
         try:
-            if all(isinstance(each, str) for each in found):
+            if all(isinstance(item, str) for item in found):
                 return [*map(convert, found)]
         except ValueError:
             pass
@@ -79,7 +88,10 @@ def _unquoted(token: str) -> str:
 
 
 def parse(text: str, line: int = 1, *, count_lines: bool = True) -> Message:
-    """Text that stands in a string of another file is all on one line of that file."""
+    """Return the message in `text`, which starts on `line`.
+
+    Pass `count_lines=False` for text that stands in a string of another file, all on one line.
+    """
     stack = [Message(line)]
     name, has_colon, in_list = None, False, False
     max_depth = NESTING.value

@@ -44,6 +44,8 @@ class Tensor:
 
 @dataclass(eq=False)
 class AscNode:
+    """One node of a graph. `type` is upstream's name for its op, and `line` is where it stands."""
+
     name: str
     type: str
     line: int
@@ -62,21 +64,25 @@ class AscNode:
         return f"{self.type} '{self.name}'"
 
     def add_output(self) -> Tensor:
+        """Give the node one more output, and return it."""
         self.outputs.append(tensor := Tensor(self))
         return tensor
 
     def add_scratch(self, graph: Graph, size: Size, id_: int, axis: int) -> None:
-        """Upstream's -1 means that the buffer has no id yet, or lives for this node alone."""
+        """Add a temporary buffer. An id of -1 means none yet, and an axis of -1 this node alone."""
         during = graph.axis_names(self, [axis])[0] if axis >= 0 else None
         self.scratch.append(Scratch(size, id_ if id_ >= 0 else None, during))
 
     @property
     def sources(self) -> list[Tensor]:
-        return [each for each in self.inputs if each is not None]
+        """The inputs that are connected."""
+        return [source for source in self.inputs if source is not None]
 
 
 @dataclass(eq=False)
 class Graph:
+    """One graph of a file, with its nodes in the file's order."""
+
     name: str
     line: int
     sizes: list[Size] = field(default_factory=list)
@@ -85,15 +91,19 @@ class Graph:
     is_vector_body: bool = False
 
     def axis_names(self, node: AscNode, ids: Sequence[int]) -> tuple[str, ...]:
-        if not all(0 <= each < len(self.axes) for each in ids):
+        """Return the names of the axes `ids`, or raise at `node` if the graph lacks one."""
+        if not all(0 <= axis < len(self.axes) for axis in ids):
             raise NodeError(node, f"names an axis beyond the {len(self.axes)} of its graph")
-        return tuple(self.axes[each].name for each in ids)
+        return tuple(self.axes[axis].name for axis in ids)
 
     def shape_of(self, tensor: Tensor) -> Shape:
-        """The repeats, or else the sizes of the axes."""
+        """Return a tensor's repeats, or else the sizes of its axes, after checking its view."""
         self.axis_names(tensor.node, tensor.axes)
-        shape = tensor.repeats or tuple(self.axes[each].size for each in tensor.axes)
-        if len({len(each) for each in (tensor.axes, shape, tensor.strides) if each}) > 1:
+        shape = tensor.repeats or tuple(self.axes[axis].size for axis in tensor.axes)
+        if (
+            len({len(per_axis) for per_axis in (tensor.axes, shape, tensor.strides) if per_axis})
+            > 1
+        ):
             raise NodeError(
                 tensor.node,
                 f"has {len(tensor.axes)} axes, the sizes {format_list(shape)} "
@@ -127,12 +137,15 @@ class LineError(AscendError):
 
 
 class NodeError(LineError):
+    """An error about a node, at the line on which it stands."""
+
     def __init__(self, node: AscNode, cause: str) -> None:
         super().__init__(node.line, f"{node} {cause}")
 
 
 @contextmanager
 def at_line(line: int) -> Iterator[None]:
+    """Give `line` to any error that is raised within and has none."""
     try:
         yield
     except LineError:
@@ -143,6 +156,7 @@ def at_line(line: int) -> Iterator[None]:
 
 @contextmanager
 def in_file(name: str) -> Iterator[None]:
+    """Give the file's name to any error that is raised within, before its line if it has one."""
     try:
         yield
     except AscendError as error:

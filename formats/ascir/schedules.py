@@ -20,7 +20,7 @@ def fold_split_views(graph: Graph) -> None:
         table = AxisTable(graph.axes)
         table.check_names_are_unique()
     # A buffer's own view counts only where an op reads it without a Load.
-    viewed = [each for node in graph.nodes if node.type == "Gather" for each in node.sources]
+    viewed = [source for node in graph.nodes if node.type == "Gather" for source in node.sources]
     viewed += (t for node in graph.nodes if node.type not in _WITHOUT_LOOPS for t in node.outputs)
     viewed += (node.outputs[0] for node in graph.nodes if node.type == "Scalar")
     views = {tensor: _dims(graph, tensor) for tensor in viewed if tensor.axes}
@@ -47,16 +47,16 @@ def _dims(graph: Graph, tensor: Tensor) -> list[Dim]:
 
 
 def schedule_of(node: AscNode, graph: Graph) -> Schedule | None:
-    """`None` in a hint graph, where the loops are no more than the axes of the view."""
+    """Return a node's schedule, or `None` in a hint graph, whose loops are only its views' axes."""
     if node.type in _WITHOUT_LOOPS or graph.is_vector_body:
         return None
     order = graph.axis_names(node, node.loops)
-    is_vectorised = any(each.vectorized_axes for each in node.outputs)
-    is_derived = any(graph.axes[each].parents for each in node.loops)
+    is_vectorised = any(output.vectorized_axes for output in node.outputs)
+    is_derived = any(graph.axes[loop].parents for loop in node.loops)
     if node.loop_axis is None and not is_vectorised and not is_derived:
         return None
     loop_axis = None if node.loop_axis is None else graph.axis_names(node, [node.loop_axis])[0]
-    layouts = tuple(_layout(graph, each) for each in node.outputs if is_vectorised)
+    layouts = tuple(_layout(graph, output) for output in node.outputs if is_vectorised)
     return Schedule(order, loop_axis, layouts, tuple(node.scratch), node.cache)
 
 
@@ -68,7 +68,7 @@ def _layout(graph: Graph, tensor: Tensor) -> Layout:
 
 
 def make_vector_body(graph: Graph) -> None:
-    """Its loads and stores move registers, so their strides address nothing that we model."""
+    """Mark `graph` as a VectorFunc's body, and drop its strides, which only address registers."""
     graph.is_vector_body = True
     for node in graph.nodes:
         if node.type == "Scalar" and "index" in node.attributes:

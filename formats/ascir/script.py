@@ -30,6 +30,7 @@ _ALWAYS_THERE = ("ascir", "ascir_api", "Autofuser", "AutofuserOptions", "Schedul
 
 
 def read(text: str, name: str, architecture: Architecture | None) -> ModuleOp:
+    """Return the module that a builder script describes. `name` is the file's, for errors."""
     with in_file(name):
         tree = _parse(text)
         reader = _Reader(len(text), "floordiv" if _is_inductors(tree) else "/")
@@ -47,7 +48,7 @@ def read(text: str, name: str, architecture: Architecture | None) -> ModuleOp:
 
 def _parse(text: str) -> ast.Module:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Inductor's notes may hold stray escapes
+        with warnings.catch_warnings(action="ignore"):  # Inductor's notes hold stray escapes.
             return ast.parse(text)
     except (SyntaxError, ValueError) as error:
         line, cause = getattr(error, "lineno", None), getattr(error, "msg", error)
@@ -57,7 +58,11 @@ def _parse(text: str) -> ast.Module:
 
 
 def _is_inductors(tree: ast.Module) -> bool:
-    """Inductor writes `/` for floor division. Its scripts are known by their head or their foot."""
+    """Whether Inductor wrote the script, in which case `/` means floor division.
+
+    Its scripts define `PythonMod` at the top, or make an `Autofuser` with `graph_type=1` at the
+    end.
+    """
     for statement in tree.body:
         match statement:
             case ast.FunctionDef(name="PythonMod"):
@@ -78,6 +83,8 @@ class _Return(Exception):
 
 
 class _Reader:
+    """Interprets the small part of Python that builder scripts use."""
+
     def __init__(self, length: int, slash: str) -> None:
         self.api = Api(self.spend)
         self.globals: Scope = {}
@@ -87,11 +94,13 @@ class _Reader:
         self._extra_steps, self._max_extra_steps = -length, SCRIPT_STEPS.value
 
     def spend(self, steps: int) -> None:
+        """Count `steps` of work, and refuse a script that takes too many."""
         self._extra_steps += steps
         if self._extra_steps > self._max_extra_steps:
             SCRIPT_STEPS.check(self._extra_steps, "the script")
 
     def run(self, statements: Sequence[ast.stmt], scope: Scope) -> None:
+        """Interpret `statements`, with `scope` for their variables."""
         for statement in statements:
             self.api.line = statement.lineno
             self.spend(1)
@@ -135,8 +144,8 @@ class _Reader:
                 values = [value] * len(targets) if value is Api.COMPILED else value
                 if not isinstance(values, list) or len(values) != len(targets):
                     raise AscendError(f"cannot unpack {describe(value)} into {len(targets)} names")
-                for each, item in zip(targets, values, strict=True):
-                    self._assign(each, item, scope)
+                for element, item in zip(targets, values, strict=True):
+                    self._assign(element, item, scope)
             case _:
                 raise _not_read(target)
 
@@ -165,7 +174,7 @@ class _Reader:
             case ast.Constant(value=value):
                 return value
             case ast.List(elts=items) | ast.Tuple(elts=items):
-                return [self._value(each, scope) for each in items]
+                return [self._value(item, scope) for item in items]
             case ast.Call():
                 return self._call(tree, scope)
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=float() as number)):
@@ -192,7 +201,7 @@ class _Reader:
             return Member(None, f"ascir.{name}")
         if name in _ALWAYS_THERE:
             return Member(None, name)
-        if name in ("inf", "nan"):  # as upstream prints such a float attribute
+        if name in ("inf", "nan"):  # Upstream prints such a float attribute as a bare name.
             return float(name)
         raise AscendError(unknown_name("name", name, (*scope, *_ALWAYS_THERE)))
 
@@ -201,14 +210,16 @@ class _Reader:
         if name in expressions.ROUNDING_FUNCTIONS:
             # Division is exact in here. Inductor may also have called a node `floor`.
             slash, self._slash = self._slash, "/"
-            sizes = [self._size(each, scope) for each in call.args]
+            sizes = [self._size(arg, scope) for arg in call.args]
             self._slash = slash
             return expressions.call(name, sizes)
         function = self._value(call.func, scope)
-        arguments = [self._value(each, scope) for each in call.args]
-        if not all(each.arg for each in call.keywords):
+        arguments = [self._value(arg, scope) for arg in call.args]
+        if not all(keyword.arg for keyword in call.keywords):
             raise _not_read(call)
-        keywords = {str(each.arg): self._value(each.value, scope) for each in call.keywords}
+        keywords = {
+            str(keyword.arg): self._value(keyword.value, scope) for keyword in call.keywords
+        }
         if isinstance(function, ast.FunctionDef):
             return self._enter(function, arguments, keywords)
         if not isinstance(function, Member):
@@ -219,7 +230,7 @@ class _Reader:
         declared = function.args
         if declared.vararg or declared.kwarg or declared.kwonlyargs or declared.posonlyargs:
             raise AscendError(f"'{function.name}' has parameters of a kind that we do not read")
-        names = [each.arg for each in declared.args]
+        names = [arg.arg for arg in declared.args]
         self.spend(len(names))
         given = dict(zip(names, arguments, strict=False), **keywords)
         is_too_many = len(given) < len(arguments) + len(keywords)
@@ -238,7 +249,7 @@ class _Reader:
 
 
 def _imported(path: str) -> Member:
-    """`ascir` is the same module by whichever package it is reached."""
+    """Return what an import of `path` binds. `ascir` is one module, in whichever package."""
     parts = [part for part in path.split(".") if part]
     while parts and parts[0] in _PACKAGES:
         del parts[0]

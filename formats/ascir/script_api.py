@@ -1,4 +1,4 @@
-"""What the calls and attributes of upstream's `ascir` module do, played on records."""
+"""A model of upstream's `ascir` module, whose calls and attributes fill in records."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ _COMPILERS = ("Autofuser", "Schedule", "CodeGen")
 
 
 class Api:
+    """The graphs that a script has built so far. `spend` counts work against a limit."""
+
     COMPILED: ClassVar[Member] = Member("compiler", "the compiler's result")
 
     def __init__(self, spend: Callable[[int], None]) -> None:
@@ -55,7 +57,7 @@ class Api:
                 self.line = node.line
                 raise AscendError(f"{node} has no input from a graph, and is not given one")
         wrapped = {node.body for node in self._homes}
-        graphs = self._scheduled or [each for each in self._graphs if each not in wrapped]
+        graphs = self._scheduled or [graph for graph in self._graphs if graph not in wrapped]
         graphs = graphs or self._graphs  # They wrap one another, which the builder will say.
         if not graphs:
             raise AscendError("the script builds no ascir.HintGraph")
@@ -67,10 +69,12 @@ class Api:
     # Attributes
 
     def get_global(self, member: Member) -> Any:
+        """Return the value of a dotted global name: a dtype, or else the name itself."""
         module, _, name = member.path.rpartition(".")
         return upstream_dtype(name) if module == "ascir.dtypes" else member
 
     def get(self, owner: Any, name: str) -> Any:
+        """Return the value of `owner.name` in a script."""
         match owner, name:
             case (AscNode() | Graph() | AxisHandle(), "name") | (AxisHandle(), "size" | "id"):
                 return getattr(owner, name)
@@ -93,14 +97,13 @@ class Api:
                     raise AscendError(
                         f"{owner} has an {unknown_name('output', name, found.outputs)}"
                     )
-                return (
-                    owner.outputs
-                    if found.many_outputs
-                    else owner.outputs[found.outputs.index(name)]
-                )
+                if found.many_outputs:
+                    return owner.outputs
+                return owner.outputs[found.outputs.index(name)]
         raise AscendError(f"cannot read '{name}' of {describe(owner)}")
 
     def assign(self, owner: Any, name: str, value: Any) -> None:
+        """Carry out `owner.name = value` in a script."""
         match owner, name:
             case AscNode(), _:
                 self._connect(owner, name, value)
@@ -157,11 +160,12 @@ class Api:
     # Calls
 
     def call(self, member: Member, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        """Carry out a call of one of upstream's functions or methods, and return its result."""
         owner, path = member.owner, member.path
         module, _, name = path.rpartition(".")
         if owner == "compiler":
             if name in ("schedule", "autofuse"):
-                self._scheduled += [expect(each, Graph) for each in arguments[:1]]
+                self._scheduled += [expect(argument, Graph) for argument in arguments[:1]]
             return self.COMPILED
         if owner is None and (path in _WITHOUT_EFFECT or path in _COMPILERS):
             return self.COMPILED
@@ -169,10 +173,10 @@ class Api:
             return expressions.call(name, [*map(as_size, arguments)])
         if owner is None and module in ("ascir.ops", "ascir_api"):
             name = "ArgMax" if name == "Argmax" else name  # Inductor capitalises its own word.
-            is_call = name in CALL_TYPES
-            function = (
-                Api._shorthand if module != "ascir.ops" else Api._wrap if is_call else Api._op
-            )
+            if module == "ascir_api":
+                function = Api._shorthand
+            else:
+                function = Api._wrap if name in CALL_TYPES else Api._op
             return _checked_call(path, function, self, name, *arguments, **keywords)
         functions = _GLOBALS if owner is None else _METHODS
         if path not in functions:
@@ -202,13 +206,13 @@ class Api:
         graph.name = expect(name, str)
 
     def _infer_dtypes(self, graph_or_node: Any) -> None:
-        """Dtypes are inferred at the end, but upstream would have refused illegal ones here."""
+        """Only note that upstream would have refused illegal dtypes here. We infer them later."""
         self.checks_dtypes = True
 
     def _set_axis_map(self, graph: Graph, mapping: Any) -> None:
         new = {old: as_axes(axes) for old, axes in expect(mapping, dict).items() if axes}
         for node in graph.nodes:
-            node.loops = tuple(each for old in node.loops for each in new.get(old, (old,)))
+            node.loops = tuple(axis for old in node.loops for axis in new.get(old, (old,)))
             self._spend(1 + len(node.loops))
             for tensor in node.outputs:
                 remap_axes(tensor, new, partial(self._axis_size, graph))
@@ -260,7 +264,7 @@ class Api:
         axes = as_axes(keywords.pop("sched_axis" if "sched_axis" in keywords else "axis", []))
         given = {key: value for key, value in keywords.items() if value is not None}
         node.loops = axes
-        sizes = as_sizes(given.pop("size", [self._axis_size(graph, each) for each in axes]))
+        sizes = as_sizes(given.pop("size", [self._axis_size(graph, axis) for axis in axes]))
         self._spend(len(sizes) ** 2)
         dense = [product(sizes[i + 1 :]) for i in range(len(sizes))]
         strides = as_sizes(given.pop("stride", dense))

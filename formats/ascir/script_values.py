@@ -17,6 +17,8 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class AxisHandle:
+    """What `create_axis` gives a script."""
+
     id: int
     name: str
     size: Size
@@ -45,6 +47,7 @@ class Member:
 
 
 def describe(value: Any) -> str:
+    """Return how an error message refers to a value of a script, such as `a list of 3`."""
     if isinstance(value, Member):
         return f"'{value.path}'"
     if isinstance(value, list):
@@ -57,31 +60,39 @@ def describe(value: Any) -> str:
 
 
 def expect(value: Any, kind: type[_T]) -> _T:
+    """Return `value` if it is of `kind`, and otherwise raise an error that names both."""
     if not isinstance(value, kind):
         raise AscendError(f"expected {_KINDS[kind]}, found {describe(value)}")
     return value
 
 
 def as_size(value: Any) -> Size:
+    """Return a script's number or size expression as a size."""
     return expressions.constant(value) if isinstance(value, int | float) else expect(value, Expr)
 
 
 def as_sizes(value: Any) -> Shape:
+    """Return a script's list of numbers and size expressions as a shape."""
     return tuple(map(as_size, expect(value, list)))
 
 
 def as_axis(value: Any) -> int:
+    """Return the id of an axis, which a script gives as a handle or as a number."""
     return value if isinstance(value, int) else expect(value, AxisHandle).id
 
 
 def as_axes(value: Any) -> tuple[int, ...]:
+    """Return the ids of a script's list of axes."""
     return tuple(map(as_axis, expect(value, list)))
 
 
 def remap_axes(
     tensor: Tensor, new: dict[int, tuple[int, ...]], size: Callable[[int], Size]
 ) -> None:
-    """One axis for another keeps its extent. Several for one take their own sizes."""
+    """Replace the axes of `tensor` as `new` maps them, which is what `set_axis_map` does.
+
+    One axis in the place of another keeps its extent. Several for one take their own sizes.
+    """
     if not len(tensor.axes) == len(tensor.repeats) == len(tensor.strides):
         raise AscendError(f"{tensor.node} needs as many sizes and strides as axes")
     view: list[tuple[int, Size, Size]] = []

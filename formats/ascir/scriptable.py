@@ -39,10 +39,13 @@ _NOT_IN_PYTHON = ("Nddma", "Ub2ub", "VectorFunc", "FlashSoftmax", "Conv2D", "Mul
 def needs_platform(module: Operation) -> bool:
     """Whether a reader would take the script for one of another chip than the default."""
     types = {op.upstream_name() for op in module.walk() if isinstance(op, AscirOp)}
-    return any(has_type_rules(each) and not support(each, DEFAULT_ARCHITECTURE) for each in types)
+    return any(
+        has_type_rules(op_type) and not support(op_type, DEFAULT_ARCHITECTURE) for op_type in types
+    )
 
 
 def check_scriptable(op: Operation, in_fused_graph: bool) -> AscirOp:
+    """Return `op` if a script can express it, and otherwise raise an error that says why not."""
     if isinstance(op, TableOp):
         raise AscendError("cannot be written to a script: upstream takes such a table as an input")
     if not isinstance(op, AscirOp):
@@ -81,6 +84,7 @@ def _obstacle(op: AscirOp, in_fused_graph: bool) -> str | None:
 
 
 def _other_rounding(op: CastOp) -> str | None:
+    """Return how `op` differs from upstream's Cast for its dtypes, or `None` if it does not."""
     source, target, chip = op.source, op.target, architecture_of(op)
     (mode, saturate), (usual_mode, usual) = op.rounding(), ascir_default(source, target, chip)
     mode = default_mode(target) if mode is Mode.NONE else mode
@@ -97,7 +101,7 @@ def _other_rounding(op: CastOp) -> str | None:
 
 
 def attributes_of(op: AscirOp) -> dict[str, Any]:
-    """The IR attributes, defaults too, each of the Python type that its setter demands."""
+    """Return the op's IR attributes, with defaults, as the Python types that upstream demands."""
     if isinstance(op, ScalarOp):
         return {"value": repr(op.value)}
     if isinstance(op, SplitOp):

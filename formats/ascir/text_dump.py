@@ -48,11 +48,12 @@ _NOT_KEPT = re.compile(r"(api|exec_order)\b|[^.]+\.(mem|que|buf|opt)\b")
 
 
 def is_text_dump(text: str) -> bool:
+    """Whether `text` is a text dump, and not protobuf text."""
     return re.match(r"[\s=-]*+Graph:", text) is not None
 
 
 def read_graphs(text: str) -> list[Graph]:
-    """Several dumps may follow one another, such as a graph and the bodies of its VectorFuncs."""
+    """Return the graphs of a file, such as one and then the bodies of its VectorFuncs."""
     readers: list[_GraphReader] = []
     lines = _structure_lines(text)
     for number, line in lines:
@@ -63,7 +64,7 @@ def read_graphs(text: str) -> list[Graph]:
                 raise AscendError("expected 'Graph:' and a name")
             else:
                 readers[-1].read(number, line, lines)
-    graphs = [each.finish() for each in readers]
+    graphs = [reader.finish() for reader in readers]
     by_name = {graph.name: graph for graph in graphs}
     for node in (node for graph in graphs for node in graph.nodes if node.type == "VectorFunc"):
         name = str(node.attributes.get("sub_graph_name"))
@@ -75,7 +76,7 @@ def read_graphs(text: str) -> list[Graph]:
 
 
 def _structure_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that say something. Of the layout with three views, that is the second view."""
+    """Yield the numbered lines that describe graphs. Of three views, that is VIEW 2."""
     number, is_framed, is_wanted = 0, False, True
     for number, line in enumerate(re.split("\r\n?|\n", text), 1):
         line = line.rstrip()
@@ -94,6 +95,8 @@ def _structure_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 class _GraphReader:
+    """Fills in one graph from the lines of its dump."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._section = ""
@@ -104,12 +107,14 @@ class _GraphReader:
         self._skip_beyond: int | None = None
 
     def finish(self) -> Graph:
+        """Connect the nodes, and return the graph."""
         if self._section != "Nodes:":
             raise LineError(self._graph.line, "the graph has no 'Nodes:'; is the file cut short?")
         self._connections.resolve()
         return self._graph
 
     def read(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> None:
+        """Take in the line with this `number`. A value that goes on is continued from `rest`."""
         text = line.lstrip()
         indent = len(line) - len(text)
         if self._skip_beyond is not None and indent > self._skip_beyond:
@@ -142,12 +147,12 @@ class _GraphReader:
     def _read_axis(self, name: str, position: str, text: str) -> None:
         """`KIND, size:n, from: {a, b}`, or in the oldest files `n, KIND, align: 1`."""
         items = _items(text)
-        kinds = [each for each in items if each in _KINDS]
-        sizes = [each[5:] for each in items if each.startswith("size:")] or items[:1]
+        kinds = [item for item in items if item in _KINDS]
+        sizes = [item[5:] for item in items if item.startswith("size:")] or items[:1]
         if int(position) != len(self._graph.axes) or not kinds or sizes == kinds:
             raise AscendError(f"expected axis {len(self._graph.axes)}, with a size and a kind")
-        parents = [self._axes(each[5:]) for each in items if each.startswith("from:")] or [()]
-        names = tuple(self._graph.axes[each].name for each in parents[0])
+        parents = [self._axes(item[5:]) for item in items if item.startswith("from:")] or [()]
+        names = tuple(self._graph.axes[parent].name for parent in parents[0])
         self._graph.axes.append(Axis(name, expressions.parse(sizes[0]), _KINDS[kinds[0]], names))
         self._axis_ids[name] = None if name in self._axis_ids else int(position)
 
@@ -191,10 +196,10 @@ class _GraphReader:
         elif name == "exec_condition":
             node.cache = _CACHES.get(value)
         elif name == "tmp_buf":
-            for each in (_settings(item) for item in _list(value)):
-                numbers = (_number(each, key) for key in ("id", "buf_id"))
-                size = expressions.parse(each.get("size", ""))
-                node.add_scratch(self._graph, size, max(numbers), _number(each, "life_cycle"))
+            for settings in (_settings(item) for item in _list(value)):
+                numbers = (_number(settings, key) for key in ("id", "buf_id"))
+                size = expressions.parse(settings.get("size", ""))
+                node.add_scratch(self._graph, size, max(numbers), _number(settings, "life_cycle"))
         else:
             for reference in _list(value) if value.startswith("{") else [value]:
                 self._read_input(node, reference)
@@ -211,7 +216,7 @@ class _GraphReader:
         elif name == "vectorized_axis":
             tensor.vectorized_axes = self._axes(value)
         elif name in _VECTOR_FIELDS and self._open_output:
-            pairs = [each.partition(":") for each in _list(value)]
+            pairs = [item.partition(":") for item in _list(value)]
             tensor.vectorized_axes = tuple(self._axis(axis) for axis, _, _ in pairs)
             tensor.vectorized_strides = _sizes([stride for _, _, stride in pairs if stride])
         elif name in _VECTOR_FIELDS:
@@ -230,8 +235,8 @@ class _GraphReader:
 
 
 def _settings(text: str) -> dict[str, str]:
-    """`{id=0, size=8192}`"""
-    return {key: value for key, _, value in (each.partition("=") for each in _list(text))}
+    """Return the keys and values of text such as `{id=0, size=8192}`."""
+    return {key: value for key, _, value in (item.partition("=") for item in _list(text))}
 
 
 def _number(settings: dict[str, str], key: str) -> int:
@@ -275,7 +280,7 @@ def _items(text: str) -> list[str]:
 
 
 def _until_closed(first: str, rest: Iterator[tuple[int, str]]) -> str:
-    """The oldest layout breaks the line after each attribute."""
+    """Return `first` and the lines up to its closing brace, as the oldest layout breaks them."""
     lines, depth = [first], 0
     while True:
         bare = re.sub(_STRING, "", lines[-1])

@@ -40,6 +40,8 @@ _RESERVED = (*keyword.kwlist, "ascir", "Autofuser", "AutofuserOptions", "fuser",
 
 @dataclass(frozen=True)
 class ScriptTarget(Target):
+    """The target that prints `write_script` of a module."""
+
     name = "ascir-script"
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
@@ -47,12 +49,15 @@ class ScriptTarget(Target):
 
 
 def write_script(module: ModuleOp) -> str:
+    """Return a Python script that builds the module's graphs with upstream's builder, and compiles
+    them.
+    """
     graphs = [op for op in module.ops if isinstance(op, GraphOp)]
     for op in module.ops:
         if not isinstance(op, GraphOp):
             raise OpError(op, "cannot be written to a script, which holds only ascir graphs")
     callees = {g: [op.graph for op in g.body.ops if isinstance(op, CallOp)] for g in graphs}
-    wrapped = {callee for each in callees.values() for callee in each}
+    wrapped = {callee for called in callees.values() for callee in called}
     parts = [_HEAD]
     if ARCHITECTURE_KEY in module.attributes or needs_platform(module):
         chip = architecture_of(module)
@@ -61,7 +66,7 @@ def write_script(module: ModuleOp) -> str:
         ]
     names = Names(_RESERVED)
     variables = {graph: names.fresh(_identifier(graph.sym_name.data)) for graph in graphs}
-    for graph in sorted(graphs, key=lambda each: bool(callees[each])):
+    for graph in sorted(graphs, key=lambda caller: bool(callees[caller])):
         if graph in wrapped and callees[graph]:
             raise OpError(graph, "cannot be written to a script: fused graphs do not nest")
         with blaming(graph):
@@ -83,6 +88,8 @@ def _list(items: Iterable[str]) -> str:
 
 
 class _GraphWriter:
+    """Writes the part of a script that builds one graph."""
+
     def __init__(
         self, graph: GraphOp, graphs: dict[GraphOp, str], variables: Names, is_fused: bool
     ) -> None:
@@ -101,6 +108,7 @@ class _GraphWriter:
             self._positions.setdefault(value, []).append(position)
 
     def text(self) -> str:
+        """Return the graph's lines of the script."""
         for name, size in self._axis_list():
             self._axes.append(variable := self._variables.fresh(_identifier(name)))
             self._lines.append(
@@ -164,7 +172,7 @@ class _GraphWriter:
 
     def _set_view(self, tensor: str, view: TensorType, strides: Shape) -> None:
         if view.rank:
-            self._set(f"{tensor}.axis", _list(self._axes[each] for each in view.axes))
+            self._set(f"{tensor}.axis", _list(self._axes[axis] for axis in view.axes))
             self._set(f"{tensor}.size", _list(map(self._size, view.shape)))
             self._set(f"{tensor}.strides", _list(map(self._size, strides)))
 
@@ -179,8 +187,8 @@ class _GraphWriter:
     def _op(self, op: AscirOp) -> None:
         if isinstance(op, CallOp):
             node = self._node("AscBackend", _name_of(op), self._graphs[op.graph])
-            self._set(f"{node}.x", _list(self._tensors[each] for each in op.operands))
-            self._tensors.update((each, f"{node}.y[{each.index}]") for each in op.results)
+            self._set(f"{node}.x", _list(self._tensors[operand] for operand in op.operands))
+            self._tensors.update((result, f"{node}.y[{result.index}]") for result in op.results)
         elif isinstance(op, WorkspaceOp):
             self._tensors[op.y] = self._workspace(op.label or _name_of(op), op.x, op.y)
         elif isinstance(op, ScalarDataOp):
@@ -196,14 +204,16 @@ class _GraphWriter:
     def _compute(self, op: AscirOp) -> None:
         found = ports(op.upstream_name())
         operands = [op.x] if isinstance(op, StoreOp) else op.operands
-        if isinstance(op, GatherOp) and not all(_feeds_gather(each.owner) for each in operands):
+        if isinstance(op, GatherOp) and not all(
+            _feeds_gather(operand.owner) for operand in operands
+        ):
             raise AscendError(
                 "cannot be written to a script: upstream's Gather takes whole inputs of the graph, "
                 "so each operand must be a load without offset that only gathers use"
             )
         if isinstance(op, LoadOp) and isinstance(op.buffer.owner, StoreOp):
             self._make_readable(op.buffer)
-        count = [str(len(op.results))] * found.many_outputs
+        count = [str(len(op.results))] if found.many_outputs else []
         node = self._node(op.upstream_name(), _name_of(op), *count)
         views = [op.view] if isinstance(op, Access) else [*map(tensor_of, op.results)]
         if views[0].rank:
@@ -212,10 +222,10 @@ class _GraphWriter:
             if isinstance(op, IndexExprOp):
                 value = self._symbol(value.name)[0]
             self._set(f"{node}.attr.ir_attr.{key}", self._literal(value))
-        inputs = [self._tensors[each] for each in operands]
-        for name, text in zip(
-            found.inputs, [_list(inputs)] if found.many_inputs else inputs, strict=True
-        ):
+        inputs = [self._tensors[operand] for operand in operands]
+        if found.many_inputs:
+            inputs = [_list(inputs)]
+        for name, text in zip(found.inputs, inputs, strict=True):
             self._set(f"{node}.{name}", text)
         for result, view in zip(op.results, views, strict=True):
             port = f"y[{result.index}]" if found.many_outputs else found.outputs[result.index]
@@ -232,7 +242,10 @@ class _GraphWriter:
         chain = [buffer]
         while isinstance(store := chain[-1].owner, StoreOp) and store.into:
             chain.append(store.into)
-        texts = [self._stores.get(each, self._tensors[each]) for each in reversed(chain)]
+        texts = [
+            self._stores.get(buffer_link, self._tensors[buffer_link])
+            for buffer_link in reversed(chain)
+        ]
         return texts[0] if len(texts) == 1 else _list(texts)
 
     def _workspace(self, name: str, held: SSAValue | None, typed: SSAValue) -> str:

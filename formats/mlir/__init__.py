@@ -29,7 +29,10 @@ def parse(
     first_line: int = 1,
     implicit_module: bool = True,
 ) -> ModuleOp:
-    """The module in `text`, not yet verified."""
+    """Return the module in `text`, not yet verified.
+
+    Any failure is an `AscendError` with a location.
+    """
     if not _CODE.search(text):
         return ModuleOp([])
     if text.count("=") > OPS.value:  # Parsing up to the limit would take minutes.

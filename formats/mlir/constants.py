@@ -41,7 +41,7 @@ class _Bits(NamedTuple):
 
 
 def parse_dense(parser: Parser) -> Attribute:
-    """What follows the keyword `dense`."""
+    """Parse what follows the keyword `dense`, and return the constant."""
     elements: list[Any] = []
     shape = blob = None
     parser.parse_punctuation("<")
@@ -54,7 +54,7 @@ def parse_dense(parser: Parser) -> Attribute:
         return _from_bytes(type_, _decoded(blob), may_be_short=True)
     if shape != () and (shape or (0,)) != type_.get_shape() and (elements or type_.element_count()):
         raise AscendError(f"the constant has the shape {list(shape or ())}, but the type {type_}")
-    values: Any = [_typed(each, type_.element_type) for each in elements]
+    values: Any = [_typed(element, type_.element_type) for element in elements]
     return DenseIntOrFPElementsAttr.from_list(type_, values)
 
 
@@ -83,7 +83,7 @@ def _parse_number(parser: Parser) -> int | float | _Bits:
 
 def _typed(number: Any, type_: Any) -> Any:
     if isinstance(type_, ComplexType) and isinstance(number, list) and len(number) == 2:
-        return tuple(_typed(each, type_.element_type) for each in number)
+        return tuple(_typed(part, type_.element_type) for part in number)
     if isinstance(number, _Bits):
         if isinstance(type_, AnyFloat) and number.value.bit_length() <= type_.bitwidth:
             return type_.unpack(number.value.to_bytes(type_.compile_time_size, "little"), 1)[0]
@@ -123,7 +123,7 @@ def _decoded(blob: str) -> bytes:
 
 
 def _from_bytes(type_: Any, data: bytes, *, may_be_short: bool) -> Attribute:
-    """A short one holds one element for all, or eight `i1` in each byte."""
+    """Return the constant in `data`. If it `may_be_short`, it may be a splat, or packed `i1`."""
     count, size = math.prod(type_.get_shape()), type_.element_type.compile_time_size
     if may_be_short and type_.element_type == i1 and len(data) == (count + 7) // 8:
         data = bytes(byte >> bit & 1 for byte in data for bit in range(8))[:count]
@@ -150,7 +150,10 @@ class Resources:
             self.rest = text[: section.start()] + (tail and " " * len(section[0]) + tail)
 
     def parse_reference(self, parser: Parser) -> Attribute:
-        """What follows the keyword `dense_resource`. It becomes a plain constant."""
+        """Parse what follows the keyword `dense_resource`.
+
+        A blob of this file becomes a plain constant.
+        """
         with parser.in_angle_brackets():
             name = parser.parse_identifier_or_str_literal()
         type_ = _parse_type(parser)

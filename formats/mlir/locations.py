@@ -31,7 +31,10 @@ _LETTERS = {b"n": b"\n", b"t": b"\t"}
 
 
 def parse_optional_text(parser: Parser) -> str | None:
-    """`mlir-opt` escapes a Chinese name byte by byte, which xDSL takes for binary data."""
+    """Parse a string literal if one comes next, and decode its escaped bytes as UTF-8.
+
+    `mlir-opt` escapes a Chinese name byte by byte, which xDSL would take for binary data.
+    """
     if (text := Parser.parse_optional_str_literal(parser)) is not None:
         return text
     if literal := _ESCAPED.match(parser.lexer.input.content, parser.pos):
@@ -47,16 +50,21 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 
 class Locations:
+    """Parses the locations of one file, and looks ahead in its text for their aliases."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._depth, self._max_depth = 0, NESTING.value
 
     @cached_property
     def _aliases(self) -> dict[str, LocationAttr | str | None]:
-        """Each starts as the text of its definition, and is `None` while that is read."""
+        """Each alias's location: at first the text of its definition, and `None` while that is
+        read.
+        """
         return dict(_DEFINITION.findall(self._text))
 
     def parse_optional(self, parser: Parser) -> LocationAttr | None:
+        """Parse `loc(...)` if it comes next, and return the location."""
         if not parser.parse_optional_keyword("loc"):
             return None
         with parser.in_parens():

@@ -36,7 +36,7 @@ class _WatchedAliases(dict[str, Attribute]):
 
 
 class LocatingParser(Parser):
-    """Gives each op the place where it stands, which xDSL's parser does not record."""
+    """A parser that gives each op the location of its text, which xDSL's does not record."""
 
     def __init__(self, context: Context, text: str, name: str, first_line: int) -> None:
         self._name, self._first_line = name, first_line
@@ -54,10 +54,12 @@ class LocatingParser(Parser):
         self.attribute_aliases = _WatchedAliases(self._measure_alias)
 
     def line_and_column(self, position: int) -> tuple[int, int]:
+        """Return the line and the column of an offset into the text, both counted from 1."""
         index = bisect_right(self._line_starts, position) - 1
         return index + self._first_line, position - self._line_starts[index] + 1
 
     def place(self, position: int) -> str:
+        """Return `file:line:column` for an offset into the text."""
         return ":".join(map(str, (self._name, *self.line_and_column(position))))
 
     def parse_operation(self) -> Operation:
@@ -105,10 +107,10 @@ class LocatingParser(Parser):
         return parse_optional_text(self)
 
     def _measure_alias(self, name: str) -> None:
-        """Each alias may double the one before it, and is printed and compared in full."""
+        """Refuse an alias that is too long when written out, as each may double the one before."""
         text = self.lexer.input.content[self._end_of_previous : self.pos]
         self.position = self._end_of_previous + text.find(name)
-        used = (self._alias_lengths.get(each, 0) for each in _REFERENCE.findall(text))
+        used = (self._alias_lengths.get(alias, 0) for alias in _REFERENCE.findall(text))
         self._alias_lengths[name] = length = len(text) + sum(used)
         GRAPH_BYTES.check(length, f"{name}, written out,")
         self._end_of_previous = self.pos
