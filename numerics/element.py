@@ -7,8 +7,10 @@ subset of numpy that `docs/architecture.md` lists. Both engines run the same one
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 Values: TypeAlias = Any
 """A numpy array, or a tracer value that records what is done to it."""
@@ -47,3 +49,26 @@ def recognised(function: _Function) -> _Function:
         return function(*values)
 
     return cast(_Function, dispatch)
+
+
+def tabulated(domain: range) -> Callable[[_Function], _Function]:
+    """Mark a function from i16 to i16 that an engine may look up in a table instead.
+
+    The length of `domain` is 64 or 128. Outside it the result is any
+    number. The marked function has a method `table`, whose index is the argument's low bits.
+    """
+
+    def mark(function: _Function) -> _Function:
+        @cache
+        def table() -> np.ndarray:
+            return np.roll(function(np.array(domain, np.int16)), domain.start)
+
+        @recognised
+        @wraps(function)
+        def look_up(x: Values) -> Values:
+            return table().take(x & (len(domain) - 1)) if isinstance(x, np.ndarray) else function(x)
+
+        look_up.__dict__["table"] = table
+        return cast(_Function, look_up)
+
+    return mark

@@ -18,7 +18,7 @@ from ascend_xdsl.interpreters import prepare, registry
 from ascend_xdsl.numerics.dtypes import dtype_of
 from ascend_xdsl.numerics.errors import AscendError
 
-_FRAMEWORK = r"ascir\.(call|vector_func|load|nddma|store|scalar|index_expr|workspace)"
+_FRAMEWORK = r"ascir\.(call|vector_func|load|nddma|store|scalar|index_expr|workspace|constant|iota)"
 _DTYPES = ("f4", "i4", "?", "f2", "i2", "i1", "u1")
 # What follows the operands, for each clause that has no default.
 _CLAUSES = {

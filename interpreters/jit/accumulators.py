@@ -16,6 +16,7 @@ from .ir import Function, Type, Value, constant, element_of
 from .lanes import Lanes
 from .native import Target
 from .nodes import NumpyType
+from .signature import Signature
 from .tiling import MAX_ROWS
 from .traces import cached_trace
 
@@ -36,28 +37,31 @@ class Combining:
         return inline(self.code, self.target, cached_trace(element), [a, b])
 
 
-class RowAccumulator(Combining):
-    """Lanes in a register for the block at hand, and a total for each row of the tile."""
+def row_accumulator(signature: Signature) -> type[RowAccumulator]:
+    """The class that does the least work for the rows of this kernel."""
+    if signature.unrolls_rows:
+        return _FoldedTogether
+    return RowAccumulator if signature.has_short_rows else _OfManyBlocks
 
-    def __init__(
-        self, code: Function, target: Target, combiner: str, dtype: NumpyType, is_one_block: bool
-    ) -> None:
+
+class RowAccumulator(Combining):
+    """Reduces rows of one block: its lanes are in a register, and each row has a total."""
+
+    def __init__(self, code: Function, target: Target, combiner: str, dtype: NumpyType) -> None:
         super().__init__(code, target, combiner, dtype)
-        self._is_one_block = is_one_block
         self._vector = Type(self.element, LANES)
         self._lanes = code.variable(self._vector)
-        self._total_dtype = (
-            np.dtype(np.float64) if dtype.kind == "f" and not is_one_block else dtype
-        )
-        self._total = Type(element_of(self._total_dtype))
+        self._total = self._type_of_total()
         self._totals = code.variable(self._total, MAX_ROWS)
 
-    def _total_of(self, row: Value) -> Value:
-        return self.code.offset(self._totals, self._total.element, row)
+    def _type_of_total(self) -> Type:
+        return Type(self.element)
 
-    def start_row(self, row: Value) -> None:
-        if not self._is_one_block:
-            self.code.store(self.identity(self._total), self._total_of(row))
+    def _total_of(self, row: Value) -> Value:
+        return self.code.offset(self._totals, str(self._total), row)
+
+    def start_rows(self, count: Value) -> None:
+        pass
 
     def start_block(self) -> None:
         self.code.store(self.identity(self._vector), self._lanes)
@@ -70,25 +74,65 @@ class RowAccumulator(Combining):
             partial = self.combine(partial, piece)
         code.store(partial, self._lanes)
 
-    def finish_block(self, row: Value) -> None:
+    def _folded(self) -> Value:
         code = self.code
         value = code.load(self._vector, self._lanes)
         while (half := value.type.width // 2) > 1:
             low, high = code.pieces(value, half)
             value = self.combine(low, high)
-        low, high = (
-            code.let(Type(self.element), f"extractelement {value}, i64 {i}") for i in (0, 1)
-        )
-        total = code.convert("fpext", self.combine(low, high), self._total.element)
-        place = self._total_of(row)
-        if not self._is_one_block:
-            total = self.combine(code.load(self._total, place), total, self._total_dtype)
-        code.store(total, place)
+        return self.combine(code.lane(value, 0), code.lane(value, 1))
+
+    def finish_block(self, row: Value) -> None:
+        self.code.store(self._folded(), self._total_of(row))
 
     def result(self, row: Value) -> Value:
-        return self.code.convert(
-            "fptrunc", self.code.load(self._total, self._total_of(row)), self.element
-        )
+        total = self.code.load(self._total, self._total_of(row))
+        return self.code.convert("fptrunc", total, self.element)
+
+
+class _OfManyBlocks(RowAccumulator):
+    """Each block joins the total of its row, which for floats is in f64."""
+
+    @property
+    def _dtype_of_total(self) -> NumpyType:
+        return np.dtype(np.float64) if self.dtype.kind == "f" else self.dtype
+
+    def _type_of_total(self) -> Type:
+        return Type(element_of(self._dtype_of_total))
+
+    def start_rows(self, count: Value) -> None:
+        with self.code.loop(0, count) as row:
+            self.code.store(self.identity(self._total), self._total_of(row))
+
+    def finish_block(self, row: Value) -> None:
+        code, place = self.code, self._total_of(row)
+        block = code.convert("fpext", self._folded(), self._total.element)
+        code.store(self.combine(code.load(self._total, place), block, self._dtype_of_total), place)
+
+
+class _FoldedTogether(RowAccumulator):
+    """Keeps the lanes of each row, and folds those of `LANES` rows at once, in full vectors."""
+
+    def _type_of_total(self) -> Type:
+        return self._vector
+
+    def finish_block(self, row: Value) -> None:
+        self.code.store(self.code.load(self._vector, self._lanes), self._total_of(row))
+
+    def result(self, row: Value) -> Value:
+        """A vector of the totals of the rows from `row` on."""
+        code = self.code
+        places = (self._total_of(code.binary("add", row, i)) for i in range(LANES))
+        vectors = [code.load(self._vector, place) for place in places]
+        # Each round halves the lanes of every row, so that two vectors become one.
+        while half := len(vectors) // 2:
+            low = [lane for lane in range(2 * LANES) if not lane & half]
+            high = [lane + half for lane in low]
+            vectors = [
+                self.combine(code.shuffle(a, b, low), code.shuffle(a, b, high))
+                for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return vectors[0]
 
 
 class ColumnAccumulator(Combining):

@@ -6,22 +6,26 @@ for each index of the outer loops, and each group of rows:
         for each strip of columns:  # a tile; products and strided operands are staged here
             for each row: for each vector: the body
 
-A reduction or a scan down columns has the strips outermost. Gathers (`indexing.py`) and scans
-(`scans.py`) are terms of the body. A *sink* takes the body's results in the place of plain stores:
-it reduces them down columns, scatters them, or sorts them (`sorting.py`).
+Where many rows are short, the loop over their vectors is unrolled, and what is constant along them
+is computed for a vector of rows at a time. A reduction or a scan down columns has the strips
+outermost. Gathers (`indexing.py`) and scans (`scans.py`) are terms of the body. A *sink* takes the
+body's results in the place of plain stores: it reduces them down columns, scatters them, or sorts
+them (`sorting.py`).
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 
-from .accumulators import ColumnAccumulator, Combining, RowAccumulator
+from ...numerics.reductions import LANES
+from .accumulators import ColumnAccumulator, Combining, row_accumulator
 from .frame import HEADER, Frame, Place, Tile
 from .indexing import IndexedRow, ScatterSink
 from .instructions import inline
 from .ir import Function, Integer, Type, Value, integers
-from .lanes import Lanes, in_memory, load_scalar, store_scalar
+from .lanes import Lanes, in_memory, load_value, store_value, unrolled_steps
 from .native import Target
 from .nests import Term
 from .nodes import NumpyType
@@ -55,7 +59,7 @@ class _Kernel:
             for index in each.saved
         }
         self.reductions = {
-            index: RowAccumulator(code, target, term.combiner, term.dtype, signature.has_short_rows)
+            index: row_accumulator(signature)(code, target, term.combiner, term.dtype)
             for index, term in enumerate(self.terms)
             if term.combiner
         }
@@ -140,42 +144,48 @@ class _Kernel:
         address = place.address(indices)
         for argument in self.terms[index].arguments:
             address = place.at_index(address, known[argument])
-        return load_scalar(self.code, place.dtype, address)
+        return load_value(self.code, place.dtype, address)
 
     def _row_slot(self, index: int, row: Value) -> Value:
         return self.code.offset(self.by_row[index], in_memory(self.terms[index].dtype), row)
 
-    def _row_value(self, index: int, row: Value) -> Value:
-        if index in self.uniform:
-            return self.uniform[index]
-        return load_scalar(self.code, self.terms[index].dtype, self._row_slot(index, row))
+    def _row_value(self, index: int, row: Value, count: int = 1) -> Value:
+        """A term's value in `row`, or a vector of it in `count` rows from that on."""
+        if (value := self.uniform.get(index)) is not None:
+            return value if count == 1 else self.code.splat(value, count)
+        return load_value(self.code, self.terms[index].dtype, self._row_slot(index, row), count)
 
     def _start_pass(self, phase: int, tile: Tile) -> None:
         """For each row: the values that are now known, their stores, and totals to reduce into."""
         code, phases, this = self.code, self.signature.phases, self.signature.passes[phase]
-        ready = [index for index in self.by_row if phases[index] == phase]
+        ready = (index for index in self.by_row if phases[index] == phase)
+        for count, terms in groupby(ready, self._rows_at_once):
+            with code.loop(0, tile.rows, count) as row:
+                for index in terms:
+                    value = self._new_row_value(index, tile, row, count)
+                    store_value(code, value, self._row_slot(index, row))
         stores = [
-            each
-            for each in self.signature.stores
-            if phases[each[0]] == phase and each not in this.stores
+            (term, self.frame.operands[operand])
+            for term, operand in self.signature.stores
+            if phases[term] == phase and (term, operand) not in this.stores
         ]
-        if not (ready or stores or this.reductions):
-            return
-        with code.loop(0, tile.rows) as row:
-            indices = [*tile.outer, code.binary("add", tile.first_row, row)]
-            for index in ready:
-                if index in self.reductions:
-                    value = self.reductions[index].result(row)
-                else:
-                    known = {i: self._row_value(i, row) for i in self.terms[index].arguments}
-                    value = self._scalar(index, known, indices)
-                store_scalar(code, value, self._row_slot(index, row))
-            for term, operand in stores:
-                store_scalar(
-                    code, self._row_value(term, row), self.frame.operands[operand].address(indices)
-                )
-            for index in this.reductions:
-                self.reductions[index].start_row(row)
+        if stores:
+            with code.loop(0, tile.rows) as row:
+                for term, place in stores:
+                    address = place.address(tile.indices_of(code, row))
+                    store_value(code, self._row_value(term, row), address)
+        for index in this.reductions:
+            self.reductions[index].start_rows(tile.rows)
+
+    def _rows_at_once(self, index: int) -> int:
+        """Beside short rows this work shows, so all but loads take a vector of rows at a time."""
+        return LANES if self.signature.unrolls_rows and self.terms[index].operand is None else 1
+
+    def _new_row_value(self, index: int, tile: Tile, row: Value, count: int) -> Value:
+        if index in self.reductions:
+            return self.reductions[index].result(row)
+        known = {i: self._row_value(i, row, count) for i in self.terms[index].arguments}
+        return self._scalar(index, known, tile.indices_of(self.code, row))
 
     # What varies along a row
 
@@ -194,12 +204,12 @@ class _Kernel:
 
     def _row(self, this: Pass, tile: Tile, row: Value) -> None:
         code, terms, signature = self.code, self.terms, self.signature
-        values = {
-            index: code.splat(self._row_value(index, row), signature.width)
+        scalars = {
+            index: self._row_value(index, row)
             for index in this.terms
             if signature.levels[index] is not Level.ELEMENT
         }
-        varying = [index for index in this.terms if index not in values]
+        varying = [index for index in this.terms if index not in scalars]
         places = {
             index: self.frame.operands[operand]
             for index in varying
@@ -216,8 +226,8 @@ class _Kernel:
         if self.scan:
             self.scan.start_row(row)
 
-        with code.loop(0, tile.columns, signature.width) as column:
-            lanes = Lanes(code, self.target, signature.width, column, tile.columns)
+        for lanes in self._steps(tile.columns):
+            values = {index: code.splat(scalar, lanes.width) for index, scalar in scalars.items()}
             for dtype, start in ahead:
                 lanes.prefetch(dtype, start)
             values.update(zip(dense, lanes.load(list(dense.values())), strict=True))
@@ -243,6 +253,15 @@ class _Kernel:
         if self.sink:
             self.sink.finish_row()
 
+    def _steps(self, columns: Integer) -> Iterator[Lanes]:
+        """The innermost loop: what is written after each item is the code of that step."""
+        code, width = self.code, self.signature.width
+        if self.signature.unrolls_rows:
+            yield from unrolled_steps(code, self.target, width, columns)
+        else:
+            with code.loop(0, columns, width) as column:
+                yield Lanes(code, self.target, width, column, columns)
+
     def _read(
         self, index: int, place: Place, start: Value, values: Mapping[int, Value], lanes: Lanes
     ) -> Value:
@@ -254,7 +273,7 @@ class _Kernel:
             has_one_index = self.signature.levels[term.arguments[0]] is not Level.ELEMENT
             return IndexedRow(place, start, has_one_index).load(lanes, values[term.arguments[0]])
         if place.kind is Kind.POSITION:
-            return self._positions(start, place.strides[-1], lanes.column)
+            return self._positions(start, place.strides[-1], lanes)
         return lanes.load_scratch(term.dtype, start)
 
     def _rows_ahead(self, this: Pass, tile: Tile, row: Value) -> list[tuple[NumpyType, Value]]:
@@ -283,8 +302,8 @@ class _Kernel:
                 start = place.row_start(tile, following)
                 yield place.dtype, place.at_index(start, self._row_value(position, following))
 
-    def _positions(self, start: Value, stride: Value, column: Value) -> Value:
-        code, width = self.code, self.signature.width
+    def _positions(self, start: Value, stride: Value, lanes: Lanes) -> Value:
+        code, width, column = self.code, lanes.width, lanes.column
         columns = code.binary("add", code.splat(column, width), integers("i64", range(width)))
         return code.binary(
             "add", code.splat(start, width), code.binary("mul", columns, code.splat(stride, width))

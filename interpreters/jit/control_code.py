@@ -25,7 +25,7 @@ from .codegen import kernel_text
 from .effects import Assign, Assignments, Branch, Check, HostStep, Load, Loop, Put, Step, Swap
 from .frame import DATA_POINTER, HEADER
 from .ir import I64, POINTER, Function, Integer, Value, constant
-from .lanes import load_scalar
+from .lanes import load_value
 from .launches import LONGEST_CALL, Launch, compiled, native_program
 from .native import Target
 from .nests import Nest
@@ -175,7 +175,7 @@ class ControlWriter:
             case Assign(assignments, site):
                 self._assign(assignments, site)
             case Load(variable, source, site):
-                value = load_scalar(code, source.dtype, self._address(source, self._sizes(site)))
+                value = load_value(code, source.dtype, self._address(source, self._sizes(site)))
                 wide = code.convert("sext" if source.dtype.kind == "i" else "zext", value, "i64")
                 if source.dtype == np.uint64:
                     self._fail_if(code.compare("slt", wide, 0), TOO_LARGE)

@@ -34,6 +34,10 @@ class Tile(NamedTuple):
     first_column: Integer = 0
     columns: Integer = 0
 
+    def indices_of(self, code: Function, row: Value) -> list[Value]:
+        """The indices in all loops but the last, for a row that is counted within the tile."""
+        return [*self.outer, code.binary("add", self.first_row, row)]
+
 
 @dataclass
 class Scratch:
@@ -83,7 +87,7 @@ class Place:
         """The address of a row of `tile`, or its position if the operand is that."""
         if self.scratch:
             return self.scratch.at(row)
-        indices = [*tile.outer, self.code.binary("add", tile.first_row, row), tile.first_column]
+        indices = [*tile.indices_of(self.code, row), tile.first_column]
         return self.position(indices) if self.kind is Kind.POSITION else self.address(indices)
 
     def stage(self, tile: Tile, *, inward: bool) -> None:

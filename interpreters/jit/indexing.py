@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from .accumulators import Combining
 from .frame import Place, Tile
 from .ir import Value
-from .lanes import Lanes, Spilled, in_memory, load_scalar, store_scalar
+from .lanes import Lanes, Spilled, in_memory, load_value, store_value
 from .signature import Kind
 
 
@@ -29,7 +29,7 @@ class IndexedRow:
     def _whole(self, lanes: Lanes, indices: Value) -> Value | None:
         if not (self.has_one_index and self.place.kind is Kind.INDEXED_DENSE):
             return None
-        return self.place.at_index(self.start, lanes.code.first_lane(indices))
+        return self.place.at_index(self.start, lanes.code.lane(indices, 0))
 
     def _element(self, lanes: Lanes, indices: Spilled, lane: Value) -> Value:
         code, place = lanes.code, self.place
@@ -42,7 +42,7 @@ class IndexedRow:
             return lanes.load([(dtype, row)])[0]
         held, result = lanes.spilled(indices), lanes.blank(dtype)
         with lanes.one_by_one() as lane:
-            result[lane] = load_scalar(code, dtype, self._element(lanes, held, lane))
+            result[lane] = load_value(code, dtype, self._element(lanes, held, lane))
         return result.vector()
 
     def store(self, lanes: Lanes, indices: Value, values: Value, adds: Combining | None) -> None:
@@ -53,8 +53,8 @@ class IndexedRow:
         held, updates = lanes.spilled(indices), lanes.spilled(values)
         with lanes.one_by_one() as lane:
             address, value = self._element(lanes, held, lane), updates[lane]
-            value = adds.combine(load_scalar(code, dtype, address), value) if adds else value
-            store_scalar(code, value, address)
+            value = adds.combine(load_value(code, dtype, address), value) if adds else value
+            store_value(code, value, address)
 
 
 @dataclass

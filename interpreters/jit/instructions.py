@@ -7,18 +7,21 @@ from functools import partial, reduce
 from typing import Any
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import BFloat16Type, Float32Type, Float64Type
+from xdsl.dialects.builtin import BFloat16Type, Float32Type, Float64Type, i16, i32
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.transforms.canonicalization_patterns.utils import const_evaluate_operand
 
 from ...numerics.casts import half
-from ...numerics.dtypes import F32, U16
+from ...numerics.dtypes import F32, I16, U16
 from ...numerics.maths.activations import times_power_of_two
+from ...numerics.reductions import LANES
 from ...numerics.rounding import nearest_bf16
 from ...numerics.typed_element import Element
+from . import permutations
 from .ir import I32, Function, Type, Value, constant
 from .native import Target
-from .traces import cached_trace
+from .traces import TABLES, cached_trace
 
 _BINARY = {
     **{f"{name}f": f"f{name}" for name in ("add", "sub", "mul", "div")},
@@ -56,6 +59,9 @@ def inline(code: Function, target: Target, function: FuncOp, arguments: Sequence
     values: dict[SSAValue, Value] = dict(zip(block.args, arguments, strict=True))
     *body, terminator = block.ops
     for op in body:
+        if target.has_masks and width % LANES == 0 and (shorts := _moved_to_high_half(op)):
+            values[op.results[0]] = permutations.as_high_halves(code, values[shorts])
+            continue
         operands = [values[each] for each in op.operands]
         values[op.results[0]] = _instruction(code, target, op, operands, width)
     return values[terminator.operands[0]]
@@ -84,6 +90,10 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
             return _copysign(code, *x)
         case "times_power_of_two":
             return _scaled(code, target, *x)
+        case "look_up":
+            return _looked_up(code, target, TABLES[op.function.data], x[0])
+        case "trunci" if permutations.can_halve(x[0].type, type_, target):
+            return permutations.low_halves(code, x[0])
         case "absi":
             return code.intrinsic("abs", x[0], Value(Type("i1"), "false"))
         case "cmpi":
@@ -143,6 +153,22 @@ def _scaled(code: Function, target: Target, x: Value, k: Value) -> Value:
     return code.joined(
         [code.call(a.type, name, a, b, a, every_lane, _CURRENT_ROUNDING) for a, b in pairs]
     )
+
+
+def _looked_up(code: Function, target: Target, function: Any, index: Value) -> Value:
+    """The result of a `tabulated` function."""
+    if target.has_masks and index.type.width > 1:
+        return permutations.looked_up(code, function.table(), index)
+    in_steps = cached_trace(Element(function, (I16,), I16), in_steps=True)
+    return inline(code, target, in_steps, [index])
+
+
+def _moved_to_high_half(op: Operation) -> SSAValue | None:
+    """The i16 that `op` makes the high half of an i32, as the widening of bf16 does."""
+    if not isinstance(op, arith.ShLIOp) or not isinstance(wide := op.lhs.owner, arith.ExtUIOp):
+        return None
+    is_by_half = const_evaluate_operand(op.rhs) == 16
+    return wide.input if is_by_half and (wide.input.type, op.result.type) == (i16, i32) else None
 
 
 def _are_variables(values: Sequence[Value]) -> bool:

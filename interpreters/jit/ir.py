@@ -23,6 +23,10 @@ class Type(NamedTuple):
         name = {"half": "f16", "float": "f32", "double": "f64"}.get(self.element, self.element)
         return name if self.width == 1 else f"v{self.width}{name}"
 
+    @property
+    def element_bytes(self) -> int:
+        return {"float": 4, "double": 8}.get(self.element) or int(self.element[1:]) // 8
+
     def of(self, element: str) -> Type:
         return Type(element, self.width)
 
@@ -138,8 +142,8 @@ class Function:
         name = f"@llvm.vector.reduce.{op}.{vector.type.suffix}"
         return self.call(Type(vector.type.element), name, vector)
 
-    def first_lane(self, vector: Value) -> Value:
-        return self.let(Type(vector.type.element), f"extractelement {vector}, i64 0")
+    def lane(self, vector: Value, number: int) -> Value:
+        return self.let(Type(vector.type.element), f"extractelement {vector}, i64 {number}")
 
     def pieces(self, vector: Value, width: int) -> list[Value]:
         starts = range(0, vector.type.width, width)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
-from .ir import Function, Integer, Type, Value, element_of, integers
+from ...numerics.reductions import LANES
+from .ir import I64, Function, Integer, Type, Value, constant, element_of, integers
 from .native import Target
 from .nodes import NumpyType
 
-_BYTES = {"float": 4, "double": 8}
 _CACHE_LINE = 64
+WIDEST_VECTOR = 4 * LANES
 
 
 def in_memory(dtype: NumpyType) -> str:
@@ -25,12 +26,19 @@ def _storable(code: Function, value: Value) -> Value:
     return code.convert("zext", value, "i8") if value.type.element == "i1" else value
 
 
-def load_scalar(code: Function, dtype: NumpyType, address: Value) -> Value:
-    return _loaded(code, dtype, code.load(Type(in_memory(dtype)), address))
+def load_value(code: Function, dtype: NumpyType, address: Value, width: int = 1) -> Value:
+    """A scalar, or a vector of `width` lanes. A bool takes a byte in memory, and a bit here."""
+    return _loaded(code, dtype, code.load(Type(in_memory(dtype), width), address))
 
 
-def store_scalar(code: Function, value: Value, address: Value) -> None:
+def store_value(code: Function, value: Value, address: Value) -> None:
     code.store(_storable(code, value), address)
+
+
+def _first_lanes(code: Function, count: Value, width: int) -> Value:
+    """A mask of `width` lanes, of which the first `count`, less than 64, are set."""
+    bits = code.binary("xor", code.binary("shl", -1, count), -1)
+    return code.reinterpret(code.convert("trunc", bits, f"i{width}"), Type("i1", width))
 
 
 class Spilled:
@@ -51,7 +59,7 @@ class Spilled:
         return self._read(Type(element), self._code.offset(self._home, element, lane))
 
     def __setitem__(self, lane: Integer, value: Value) -> None:
-        store_scalar(self._code, value, self._code.offset(self._home, self._type.element, lane))
+        store_value(self._code, value, self._code.offset(self._home, self._type.element, lane))
 
     def vector(self) -> Value:
         return self._read(self._type, self._home)
@@ -78,9 +86,7 @@ class Lanes:
         if not self.target.has_masks:
             left = code.splat(code.convert("trunc", self._left, "i32"), width)
             return code.compare("slt", integers("i32", range(width)), left)
-        bits = code.binary("xor", code.binary("shl", -1, self._left), -1)
-        packed = code.convert("trunc", bits, f"i{width}")
-        return code.let(Type("i1", width), f"bitcast {packed} to <{width} x i1>")
+        return _first_lanes(code, self._left, width)
 
     def _cases(self) -> Iterator[bool]:
         return self.code.branches(self._is_whole)
@@ -106,8 +112,7 @@ class Lanes:
         return self.code.offset(row, type_.element, self.column)
 
     def _bytes_left(self, type_: Type) -> Value:
-        itemsize = _BYTES.get(type_.element) or int(type_.element[1:]) // 8
-        return self.code.binary("mul", self._left, itemsize)
+        return self.code.binary("mul", self._left, type_.element_bytes)
 
     def load_scratch(self, dtype: NumpyType, row: Value) -> Value:
         type_ = Type(in_memory(dtype), self.width)
@@ -165,3 +170,34 @@ class Lanes:
         else:
             code.store(value, spill := code.variable(value.type))
             code.copy(address, spill, self._bytes_left(value.type))
+
+
+class _KnownStep(Lanes):
+    """A step whose place in the row is known, so that it needs no branch. The target has masks."""
+
+    def __init__(
+        self, code: Function, target: Target, lanes: range, end: Integer, *, is_last: bool
+    ) -> None:
+        super().__init__(code, target, len(lanes), constant(I64, lanes.start), end)
+        self._is_last = is_last
+
+    def _cases(self) -> Iterator[bool]:
+        yield not self._is_last
+
+    def _mask(self) -> Value:
+        """Only the last register can reach past the end, and LLVM drops the masks of the others."""
+        code, full = self.code, self.width - LANES
+        last = _first_lanes(code, code.binary("sub", self._left, full), LANES)
+        return code.joined([*[constant(last.type, 1)] * (full // LANES), last])
+
+
+def unrolled_steps(code: Function, target: Target, room: int, end: Integer) -> Iterator[Lanes]:
+    """The steps of a row whose `end` is within the last `LANES` lanes of `room`.
+
+    Their widths are powers of two, since LLVM makes slow code of other vectors.
+    """
+    column = 0
+    while left := room - column:
+        lanes = range(column, column + min(WIDEST_VECTOR, 1 << left.bit_length() - 1))
+        yield _KnownStep(code, target, lanes, end, is_last=lanes.stop == room)
+        column = lanes.stop

@@ -58,7 +58,7 @@ class Launch(NamedTuple):
     @property
     def inlined_signature(self) -> Signature:
         """The end of a row stays in registers only if it is less than one of them."""
-        return replace(self.signature, width=LANES)
+        return replace(self.signature, width=LANES, unrolls_rows=False)
 
 
 def launch_of(nest: Nest) -> Launch:

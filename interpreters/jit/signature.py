@@ -72,6 +72,8 @@ class Signature:
     may_cache: bool
     has_short_rows: bool
     """Whether each reduced row is one block, which then needs no running total."""
+    unrolls_rows: bool = False
+    """Whether a row is `width` long, less up to `LANES - 1`, and so needs no loop."""
     prefetches: bool = False
     streams: bool = False
     """Whether results go straight to memory, being too large for any cache to help."""

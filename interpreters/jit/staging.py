@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from .ir import I64, POINTER, Function, Integer, Type, Value
 from .native import Library, Target, made_once
 
-_SIDE = 16
+_SIDE, _CHEAP_SHUFFLE_BYTES = 16, 16
 _NAMES = ("target_row", "target_column", "source_row", "source_column", "rows", "columns")
 
 
@@ -44,12 +47,23 @@ def stager_text(itemsize: int, pattern: str) -> str:
     def target(row: Integer, column: Integer) -> Value:
         return place("%target", target_row, target_column, row, column)
 
-    def one_by_one(top: Integer, bottom: Integer, left: Integer) -> None:
-        with code.loop(top, bottom) as row, code.loop(left, columns) as column:
+    def one_by_one(first_column: Integer) -> None:
+        with code.loop(0, rows) as row, code.loop(first_column, columns) as column:
             code.store(code.load(Type(element), source(row, column)), target(row, column))
 
+    def transpose() -> None:
+        with _squares(code, columns) as column, _squares(code, rows) as row:
+            starts = [source(row, code.binary("add", column, i)) for i in range(_SIDE)]
+            lines = [code.load(vector, start) for start in starts]
+            if pattern == "transposed, far":
+                to_next_tile = code.binary("mul", columns, source_column)
+                for start in starts:
+                    code.prefetch(code.offset(start, element, to_next_tile))
+            for i, line in enumerate(transposed_lines(code, lines)):
+                code.store(line, target(code.binary("add", row, i), column))
+
     if pattern == "any":
-        one_by_one(0, rows, 0)
+        one_by_one(0)
     elif pattern == "alternate":
         # The second load starts one early, so that it ends on the last element that is wanted.
         whole = code.binary("and", columns, -_SIDE)
@@ -58,35 +72,57 @@ def stager_text(itemsize: int, pattern: str) -> str:
             low, high = (code.load(vector, code.offset(start, element, i)) for i in (0, _SIDE - 1))
             lanes = (2 * i + (2 * i >= _SIDE) for i in range(_SIDE))
             code.store(code.shuffle(low, high, lanes), target(row, column))
-        one_by_one(0, rows, whole)
+        one_by_one(whole)
     else:
-        whole_rows, whole_columns = (code.binary("and", each, -_SIDE) for each in (rows, columns))
-        with code.loop(0, whole_columns, _SIDE) as column, code.loop(0, whole_rows, _SIDE) as row:
-            lines = [
-                code.load(vector, source(row, code.binary("add", column, i))) for i in range(_SIDE)
-            ]
-            for i in range(_SIDE if pattern == "transposed, far" else 0):  # the next tile
-                code.prefetch(
-                    source(row, code.binary("add", code.binary("add", column, i), columns))
-                )
-            for i, line in enumerate(transposed_lines(code, lines)):
-                code.store(line, target(code.binary("add", row, i), column))
-        one_by_one(0, whole_rows, whole_columns)
-        one_by_one(whole_rows, rows, 0)
+        has_a_square = code.compare("sge", code.intrinsic("smin", rows, columns), _SIDE)
+        for in_squares in code.branches(has_a_square):
+            if in_squares:
+                transpose()
+            else:
+                one_by_one(0)
     sizes = [f"i64 %{name}" for name in _NAMES]
     parameters = ", ".join(("ptr %target", *sizes[:2], "ptr %source", *sizes[2:]))
     return code.text(f"define void @stage({parameters}) nounwind")
 
 
+@contextmanager
+def _squares(code: Function, extent: Value) -> Iterator[Value]:
+    """A loop over the starts of squares. The last one overlaps its neighbour, and so is whole."""
+    with code.loop(0, extent, _SIDE) as start:
+        yield code.intrinsic("smin", start, code.binary("sub", extent, _SIDE))
+
+
 def transposed_lines(code: Function, lines: list[Value]) -> list[Value]:
+    """The columns of a square whose rows are `lines`.
+
+    Shuffles are cheapest if they stay within 16 bytes, or move 16 bytes as a whole. So blocks of
+    that width are first transposed in themselves, and then change places.
+    """
+    side = len(lines)
+    block = min(side, _CHEAP_SHUFFLE_BYTES // lines[0].type.element_bytes)
+    bands = [_blocks_transposed(code, lines[i : i + block]) for i in range(0, side, block)]
+    columns = [_blocks_swapped(code, list(group)) for group in zip(*bands, strict=True)]
+    return [columns[i % block][i // block] for i in range(side)]
+
+
+def _blocks_transposed(code: Function, lines: list[Value]) -> list[Value]:
     """Interleaving each line with the one half a block below, log2 times over, transposes."""
-    side, half = len(lines), len(lines) // 2
+    side, block, half = lines[0].type.width, len(lines), len(lines) // 2
+    low = [lane - lane % block + lane % block // 2 + lane % 2 * side for lane in range(side)]
+    high = [lane + half for lane in low]
     for _ in range(half.bit_length()):
-        lines = [
-            code.shuffle(
-                lines[i], lines[i + half], (start + k // 2 + k % 2 * side for k in range(side))
-            )
-            for i in range(half)
-            for start in (0, half)
-        ]
+        pairs = zip(lines[:half], lines[half:], strict=True)
+        lines = [code.shuffle(*pair, lanes) for pair in pairs for lanes in (low, high)]
+    return lines
+
+
+def _blocks_swapped(code: Function, lines: list[Value]) -> list[Value]:
+    """Parting the even blocks from the odd ones, log2 times over, gives line i every i-th block."""
+    side = lines[0].type.width
+    block = side // len(lines)
+    even = [lane for lane in range(2 * side) if not lane & block]
+    odd = [lane + block for lane in even]
+    for _ in range((len(lines) // 2).bit_length()):
+        pairs = list(zip(lines[::2], lines[1::2], strict=True))
+        lines = [code.shuffle(*pair, lanes) for lanes in (even, odd) for pair in pairs]
     return lines

@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...numerics.reductions import BLOCK, LANES
+from .access import is_static
+from .lanes import WIDEST_VECTOR
 from .native import Target
 from .nests import Nest, Operand, Role
 from .products import MOST_STRIP_ROWS, WIDEST_PANEL, strip_rows
@@ -15,7 +17,6 @@ from .signature import Kind, Signature
 
 MAX_ROWS = 128
 """In a tile. Rows are worked on together so that the latencies of short ones overlap."""
-WIDEST_VECTOR = 4 * LANES
 _ROWS_PER_PANEL = 64
 MAX_PRODUCT_ROWS = 384
 """A product packs its right factor once for each tile, so its tiles are tall."""
@@ -26,6 +27,7 @@ _SCRATCH_BYTES = 1 << 18
 _PREFETCHED_BYTES, _STREAMED_BYTES = 12 << 20, 40 << 20
 _LONG_ROW, _STREAMED_ROW = 128, 1024
 _LONG_BODY = 20
+_MANY_SHORT_ROWS, _LEAST_UNROLLED_HEIGHT = 256, LANES
 _INSTRUCTIONS_PER_BYTE = 3.5
 """Above this a kernel does not wait for memory, and streaming only costs."""
 
@@ -114,7 +116,9 @@ def signature_of(nest: Nest, target: Target) -> Signature:
         may_cache=nest.reduces_rows and length <= _CACHED_ROW // max(1, len(nest.terms) // 16),
         has_short_rows=nest.reduces_rows and length < _LONG_ROW and nest.block > 1,
     )
-    if not signature.has(Kind.ROW_SCAN):  # That takes the lanes one by one in any case.
+    if _unrolls_rows(nest, signature, target):
+        signature = replace(signature, width=_in_lanes(length), unrolls_rows=True)
+    elif not signature.has(Kind.ROW_SCAN):  # That takes the lanes one by one in any case.
         signature = replace(signature, width=_width(length, signature.cost, target))
     if not is_far(nest) or nest.products or nest.operands[-1].role:
         return signature
@@ -131,6 +135,19 @@ def signature_of(nest: Nest, target: Target) -> Signature:
         and footprint >= _STREAMED_BYTES
         and length >= _STREAMED_ROW,
     )
+
+
+def _in_lanes(count: int) -> int:
+    return math.ceil(count / LANES) * LANES
+
+
+def _unrolls_rows(nest: Nest, signature: Signature, target: Target) -> bool:
+    """Whether short rows are so many that longer code, without their loop, is worth compiling."""
+    *_, height, length = nest.extents
+    is_plain = nest.block > 1 and not (signature.has_sink or any(x.role for x in nest.operands))
+    is_short = length <= _LONG_ROW and is_static([length])
+    is_worthwhile = height >= _LEAST_UNROLLED_HEIGHT and nest.volume >= _MANY_SHORT_ROWS * length
+    return target.has_masks and is_plain and is_short and is_worthwhile
 
 
 def _width(length: int, cost: int, target: Target) -> int:
@@ -170,6 +187,8 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
         rows = area // columns
     else:
         columns, rows = length, MAX_ROWS
+    if signature.unrolls_rows:
+        rows, columns, grains[-1] = _in_lanes(rows), length, None
     for loop in nest.ordered_loops:
         grains[loop] = None
     shared = _shared_loop(nest, grains, threads)

@@ -13,46 +13,70 @@ There is one zero. 0x80 is NaN, and 0x6F, which would be 49152, is infinity.
 import numpy as np
 
 from ..dtypes import BF16, F16, F32, DType
-from ..element import Values
+from ..element import Values, tabulated
 from .bits import narrow_lanes
 from .float_formats import FORMATS, FloatFormat
 
 _NAN, _INF = 0x80, 0x6F
 _LEAST_NORMAL_EXPONENT, _LEAST_EXPONENT, _GREATEST_EXPONENT = -15, -22, 15
+_EXPONENTS = range(-32, 32)
+
+
+@tabulated(range(128))
+def _magnitude_in_bf16(code: Values) -> Values:
+    """The bf16 encoding of a code without its sign."""
+    bf16 = FORMATS[BF16]
+    # `position` is |e| above three mantissa bits.
+    position = np.where(code < 0x20, (code & 7) | ((code >> 1) & 8), (code & 15) | 16)
+    position = np.where(code >= 0x40, position + position, position)
+    position = np.where(code >= 0x60, position + position, position)
+    below_one = np.where(code < 0x20, code >= 0x18, (code & 0x10) != 0)
+    position = np.where(below_one, (position & 7) - (position & 0x78), position)
+    normal = (position << 4) + bf16.power_of_two(0)
+    magnitude = np.where(code < 8, (code << 7) + bf16.power_of_two(_LEAST_EXPONENT - 1), normal)
+    return np.where(code == 0, 0, np.where(code == _INF, bf16.overflow_code, magnitude))
+
+
+@tabulated(_EXPONENTS)
+def _mantissa_bits(exponent: Values) -> Values:
+    """How many of them HiFloat8 keeps at this exponent."""
+    distance, count = np.abs(exponent), np.int16(3)
+    for fewer, bound in enumerate((4, 8, 16), start=1):
+        count = np.where(distance >= bound, np.int16(3 - fewer), count)
+    return count
+
+
+@tabulated(_EXPONENTS)
+def _code_of_power(exponent: Values) -> Values:
+    """The code of `2**exponent`, to which a mantissa is added."""
+    distance = np.abs(exponent)
+    sign = np.where(exponent < 0, np.int16(0x10), np.int16(0))
+    code = np.where(
+        distance < 2, 0x08 + (distance << 3) + (sign >> 1), 0x10 + (distance << 3) + sign
+    )
+    code = np.where(distance >= 4, 0x30 + (distance << 2) + sign, code)
+    code = np.where(distance >= 8, 0x50 + (distance << 1) + sign, code)
+    return np.where(exponent < _LEAST_NORMAL_EXPONENT, exponent + 1 - _LEAST_EXPONENT, code)
+
+
+TABULATED = (_magnitude_in_bf16, _mantissa_bits, _code_of_power)
 
 
 def hif8_to_bf16(codes: Values) -> Values:
     """Encodings to encodings, exactly."""
-    bf16 = FORMATS[BF16]
-    body = codes & 0x7F
-    # `position` is |e| above three mantissa bits.
-    position = np.where(body < 0x20, (body & 7) | ((body >> 1) & 8), (body & 15) | 16)
-    position = np.where(body >= 0x40, position + position, position)
-    position = np.where(body >= 0x60, position + position, position)
-    below_one = np.where(body < 0x20, body >= 0x18, (body & 0x10) != 0)
-    position = np.where(below_one, (position & 7) - (position & 0x78), position)
-    normal = (position.view(np.int8).astype(np.int16) << 4).view(np.uint16) + bf16.power_of_two(0)
-
     wide = codes.astype(np.uint16)
-    body = wide & 0x7F
-    magnitude = np.where(body < 8, (body << 7) + bf16.power_of_two(_LEAST_EXPONENT - 1), normal)
-    magnitude = np.where(body == _INF, bf16.overflow_code, magnitude)
-    bits = np.where(wide == _NAN, bf16.nan_code, magnitude | ((wide & 0x80) << 8))
-    return np.where(wide == 0, 0, bits)
+    magnitude = _magnitude_in_bf16((wide & 0x7F).view(np.int16)).view(np.uint16)
+    return np.where(wide == _NAN, FORMATS[BF16].nan_code, magnitude | ((wide & 0x80) << 8))
 
 
 def _exponent(magnitude: Values, layout: FloatFormat) -> Values:
-    return (magnitude >> layout.mantissa_bits).view(f"i{layout.bits // 8}") - layout.bias
+    return (magnitude >> layout.mantissa_bits).astype(np.int16) - layout.bias
 
 
-def _last_place(exponent: Values, layout: FloatFormat) -> Values:
-    """The weight, among the source's bits, of the last one that HiFloat8 keeps at this exponent."""
-    distance = np.abs(exponent)
-    lane = np.dtype(f"u{layout.bits // 8}").type
-    place = lane(1 << (layout.mantissa_bits - 3))
-    for coarser, bound in enumerate((4, 8, 16), start=1):
-        place = np.where(distance >= bound, lane(1 << (layout.mantissa_bits - 3 + coarser)), place)
-    return place
+def _dropped_bits(magnitude: Values, layout: FloatFormat) -> Values:
+    """How many bits of the source's mantissa HiFloat8 has no room for."""
+    kept = _mantissa_bits(_exponent(magnitude, layout))
+    return layout.mantissa_bits - kept.astype(magnitude.dtype)
 
 
 def _pack(
@@ -62,15 +86,8 @@ def _pack(
     largest = layout.power_of_two(_GREATEST_EXPONENT)
     infinite = largest | 1 << (layout.mantissa_bits - 1)
     rounded = np.minimum(rounded, largest if saturate else infinite)
-    exponent = _exponent(rounded, layout)
-    distance = np.abs(exponent).view(bits.dtype)
-    position = (distance << 3) | ((rounded >> (layout.mantissa_bits - 3)) & 7)
-    lane = bits.dtype.type
-    prefix = np.where(exponent < 0, lane(32), lane(16))
-    code = np.where(distance < 2, position + (prefix >> 1), position + prefix)
-    code = np.where(distance >= 4, (position >> 1) + prefix + 32, code)
-    code = np.where(distance >= 8, (position >> 2) + prefix + 64, code)
-    code = np.where(exponent < _LEAST_NORMAL_EXPONENT, 1 - _LEAST_EXPONENT - distance, code)
+    mantissa = (rounded & ((1 << layout.mantissa_bits) - 1)) >> _dropped_bits(rounded, layout)
+    code = _code_of_power(_exponent(rounded, layout)).astype(bits.dtype) + mantissa
     code = np.where(vanishes, 0, code | ((bits >> (layout.bits - 8)) & 0x80))
     is_nan = (bits & (layout.sign_bit - 1)) > layout.overflow_code
     return np.where(is_nan, 0 if saturate else _NAN, code).astype(np.uint8)
@@ -83,7 +100,7 @@ def hif8_ties_away(bits: Values, layout: FloatFormat, saturate: bool) -> Values:
     vanishes = magnitude < layout.power_of_two(_LEAST_EXPONENT - 1)
     magnitude = np.maximum(magnitude, layout.power_of_two(_LEAST_EXPONENT))
     # No mask is needed: a carry into a finer binade clears the one extra bit that is kept there.
-    rounded = magnitude + (_last_place(_exponent(magnitude, layout), layout) >> 1)
+    rounded = magnitude + (bits.dtype.type(1) << (_dropped_bits(magnitude, layout) - 1))
     return _pack(bits, rounded, vanishes, layout, saturate)
 
 
@@ -97,7 +114,7 @@ def hif8_hybrid(values: Values, source: DType, saturate: bool) -> Values:
     bits = values.view(np.uint32)
     magnitude = bits & (layout.sign_bit - 1)
     exponent = _exponent(magnitude, layout)
-    place = _last_place(exponent, layout)
+    place = np.uint32(1) << _dropped_bits(magnitude, layout)
     below_least = exponent == _LEAST_EXPONENT - 1
     dropped = magnitude & (place - 1)
     # The threshold is scaled to the dropped bits. Below the least value they include the leading 1.

@@ -75,6 +75,18 @@ def test_rows_short_and_long(n, m):
     check_layer(n, m)
 
 
+@pytest.mark.parametrize("m", [2, 16, 17, 47, 72, 96, 110, 128])
+def test_short_rows_that_are_unrolled(m):
+    check_layer(300 + m, m)
+
+
+def test_random_programs_with_every_short_row_unrolled(monkeypatch):
+    monkeypatch.setattr(tiling, "_MANY_SHORT_ROWS", 0)
+    monkeypatch.setattr(tiling, "_LEAST_UNROLLED_HEIGHT", 0)
+    for seed in range(300, 325):
+        check_program(seed)
+
+
 @pytest.mark.parametrize("cpu", CPU_LEVELS[1:])
 def test_older_cpus_give_the_same_bits(cpu, monkeypatch):
     monkeypatch.setenv(native.CPU_VARIABLE, cpu)

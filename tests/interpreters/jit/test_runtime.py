@@ -110,6 +110,21 @@ def test_no_access_passes_the_end_of_an_array(cpu, monkeypatch):
         assert kernel(x[::2])[0].tolist() == list(range(0, 2 * count, 4))
 
 
+def test_no_unrolled_row_or_transposed_square_passes_the_end_of_an_array():
+    text = """func.func @f(%x: tensor<{0}xf32>) -> tensor<{1}xf32> {{
+      %y = {2}
+      return %y : tensor<{1}xf32>
+    }}"""
+    x = fenced(1020)
+    x[:] = np.arange(1020)
+    sums = prepare(
+        loads(text.format("340x3", "340x1", "tile.rowsum_single %x axis 1")), engine="jit"
+    )
+    assert sums(x.reshape(340, 3))[0].ravel().tolist() == list(range(3, 3060, 9))
+    turned = loads(text.format("34x30", "30x34", "tile.permute %x perm [1, 0]"))
+    assert (prepare(turned, engine="jit")(x.reshape(34, 30))[0] == x.reshape(34, 30).T).all()
+
+
 def test_threads_may_make_the_first_call_together():
     code = """
 from concurrent.futures import ThreadPoolExecutor
