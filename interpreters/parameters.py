@@ -30,7 +30,7 @@ class Parameter:
     name: str
     dtype: DType
     shape: tuple[int | None, ...] | None
-    """`None` for an AscIR buffer, which is flat and of any length that holds the graph's views."""
+    """The extents, or `None` for an AscIR buffer, which may have any length that is enough."""
     role: str = "input"
     is_nz: bool = False
     """Whether a device holds it in the format NZ. An array for it is in the usual order."""

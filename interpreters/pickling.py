@@ -17,7 +17,7 @@ class _Value(NamedTuple):
 
 class _Op(NamedTuple):
     kind: type[Operation] | str
-    """Our own ops go by name, since some of their classes are made from a table."""
+    """The op's class, or its name if it is ours, since pickle cannot find a generated class."""
     operands: list[int]
     """Values are numbered in the order of their definitions."""
     results: list[_Value]

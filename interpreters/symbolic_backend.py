@@ -49,7 +49,7 @@ class Recording(Protocol):
     """What a backend has recorded of a loop's body, or of one side of a branch."""
 
     results: Sequence[Value] | None
-    """`None` if the region is sure to fail."""
+    """The values that the region yields, or `None` if it is sure to fail."""
 
 
 class SymbolicBackend(Backend):

@@ -23,7 +23,7 @@ class Expectation:
     pattern: re.Pattern[str]
     written_at: str
     line: int | None
-    """`None` for `@unknown`: an error that has no line in this file."""
+    """The line of the error. It is `None` for `@unknown`, an error with no line in this file."""
 
 
 def expectations_in(text: str, name: str, first_line: int) -> Iterator[Expectation]:

@@ -1,4 +1,4 @@
-"""For a `lit.cfg`, in this project or in another:
+"""Sets up a lit suite, of this project or of another. Its `lit.cfg` needs only this:
 
 from ascend_xdsl.tools.lit import configure
 
@@ -23,7 +23,7 @@ TOOLS = {
     "iree-compile": ("iree-compile",),
     "dot": ("dot",),
 }
-"""Each is a lit feature where it is installed, and `%NAME` runs it."""
+"""Optional programs. Each is a lit feature where it is installed, and `%NAME` runs it."""
 
 _ROUND_TRIP = (
     "ascend-opt %s --split-input-file --print-op-generic"

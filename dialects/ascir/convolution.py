@@ -27,7 +27,7 @@ class DataFormat(StrEnum):
 
 
 class PadMode(StrEnum):
-    """`SPECIFIC` pads as `pads` says, `VALID` not at all, and `SAME` to keep the extent.
+    """`SPECIFIC` pads as `pads` says, `VALID` not at all, and `SAME` to give extent / stride.
 
     An odd element of padding goes at the end, except with `SAME_LOWER`.
     """

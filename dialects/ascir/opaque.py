@@ -71,7 +71,7 @@ class UnsupportedOp(AscirOp):
 
 @irdl_op_definition
 class FlashSoftmaxOp(AscirOp):
-    """Upstream registers it for no architecture and gives it no kernel. It does not run."""
+    """An op that upstream registers for no architecture and gives no kernel. It does not run."""
 
     name = "ascir.flash_softmax"
     x1 = operand_def(TensorType)

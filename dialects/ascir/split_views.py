@@ -1,4 +1,4 @@
-"""Between our views, which stay on unsplit axes, and those of upstream's scheduled graphs.
+"""Converts the views of upstream's scheduled graphs to ours, which stay on unsplit axes.
 
 Upstream rewrites a view at each split: `(n, stride)` becomes `(n / t, stride * t), (t, stride)`,
 where `n / t` is an exact fraction. `fold_views` undoes that.

@@ -31,7 +31,7 @@ class Stage(StrEnum):
     """How far a leaf's compilation has come."""
 
     UNSCHEDULED = "unscheduled"
-    """It has no addresses yet, and its ops are in no order."""
+    """The leaf has no addresses yet, and its ops are in no order."""
     UNSYNCHRONISED = "unsynchronised"
     FINAL = "final"
 

@@ -22,7 +22,7 @@ ADVICE = {
         "sort, scatter or attention out of the function, or write it with other ops"
     ),
 }
-"""By dialect, the end of a sentence about one of its ops."""
+"""For each dialect, the text that follows the name of one of its ops in an error."""
 
 
 def advice_on(op: Operation) -> str | None:

@@ -23,7 +23,7 @@ PRODUCTS = {
     "batch_reduce_matmul": "bmk bkn mn",
 }
 _SPATIAL = "dhw"
-"""In the kernel these letters are the taps. In the image they are a step plus a tap."""
+"""The letters of the spatial dimensions, along which the kernel moves over the image."""
 _CONVOLUTIONS = (
     "1d_ncw_fcw 1d_nwc_wcf 2d_nchw_fchw 2d_nhwc_hwcf 2d_nhwc_fhwc 2d_ngchw_fgchw 2d_ngchw_gfchw "
     "2d_nhwgc_gfhwc 3d_ncdhw_fcdhw 3d_ndhwc_dhwcf"

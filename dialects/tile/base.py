@@ -61,7 +61,7 @@ class TileOp(AscendOp):
         return cls.UPSTREAM or cls.name.partition(".")[2].upper()
 
     def verify_(self) -> None:
-        """Each result has the shape that `infer` gives it, in any dtype."""
+        """Check the results against `infer`, and the clauses `valid` and `bound`."""
         for result, inferred in zip(self.results, self.infer() or (), strict=False):
             actual, expected = static_shape(result), static_shape(inferred)
             if not shapes_agree(actual, expected):

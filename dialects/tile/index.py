@@ -239,7 +239,7 @@ _PATTERNS = {1: (0, 2), 2: (1, 2), 3: (0, 4), 4: (1, 4), 5: (2, 4), 6: (3, 4), 7
 
 
 class MaskedGather(PureOp):
-    """Of the last axis: each second element (`pattern` 1, 2), each fourth (3 to 6) or all (7)."""
+    """Keeps every second element of a row (`pattern` 1, 2), every fourth (3 to 6) or all (7)."""
 
     x = operand_def(TensorType)
     result = result_def(TensorType)

@@ -23,7 +23,7 @@ from .tiling import IterationSpace, broadcasting
 
 
 class Relation(StrEnum):
-    """In the order of upstream's `cmp_operation`."""
+    """The relation that a comparison tests, in the order of upstream's `cmp_operation`."""
 
     EQ = "eq"
     NE = "ne"

@@ -1,4 +1,4 @@
-"""From records to a module: the graphs in order of use, their dtypes, and the chip."""
+"""Builds a module from records: it orders the graphs, infers dtypes and picks the chip."""
 
 from __future__ import annotations
 

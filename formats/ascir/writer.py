@@ -133,7 +133,7 @@ class _GraphWriter:
         return "\n".join([*head, *self._lines, ""])
 
     def _axis_list(self) -> list[tuple[str, Size]]:
-        """Upstream needs axes, so a graph without them gets one for each dimension."""
+        """Return each axis's name and size. A graph without axes gets one for each dimension."""
         if self._graph.axes:
             return [(axis.name, axis.size) for axis in self._graph.axes]
         extents: dict[int, Size] = {}
@@ -147,7 +147,7 @@ class _GraphWriter:
         return [(f"z{i}", extents.get(i, 1)) for i in range(max(extents, default=-1) + 1)]
 
     def _symbol(self, name: str) -> tuple[int, str]:
-        """Its position among the graph's sizes, and its variable."""
+        """Return a symbol's position among the graph's sizes, and its variable in the script."""
         if name not in self._sizes:
             self._sizes[name] = len(self._sizes), self._variables.fresh(_identifier(name))
         return self._sizes[name]
@@ -258,7 +258,7 @@ class _GraphWriter:
         return f"{node}.y"
 
     def _make_readable(self, buffer: SSAValue) -> None:
-        """Upstream loads from a buffer node, never straight from a Store."""
+        """Put a Workspace after a Store, since upstream never loads straight from one."""
         if buffer not in self._stores:
             readable = self._workspace(self._variables.fresh("workspace"), buffer, buffer)
             self._stores[buffer], self._tensors[buffer] = self._tensors[buffer], readable

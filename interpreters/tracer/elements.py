@@ -1,4 +1,4 @@
-"""From an element function to a `func.func` on scalars."""
+"""Traces an element function into a `func.func` on scalars."""
 
 from __future__ import annotations
 

@@ -54,7 +54,7 @@ EXACT_OPS: dict[str, Callable[..., Operation]] = {
 MATH_OPS: dict[str, Callable[..., Operation]] = EXACT_OPS | {
     op.name.removeprefix("math."): op for op in math.Math.operations
 }
-"""Also those that `math` has under the same name, and whose accuracy is the toolchain's."""
+"""`EXACT_OPS`, and the ops of `math` by name, whose accuracy is that of the toolchain."""
 
 
 class NotTraceable(Exception):

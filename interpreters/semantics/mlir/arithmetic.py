@@ -84,7 +84,7 @@ def compared(b: Backend, relation: str, x: Tensor, y: Tensor) -> Tensor:
 
 
 def _signed(b: Backend, x: Tensor) -> Tensor:
-    """As a signed number, a true `i1` is -1."""
+    """Return `x` as signed integers, in which a true `i1` is -1."""
     return b.map(maths.negative, [b.cast(x, I8)], I8) if b.dtype(x) is BOOL else x
 
 
@@ -124,7 +124,7 @@ def _ignoring_nan(function: Callable[..., Any], b: Backend, to: DType, x: Any, y
 
 
 def _round(b: Backend, to: DType, x: Tensor) -> Tensor:
-    """Ties go away from zero. Twice the fraction is exact, and reaches 1 from a half on."""
+    """Round ties away from zero. Twice the fraction is exact, and is 1 or more from a half on."""
     whole = b.map(maths.trunc, [x], to)
     fraction = b.map(maths.subtract, [x, whole], to)
     carry = b.map(maths.trunc, [b.map(maths.add, [fraction, fraction], to)], to)

@@ -57,7 +57,7 @@ class StartAction(Action):
 
     @property
     def into(self) -> SSAValue | None:
-        """It starts a chain of writes, and so has no operand to write into."""
+        """Always `None`, because the op starts a chain of writes."""
         return None
 
 

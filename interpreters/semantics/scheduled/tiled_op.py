@@ -64,7 +64,7 @@ class TiledOp:
     def run(
         self, evaluator: Evaluator, iterators: Shape, operands: Sequence[Tile], *kept: Tensor
     ) -> list[Value]:
-        """Each result's tile followed by its starts, and then what the op keeps between tiles.
+        """Return each result's tile and its starts, then what the op keeps between tiles.
 
         A store keeps its buffer, and has no other result. A reduce keeps its running result.
         """

@@ -1,4 +1,4 @@
-"""From the indices of a scheduled op's loops to the part of each tensor that it works on."""
+"""Finds the part of each tensor that a scheduled op works on, given its loops' indices."""
 
 from __future__ import annotations
 
