@@ -1,8 +1,6 @@
-"""Every `sh` and `python` block of the manual runs as it is written.
+"""The manual's snippets run and print what it shows, and its links lead somewhere.
 
-A page's blocks run in order, in a folder with a copy of `examples/`, and its Python blocks share
-their names. A comment on the line before a block may be `<!-- needs: dot module:torch -->`, for
-optional programs and modules, or `<!-- not run: why -->`, for set-up and benchmark commands.
+`support/manual.py` describes the notes that a page may give a block.
 """
 
 import os
@@ -10,104 +8,94 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
 
 import pytest
+from support import manual
 from support.optional import ROOT, module, tool
 
 from ascend_xdsl.tools.lit import search_path
 
-BLOCK = re.compile(
-    r"^(?: *<!-- (?P<kind>needs|not run): (?P<note>.*?) -->\n+)?"
-    r"(?P<indent> *)```(?P<language>sh|python)\n(?P<code>(?:.*\n)*?)(?P=indent)```$",
-    re.MULTILINE,
-)
-DRIVER = """
-import ast, linecache, subprocess, sys
-names = {"__name__": "__main__"}
-for place, language, code in ast.literal_eval(sys.stdin.read()):
-    print("running", place, file=sys.stderr, flush=True)
-    if language == "python":
-        linecache.cache[place] = (0, None, code.splitlines(True), place)  # pypto reads the source.
-        exec(compile(code, place, "exec"), names)
-    else:
-        subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
-"""
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@dataclass
-class Block:
-    place: str
-    language: str
-    code: str
-    needs: list[str]
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-def blocks_of(name, text):
-    for match in BLOCK.finditer(text):
-        if match["kind"] != "not run":
-            line = text.count("\n", 0, match.start("code"))
-            code = re.sub(f"(?m)^{match['indent']}", "", match["code"])
-            yield Block(f"{name}:{line}", match["language"], code, (match["note"] or "").split())
-
-
-def run(blocks, folder):
-    """The finished process. A block that lacks what it needs skips the test, after the others."""
+def follow(page, folder, left_out=()):
+    """The finished process that followed the page, in a folder with a copy of `examples/`."""
     shutil.copytree(ROOT / "examples", folder / "examples")
-    runnable, skip = [], None
-    for block in blocks:
-        try:
-            for need in block.needs:
-                module(need[7:]) if need.startswith("module:") else tool(need)
-            runnable.append((block.place, block.language, block.code))
-        except pytest.skip.Exception as reason:
-            skip = reason
-    done = subprocess.run(
-        [sys.executable, "-c", DRIVER],
-        input=repr(runnable),
+    return subprocess.run(
+        [sys.executable, "-P", manual.__file__, page, *(str(block.line) for block in left_out)],
         cwd=folder,
         env={**os.environ, "PATH": search_path()},
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         check=False,
     )
-    if skip and not done.returncode:
-        raise skip
-    return done
 
 
-PAGES = {
-    path.name: blocks
-    for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    if (blocks := list(blocks_of(path.name, path.read_text(encoding="utf-8"))))
-}
-
-
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [x for x in PAGES if any(manual.blocks_of(x))], ids=name_of)
 def test_page(page, tmp_path):
-    done = run(PAGES[page], tmp_path)
-    assert done.returncode == 0, done.stderr[-3000:]
+    """A block that lacks what it needs skips the test, once the other blocks have passed."""
+    left_out, skip = [], None
+    for block in manual.blocks_of(page):
+        try:
+            for need in block.notes.get("needs", "").split():
+                module(need.removeprefix("module:")) if need.startswith("module:") else tool(need)
+        except pytest.skip.Exception as reason:
+            left_out.append(block)
+            skip = reason
+        else:
+            if skip and page.parent.name == "tutorials":  # Each step builds on the one before.
+                left_out.append(block)
+    done = follow(page, tmp_path, left_out)
+    assert done.returncode == 0, done.stderr[-4000:]
+    if skip:
+        raise skip
 
 
-def anchors(path):
-    """As GitHub makes them of the headings."""
-    headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
-    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+def anchors(page):
+    """The anchors that GitHub makes of the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text("utf-8")))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file and the anchor of each link within the repository."""
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        yield (page.parent / name).resolve() if name else page, anchor
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links(page):
+    for target, anchor in links(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), f"{target.name}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *others = PAGES
+    assert not set(others) - {target for target, _ in links(readme)}
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: path.name
+    ("block", "complaint"),
+    [
+        ("```sh\nfalse | cat\ntrue\n```", "The status is 1"),
+        ("<!-- status: 1 -->\n```sh\ntrue\n```", "The status is 0"),
+        ("```sh\necho one two\n```\n\n```text\ntwo ... one\n```", "not printed there: one"),
+        ("```python\nprint(1 + 1)\n```\n\n```text\n3\n```", "not printed there: 3"),
+        ("<!-- quote: examples/variance.mlir -->\n```text\nabsent\n```", "lacks these lines"),
+        ("<!-- edit: page.md -->\n```diff\n-absent\n-lines\n```", "must hold these lines once"),
+    ],
 )
-def test_links(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"))
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        target = page.parent / name if name else page
-        assert target.exists(), name
-        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
-
-
-def test_a_failure_inside_a_pipe_is_found_and_placed(tmp_path):
-    page = "<!-- not run: set-up -->\n```sh\nexit 3\n```\n\n```sh\nfalse | cat\ntrue\n```\n"
-    done = run(blocks_of("page.md", page), tmp_path)
+def test_a_page_that_is_untrue_fails(block, complaint, tmp_path):
+    (page := tmp_path / "page.md").write_text(
+        f"<!-- not run: set-up -->\n```sh\nexit 3\n```\n{block}"
+    )
+    done = follow(page, tmp_path)
     assert done.returncode
-    assert re.findall("running (.*)", done.stderr) == ["page.md:6"]
+    assert complaint in done.stderr
