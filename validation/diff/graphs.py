@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property, partial
@@ -126,20 +126,25 @@ class Graph:
     @cached_property
     def structure(self) -> list[Any]:
         """Equal for two graphs that differ in nothing but names and places."""
-        numbers: dict[SSAValue, int] = {}
-        rows: list[Any] = [self.module.attributes]
-        for op in self.ops:
-            arguments = [x for block in blocks_of(op) for x in block.args]
-            defined = (*op.results, *arguments)
-            operands = [numbers.get(each) for each in op.operands]
-            # xDSL's own float attributes take 0.0 for -0.0, so those are compared as text.
-            properties = op.properties if isinstance(op, AscendOp) else repr(op.properties)
-            lengths = [len(block.ops) for block in blocks_of(op)]
-            types = [each.type for each in defined]
-            rows.append((op.name, operands, properties, op.attributes, types, lengths))
-            for each in defined:
-                numbers[each] = len(numbers)
-        return rows
+        return structure_of(self.module, self.ops)
+
+
+def structure_of(module: ModuleOp, ops: Iterable[Operation]) -> list[Any]:
+    """A description of some ops of `module` that leaves out only names and places."""
+    numbers: dict[SSAValue, int] = {}
+    rows: list[Any] = [module.attributes]
+    for op in ops:
+        arguments = [x for block in blocks_of(op) for x in block.args]
+        defined = (*op.results, *arguments)
+        operands = [numbers.get(each) for each in op.operands]
+        # xDSL's own float attributes take 0.0 for -0.0, so those are compared as text.
+        properties = op.properties if isinstance(op, AscendOp) else repr(op.properties)
+        lengths = [len(block.ops) for block in blocks_of(op)]
+        types = [each.type for each in defined]
+        rows.append((op.name, operands, properties, op.attributes, types, lengths))
+        for each in defined:
+            numbers[each] = len(numbers)
+    return rows
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from ...dialects.symbols import ARG_PREFIX
 from ...formats import loads
 from ...numerics.errors import AscendError
 from ..printing import format_elements, format_tensor
+from .edits import drop_unused_inputs, extents_in, set_outputs, with_extent
 from .evidence import nonzero_places
 from .finding import Finding
 from .graphs import Graph, Pair, Setting, Side, Trial
@@ -43,8 +44,7 @@ _OP_BUDGET = 30_000
 """Each attempt costs the ops of the graphs that it tries, so large graphs get fewer attempts."""
 _EFFORT = 1 / 12
 """Most attempts lose the difference, and a full search would then go on for seconds."""
-_EXTENTS = re.compile(r"(?<=tensor<)[\dx?]+(?=x[a-z!])|\[[^\[\]\"]*\]")
-_NUMBER = re.compile(r"(?<![\w.])\d+(?![\d.])|(?<=[\d?]x)\d+")
+_DIRECTIVE = re.compile(r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE|END(?=\.))([:.])")
 _FAILURES = (AscendError, VerifyException)
 
 Graphs = Sequence[Graph]
@@ -99,7 +99,7 @@ class _Reducer:
             ):
                 for position in range(len(first.operands)):
                     yield partial(self.edited, partial(_bypass, name, position))
-        extents = [_extents(str(each.module)) for each in self.graphs]
+        extents = [extents_in(str(each.module)) for each in self.graphs]
         if extents[0] == extents[-1]:  # Tiles, which only one graph has, would no longer fit.
             for old in sorted(extents[0], reverse=True):
                 yield from (
@@ -135,41 +135,25 @@ class _Reducer:
         for function in functions:
             edit(function)
             _drop_dead_ops(function)
-        _drop_unused_inputs(functions)
+        drop_unused_inputs(functions)
         return [_read(str(each.module), each) for each in copies]
 
     def resized(self, old: int, new: int) -> Graphs:
-        def in_list(found: re.Match[str]) -> str:
-            return _NUMBER.sub(lambda x: str(new) if int(x[0]) == old else x[0], found[0])
-
-        return [_read(_EXTENTS.sub(in_list, str(each.module)), each) for each in self.graphs]
+        return [_read(with_extent(str(each.module), old, new), each) for each in self.graphs]
 
 
 def _read(text: str, like: Graph) -> Graph:
     return Graph(loads(text), function_name(like.function))
 
 
-def _extents(text: str) -> set[int]:
-    return {int(each) for found in _EXTENTS.findall(text) for each in _NUMBER.findall(found)}
-
-
 def _named(function: Operation, name: str | None) -> Operation | None:
     return next((op for op in body_of(function).ops if op.results and node_name(op) == name), None)
-
-
-def _set_outputs(function: Operation, values: Sequence[SSAValue], names: Sequence[str]) -> None:
-    inputs = input_names(function)
-    if terminator := body_of(function).last_op:
-        terminator.operands = values
-    if isinstance(function, func.FuncOp):
-        function.update_function_type()
-    set_names(function, inputs, names)
 
 
 def _keep_output(name: str, function: Operation) -> None:
     names, terminator = output_names(function), body_of(function).last_op
     if terminator and name in names:
-        _set_outputs(function, [terminator.operands[names.index(name)]], [name])
+        set_outputs(function, [terminator.operands[names.index(name)]], [name])
 
 
 def _named_values(function: Operation) -> list[tuple[str, SSAValue]]:
@@ -181,7 +165,7 @@ def _named_values(function: Operation) -> list[tuple[str, SSAValue]]:
 def _end_at(name: str, function: Operation) -> None:
     if (value := dict(_named_values(function)).get(name)) is None:
         raise AscendError("the value is gone")
-    _set_outputs(function, [value], ["out"])
+    set_outputs(function, [value], ["out"])
 
 
 def _bypass(name: str | None, position: int, function: Operation) -> None:
@@ -204,20 +188,6 @@ def _drop_dead_ops(function: Operation) -> None:
             block.erase_op(op)
 
 
-def _drop_unused_inputs(functions: Sequence[Operation]) -> None:
-    named = [list(zip(input_names(x), body_of(x).args, strict=True)) for x in functions]
-    if len({tuple(name for name, _ in each) for each in named}) > 1:
-        return
-    used = {name for each in named for name, value in each if value.first_use}
-    for function, pairs in zip(functions, named, strict=True):
-        outputs = output_names(function)
-        for value in (value for name, value in pairs if name not in used):
-            body_of(function).erase_arg(value)
-        if isinstance(function, func.FuncOp):
-            function.update_function_type()
-        set_names(function, [name for name, _ in pairs if name in used], outputs)
-
-
 def reduced_test(result: Result, given: Given) -> str:
     """A lit test that shows `result`'s difference, and passes for as long as that is there."""
     step, pair = result.step, result.finding.pair
@@ -238,7 +208,7 @@ def reduced_test(result: Result, given: Given) -> str:
     trial, row = small.evidence.trial, small.to_json()
     lines = [f"{step.name}: {row['verdict']}: {row['reason']}"]
     lines += [f"  {label:<11}{text}" for label, text in details(row)[1:] if "first" not in label]
-    lines = [ascii(line)[1:-1].replace("RUN:", "RUN :") for line in lines]
+    lines = list(map(as_comment_text, lines))
     module = reducer.graphs[0].module if step.rewrite else _joined(reducer.graphs)
     if trial.junk:
         runs, checks = _diff_run(step, trial.setting), [f"// CHECK: {row['verdict']}"]
@@ -246,6 +216,11 @@ def reduced_test(result: Result, given: Given) -> str:
         runs, checks = _both_runs(step, finding.pair, trial, small.evidence.output)
     comments = [f"// {line}".rstrip() for line in (*lines, *runs)]
     return "\n".join([*comments, "", str(module), "", *checks, ""])
+
+
+def as_comment_text(line: str) -> str:
+    """`line` in ASCII and on one line, with nothing that lit would take for a directive."""
+    return _DIRECTIVE.sub(r"\1 \2", ascii(line)[1:-1].replace("\\'", "'"))
 
 
 def _both_runs(step: Step, pair: Pair, trial: Trial, output: int) -> tuple[list[str], list[str]]:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, ErasedSSAValue, Operation
 from xdsl.passes import ModulePass
 
 from ...dialects import new_context, verify
+from ...dialects.ascend.places import OpError
 from ...transforms.base import AscendPass, Contract
 from .dumps import MachineChange
 from .graphs import Graph
@@ -39,6 +41,7 @@ class Step:
 
 
 def applied(rewrite: ModulePass, module: ModuleOp) -> ModuleOp:
+    """A copy of `module` after the pass."""
     rewrite.apply(new_context(), result := module.clone())
     return result
 
@@ -47,18 +50,24 @@ def pipeline_steps(
     module: ModuleOp, passes: Sequence[ModulePass], function: str | None = None
 ) -> Iterator[Step]:
     """One step for each pass, and for each pass of a named pipeline. `module` is not changed."""
-    before = _graph_of(module, function)
+    before = graph_of(module, function)
     before()
     for rewrite in flattened(passes):
-        contract = rewrite.contract if isinstance(rewrite, AscendPass) else Contract.EXACT
-        licence = Licence.of(contract, is_auto_cast=rewrite.name == "tile-auto-cast", chains=True)
         module = applied(rewrite, module)
-        after = _graph_of(module, function)
-        yield Step(rewrite.name, licence, before, after, rewrite=rewrite)
+        after = graph_of(module, function)
+        yield pass_step(rewrite, before, after)
         before = after
 
 
+def pass_step(rewrite: ModulePass, before: Callable[[], Graph], after: Callable[[], Graph]) -> Step:
+    """The step that one pass takes, under its own contract. One that declares none is exact."""
+    contract = rewrite.contract if isinstance(rewrite, AscendPass) else Contract.EXACT
+    licence = Licence.of(contract, is_auto_cast=rewrite.name == "tile-auto-cast", chains=True)
+    return Step(rewrite.name, licence, before, after, rewrite=rewrite)
+
+
 def flattened(passes: Sequence[ModulePass]) -> list[ModulePass]:
+    """`passes`, with each named pipeline taken apart into its steps."""
     steps: list[ModulePass] = []
     for each in passes:
         inner = getattr(each, "passes", None)
@@ -66,10 +75,26 @@ def flattened(passes: Sequence[ModulePass]) -> list[ModulePass]:
     return steps
 
 
-def _graph_of(module: ModuleOp, function: str | None) -> Callable[[], Graph]:
+def graph_of(module: ModuleOp, function: str | None = None) -> Callable[[], Graph]:
+    """A function that gives the graph in `module`, or raises `OpError` if that is ill-formed."""
+
     @cache
     def graph() -> Graph:
-        verify(module)
+        check_well_formed(module)
         return Graph(module, function)
 
     return graph
+
+
+def check_well_formed(
+    module: ModuleOp, is_known_sound: Callable[[Operation], bool] = lambda _: False
+) -> None:
+    """Verify `module`, and also refuse values out of scope, which no text but a pass can give."""
+    for op in module.walk():
+        for value in op.operands:
+            block = value.owner if isinstance(value.owner, Block) else value.owner.parent
+            if isinstance(value, ErasedSSAValue) or block is None:
+                raise OpError(op, "uses a value whose op was erased, or was never inserted")
+            if block is not op.parent and not block.is_ancestor(op):
+                raise OpError(op, "uses a value from a region that it is not in")
+    verify(module, is_known_sound)
