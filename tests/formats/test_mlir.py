@@ -6,10 +6,10 @@ import re
 
 import numpy as np
 import pytest
-from support import random_ascir, random_tile
 from support.graphs import run
 from support.mlir import mlir_opt
 from support.optional import ROOT
+from support.random_graphs import random_graph
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp, i1
@@ -35,8 +35,8 @@ def modules():
     """The lit tests' graphs, random ones, and each other op in the form of its nearest kin."""
     texts = (path.read_text() for path in sorted((ROOT / "lit_tests/dialects").rglob("*.mlir")))
     found = [loads(chunk) for t in texts if "%roundtrip" in t for chunk in t.split("// -----")]
-    for generator, seed in itertools.product((random_ascir, random_tile), range(4)):
-        found.append(loads(generic(generator.random_graph(seed).module), name="图 1.mlir"))
+    for dialect, seed in itertools.product(("ascir", "tile"), range(4)):
+        found.append(loads(generic(random_graph(dialect, seed).module), name="图 1.mlir"))
     examples = {type(op): op for module in found for op in module.walk()}
     for kind in (op for load in all_dialects().values() for op in load().operations):
         if kind not in examples:

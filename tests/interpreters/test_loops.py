@@ -8,8 +8,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support import random_tile
 from support.graphs import ENGINES, assert_same_bits, run, treatment
+from support.random_graphs import random_graph
 from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.interpreter import Interpreter
 from xdsl.interpreters.arith import ArithFunctions
@@ -209,7 +209,7 @@ class NeverInPlace(NumpyBackend):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_writing_in_place_changes_no_value(seed):
-    graph = random_tile.random_graph(seed, 5, loops=True)
+    graph = random_graph("tile", seed, 5, loops=True)
     options = {"bindings": graph.bindings, "undefined": treatment(graph)}
     kernel = prepare(graph.module, engine="numpy", **options)
     inputs = [each.accept(x) for each, x in zip(kernel.inputs, graph.inputs, strict=True)]

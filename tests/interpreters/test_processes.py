@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.graphs import ENGINES, assert_same_bits, treatment
 from support.optional import module
-from support.random_tile import random_graph
+from support.random_graphs import random_graph
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import adds, cast, prepare
@@ -33,7 +33,7 @@ def test_errors_pickle_with_their_place():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_compiled_kernel_pickles(seed):
-    graph = random_graph(seed)
+    graph = random_graph("tile", seed)
     kernel = prepare(
         graph.module, engine="jit", bindings=graph.bindings, undefined=treatment(graph)
     )

@@ -4,21 +4,17 @@ PYTHONPATH=tests python -m support.ascir_schedules 5000
 """
 
 import random
+import sys
 from collections import Counter
 
-import numpy as np
-
 from ascend_xdsl.dialects import verify
-from ascend_xdsl.dialects.ascend.functions import entry_point
 from ascend_xdsl.dialects.ascend.places import OpError
 from ascend_xdsl.dialects.ascir.graph import GraphOp
 from ascend_xdsl.dialects.ascir.memory import WorkspaceOp
 from ascend_xdsl.dialects.ascir.opaque import VectorFuncOp
 from ascend_xdsl.dialects.ascir.reduce import ReduceOp
-from ascend_xdsl.interpreters.evaluator import Evaluator
-from ascend_xdsl.interpreters.numpy_backend import NumpyBackend
-from ascend_xdsl.numerics.arrays import present
 from ascend_xdsl.numerics.errors import AscendError
+from ascend_xdsl.transforms.base import Contract
 from ascend_xdsl.transforms.pipelines import apply_pipeline
 from ascend_xdsl.transforms.scheduling.auto import auto_schedule
 from ascend_xdsl.transforms.scheduling.buffers import buffer_use, reserved_bytes
@@ -27,27 +23,19 @@ from ascend_xdsl.transforms.scheduling.ordering import tiled_ops
 from ascend_xdsl.transforms.scheduling.primitives import Scheduler
 from ascend_xdsl.transforms.scheduling.reduce_params import node_params
 from ascend_xdsl.transforms.scheduling.tiling import Target
-from support.graphs import assert_same_bits
-from support.random_ascir import random_graph
-
-from .sweeps import seeds_from_command_line
-
-
-class OrderFreeSums(NumpyBackend):
-    """Coarsens the terms of float sums and products until every order gives the same bits."""
-
-    def reduce(self, x, combiner, axes):
-        if self.dtype(x).is_float and combiner in ("sum", "prod"):
-            x = self.widen(x)
-            with np.errstate(all="ignore"):
-                coarse = np.rint(np.clip(x, -64, 64) * 16) / 16 if combiner == "sum" else np.sign(x)
-            x = np.asarray(np.where(np.isfinite(x), coarse, x), x.dtype)
-        return super().reduce(x, combiner, axes)
+from ascend_xdsl.validation.diff.graphs import Graph
+from ascend_xdsl.validation.diff.judge import judge_graphs
+from ascend_xdsl.validation.diff.licence import Licence
+from ascend_xdsl.validation.diff.settings import Given
+from ascend_xdsl.validation.fuzz.choices import Feature
+from support.random_graphs import random_graph
 
 
-def outputs(graph, module):
-    results = Evaluator(OrderFreeSums(graph.bindings)).run(entry_point(module), graph.inputs)
-    return [present(each) for each in results]
+def assert_same_values(graph, scheduled):
+    """But for the order of sums and products, which a schedule may change."""
+    licence, given = Licence.of(Contract.REASSOCIATES), Given(graph.bindings, effort=0.01)
+    finding = judge_graphs(Graph(graph.module), Graph(scheduled), licence, given)
+    assert finding.verdict in ("identical", "by-design"), f"{finding.reason}\n{scheduled}"
 
 
 def kernels(module):
@@ -78,7 +66,7 @@ def _features(kernel, spills):
 def check_automatic(seed):
     """`auto_schedule` gives a legal schedule that fits and keeps values. Says what was in it."""
     rng = random.Random(seed)
-    graph = random_graph(seed, steps=rng.choice((2, 5, 9)))
+    graph = random_graph("ascir", seed, steps=rng.choice((2, 5, 9)))
     if rng.random() < 0.3:
         apply_pipeline(graph.module, "ascir-optimize")
     module, found = graph.module.clone(), {"automatic"}
@@ -101,9 +89,7 @@ def check_automatic(seed):
             found.add("over the buffer, for an unknown extent that is held whole")
         found |= _features(kernel, spills)
     verify(module)
-    expected, actual = outputs(graph, graph.module), outputs(graph, module)
-    assert [each.shape for each in actual] == [each.shape for each in expected]
-    assert_same_bits(actual, expected)
+    assert_same_values(graph, module)
     return found
 
 
@@ -126,7 +112,7 @@ def _schedule_at_random(kernel, rng):
 def check_arbitrary(seed):
     """An arbitrary schedule either keeps values or is found illegal. Says which."""
     rng = random.Random(seed)
-    graph = random_graph(seed, steps=3, without=("fused",))
+    graph = random_graph("ascir", seed, steps=3, without=[Feature.CONTROL])
     module = graph.module.clone()
     try:
         for kernel in kernels(module):
@@ -137,7 +123,7 @@ def check_arbitrary(seed):
     verify(module)
     if faults:
         return {"arbitrary, illegal"}
-    assert_same_bits(outputs(graph, module), outputs(graph, graph.module))
+    assert_same_values(graph, module)
     return {"arbitrary, legal"}
 
 
@@ -149,8 +135,8 @@ def check_seed(seed):
         raise
 
 
-def main():
-    seeds = seeds_from_command_line(__doc__)
+def main(count):
+    seeds = range(count)
     found = Counter(name for seed in seeds for name in check_seed(seed))
     print(f"Tiled and whole runs agree on {len(seeds)} graphs. Schedules:")
     for name, count in sorted(found.items()):
@@ -158,4 +144,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

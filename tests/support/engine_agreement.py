@@ -12,22 +12,23 @@ from ascend_xdsl.dialects.ascend.places import OpError
 from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.transforms.scheduling.auto import auto_schedule
 from ascend_xdsl.transforms.scheduling.buffers import reserved_bytes
-from support import ascir_schedules, random_ascir, random_tile
+from support import ascir_schedules
 from support.graphs import ENGINES, assert_same_bits, treatment
+from support.random_graphs import random_graph
 
 
 def check(seed):
     """One seed in four gives an `ascir` graph, one a flat `tile` graph, and two one with loops."""
     if seed % 4:
-        graph = random_tile.random_graph(seed, 6, loops=seed % 2)
+        graph = random_graph("tile", seed, 6, loops=seed % 2)
     else:
-        graph = random_ascir.random_graph(seed)
+        graph = random_graph("ascir", seed)
     return _agree(graph)
 
 
 def check_scheduled(seed):
     rng = random.Random(seed)
-    graph = random_ascir.random_graph(seed, steps=rng.choice((2, 3, 5)), without=("cube",))
+    graph = random_graph("ascir", seed, steps=rng.choice((2, 3, 5)))
     for kernel in ascir_schedules.kernels(graph.module):
         ub_bytes = reserved_bytes(kernel.body.ops) + rng.choice((700, 1500, 4000))
         with contextlib.suppress(OpError):  # Even the smallest tile may need more room.

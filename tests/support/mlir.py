@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.dialects.builtin import StringAttr, TensorType, UnitAttr
 
 from ascend_xdsl.dialects.ascend.functions import entry_point, functions_in
 from ascend_xdsl.dialects.ascend.shapes import span
@@ -95,14 +95,17 @@ class Library:
         # Bufferization may write into an argument, so each is a copy.
         arrays = [
             np.array(x, order="C").reshape(-1 if len(type_.shape) == 1 else np.shape(x))
+            if isinstance(type_, TensorType)
+            else int(x)
             for x, type_ in zip(inputs, signature.inputs, strict=False)
         ]
         sizes = [bindings[name.data] for name in entry.attributes.get("ascend.sizes", ())]
         ranks = [len(type_.shape) for type_ in signature.outputs]
         words = (ctypes.c_int64 * sum(3 + 2 * rank for rank in ranks))()
         function = self._library[f"_mlir_ciface_{entry.sym_name.data}"]
-        pointers = [words, *map(_descriptor, arrays)]
-        arguments = (ctypes.c_int64 * MOST_ARGUMENTS)(*map(ctypes.addressof, pointers), *sizes)
+        held = [words, *(x if isinstance(x, int) else _descriptor(x) for x in arrays)]
+        passed = (x if isinstance(x, int) else ctypes.addressof(x) for x in held)
+        arguments = (ctypes.c_int64 * MOST_ARGUMENTS)(*passed, *sizes)
         if message := self._library.attempt(function, arguments):
             raise FailedCheck(message.decode())
 

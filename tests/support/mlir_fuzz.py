@@ -28,10 +28,10 @@ from ascend_xdsl.transforms import PASSES
 from ascend_xdsl.transforms.pipelines import parse_passes
 from ascend_xdsl.validation.runs.inputs import random_input
 from ascend_xdsl.validation.runs.needs import find_needs
-from support import random_ascir, random_tile
 from support.ascir_fuzz import damaged
 from support.graphs import assert_same_bits
 from support.optional import ROOT
+from support.random_graphs import random_graph
 
 SMALL_LIMITS = {
     "ASCEND_XDSL_MAX_TENSOR_BYTES": str(1 << 22),
@@ -99,9 +99,9 @@ def _original(rng):
             text = _printed(loads(text), True) if generic else text
         return text, {}
     if kind < 0.75:
-        graph = random_ascir.random_graph(seed, steps=2)
+        graph = random_graph("ascir", seed, steps=2)
     else:
-        graph = random_tile.random_graph(seed, size=3)
+        graph = random_graph("tile", seed, steps=3)
     return _printed(graph.module, generic), dict(graph.bindings)
 
 

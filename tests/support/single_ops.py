@@ -3,11 +3,13 @@
 import numpy as np
 
 from ascend_xdsl.dialects.ascend.types import tensor_type
+from ascend_xdsl.dialects.tile import Tile
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.dtypes import dtype_of
 
 from .graphs import run
 
+TILE_OPS = {op.name.removeprefix("tile."): op for op in Tile.operations}
 OPERANDS = ("%a", "%b", "%c", "%d")
 
 

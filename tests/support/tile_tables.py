@@ -16,7 +16,7 @@ from ascend_xdsl.dialects.ascend.types import tensor_type
 from ascend_xdsl.numerics.dtypes import as_dtype
 from support.cast_oracle import library_dtype
 from support.optional import SAMPLES
-from support.random_tile_ops import OPS
+from support.single_ops import TILE_OPS
 
 LARGEST = 1 << 20
 
@@ -118,7 +118,7 @@ class _Case:
         return self.random(self.row.shapes[position], self.row.dtypes[position], bounds)
 
     def op(self, name, *operands, **clauses):
-        self.block.add_op(op := OPS[name](*operands, **clauses))
+        self.block.add_op(op := TILE_OPS[name](*operands, **clauses))
         return op.results[0] if len(op.results) == 1 else op.results
 
 

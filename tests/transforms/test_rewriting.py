@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import pytest
-from support import ascir_contracts, random_ascir, random_tile
 from support.graphs import assert_same_bits, run, treatment
+from support.random_graphs import random_graph
 from xdsl.dialects.builtin import NameLoc
 from xdsl.ir import OpResult
 from xdsl.pattern_rewriter import (
@@ -21,10 +21,11 @@ from ascend_xdsl.dialects.tile.elementwise import AddOp, SubOp
 from ascend_xdsl.dialects.tile.scalar import MulsOp
 from ascend_xdsl.formats import loads
 from ascend_xdsl.transforms import base
-from ascend_xdsl.transforms.pipelines import apply_pipeline
+from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
 from ascend_xdsl.transforms.tile import auto_cast, merge_views, remove_redundant
 from ascend_xdsl.transforms.tile.eliminate_common_ops import ReuseEqualOp, output_writes
 from ascend_xdsl.transforms.tile.valid_shapes import valid_shapes
+from ascend_xdsl.validation.diff.steps import flattened
 
 
 def state_of(op):
@@ -54,18 +55,16 @@ class Audited(GreedyRewritePatternApplier):
 def test_every_change_is_told(seed, monkeypatch):
     monkeypatch.setattr(base, "GreedyRewritePatternApplier", Audited)
     monkeypatch.setattr(Audited, "changes", 0)
-    module = random_ascir.random_graph(seed, steps=12).module
-    for step in ascir_contracts.PASSES:
+    module = random_graph("ascir", seed, steps=12).module
+    for step in flattened(parse_passes(ASCIR_PASSES)):
         step.apply(new_context(), module.clone())
-    apply_pipeline(
-        random_tile.random_graph(seed).module, "tile-compile{vec=16,16 cube=8,8,8,8,8,8}"
-    )
+    apply_pipeline(random_graph("tile", seed).module, "tile-compile{vec=16,16 cube=8,8,8,8,8,8}")
     assert Audited.changes
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_tile_patterns_compose_in_one_greedy_driver(seed):
-    graph = random_tile.random_graph(seed, loops=seed % 2)
+    graph = random_graph("tile", seed, loops=seed % 2)
     module = graph.module.clone()
     held = valid_shapes(module)
     patterns = [
@@ -81,6 +80,12 @@ def test_tile_patterns_compose_in_one_greedy_driver(seed):
     options = {**graph.bindings, "undefined": treatment(graph)}
     before, after = (run(x, *graph.inputs, **options) for x in (graph.module, module))
     assert_same_bits(after, before)
+
+
+ASCIR_PASSES = (
+    "ascir-optimize,ascir-sink-casts{concat-alg=gather},ascir-concat-to-stores{any-dim=true},"
+    "ascir-split-to-loads{any-dim=true},ascir-unify-concat-inputs{concat-alg=gather}"
+)
 
 
 class SubtractByAdding(RewritePattern):

@@ -40,6 +40,7 @@ _SECONDS_FOR_A_HANG = 0.2
 _MOST_ATTEMPTS = 1500
 _TIMEOUT = 30
 _SYMBOL = re.compile(r"(?<![\w%@.])(s\d|n|i)\b")
+_LIST, _TYPE = re.compile(r"(?<=\[)[^\[\]]+(?=\])"), re.compile(r"(?<=tensor<)[\d?x]+x(?=[a-z!])")
 
 Edit = Callable[[Operation], Operation | None]
 """Changes a graph at one of its ops. It returns the new entry point if it picks one."""
@@ -158,6 +159,8 @@ class Reducer:
             for new in (each for each in dict.fromkeys((1, 2, 3, old // 2)) if 0 < each < old):
                 yield partial(self._reprinted, with_extent(text, old, new))
 
+        yield from (partial(self._reprinted, each) for each in _plainer_texts(text))
+
     def _reprinted(self, text: str) -> str:
         return str(self._generator.read(text))
 
@@ -212,6 +215,24 @@ def _spelled(rewrite: ModulePass) -> str:
     spec = rewrite.spec()
     options = {name.replace("_", "-"): value for name, value in spec.parameters.items()}
     return str(replace(spec, parameters=options))
+
+
+def _plainer_texts(text: str) -> Iterator[str]:
+    """Without the names of axes, without the chip, and with one dimension fewer throughout."""
+    yield re.sub(r" axes \[\w+ = .*\] \{", " {", text)
+    yield re.sub(r" attributes \{ascend.arch = \S+\}", "", text)
+    ranks = {len(each.split(",")) for each in _LIST.findall(text)}
+    for rank in sorted(ranks | {each.count("x") for each in _TYPE.findall(text)}, reverse=True):
+        for dim in range(rank * (rank > 1)):
+            lists = _LIST.sub(partial(_without_item, ", ", rank, dim), text)
+            yield _TYPE.sub(partial(_without_item, "x", rank + 1, dim), lists)
+
+
+def _without_item(separator: str, length: int, position: int, found: re.Match[str]) -> str:
+    items = found[0].split(separator)
+    if len(items) == length:
+        del items[position]
+    return separator.join(items)
 
 
 def _size(text: str) -> tuple[int, ...]:

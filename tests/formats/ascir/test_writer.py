@@ -5,10 +5,12 @@ import pytest
 from support.graphs import assert_same_bits, run
 from support.inductor import CASE_NAMES, Case
 from support.optional import sample
-from support.random_ascir import random_graph
+from support.random_graphs import random_graph
 
 from ascend_xdsl.dialects.ascend.functions import entry_point, input_names
 from ascend_xdsl.dialects.ascend.places import location, node_name
+from ascend_xdsl.dialects.ascir.opaque import VectorFuncOp
+from ascend_xdsl.dialects.ascir.tables import TableOp
 from ascend_xdsl.formats import load, loads
 from ascend_xdsl.formats.ascir.writer import write_script
 from ascend_xdsl.numerics.errors import AscendError
@@ -57,7 +59,7 @@ def test_sizes_come_back_the_same(size):
 def written_graphs():
     found = []
     for seed in range(80):
-        graph = random_graph(seed, without=("vector_func",))
+        graph = random_graph("ascir", seed, without=[VectorFuncOp, TableOp])
         try:
             found.append((graph, write_script(graph.module)))
         except AscendError as error:

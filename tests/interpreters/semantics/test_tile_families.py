@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.graphs import assert_same_bits, run
 from support.optional import module
-from support.random_tile_ops import OPS
+from support.single_ops import TILE_OPS
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Region
@@ -23,7 +23,7 @@ E4M3, E8M0, BF16 = ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e8m0fnu, ml_dtypes.
 
 def apply(name, *arrays, **clauses):
     block = Block(arg_types=[tensor_type(each.shape, dtype_of(each)) for each in arrays])
-    op = OPS[name](*block.args, **clauses)
+    op = TILE_OPS[name](*block.args, **clauses)
     block.add_ops([op, func.ReturnOp(*op.results)])
     graph = ModuleOp([func.FuncOp("f", (block.arg_types, op.result_types), Region(block))])
     graph.verify()

@@ -1,25 +1,22 @@
 """The graph passes keep their contracts: on their lit tests, on real scripts, on random graphs."""
 
-import random
 import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from support.ascir_contracts import PASSES, check_pass, check_seed
 from support.graphs import assert_same_bits, run
 from support.inductor import CASE_NAMES, Case
 from support.optional import ROOT
-from support.random_ascir import RandomGraph, random_graph, random_values
 
 from ascend_xdsl.dialects.ascend.functions import body_of, entry_point
-from ascend_xdsl.dialects.ascend.types import dtype_in
-from ascend_xdsl.dialects.ascir import Ascir
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.dtypes import as_dtype
 from ascend_xdsl.numerics.errors import AscendError
-from ascend_xdsl.transforms.pipelines import apply_pipeline, parse_passes
+from ascend_xdsl.transforms.ascir.optimize import Optimize
+from ascend_xdsl.transforms.pipelines import apply_pipeline
+from ascend_xdsl.validation.fuzz import fuzz
 
 LIT = ROOT / "lit_tests" / "transforms" / "ascir"
 LIT_FILES = """
@@ -27,24 +24,20 @@ LIT_FILES = """
     merge_axes merge_subgraphs remove_broadcasts sink_casts sink_casts_guards substitute_pow
     unify_concat_inputs unify_dtypes unit_axes
 """.split()  # noqa: SIM905
-LONGEST_BUFFER = 128 * 64
 
 
 @pytest.mark.parametrize("name", LIT_FILES)
-def test_lit_cases_run_alike_before_and_after(name):
-    text = (LIT / f"{name}.mlir").read_text()
+def test_lit_cases_and_their_mutants_keep_their_values(name):
+    text = (path := LIT / f"{name}.mlir").read_text()
     runs = re.findall(r"RUN: .*?(?:--arch (\d+) )?-p '?(.*?)'? \|", text)
-    changes = 0
-    for chunk in text.split("// -----"):
-        for arch, pipeline in (each for each in runs if "allow-lossy" not in each[1]):
-            module, generator = loads(chunk, arch=arch or None), np.random.RandomState(0)
-            dtypes = map(dtype_in, body_of(entry_point(module)).args)
-            inputs = [random_values(generator, dtype, LONGEST_BUFFER) for dtype in dtypes]
-            graph = RandomGraph(module, inputs, {"s0": 5, "s1": 3})
-            for step in parse_passes(pipeline):
-                if after := check_pass(step, graph, module):
-                    module, changes = after, changes + 1
-    assert changes
+    count = text.count("ascir.graph") + 8
+    reports = [
+        fuzz(pipeline, "ascir", seeds=[path], arch=arch or None, count=count)
+        for arch, pipeline in runs
+        if "allow-lossy" not in pipeline
+    ]
+    assert any(reports)
+    assert not [each for each in reports if each.test]
 
 
 @pytest.mark.parametrize(
@@ -195,7 +188,7 @@ SCHEDULED = """ascir.graph @tiled(%a: f16, %m: u8)
 }"""
 
 
-@pytest.mark.parametrize("name", sorted({step.name for step in PASSES}))
+@pytest.mark.parametrize("name", sorted({step.name for step in Optimize().passes()}))
 def test_a_schedule_is_kept_or_refused(name):
     module = loads(SCHEDULED)
     before = str(module)
@@ -222,27 +215,19 @@ def test_cast_sinking_reaches_a_cast_in_the_next_subgraph():
     assert names == ["load", "load", "cast", "cast", "concat", "store", "output"]
 
 
-def test_random_graphs_break_no_contract():
-    changed = check_seed(62)  # Few graphs have a concat that needs copies, and this one does.
-    for seed in range(240):
-        changed |= check_seed(seed, alone=random.Random(seed).sample(PASSES, 3))
-    assert changed >= {str(step.spec()) for step in PASSES}
-
-
-def test_the_generator_reaches_every_op_that_runs():
-    seen = {op.name for seed in range(400) for op in random_graph(seed, steps=14).module.walk()}
-    unseen = {op.name for op in Ascir.operations} - seen
-    tables = {"ascir.constant", "ascir.iota"}  # Raising makes these, and its tests optimise them.
-    assert unseen == {"ascir.unsupported", "ascir.flash_softmax", *tables}
+@pytest.mark.parametrize("options", ["", "{keep-rounding=true}"])
+def test_random_graphs_break_no_contract(options):
+    assert fuzz(f"ascir-optimize{options}", "ascir", count=30, seed=len(options))
 
 
 def test_static_graphs_never_import_sympy():
     script = """if True:
         import sys
         from ascend_xdsl.transforms.pipelines import apply_pipeline
-        from support.random_ascir import random_graph
+        from support.random_graphs import Feature, random_graph
         for seed in range(60):
-            apply_pipeline(random_graph(seed, without=["symbols"]).module, "ascir-optimize")
+            graph = random_graph("ascir", seed, without=[Feature.SYMBOLS])
+            apply_pipeline(graph.module, "ascir-optimize")
         assert "sympy" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests", check=True)

@@ -4,11 +4,14 @@ import os
 
 import numpy as np
 import pytest
-from support import inductor, pypto, random_ascir, random_tile
+from support import inductor, pypto
 from support.graphs import assert_same_bits, run
 from support.mlir import Library, lowered
 from support.optional import sample_names
+from support.random_graphs import random_graph
 
+from ascend_xdsl.dialects.ascir.cube import CubeOp
+from ascend_xdsl.dialects.tile.matmul import Matmul
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.errors import AscendError
 
@@ -62,9 +65,9 @@ def test_pypto_case(samples, name):
 @pytest.mark.parametrize(
     "generate",
     [
-        lambda seed: random_ascir.random_graph(seed, without=("cube",)),
-        random_tile.random_graph,
-        lambda seed: random_tile.random_graph(seed + 50, 4, loops=True),
+        lambda seed: random_graph("ascir", seed, without=[CubeOp]),
+        lambda seed: random_graph("tile", seed, without=[Matmul]),
+        lambda seed: random_graph("tile", seed + 50, 4, loops=True, without=[Matmul]),
     ],
     ids=["ascir", "tile", "loops"],
 )

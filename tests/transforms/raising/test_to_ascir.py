@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from support import random_ascir
 from support.graphs import ENGINES, assert_same_bits, run
 from support.inductor import CASE_NAMES, Case
 from support.mlir import lowered, mlir_opt
+from support.random_graphs import random_graph
 
+from ascend_xdsl.dialects.ascir.cube import CubeOp
+from ascend_xdsl.dialects.ascir.indexing import IndexingOp
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.transforms.pipelines import apply_pipeline
@@ -34,7 +36,7 @@ def test_there_and_back(through_mlir_opt, name):
 def test_random_graphs_come_back_or_are_refused():
     returned = 0
     for seed in range(40):
-        graph = random_ascir.random_graph(seed, steps=3, without=("gather", "cube"))
+        graph = random_graph("ascir", seed, steps=3, without=[IndexingOp, CubeOp])
         try:
             back = apply_pipeline(lowered(graph.module), RAISE)
         except AscendError as error:

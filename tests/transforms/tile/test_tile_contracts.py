@@ -1,49 +1,41 @@
 """The tile passes keep their contracts on random graphs."""
 
-import os
-import random
-
 import pytest
-from support.graphs import assert_same_bits, run, treatment
-from support.random_tile import random_graph
+from support.random_graphs import random_graph
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.transforms.pipelines import apply_pipeline
+from ascend_xdsl.validation.fuzz import fuzz
 
-FIRST, COUNT = map(int, os.environ.get("TILE_SEEDS", "0:40").split(":"))
-SEEDS = range(FIRST, FIRST + COUNT)
+SEEDS = range(10)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_bits_are_kept(seed):
-    graph, rng = random_graph(seed, loops=seed % 3 == 0), random.Random(seed)
-    vec = ",".join(str(rng.choice([2, 4, 8, 16])) for _ in range(rng.randint(1, 4)))
-    cube = ",".join(str(rng.choice([8, 16, 24])) for _ in range(6))
-    release = "release=" + rng.choice(["0.2.0", "2026-08"])
-    options = {**graph.bindings, "undefined": treatment(graph)}
-    expected = run(graph.module, *graph.inputs, **options)
-    for passes in (
-        f"tile-auto-cast{{keep-rounding=true {release}}},tile-check-dtypes{{{release}}}",
-        f"tile-expand{{vec={vec} cube={cube}}}",
+@pytest.mark.parametrize(
+    "passes",
+    [
+        "tile-auto-cast{keep-rounding=true release=0.2.0}",
+        "tile-expand{vec=2,8,4 cube=8,16,8,24,16,16}",
         "licm,cse,canonicalize,dce",
         "tile-remove-redundant-reshapes,tile-duplicate-views,tile-eliminate-common-ops",
         "tile-merge-views,tile-remove-redundant-ops",
-        f"tile-compile{{keep-rounding=true vec={vec} cube={cube}}}",
-    ):
-        assert_same_bits(run(graph.module, *graph.inputs, passes=passes, **options), expected)
+        "tile-compile{vec=4,16 cube=16,16,8,8,16,24}",
+    ],
+)
+def test_contracts_are_kept(passes):
+    assert fuzz(passes, "tile", count=25)
 
 
-@pytest.mark.parametrize("seed", SEEDS[::4])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_text_reads_back(seed):
-    module = random_graph(seed, loops=seed % 8).module
+    module = random_graph("tile", seed, loops=seed % 8).module
     assert loads(str(module)).is_structurally_equivalent(module)
 
 
 def test_auto_cast_leaves_nothing_for_the_check():
     refused = 0
-    for seed in SEEDS[::4]:
-        module = random_graph(seed).module
+    for seed in SEEDS:
+        module = random_graph("tile", seed).module
         try:
             apply_pipeline(module, "tile-check-dtypes")
         except AscendError:

@@ -4,10 +4,10 @@ import os
 
 import numpy as np
 import pytest
-from support import random_ascir, random_tile
 from support.diffs import EXACT, EXCESS, ORDER, finding, tile
 from support.dump_mutations import as_run, blamed, mutate
 from support.optional import SAMPLES, sample, sample_names
+from support.random_graphs import random_graph
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.formats.pypto import dump_steps
@@ -177,13 +177,13 @@ def assert_no_alarm(steps, given=None):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_our_ascir_passes_raise_no_alarm(seed):
-    module = random_ascir.random_graph(seed).module
+    module = random_graph("ascir", seed).module
     assert_no_alarm(pipeline_steps(module, parse_passes("ascir-optimize")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_our_tile_passes_raise_no_alarm(seed):
-    graph = random_tile.random_graph(seed, size=6, loops=seed % 2)
+    graph = random_graph("tile", seed, steps=6, loops=seed % 2)
     passes = parse_passes("licm,tile-auto-cast,tile-expand{vec=4,8 cube=16,16,16,16,16,16}")
     assert_no_alarm(pipeline_steps(graph.module, passes), Given(graph.bindings))
 
