@@ -17,6 +17,7 @@ from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare, registry
 from ascend_xdsl.numerics.dtypes import dtype_of
 from ascend_xdsl.numerics.errors import AscendError
+from ascend_xdsl.numerics.maths import special
 
 _FRAMEWORK = r"ascir\.(call|vector_func|load|nddma|store|scalar|index_expr|workspace|constant|iota)"
 _DTYPES = ("f4", "i4", "?", "f2", "i2", "i1", "u1")
@@ -91,6 +92,12 @@ def running_ops():
             yield op
 
 
+def is_special(op):
+    """Whether SciPy computes it."""
+    maths = getattr(op, "MATHS", None)
+    return isinstance(maths, str) and hasattr(special, maths)
+
+
 def _array(kind, dtype, m, n, seed):
     rng = np.random.default_rng(seed)
     indices = {"indices": ((m, n), n), "rows": ((m,), m), "pages": ((1, m // 4), m // 4)}
@@ -137,8 +144,8 @@ def _module(op, text, arrays, results):
 def example_of(op, m, n):
     """On tensors of about [m, n]. Raises the first error if no dtype serves."""
     definition = op.get_irdl_definition()
-    special = (each for part, each in _SPECIAL.items() if re.search(part, op.name))
-    text, kinds = next(special, (None, None))
+    matches = (form for part, form in _SPECIAL.items() if re.search(part, op.name))
+    text, kinds = next(matches, (None, None))
     if text is None:
         needed = (name for name, each in op.clauses().items() if each.default is REQUIRED)
         text = "".join(_CLAUSES.get(name, "") for name in needed)

@@ -13,15 +13,18 @@ import sys
 import time
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import report
 from cases import POWERS, all_cases
 from layers import all_layers
-from worker import CONTENDERS, serve
+from worker import CONTENDERS, ROUND, serve
 
 _NEEDS = {"PyTorch": "torch", "torch.compile": "torch", "XLA": "jax"}
-_SETTLE = 0.03
+_ROUNDS, _FAR_BEHIND = 5, 3
+"""Contenders take turns, because a shared machine changes its speed from moment to moment."""
+_SETTLE = 0.015
 """Seconds for the last contender's threads to stop spinning."""
 
 
@@ -47,6 +50,20 @@ def measure(case, workers):
     samples = {name: answer.pop("samples") for name, answer in answers.items()}
     for name, theirs in samples.items():
         check(case, name, samples["ours"], theirs)
+    rounds = {name: [ask(name, ROUND)] for name in answers}
+    fastest = {
+        kind: min((rounds[name][0][kind] for name in rounds if name != "ours"), default=0)
+        for kind in rounds["ours"][0]
+    }
+    close = [
+        name
+        for name, (times,) in rounds.items()
+        if name == "ours" or any(times[kind] < _FAR_BEHIND * fastest[kind] for kind in fastest)
+    ]
+    for name in close * (_ROUNDS - 1):
+        rounds[name].append(ask(name, ROUND))
+    for name, answer in answers.items():
+        answer |= {kind: median(times[kind] for times in rounds[name]) for kind in fastest}
     copiers = [name for name in ("NumPy", "PyTorch") if name in workers] or ["ours"]
     copy = min(ask(name, answers["ours"]["bytes"] // 2) for name in copiers)
     facts = {"label": case.label, "family": case.family, "shape": case.shape}

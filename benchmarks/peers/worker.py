@@ -17,7 +17,9 @@ CONTENDERS = {
     "torch.compile": ("with_torch", {"compiled": True}),
     "XLA": ("with_xla", {}),
 }
-_BUDGET, _LEAST_RUNS, _SAMPLES = 0.06, 7, 5000
+ROUND = "round"
+"""The request to time the latest case once more."""
+_BUDGET, _LEAST_RUNS, _SAMPLES = 0.015, 3, 5000
 
 
 def median_time(job):
@@ -28,17 +30,18 @@ def median_time(job):
             start = time.perf_counter()
             job()
             times.append(time.perf_counter() - start)
-            if len(times) >= 3 and times[-1] > _BUDGET:
+            if times[-1] > 4 * _BUDGET:
                 break
     return median(times)
 
 
-def _measure(module, jobs, case):
+def _prepare(module, jobs, case):
+    """What the first call shows, and the calls to be timed. A contender may lack the case."""
     is_layer = case.family == "layer"
     arrays = inputs_of_layer(case) if is_layer else inputs_of(case)
     start = time.perf_counter()
     if (pair := jobs(case, arrays)) is None:
-        return None
+        return None, {}
     allocating, reusing = pair
     results = allocating()
     first = time.perf_counter() - start
@@ -46,10 +49,8 @@ def _measure(module, jobs, case):
     into = allocating if is_layer else reusing(results)
     numbers = [module.as_numbers(each).ravel() for each in (*allocating(), *into())]
     samples = [each[:: max(1, each.size // _SAMPLES) | 1].copy() for each in numbers]
-    del numbers
-    times = {"new": median_time(allocating), "first": first}
-    times["out"] = times["new"] if is_layer else median_time(into)
-    return {**times, "bytes": size, "samples": samples}
+    calls = {"new": allocating} if is_layer else {"new": allocating, "out": into}
+    return {"first": first, "bytes": size, "samples": samples}, calls
 
 
 def _copy_time(module, size):
@@ -63,7 +64,13 @@ def serve(name, connection):
     module_name, options = CONTENDERS[name]
     module = import_module(module_name)
     jobs = partial(module.jobs, **options)
-    _measure(module, jobs, Case("cast_add_cast", "f32", 10, 32))  # pays for the imports
+    _, calls = _prepare(module, jobs, Case("cast_add_cast", "f32", 10, 32))  # pays for the imports
     for request in iter(connection.recv, None):
-        is_copy = isinstance(request, int)
-        connection.send(_copy_time(module, request) if is_copy else _measure(module, jobs, request))
+        if isinstance(request, int):
+            answer = _copy_time(module, request)
+        elif request == ROUND:
+            answer = {kind: median_time(call) for kind, call in calls.items()}
+        else:
+            calls.clear()
+            answer, calls = _prepare(module, jobs, request)
+        connection.send(answer)

@@ -90,8 +90,16 @@ def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:
         left, right = operand.axis, nest.operands[index + 1].axis
         assert left and right and left.encoding and right.encoding
         *_, rows, columns = nest.extents
-        shape = strip_rows(rows), panel_vectors(columns, target), rows <= THIN_ROWS
-        recipe = Recipe(left.encoding, right.encoding, right.step == 1, *shape)
+        recipe = Recipe(
+            left.encoding,
+            right.encoding,
+            is_transposed=right.step == 1,
+            strip_rows=strip_rows(rows),
+            panel_vectors=panel_vectors(columns, target),
+            is_thin=rows <= THIN_ROWS,
+            # With one strip nothing hides the cost of a prefetch, so it must save a trip to memory.
+            prefetches=rows > MOST_STRIP_ROWS or is_far(nest),
+        )
         return multiplication(recipe, target)["multiply"]
     return sorter(target)["sort"] if kind is Kind.SORTED else 0
 

@@ -142,8 +142,11 @@ class Nest:
     @property
     def footprint(self) -> int:
         """The bytes that it reads and writes."""
-        return sum(
-            dtype.itemsize
-            * math.prod(n for n, step in zip(self.extents, access.steps, strict=True) if step)
-            for _, dtype, access, _ in self.operands
-        )
+        return sum(map(self._bytes_of, self.operands))
+
+    def _bytes_of(self, operand: Operand) -> int:
+        moves = zip(self.extents, operand.access.steps, strict=True)
+        count = math.prod(extent for extent, step in moves if step)
+        if operand.axis and operand.role in (Role.LEFT_FACTOR, Role.RIGHT_FACTOR):
+            count *= operand.axis.extent
+        return count * operand.dtype.itemsize

@@ -32,7 +32,7 @@ MOST_STRIP_ROWS, WIDEST_PANEL = 6, 64
 _SIZES = ("pitch", "left_pitch", "right_pitch", "rows", "columns", "depth")
 _BLOCK_WORDS, _SMALL_BLOCK_WORDS = 1 << 16, 1 << 13
 """A block fits the second cache, or the first if a single strip is to use it."""
-_SHORTEST_SPAN, _LONGEST_SPAN = 4, 512
+_SHORTEST_SPAN = 4
 _ROWS_AHEAD = 4
 
 
@@ -47,6 +47,8 @@ class Recipe(NamedTuple):
     panel_vectors: int
     is_thin: bool = False
     """Whether there is one strip of at most `THIN_ROWS`."""
+    prefetches: bool = True
+    """Whether the right factor is fetched ahead of its use."""
 
 
 def strip_rows(rows: int) -> int:
@@ -66,10 +68,15 @@ def multiplication(recipe: Recipe, target: Target) -> Library:
 
 def product_text(recipe: Recipe, target: Target) -> str:
     has_plain_words = multiplier_for(recipe.left, recipe.right, target).PER_WORD == 1
-    return (_ThinProduct if recipe.is_thin and has_plain_words else _Product)(recipe, target).text()
+    if not (recipe.is_thin and has_plain_words):
+        return _Product(recipe, target).text()
+    prefetches = recipe.prefetches and not recipe.is_transposed
+    return _ThinProduct(recipe._replace(prefetches=prefetches), target).text()
 
 
 class _Product:
+    LONGEST_SPAN = 512
+
     def __init__(self, recipe: Recipe, target: Target) -> None:
         self.recipe, self.target = recipe, target
         self.code = code = Function()
@@ -85,7 +92,7 @@ class _Product:
         # One more word keeps the panels from falling on the same lines of the cache.
         self.panel_pitch = code.binary("add", self.span, 1)
         self.block = code.allocate(self.word, self._block_size())
-        self.strip = code.variable(Type(self.word), recipe.strip_rows * _LONGEST_SPAN)
+        self.strip = code.variable(Type(self.word), recipe.strip_rows * self.LONGEST_SPAN)
         self.excess = [code.variable(self.vector) for _ in range(recipe.strip_rows)]
 
     def _span(self) -> Value:
@@ -94,7 +101,7 @@ class _Product:
         words = code.select(is_one_strip, _SMALL_BLOCK_WORDS, _BLOCK_WORDS)
         multiple = self.vector.width if self.recipe.is_transposed else _SHORTEST_SPAN
         span = code.rounded_up(code.binary("udiv", words, self.width), multiple)
-        return code.intrinsic("umin", span, _LONGEST_SPAN)
+        return code.intrinsic("umin", span, self.LONGEST_SPAN)
 
     def _block_size(self) -> Value:
         return self.code.binary("mul", self.panel_pitch, self.width)
@@ -144,23 +151,29 @@ class _Product:
         """A piece of each line, while that of the line which is `ahead` of it is fetched."""
         code, dtype = self.code, getattr(self.recipe, factor).storage
         distance = code.binary("mul", Value(I64, f"%{factor}_pitch"), ahead * dtype.itemsize)
-        for line in lines:
-            lanes.prefetch(dtype, code.offset(line, "i8", distance))
+        if factor == "left" or self.recipe.prefetches:
+            for line in lines:
+                lanes.prefetch(dtype, code.offset(line, "i8", distance))
         return lanes.load([(dtype, line) for line in lines])
 
     def _right_words(self, elements: Value) -> Value:
         words, zero = self.multiplier.words(elements, self.recipe.right), self.multiplier.RIGHT_ZERO
         return self.code.binary("xor", words, zero) if zero else words
 
-    def _in_block(self, panel_start: Value, word: Integer) -> Value:
+    def _in_block(self, column: Value, word: Integer) -> Value:
+        """The address of a packed word of the right factor."""
         code = self.code
-        start = code.binary("mul", panel_start, self.panel_pitch)
+        within = code.binary("urem", column, self.panel)
+        start = code.binary("mul", code.binary("sub", column, within), self.panel_pitch)
         position = code.binary("add", start, code.binary("mul", word, self.panel))
+        position = code.binary("add", position, within)
         return code.offset(self.block, self.word, position)
 
     def _pack_rows(self, first: Value, count: Value, words: Value) -> None:
         """The right factor's rows are dense, and those that share a word are interleaved."""
         code, end = self.code, self.code.binary("add", first, count)
+        # LLVM makes slow code of a vector whose width is no power of two.
+        step = self.panel if self.panel.bit_count() == 1 else self.vector.width
         with code.loop(0, words) as word:
             row = code.binary("add", first, code.binary("mul", word, self.per_word))
             lines = self._lines("right", row, self.per_word, end, 0)
@@ -168,8 +181,8 @@ class _Product:
                 code.compare("slt", code.binary("add", row, i), end)
                 for i in range(1, self.per_word)
             ]
-            with code.loop(0, self.columns, self.panel) as column:
-                lanes = Lanes(code, self.target, self.panel, column, self.columns)
+            with code.loop(0, self.columns, step) as column:
+                lanes = Lanes(code, self.target, step, column, self.columns)
                 pieces = self._load("right", lanes, lines, _ROWS_AHEAD)
                 for i, exists in enumerate(exist, 1):
                     pieces[i] = code.select(exists, pieces[i], constant(pieces[i].type, 0))
@@ -189,12 +202,9 @@ class _Product:
         code, side = self.code, self.vector.width
         with code.loop(0, self.width, side) as column:
             lines = self._lines("right", column, side, self.columns, first)
-            within = code.binary("urem", column, self.panel)
-            panel_start = code.binary("sub", column, within)
             with code.loop(0, count, side * self.per_word) as k:
                 square = self._square(lines, k, count)
-                corner = self._in_block(panel_start, code.binary("udiv", k, self.per_word))
-                corner = code.offset(corner, self.word, within)
+                corner = self._in_block(column, code.binary("udiv", k, self.per_word))
                 for i, words in enumerate(square):
                     code.store(words, code.offset(corner, self.word, i * self.panel))
 
@@ -209,7 +219,7 @@ class _Product:
         return self.code.splat(scalar, self.vector.width)
 
     def _in_strip(self, row: int, word: Value) -> Value:
-        position = self.code.binary("add", word, row * _LONGEST_SPAN)
+        position = self.code.binary("add", word, row * self.LONGEST_SPAN)
         return self.code.offset(self.strip, self.word, position)
 
     def _pack_strip(self, row: Integer, first: Value, count: Value) -> None:
@@ -255,8 +265,9 @@ class _Product:
                 for at, total in totals.items():
                     so_far = constant(vector, 0) if starts_at_zero else code.load(vector, homes[at])
                     code.store(so_far, total)
+            panel = self._in_block(column, 0)
             with code.loop(0, words) as word:
-                line = self._in_block(column, word)
+                line = code.offset(panel, self.word, code.binary("mul", word, self.panel))
                 right = {j: code.load(vector, code.offset(line, self.word, j)) for j in across}
                 for i in rows:
                     left = self._left(i, word)
@@ -271,8 +282,11 @@ class _Product:
 class _ThinProduct(_Product):
     """Its words hold one element each."""
 
+    # It packs no block, and the CPU prefetches long runs by itself.
+    LONGEST_SPAN = 4096
+
     def _span(self) -> Value:
-        return constant(I64, _LONGEST_SPAN)
+        return constant(I64, self.LONGEST_SPAN)
 
     def _block_size(self) -> Value:
         return constant(I64, 0)

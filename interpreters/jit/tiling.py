@@ -12,15 +12,15 @@ from .access import is_static
 from .lanes import WIDEST_VECTOR
 from .native import Target
 from .nests import Nest, Operand, Role
-from .products import MOST_STRIP_ROWS, WIDEST_PANEL, strip_rows
+from .products import MOST_STRIP_ROWS, THIN_ROWS, WIDEST_PANEL, strip_rows
 from .signature import Kind, Signature
 
 MAX_ROWS = 128
 """In a tile. Rows are worked on together so that the latencies of short ones overlap."""
 _ROWS_PER_PANEL = 64
-MAX_PRODUCT_ROWS = 384
+MAX_PRODUCT_ROWS = 768
 """A product packs its right factor once for each tile, so its tiles are tall."""
-_PRODUCT_TILE, _PRODUCT_COLUMNS = 3 << 15, 2048
+_PRODUCT_TILES, _PRODUCT_COLUMNS = 3 << 16, 2048
 # Sizes in elements: tiles that fit the first cache, and a row whose values fit the second.
 _REDUCED_TILE, _STAGED_TILE, _ACCUMULATED_COLUMNS, _CACHED_ROW = 4096, 8192, 512, 1 << 15
 _SCRATCH_BYTES = 1 << 18
@@ -213,14 +213,15 @@ def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
     ):
         shared = len(outer) + (length >= max(height, 2 * WIDEST_PANEL))
     in_scratch = len(nest.products) + sum(_kind(x, nest) is Kind.STAGED for x in nest.operands)
-    area = 2 * _PRODUCT_TILE // max(2, in_scratch)
+    area = _PRODUCT_TILES // in_scratch
     most_rows = min(MAX_PRODUCT_ROWS, area // WIDEST_PANEL)
     rows = _even_part(height, most_rows, strip_rows(height), threads if shared == len(outer) else 1)
     most_columns = min(area // (rows + MOST_STRIP_ROWS), _PRODUCT_COLUMNS)
     if any(x.axis and x.axis.step == 1 for _, x in nest.products):
         # Fewer columns of a transposed factor are read in longer runs.
         most_columns = min(most_columns, WIDEST_PANEL * math.ceil(height / _ROWS_PER_PANEL))
-    columns = _even_part(length, most_columns, WIDEST_PANEL, threads if shared > len(outer) else 1)
+    multiple = LANES if height <= THIN_ROWS else WIDEST_PANEL
+    columns = _even_part(length, most_columns, multiple, threads if shared > len(outer) else 1)
     return Tiling(shared, rows, columns, 1), [*[1] * len(outer), rows, columns][shared]
 
 

@@ -38,7 +38,7 @@ def product(a, b, engine, trans_a=False, trans_b=False):
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "f16", "f32", "i8", "e4m3fn", "hif8"])
-@pytest.mark.parametrize("m, k, n", [(1, 2301, 67), (13, 77, 130), (70, 33, 1), (1, 9, 1)])
+@pytest.mark.parametrize("m, k, n", [(1, 4301, 67), (13, 77, 130), (7, 20, 41), (70, 33, 1), (1, 9, 1)])
 def test_the_order_of_sums(dtype, m, k, n):
     a, b = factor(dtype, (m, k), 0), factor(dtype, (k, n), 1)
     for engine in ENGINES:
@@ -48,7 +48,7 @@ def test_the_order_of_sums(dtype, m, k, n):
 
 @pytest.mark.parametrize("dtype", ["bf16", "i8"])
 def test_many_tiles_and_blocks(dtype):
-    a, b = factor(dtype, (401, 1100), 0), factor(dtype, (1100, 300), 1)
+    a, b = factor(dtype, (801, 1100), 0), factor(dtype, (1100, 300), 1)
     expected = in_order(a, b)
     for trans_b in False, True:
         assert_same_bits([product(a, b, "jit", trans_b=trans_b)], [expected])
