@@ -3,6 +3,8 @@
 Each time is that of a whole process, with the files in the page cache.
 """
 
+import compileall
+import re
 import subprocess
 import sys
 import tempfile
@@ -45,10 +47,12 @@ def seconds(command, folder):
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - start
 
-    return min(once() for _ in range(2))
+    return min(once() for _ in range(3))
 
 
 def main():
+    # An installed package has its bytecode, which a checkout may lack.
+    compileall.compile_dir(Path(__file__).parents[1], quiet=1, rx=re.compile(r"/\."))
     x = np.random.default_rng(0).standard_normal((ROWS, COLUMNS), np.float32).astype(np.float16)
     near = (x.view(np.uint16) ^ 1).view(np.float16)
     with tempfile.TemporaryDirectory() as name:

@@ -18,7 +18,9 @@ def values_of(array: np.ndarray) -> np.ndarray:
         return halves.astype(np.float32).view(np.complex64).reshape(array.shape)
     if dtype.computed_in is dtype:
         return array
-    return _all_values(dtype).take(array.view(f"u{dtype.itemsize}"), mode="wrap")
+    codes = array.view(f"u{dtype.itemsize}")
+    # Indexing converts the codes piece by piece, where `take` would first copy them all to i64.
+    return np.asarray(_all_values(dtype)[codes & 15 if dtype.bits == 4 else codes])
 
 
 def nearest(array: np.ndarray, dtype: DType) -> np.ndarray:

@@ -36,7 +36,7 @@ class _Stored(NamedTuple):
     label: str
     shape: Sequence[int]
     length: int
-    pieces: Callable[[], Iterable[bytes]]
+    pieces: Callable[[], Iterable[memoryview]]
 
 
 class SafetensorsFile:

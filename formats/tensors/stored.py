@@ -152,7 +152,7 @@ def runs_of(tensor: np.ndarray | StoredTensor, length: int) -> Iterator[np.ndarr
         yield in_native_order(run)
 
 
-def payload(array: np.ndarray, *, pack: bool) -> Iterator[bytes]:
+def payload(array: np.ndarray, *, pack: bool) -> Iterator[memoryview]:
     """An array's bytes, little-endian and row-major, in pieces."""
     dtype = dtype_of(array)
     for run in runs_of(array, _WRITE_BLOCK):
@@ -162,4 +162,4 @@ def payload(array: np.ndarray, *, pack: bool) -> Iterator[bytes]:
             if pack:
                 codes = np.pad(codes, (0, codes.size % 2))
                 codes = codes[0::2] | (codes[1::2] << 4)
-        yield codes.tobytes()
+        yield np.ascontiguousarray(codes).view(np.uint8).data

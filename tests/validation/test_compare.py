@@ -239,3 +239,12 @@ def test_printing():
     assert format_tensor("x", np.zeros((0, 2), "i1")) == "x: i8[0, 2]\n  []"
     lines = format_tensor("x", np.arange(10_000).reshape(100, 100)).splitlines()
     assert (lines[1], lines[4], len(lines)) == ("  [0, 1, 2, ..., 97, 98, 99]", "  ...", 8)
+
+
+def test_the_worst_element_of_a_file_outlives_the_buffer_that_it_was_read_into(tmp_path):
+    golden = np.ones(600_000, np.float32)
+    actual = golden + 0.5
+    actual[3] = 9
+    np.save(tmp_path / "actual.npy", actual)
+    outcome = compare(open_tensor(str(tmp_path / "actual.npy")), golden, atol=1)
+    assert (outcome.worst.index, outcome.worst.actual) == ((3,), "9.0")

@@ -15,7 +15,7 @@ from ..printing import format_elements
 from ..values import values_of
 from .comparison import Comparison, Element, Errors
 from .criteria import Bits, Criterion, Evidence, Tally
-from .differences import Differences, Tensor, blocks, element_type, same_bytes
+from .differences import Differences, Tensor, blocks, element_type, same_bytes, selected
 from .regions import Region
 from .standards import make_criterion
 
@@ -109,9 +109,16 @@ def _describe(tensor: Tensor) -> str:
 
 @dataclass(frozen=True)
 class _Pick:
-    found: Differences
-    at: int
-    rank: tuple[bool, float]
+    """One element to show. It is a copy, since the next block is read into the same memory."""
+
+    index: int
+    actual: np.ndarray
+    golden: np.ndarray
+
+    @staticmethod
+    def of(found: Differences, at: int) -> "_Pick":
+        stored = found.stored_actual.take([at]), found.stored_golden.take([at])
+        return _Pick(int(found.index[at]), *stored)
 
 
 class _Survey:
@@ -123,12 +130,14 @@ class _Survey:
         self.region: Region | None = None
         self.first: _Pick | None = None
         self.worst: _Pick | None = None
+        self._rank_of_worst = False, 0.0
 
     def add(
         self, start: int, actual: np.ndarray, golden: np.ndarray, rival: np.ndarray | None = None
     ) -> None:
         found = Differences.find(actual, golden, start)
-        values = values_of(golden).astype(np.float64)
+        all_differ = found.index.size == golden.size
+        values = found.golden if all_differ else values_of(golden).astype(np.float64, copy=False)
         self.criterion.gather(self.tally, found, values)
         if rival is not None:
             theirs = Differences.find(rival, golden, start)
@@ -136,7 +145,8 @@ class _Survey:
         counted = np.isfinite(values)
         counted[found.index[~found.finite] - start] = False
         self.sums.add("finite", counted)
-        self.sums["signal"] += _dot(*[values if counted.all() else values[counted]] * 2)
+        (signal,) = selected(counted, values)
+        self.sums["signal"] += _dot(signal, signal)
         if found.index.size:
             self._measure(found)
             self._locate(found)
@@ -144,11 +154,10 @@ class _Survey:
     def _measure(self, found: Differences) -> None:
         sums, finite = self.sums, found.finite
         sums["differing"] += found.index.size
-        keep = slice(None) if finite.all() else finite
-        actual, golden, error = found.actual[keep], found.golden[keep], found.error[keep]
+        actual, golden, error = selected(finite, found.actual, found.golden, found.error)
         sums.peak("absolute", error)
-        sums.peak("relative", np.where(golden == 0, 0.0, error / np.abs(golden)))
-        sums.peak("ulps", found.ulps[keep])
+        sums.peak("relative", *selected(golden != 0, error / np.abs(golden)))
+        sums.peak("ulps", *selected(finite, found.ulps))
         sums["noise"] += _dot(error, error)
         sums["drift"] += _dot(actual - golden, golden)
         sums.add("zero", (actual == 0) & (golden != 0))
@@ -159,14 +168,14 @@ class _Survey:
         outside = self.criterion.outside(found)
         any_outside = bool(outside.any())
         at = int(np.argmax(np.where(outside, found.error, -1) if any_outside else found.error))
-        worst = _Pick(found, at, (any_outside, float(found.error[at])))
-        if self.worst is None or worst.rank > self.worst.rank:
-            self.worst = worst
+        rank = any_outside, float(found.error[at])
+        if self.worst is None or rank > self._rank_of_worst:
+            self.worst, self._rank_of_worst = _Pick.of(found, at), rank
         if any_outside:
             self.tally.add("outside", outside)
             self.sums.add("outside and zero", outside & (found.actual == 0))
             self.sums.add("outside by sign", outside & (found.error == 0))
-            self.first = self.first or _Pick(found, int(np.argmax(outside)), worst.rank)
+            self.first = self.first or _Pick.of(found, int(np.argmax(outside)))
             self.region = self.region or Region(self.shape)
             self.region.add(found.index[outside])
 
@@ -193,11 +202,10 @@ class _Survey:
     def element(self, pick: _Pick | None) -> Element | None:
         if pick is None:
             return None
-        found, one = pick.found, slice(pick.at, pick.at + 1)
-        index = tuple(map(int, np.unravel_index(found.index[pick.at], self.shape)))
+        index = tuple(map(int, np.unravel_index(pick.index, self.shape)))
         texts = (
-            format_elements(side[one], bits=bits)[0]
-            for side in (found.stored_actual, found.stored_golden)
+            format_elements(side, bits=bits)[0]
+            for side in (pick.actual, pick.golden)
             for bits in (False, True)
         )
         return Element(index, *texts)

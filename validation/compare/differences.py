@@ -55,6 +55,14 @@ def differing(actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
     return mask
 
 
+def selected(mask: np.ndarray, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each array's elements at which `mask` is set. If that is all of them, none is copied."""
+    if mask.all():
+        return arrays
+    positions = np.flatnonzero(mask)
+    return tuple(array.take(positions) for array in arrays)
+
+
 @dataclass(frozen=True)
 class Differences:
     """The differing elements of one block. Equal ones add nothing to any measure of error."""
@@ -63,42 +71,45 @@ class Differences:
     """Their positions in the whole tensor, flattened."""
     stored_actual: np.ndarray
     stored_golden: np.ndarray
+    actual: np.ndarray
+    """Their values in f64, as are those of `golden`."""
+    golden: np.ndarray
 
     @staticmethod
     def find(actual: np.ndarray, golden: np.ndarray, start: int = 0) -> "Differences":
-        if actual.dtype == golden.dtype:  # then only elements with other bits need decoding
+        """Compare two flat blocks, whose first element is at `start` in the whole tensor."""
+        index = np.arange(start, start + actual.size)
+        if actual.dtype == golden.dtype:  # Then only elements with other bits need decoding.
             codes = f"u{actual.itemsize}"
-            at = np.flatnonzero(actual.view(codes) != golden.view(codes))
-            at = at[differing(actual.take(at), golden.take(at))]
-        else:
-            at = np.flatnonzero(differing(actual, golden))
-        return Differences(at + start, actual.take(at), golden.take(at))
+            has_other_bits = actual.view(codes) != golden.view(codes)
+            index, actual, golden = selected(has_other_bits, index, actual, golden)
+        values = values_of(actual), values_of(golden)
+        index, actual, golden, *values = selected(
+            differing(*values), index, actual, golden, *values
+        )
+        one, other = (side.astype(np.float64, copy=False) for side in values)
+        return Differences(index, actual, golden, one, other)
 
     @property
     def dtype(self) -> DType:
         return dtype_of(self.stored_actual)
 
     @cached_property
-    def actual(self) -> np.ndarray:
-        return values_of(self.stored_actual).astype(np.float64)
-
-    @cached_property
-    def golden(self) -> np.ndarray:
-        return values_of(self.stored_golden).astype(np.float64)
-
-    @cached_property
     def finite(self) -> np.ndarray:
         return np.isfinite(self.actual) & np.isfinite(self.golden)
+
+    def _if_finite(self, measures: np.ndarray, otherwise: float) -> np.ndarray:
+        return measures if self.finite.all() else np.where(self.finite, measures, otherwise)
 
     @cached_property
     def magnitude(self) -> np.ndarray:
         """|golden|, but 0 if either side is NaN or infinite, so that no tolerance covers that."""
-        return np.where(self.finite, np.abs(self.golden), 0.0)
+        return self._if_finite(np.abs(self.golden), 0.0)
 
     @cached_property
     def error(self) -> np.ndarray:
         """|actual - golden|, which is infinite if either side is NaN or infinite."""
-        error = np.where(self.finite, np.abs(self.actual - self.golden), np.inf)
+        error = self._if_finite(np.abs(self.actual - self.golden), np.inf)
         if self.dtype.is_integer and dtype_of(self.stored_golden).is_integer:
             # Beyond 2^53, integers that are close together become the same f64.
             one, other = map(values_of, (self.stored_actual, self.stored_golden))
@@ -110,4 +121,4 @@ class Differences:
     def ulps(self) -> np.ndarray:
         if not self.dtype.is_float:
             return self.error
-        return np.where(self.finite, ulp_distance(self.actual, self.golden, self.dtype), np.inf)
+        return self._if_finite(ulp_distance(self.actual, self.golden, self.dtype), np.inf)

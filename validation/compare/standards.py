@@ -46,7 +46,10 @@ class Cann(Criterion):
 
     def _over_cap(self, found: Differences) -> np.ndarray:
         _, _, cap = self._row(self._LIMITS, found.dtype)
-        return found.error > np.maximum(cap, 32 * ulp_at(found.magnitude, found.dtype))
+        over = found.error > cap
+        if over.any():  # That is rare, and the ULPs are dear.
+            over &= found.error > 32 * ulp_at(found.magnitude, found.dtype)
+        return over
 
 
 def _relative_error(found: Differences) -> np.ndarray:

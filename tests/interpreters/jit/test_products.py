@@ -38,7 +38,9 @@ def product(a, b, engine, trans_a=False, trans_b=False):
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "f16", "f32", "i8", "e4m3fn", "hif8"])
-@pytest.mark.parametrize("m, k, n", [(1, 4301, 67), (13, 77, 130), (7, 20, 41), (70, 33, 1), (1, 9, 1)])
+@pytest.mark.parametrize(
+    "m, k, n", [(1, 4301, 67), (13, 77, 130), (7, 20, 41), (70, 33, 1), (1, 9, 1)]
+)
 def test_the_order_of_sums(dtype, m, k, n):
     a, b = factor(dtype, (m, k), 0), factor(dtype, (k, n), 1)
     for engine in ENGINES:
