@@ -77,6 +77,7 @@ def main():
     parser.add_argument(
         "--peers", nargs="*", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:]
     )
+    parser.add_argument("--vary", type=int, metavar="SEED", help="give the layers random shapes")
     parser.add_argument("--json", type=Path, help="save every figure here")
     parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
     args = parser.parse_args()
@@ -94,7 +95,7 @@ def main():
         for worker in workers.values():  # wait until all have started
             worker.send(1)
             worker.recv()
-        for case in (*all_cases(args.powers), *all_layers()):
+        for case in (*all_cases(args.powers), *all_layers(args.vary)):
             if re.search(args.only, case.label):
                 rows.append(measure(case, workers))
                 print(report.line(rows[-1]), flush=True)

@@ -43,9 +43,13 @@ class Layer(NamedTuple):
         return "bf16" if is_narrow else "f32"
 
 
-def all_layers():
+def all_layers(seed=None):
+    """With a seed, each extent is scaled at random, to shapes that nothing was tuned to."""
+    rng = np.random.default_rng(seed)
     for work, shapes in SIZES.items():
-        yield from map(Layer, (work, work), ("small", "large"), shapes)
+        for size, shape in zip(("small", "large"), shapes, strict=True):
+            factors = {n: 1 if seed is None else 2 ** rng.uniform(-1, 1) for n in shape}
+            yield Layer(work, size, tuple(round(n * factors[n]) for n in shape))
 
 
 def inputs_of_layer(layer):

@@ -100,6 +100,14 @@ class Function:
     def store(self, value: Value, pointer: Value) -> None:
         self.do(f"store {value}, {pointer}, align 1")
 
+    def masked_load(self, type_: Type, pointer: Value, mask: Value) -> Value:
+        """The lanes that are not in `mask` are zero, and their memory is not touched."""
+        zeros = Value(type_, "zeroinitializer")
+        return self.call(type_, f"@llvm.masked.load.{type_.suffix}.p0", pointer, mask, zeros)
+
+    def masked_store(self, value: Value, pointer: Value, mask: Value) -> None:
+        self.run(f"@llvm.masked.store.{value.type.suffix}.p0", value, pointer, mask)
+
     def offset(self, pointer: Value, element: str, index: Integer) -> Value:
         return self.let(POINTER, f"getelementptr {element}, {pointer}, {_wide(index)}")
 

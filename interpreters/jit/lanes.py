@@ -41,6 +41,12 @@ def _first_lanes(code: Function, count: Value, width: int) -> Value:
     return code.reinterpret(code.convert("trunc", bits, f"i{width}"), Type("i1", width))
 
 
+def _lanes_below(code: Function, count: Value, width: int) -> Value:
+    """The same mask from a comparison, for a CPU without registers of masks."""
+    limit = code.splat(code.convert("trunc", count, "i32"), width)
+    return code.compare("slt", integers("i32", range(width)), limit)
+
+
 class Spilled:
     """A vector on the stack, whose lanes are read and written by number."""
 
@@ -82,11 +88,8 @@ class Lanes:
 
     def _mask(self) -> Value:
         """For the last step."""
-        code, width = self.code, self.width
-        if not self.target.has_masks:
-            left = code.splat(code.convert("trunc", self._left, "i32"), width)
-            return code.compare("slt", integers("i32", range(width)), left)
-        return _first_lanes(code, self._left, width)
+        mask_of = _first_lanes if self.target.has_masks else _lanes_below
+        return mask_of(self.code, self._left, self.width)
 
     def _cases(self) -> Iterator[bool]:
         return self.code.branches(self._is_whole)
@@ -133,14 +136,31 @@ class Lanes:
         values = map(code.load, types, results)
         return [_loaded(code, dtype, value) for (dtype, _), value in zip(rows, values, strict=True)]
 
+    def _word_masks(self, type_: Type) -> Iterator[Value | None]:
+        """The cases of the last step: with a mask for its 32-bit words, or else with none."""
+        code, size = self.code, self._bytes_left(type_)
+        words = type_.width * type_.element_bytes // 4
+        if not self.target.masks_words:
+            yield None
+            return
+        ends_on_a_word = code.compare("eq", code.binary("and", size, 3), 0)
+        for is_masked in [True] if type_.element_bytes >= 4 else code.branches(ends_on_a_word):
+            yield _lanes_below(code, code.binary("lshr", size, 2), words) if is_masked else None
+
     def _load_part(self, type_: Type, address: Value) -> Value:
         code = self.code
         if self.target.has_masks:
-            arguments = f"{address}, {self._mask()}, {type_} zeroinitializer"
-            return code.let(type_, f"call {type_} @llvm.masked.load.{type_.suffix}.p0({arguments})")
-        code.store(Value(type_, "zeroinitializer"), spill := code.variable(type_))
-        code.copy(spill, address, self._bytes_left(type_))
-        return code.load(type_, spill)
+            return code.masked_load(type_, address, self._mask())
+        result, spill = code.variable(type_), code.variable(type_)
+        for mask in self._word_masks(type_):
+            if mask:
+                words = code.masked_load(mask.type.of("i32"), address, mask)
+                code.store(code.reinterpret(words, type_), result)
+            else:
+                code.store(Value(type_, "zeroinitializer"), spill)
+                code.copy(spill, address, self._bytes_left(type_))
+                code.store(code.load(type_, spill), result)
+        return code.load(type_, result)
 
     def prefetch(self, dtype: NumpyType, row: Value) -> None:
         start = self._at(row, Type(in_memory(dtype)))
@@ -165,11 +185,14 @@ class Lanes:
     def _store_part(self, value: Value, address: Value) -> None:
         code = self.code
         if self.target.has_masks:
-            name = f"llvm.masked.store.{value.type.suffix}.p0"
-            code.do(f"call void @{name}({value}, {address}, {self._mask()})")
-        else:
-            code.store(value, spill := code.variable(value.type))
-            code.copy(address, spill, self._bytes_left(value.type))
+            code.masked_store(value, address, self._mask())
+            return
+        for mask in self._word_masks(value.type):
+            if mask:
+                code.masked_store(code.reinterpret(value, mask.type.of("i32")), address, mask)
+            else:
+                code.store(value, spill := code.variable(value.type))
+                code.copy(address, spill, self._bytes_left(value.type))
 
 
 class _KnownStep(Lanes):

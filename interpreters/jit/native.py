@@ -61,8 +61,8 @@ def _using_llvm() -> Iterator[None]:
 _X86_LEVELS = {
     "x86-64": (),
     "x86-64-v2": ("sse4.2",),
-    "x86-64-v3": ("avx2", "f16c", "fma"),
-    "x86-64-v4": ("avx2", "f16c", "fma", "avx512bw"),
+    "x86-64-v3": ("avx", "avx2", "f16c", "fma"),
+    "x86-64-v4": ("avx", "avx2", "f16c", "fma", "avx512bw"),
 }
 
 
@@ -89,6 +89,11 @@ class Target:
         return "avx512bw" in self.features
 
     @property
+    def masks_words(self) -> bool:
+        """Whether a load or store of 32-bit elements can be masked."""
+        return self.features.issuperset(("avx", "avx2"))
+
+    @property
     def fuses_multiply_add(self) -> bool:
         return not self.is_x86 or "fma" in self.features
 
@@ -103,7 +108,8 @@ class Target:
 
     @property
     def unmasked(self) -> Target:
-        return replace(self, features=self.features - {"avx512bw"})
+        """For writing code without masks, which would keep a small tensor out of registers."""
+        return replace(self, features=self.features - {"avx512bw", "avx"})
 
 
 def host_target() -> Target:

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.optional import CPU_LEVELS
 
 from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare
@@ -98,7 +99,7 @@ def fenced(count):
     return whole[: mmap.PAGESIZE // 4][-count:]
 
 
-@pytest.mark.parametrize("cpu", ["", "x86-64"] if os.uname().machine == "x86_64" else [""])
+@pytest.mark.parametrize("cpu", CPU_LEVELS)
 def test_no_access_passes_the_end_of_an_array(cpu, monkeypatch):
     monkeypatch.setenv(native.CPU_VARIABLE, cpu)
     kernel = prepare(loads(DOUBLE), engine="jit")
