@@ -26,6 +26,7 @@ from .command import (
     one_of,
     stopping_at_once,
 )
+from .hunt import run_hunt
 from .progress import progress
 from .run_arguments import check_seed
 
@@ -38,7 +39,8 @@ The status is 1 for a fault, 2 if the passes changed no graph or the input is ba
 examples:
   ascend-fuzz -p ascir-optimize --dialect ascir --seconds 30
   ascend-fuzz -p my-pass --dialect tile --count 2000 --seed 7 --reduce found.mlir
-  ascend-fuzz -p my-pass --dialect tile --seeds tests/*.mlir"""
+  ascend-fuzz -p my-pass --dialect tile --seeds tests/*.mlir
+  ascend-fuzz --pypto --seconds 600 --reduce found.py"""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = new_parser("ascend-fuzz", purpose, _EPILOG)
     add = parser.add_argument
     add("-p", "--passes", action=Once, help="the pipeline to test; each pass is judged by itself")
+    add("--pypto", action="store_true", help="test the installed pypto, on random kernels")
     add("--dialect", **one_of("dialect", list(DIALECTS)), help="that of the graphs")
     add(
         "--seconds",
@@ -78,8 +81,10 @@ def _fuzz(options: argparse.Namespace) -> int:
     for name in ("seconds", "count"):
         if (limit := getattr(options, name)) is not None and not 0 < limit < math.inf:
             raise AscendError(f"--{name} must be a positive number, not {limit}")
+    if options.pypto:
+        return _hunt(options)
     if options.passes is None or options.dialect is None:
-        raise AscendError(f"give -p PIPELINE and --dialect {'|'.join(DIALECTS)}")
+        raise AscendError(f"give -p PIPELINE and --dialect {'|'.join(DIALECTS)}, or --pypto")
     check_not_read(filter(None, [options.reduce]), options.seeds)
     with stopping_at_once(), _progress(options.count) as show:
         report = fuzz(
@@ -99,6 +104,19 @@ def _fuzz(options: argparse.Namespace) -> int:
         with replacing(options.reduce) as stream:
             stream.write(report.test.encode())
     return MISMATCH
+
+
+def _hunt(options: argparse.Namespace) -> int:
+    for name in ("passes", "dialect", "seeds"):
+        if getattr(options, name) not in (None, []):
+            raise AscendError(f"--{name} does not go with --pypto, which writes its own kernels")
+    return run_hunt(
+        seed=options.seed,
+        count=options.count,
+        seconds=options.seconds or (None if options.count else DEFAULT_SECONDS),
+        arch=options.arch,
+        reduce=options.reduce,
+    )
 
 
 @contextmanager

@@ -72,6 +72,8 @@ def configure(config: Any, lit_config: Any, lit_cfg: str) -> None:
         if path := find_tool(*names):
             config.available_features.add(feature)
             config.substitutions.append((rf"%{feature}\b", _quoted(path)))
+    if find_spec("pypto"):
+        config.available_features.add("pypto")
     if runner := find_tool(*TOOLS["mlir-runner"]):
         found = (Path(runner).resolve().parents[1] / "lib").glob("libmlir_*runner_utils.so*")
         libraries = ",".join(sorted({_quoted(library.resolve()) for library in found}))

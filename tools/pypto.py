@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,6 +29,10 @@ from .pypto_compiler import Call, compiling, is_cached, kernel_class, place_of_k
 __all__ = ["on_cpu"]
 
 _ADVICE = "on_cpu(kernel, check=False) gives the values of its graph regardless"
+_NO_OUTPUT = (
+    "pypto has compiled the kernel to a program that writes no argument; "
+    "it drops `out[:] = y` if y is an argument or comes from another loop, so write `y * 1.0`"
+)
 _programs = WeakKeyDictionary[Any, dict[Hashable, "_Program"]]()
 """For each kernel, by signature."""
 
@@ -37,12 +43,14 @@ def on_cpu(
     engine: EngineName = "auto",
     undefined: OnUndefined = "error",
     check: bool = True,
+    dump: str | os.PathLike[str] | None = None,
 ) -> Callable[..., None]:
     """A function with the signature of `kernel`, which writes the results into its torch tensors.
 
     The installed pypto compiles the kernel, once for each signature, and the final program runs on
     `engine`. If the run fails, as when an output depends on undefined data, no tensor is changed.
     With `check`, a race or a wrong address in the compiled program raises `MachineFault`.
+    With `dump`, each compilation leaves the dumps of all passes in a new folder under that one.
     """
     if not isinstance(kernel, kernel_class()):
         found = type(kernel).__name__
@@ -57,16 +65,15 @@ def on_cpu(
             arguments = _argument_names(call)
         except AscendError as error:
             raise AscendError(error.cause, place_of_kernel(kernel)) from None
-        key = (engine, undefined, check, *arguments, *_signature(call))
+        key = (engine, undefined, check, dump, *arguments, *_signature(call))
         if key not in programs or not is_cached(kernel):
-            with compiling(kernel, call) as compiled:
+            with compiling(kernel, call, None if dump is None else Path(dump)) as compiled:
                 module = load(compiled.program, arguments=arguments)
                 guard = guard_of(compiled.program, None, _ADVICE) if check else None
             lost = compiled.lost_constants
             prepared = prepare(module, engine=engine, bindings=lost, undefined=undefined)
             if not prepared.outputs:
-                cause = "pypto has compiled the kernel to a program that writes no argument"
-                raise AscendError(cause, place_of_kernel(kernel))
+                raise AscendError(_NO_OUTPUT, place_of_kernel(kernel))
             programs[key] = _Program(prepared, guard)
         programs[key].run(call)
 

@@ -8,6 +8,9 @@ from __future__ import annotations
 import copy
 import ctypes
 import os
+import re
+import shutil
+import struct
 import sys
 import tempfile
 import threading
@@ -26,7 +29,7 @@ from ..formats.pypto import program_of
 from ..formats.pypto.failures import TILING_PASS, oversized_tile
 from ..formats.pypto.folders import PROGRAM
 from ..formats.pypto.twins import may_have_lost_constants
-from ..numerics.architectures import DEFAULT_ARCHITECTURE
+from ..numerics.architectures import DEFAULT_ARCHITECTURE, Architecture
 from ..numerics.errors import AscendError
 
 KNOWN_RELEASES = ("0.2.0",)
@@ -34,6 +37,8 @@ _INSTALL = "install it with: pip install 'ascend-xdsl[pypto]'"
 _PASS_FAILED = "Run pass failed"
 """All that pypto says when a pass fails, whatever the cause."""
 _STRATEGY = "PVC2_OOO"
+_PARSER_BYTES = 256
+"""Ample room for pypto's `INIParser`, which holds one `std::map`."""
 _LOCK = threading.Lock()
 """pypto compiles into one global program."""
 
@@ -99,26 +104,86 @@ def place_of_kernel(kernel: Any) -> str:
 
 
 @contextmanager
-def compiling(kernel: Any, call: Call) -> Iterator[Compiled]:
-    """Compile, and give the `program.json`, which lasts until the block ends."""
+def compiling(kernel: Any, call: Call, dump: Path | None = None) -> Iterator[Compiled]:
+    """Compile, and give the `program.json`, which lasts until the block ends.
+
+    With `dump`, every pass is dumped, and the compilation's folder is copied into that one.
+    """
     pypto = import_pypto()
     with _LOCK, tempfile.TemporaryDirectory(prefix="ascend-xdsl-") as folder:
         output = Path(folder, "output")
         with patch.dict(os.environ, TILE_FWK_OUTPUT_DIR=str(output), PYPTO_HOME=folder):
             try:
                 with _noting_constants(pypto) as constants:
-                    _compile(pypto, kernel, call)
+                    _compile(pypto, kernel, call, dumps_all=dump is not None)
             except Exception as error:
                 if _PASS_FAILED not in str(error):
                     raise
                 raise _failure(pypto, kernel, call, output) from None
-        program = Path(program_of(str(output)))
-        if may_have_lost_constants(program.read_text("utf-8")):
-            program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
+        program = _completed_program(pypto, output)
+        if dump is not None:
+            shutil.copytree(program.parent, dump / program.parent.name)
         yield Compiled(program, constants)
 
 
-def _compile(pypto: Any, kernel: Any, call: Call) -> None:
+def compile_once(
+    kernel: Any, call: Call, folder: Path, architecture: Architecture, dumped: Sequence[str]
+) -> None:
+    """Compile into `folder`, with dumps of the passes in `dumped`.
+
+    This is for a process that then ends, since it leaves pypto's settings changed.
+    """
+    pypto = import_pypto()
+    os.environ.update(TILE_FWK_OUTPUT_DIR=str(folder / "output"), PYPTO_HOME=str(folder))
+    if architecture != DEFAULT_ARCHITECTURE:
+        _choose_platform(pypto, architecture, folder / "platform.ini")
+    for name in dumped:
+        pypto.set_pass_config(_STRATEGY, name, pypto.PassConfigKey.KEY_DUMP_GRAPH, True)
+    _compile(pypto, kernel, call)
+    _completed_program(pypto, folder)
+
+
+def _completed_program(pypto: Any, folder: Path) -> Path:
+    """The path of `program.json`. If it lacks constants, the text form is put beside it."""
+    program = Path(program_of(str(folder)))
+    if may_have_lost_constants(program.read_text("utf-8")):
+        program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
+    return program
+
+
+def _choose_platform(pypto: Any, architecture: Architecture, path: Path) -> None:
+    """Without CANN, pypto reads its chip from a file of 2201. Have it read an edited copy."""
+    libraries = Path(pypto.__file__).with_name("lib")
+    text = (libraries / "configs" / "A2A3.ini").read_text("utf-8")
+    settings = {
+        "NpuArch": architecture.name,
+        "ai_core_cnt": architecture.vector_cores // 2,
+        "cube_core_cnt": architecture.vector_cores // 2,
+        "vector_core_cnt": architecture.vector_cores,
+        "ub_size": architecture.ub_bytes,
+        "l0_c_size": architecture.l0c_bytes,
+    }
+    for key, value in settings.items():
+        text = re.sub(rf"^{key}=.*", f"{key}={value}", text, flags=re.MULTILINE)
+    path.write_text(text, "utf-8")
+    library = ctypes.CDLL(str(libraries / "libtile_fwk_platform.so"))
+    # A std::string of the old ABI points at its text, after a length, a capacity and a use count.
+    name = os.fsencode(path)
+    header = struct.pack("NNq", len(name), len(name), 1)
+    storage = ctypes.create_string_buffer(header + name)
+    string = ctypes.c_void_p(ctypes.addressof(storage) + len(header))
+    parser = ctypes.create_string_buffer(_PARSER_BYTES)
+    library._ZN3npu8tile_fwk8Platform8InstanceEv.restype = ctypes.c_void_p
+    platform = ctypes.c_void_p(library._ZN3npu8tile_fwk8Platform8InstanceEv())
+    library._ZN3npu8tile_fwk8PlatformC1Ev(platform)  # This forgets the data paths of 2201.
+    library._ZN3npu8tile_fwk9INIParserC1Ev(parser)
+    library._ZN3npu8tile_fwk9INIParser10InitializeERKSs(parser, ctypes.byref(string))
+    library._ZN3npu8tile_fwk8Platform16LoadPlatformInfoERKNS0_14PlatformParserE(platform, parser)
+    if pypto.platform.npuarch != f"DAV_{architecture.name}":
+        raise AscendError(f"pypto does not take the architecture {architecture.name}")
+
+
+def _compile(pypto: Any, kernel: Any, call: Call, dumps_all: bool = False) -> None:
     """Stop once the program is written: before the control code, the kernels and the cost model."""
     own = copy.copy(kernel)
     own.kwargs = dict(call.constants)
@@ -127,7 +192,7 @@ def _compile(pypto: Any, kernel: Any, call: Call) -> None:
         **(kernel._host_options or {}),
         "compile_stage": pypto.CompStage.EXECUTE_GRAPH,
     }
-    own._debug_options = {"compile_debug_mode": 0, "runtime_debug_mode": 0}
+    own._debug_options = {"compile_debug_mode": int(dumps_all), "runtime_debug_mode": 0}
     own._verify_options = {"enable_pass_verify": False}
     own._run_with_cpu = lambda *tensors: None
     try:

@@ -8,7 +8,7 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """Add `--pypto-on-cpu` and `--pypto-no-check` to pytest's options."""
+    """Add `--pypto-on-cpu`, and the options that go with it, to pytest's."""
     parser.getgroup("ascend-xdsl").addoption(
         "--pypto-on-cpu",
         action="store_true",
@@ -19,18 +19,30 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="with --pypto-on-cpu, compute them even if a kernel has a race or a wrong address",
     )
+    parser.getgroup("ascend-xdsl").addoption(
+        "--pypto-dump",
+        metavar="FOLDER",
+        help="with --pypto-on-cpu, keep the dumps of each compilation there, for ascend-diff",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     """With `--pypto-on-cpu`, send every call of a PyPTO kernel through `on_cpu`."""
+    check, dump = not config.getoption("pypto_no_check"), config.getoption("pypto_dump")
     if not config.getoption("pypto_on_cpu"):
+        if dump or not check:
+            raise pytest.UsageError("--pypto-dump and --pypto-no-check need --pypto-on-cpu")
         return
     from ..numerics.errors import AscendError
     from .pypto import on_cpu
     from .pypto_compiler import kernel_class
 
     def call(kernel: Any, *args: Any, **kwargs: Any) -> None:
-        on_cpu(kernel, check=not config.getoption("pypto_no_check"))(*args, **kwargs)
+        __tracebackhide__ = True
+        try:
+            on_cpu(kernel, check=check, dump=dump)(*args, **kwargs)
+        except AscendError as error:  # It names the kernel's line, and our frames add nothing.
+            raise error.with_traceback(None) from None
 
     patches = pytest.MonkeyPatch()
     config.add_cleanup(patches.undo)

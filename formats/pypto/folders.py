@@ -13,7 +13,7 @@ from .shelf import Shelf
 PROGRAM = "program.json"
 FIRST_STAGE = "input"
 """The stage before the first pass whose dumps are there."""
-_ONLY_ON_3510 = ("TuneTileOpSeqForVF", "TuneSyncForVF", "MixSubgraphSplit", "LoopaxesProc")
+ONLY_ON_3510 = ("TuneTileOpSeqForVF", "TuneSyncForVF", "MixSubgraphSplit", "LoopaxesProc")
 
 
 def program_in(folder: Path) -> Path | None:
@@ -40,7 +40,7 @@ def architecture_beside(dump: Path) -> Architecture | None:
     folder = dump.absolute().parent
     home = folder.parent if folder.name.startswith("Pass_") else folder
     passes = {each.name.rpartition("_")[2] for each in home.glob("Pass_*")}
-    return None if passes.isdisjoint(_ONLY_ON_3510) else ARCHITECTURES["3510"]
+    return None if passes.isdisjoint(ONLY_ON_3510) else ARCHITECTURES["3510"]
 
 
 class Stage:

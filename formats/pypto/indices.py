@@ -15,8 +15,10 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects.ascend.index_operands import index_value
 from ...dialects.ascend.places import name_value
 from ...dialects.ascend.sizes import PREDICATES, Expr, Size, Variable, apply
-from ...dialects.ascend.types import static_shape
+from ...dialects.ascend.types import static_shape, tensor_type
+from ...dialects.tile.create import VecDupOp
 from ...dialects.tile.extents import clamp
+from ...numerics.dtypes import I32
 from ...numerics.errors import AscendError
 from ...transforms.lowering.indices import INDEX, INDEX_OPS
 
@@ -110,6 +112,11 @@ class Indices:
             return reduce(lambda x, y: self.add(kind(x, y)).result, map(self._value, size.args))
         if size.op in (*PREDICATES, "not", "and", "or"):
             return self.add(arith.SelectOp(self._truth(size), *map(self._value, (1, 0)))).result
+        if size.op == "dim":
+            # The kernel uses only the shape of this argument, which a run binds by name. No op
+            # turns such a size into a value, so an empty tensor with that extent is measured.
+            empty = VecDupOp(scalar=0, valid=(size, 0), type=tensor_type([None, 0], I32))
+            return self._value(self.extent(self.add(empty).result, 0))
         raise AscendError(f"a loop or a branch needs the size {size}, which only a device knows")
 
     def _truth(self, size: Size) -> SSAValue:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -33,6 +34,7 @@ from .files import Dump
 from .leaves import resolve_extents
 from .records import UPDATED_OPERAND, DumpedOp, Tensor, is_marker
 
+MIXES_CORES = "it mixes cube and vector ops, and no dump says which core runs each"
 _MEMORIES = {
     **dict(enumerate(map(Memory, ("ub", "l1", "l0a", "l0b", "l0c", "fix", "fix_quant")))),
     12: Memory.BT,
@@ -120,7 +122,7 @@ class _LeafReader:
         memories = set(map(self._memory, self.function.tensors())) - {Memory.GM, Memory.STACK}
         is_linked = any(node.opcode in _ACROSS_CORES for node in self.function.nodes)
         if is_linked or (Memory.UB in memories and len(memories) > 1):
-            raise _CannotTell("it mixes cube and vector ops, and no dump says which core runs each")
+            raise _CannotTell(MIXES_CORES)
         return Core.CUBE if memories - {Memory.UB} else Core.VECTOR
 
     def ops(self) -> list[Operation]:
@@ -229,8 +231,16 @@ class _LeafReader:
             self._values[tensor] = self._declare(tensor, shape, at=at, **clauses)
         return self._values[tensor]
 
+    @cached_property
+    def _viewed(self) -> dict[Tensor, Tensor]:
+        """For the result of each view or reshape, the tensor whose bytes it is."""
+        nodes = (x for x in self.function.nodes if x.opcode in ("VIEW", "RESHAPE"))
+        return {x.outputs[0]: x.inputs[0] for x in nodes if x.inputs and x.outputs}
+
     def _window(self, tensor: Tensor, node: DumpedOp, is_written: bool) -> SSAValue:
         """The block that a copy moves. Of a gather or a scatter, only the whole tensor is known."""
+        if node.placement is None and tensor not in self.formal:
+            tensor = self._viewed.get(tensor, tensor)
         if tensor not in self.formal:
             raise _CannotTell(f"its op {node.opcode} touches {tensor}, which no call passes")
         placement, position = node.placement, self.formal.index(tensor)
@@ -248,6 +258,9 @@ class _LeafReader:
         if is_written:  # What InferDynShape leaves in the copy itself may be too small.
             tile, axes = node.inputs[0], node.attributes.get("op_attr_shape")
             extents, valid = swapped(tile.shape, axes), swapped(tile.valid or tile.shape, axes)
+        elif node.opcode == "TRANSPOSE_MOVEIN":  # Its valid extents are those of its result.
+            tile = node.outputs[0]
+            valid = swapped(tile.valid or tile.shape, node.attributes.get("op_attr_shape"))
         if not len(extents) == len(valid) == len(placement.offsets):
             raise _CannotTell(f"the block of its op {node.opcode} has another rank than its tile")
         shape = [extent if isinstance(extent, int) else None for extent in extents]

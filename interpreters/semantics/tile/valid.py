@@ -6,7 +6,7 @@ from functools import reduce
 from xdsl.ir import Attribute, SSAValue
 
 from ....dialects.ascend.attributes import format_list
-from ....dialects.ascend.sizes import Shape, Size, maximum
+from ....dialects.ascend.sizes import Shape, Size, minimum
 from ....dialects.ascend.types import static_shape
 from ....dialects.tile.base import TileOp
 from ....dialects.tile.extents import clamp
@@ -45,7 +45,7 @@ def conformed(
         full = [extent for room, extent in zip(own_rooms, extents, strict=True) if room != 1]
         for shape, room in zip(fitted, own_rooms, strict=True):
             if not full:
-                shape.append(reduce(maximum, extents))
+                shape.append(reduce(minimum, extents))  # An empty tile stays empty.
             else:
                 shape.append(1 if room == 1 else full[0])
     return [b.padded(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]
