@@ -5,7 +5,6 @@ import pytest
 from support.inductor import CASE_NAMES, Case
 from support.random_graphs import Feature, random_graph
 
-from ascend_xdsl.dialects.ascir.reduce import ArgMaxMultiRPhase2Op
 from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.numerics.dtypes import as_dtype, dtype_of
 from ascend_xdsl.validation.compare import compare
@@ -32,7 +31,7 @@ def test_pytorch_meets_the_standard_against_the_f64_run(name):
 @pytest.mark.parametrize("dialect", ["ascir", "tile"])
 def test_any_graph_gets_valid_inputs_and_can_be_traced(dialect):
     for seed in range(int(os.environ.get("FUZZ_ROUNDS", "60"))):
-        graph = random_graph(dialect, seed, without=[Feature.CONTROL, ArgMaxMultiRPhase2Op])
+        graph = random_graph(dialect, seed, without=[Feature.CONTROL])
         kernel = prepare(graph.module, engine="numpy", bindings=graph.bindings, undefined="zero")
         needs = find_needs(kernel)
         run = Run(kernel, [random_input(need, seed, n) for n, need in enumerate(needs.inputs)])

@@ -13,6 +13,7 @@ from ...dialects.ascend.index_operands import tensors_of
 from ...dialects.ascend.sizes import Bindings, Shape
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.memory import WorkspaceOp
+from ...dialects.ascir.reduce import ArgMaxMultiRPhase2Op
 from ...interpreters.backend import ResultType
 from ...interpreters.numpy_backend import NumpyBackend
 from ...numerics.casts.convert import round_to_whole
@@ -122,7 +123,8 @@ def unwrapped(
 ) -> tuple[Any, ...]:
     """`results`, with the exact value wherever the integer arithmetic of `op` has wrapped."""
     is_bitwise = isinstance(op, Elementwise) and "float" not in op.KINDS
-    if is_bitwise or not any(dtype_of(each).is_integer for each in results):
+    only_chooses = isinstance(op, ArgMaxMultiRPhase2Op)
+    if is_bitwise or only_chooses or not any(dtype_of(each).is_integer for each in results):
         return tuple(results)
     numbers = (
         values_of(x).astype(np.float64) if dtype_of(x).is_integer else widened(x) for x in operands
