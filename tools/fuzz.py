@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import argparse
 import math
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from ..formats.files import check_not_read, replacing
@@ -15,7 +13,6 @@ from ..numerics.errors import AscendError
 from ..validation.fuzz import fuzz
 from ..validation.fuzz.campaign import DEFAULT_SECONDS
 from ..validation.fuzz.graphs import DIALECTS
-from ..validation.fuzz.report import Tally
 from .command import (
     BAD_INPUT,
     MISMATCH,
@@ -30,7 +27,6 @@ from .hunt import run_hunt
 from .progress import progress
 from .run_arguments import check_seed
 
-_SECONDS_PER_LINE = 10
 _EPILOG = """A fault is a crash, a hang, an ill-formed result, or one that breaks the contract.
 The first one is reduced, and printed as a lit test that fails until the pass is mended.
 
@@ -81,12 +77,15 @@ def _fuzz(options: argparse.Namespace) -> int:
     for name in ("seconds", "count"):
         if (limit := getattr(options, name)) is not None and not 0 < limit < math.inf:
             raise AscendError(f"--{name} must be a positive number, not {limit}")
+    if options.reduce:
+        check_not_read([options.reduce], options.seeds)
+        if not Path(options.reduce).resolve().parent.is_dir():  # Say so before a long search.
+            raise AscendError("its folder does not exist", options.reduce)
     if options.pypto:
         return _hunt(options)
     if options.passes is None or options.dialect is None:
         raise AscendError(f"give -p PIPELINE and --dialect {'|'.join(DIALECTS)}, or --pypto")
-    check_not_read(filter(None, [options.reduce]), options.seeds)
-    with stopping_at_once(), _progress(options.count) as show:
+    with stopping_at_once(), progress("graphs", options.count) as advance:
         report = fuzz(
             options.passes,
             options.dialect,
@@ -95,7 +94,7 @@ def _fuzz(options: argparse.Namespace) -> int:
             seed=options.seed,
             seeds=options.seeds,
             arch=options.arch,
-            progress=show,
+            progress=lambda batch: advance(batch.graphs),
         )
     print(report)
     if not report.test:
@@ -117,20 +116,3 @@ def _hunt(options: argparse.Namespace) -> int:
         arch=options.arch,
         reduce=options.reduce,
     )
-
-
-@contextmanager
-def _progress(count: int | None) -> Iterator[Callable[[Tally], None]]:
-    """A bar on a terminal, and now and then a line in a log."""
-    shown, last_line = 0, time.monotonic()
-
-    def show(tally: Tally) -> None:
-        nonlocal shown, last_line
-        advance(tally.graphs - shown)
-        shown = tally.graphs
-        if not sys.stderr.isatty() and time.monotonic() > last_line + _SECONDS_PER_LINE:
-            print(f"{tally.graphs} graphs so far, {tally.changed} changed", file=sys.stderr)
-            last_line = time.monotonic()
-
-    with progress("graphs", count) as advance:
-        yield show

@@ -50,6 +50,8 @@ class AscendPass(ModulePass):
         return self.CONTRACT
 
     CONTRACT: ClassVar[Contract] = Contract.EXACT
+    KEEPS_UNWRITTEN: ClassVar[bool] = True
+    """Whether the parts of an output that a graph does not write stay as the caller gave them."""
 
 
 def report(faults: Iterable[AscendError]) -> None:

@@ -42,6 +42,7 @@ class LowerToLinalg(AscendPass):
 
     name = "ascend-lower-to-linalg"
 
+    KEEPS_UNWRITTEN = False  # A function's results are new tensors.
     math: bool = False
     """Emit `math.exp` and the like in place of our approximations."""
     reassociate: bool = False

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from itertools import groupby
 
-from xdsl.ir import Operation
+import numpy as np
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.places import OpError, node_name
@@ -14,7 +17,7 @@ from ...dialects.ascend.sizes import Bindings, Size, evaluate, symbols_in
 from ...dialects.ascir.axes import AxisKind, AxisTable
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.loop_nest import Loop, loop_nest, shared_length, walk
-from ...dialects.ascir.memory import Access, IndexExprOp, ScalarOp
+from ...dialects.ascir.memory import Access, IndexExprOp, ScalarOp, StoreOp, WorkspaceOp
 from ...dialects.ascir.reduce import ReduceOp
 from ...dialects.ascir.reduce_params import Pattern
 from ...dialects.ascir.schedule import Layout, Schedule
@@ -47,6 +50,8 @@ from .tiling import Target
 
 _TRIALS = ((1, 2), (67, 2), (1021, -2))
 """The value of the first symbol, and the step to that of the next."""
+_MOST_ADDRESSES = 1 << 20
+"""Larger views are not searched for an address that they share."""
 
 
 def problems(graph: GraphOp, target: Target) -> list[OpError]:
@@ -98,6 +103,37 @@ def _value(size: Size, values: Bindings) -> int | None:
         return None
 
 
+def _stores_before(op: Access) -> Iterator[StoreOp]:
+    """Those that have written the buffer which `op` reads or writes into, the latest first."""
+    buffer = op.into if isinstance(op, StoreOp) else op.operands[0]
+    while buffer is not None and isinstance(source := buffer.owner, StoreOp | WorkspaceOp):
+        if isinstance(source, StoreOp):
+            yield source
+        buffer = source.into if isinstance(source, StoreOp) else _held_by(source)
+
+
+def _held_by(workspace: WorkspaceOp) -> SSAValue | None:
+    """The buffer that was last put under a workspace's label in its graph."""
+    op: Operation | None = workspace
+    while op is not None:
+        if isinstance(op, WorkspaceOp) and op.label == workspace.label and op.x is not None:
+            return op.x
+        op = op.prev_op
+    return None
+
+
+def _are_apart(length: int, *sizes: int) -> bool:
+    """Whether two views share no address. Each is its offset, its extents and its strides."""
+    addresses: list[np.ndarray] = []
+    for offset, *rest in (sizes[:length], sizes[length:]):
+        extents, strides = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        if math.prod(extents) > _MOST_ADDRESSES:
+            return True
+        steps = (np.arange(n) * stride for n, stride in zip(extents, strides, strict=True))
+        addresses.append(reduce(np.add.outer, steps, np.array(offset)))
+    return not np.isin(addresses[0], addresses[1]).any()
+
+
 class _Checker:
     def __init__(self, graph: GraphOp, target: Target) -> None:
         self.table, self.sizes = AxisTable(graph.axes), target.sizes
@@ -146,6 +182,19 @@ class _Checker:
             yield from self._steps(op, schedule)
             yield from self._instruction(op, schedule)
         yield from self._operands(op, schedule)
+        if isinstance(op, Access):
+            yield from self._memory_order(op)
+
+    def _memory_order(self, op: Access) -> Iterator[str]:
+        """In a loop that they share, a later step of a store comes after an earlier one of `op`."""
+        for store in _stores_before(op):
+            shared = shared_length(self.places.get(store, ()), self.places[op])
+            views = [(x.offset, *x.view.shape, *x.actual_strides) for x in (store, op)]
+            is_same_view = views[0] == views[1] and store.view.axes == op.view.axes
+            are_apart = partial(_are_apart, len(views[0]))
+            if shared and not is_same_view and not self.holds(are_apart, *views[0], *views[1]):
+                name, loop = node_name(store) or store.name, self.places[op][0].axis
+                yield f"reaches elements that {name} writes in other steps of the loop over {loop}"
 
     def _wholeness(self, op: Operation, schedule: Schedule) -> Iterator[str]:
         whole = whole_axes(op)

@@ -43,13 +43,14 @@ class MergeViewOfView(BlockPattern):
             return
         if inner.memory not in (None, op.memory) or not {op.result, inner.x} <= self.held.keys():
             return
-        if inner.valid is not None and op.valid is not None and not self._stays_inside(op):
+        # Unless the inner view is whole, the outer one may claim more than `x` has room for.
+        if op.valid is not None and not inner.never_fails and not self._stays_inside(op):
             return
         offsets = plus(inner.offsets, op.offsets)
         rewriter.replace(op, self.view_like(op.result, inner.x, offsets, like=op))
 
     def _stays_inside(self, op: Reading) -> bool:
-        """Past the valid block of its operand a view gives zeros, where `x` may hold data."""
+        """Whether `op` reads nothing but the valid block of its operand."""
         if op.transposes or op.x not in self.held:
             return False
         held = self.held[op.result]

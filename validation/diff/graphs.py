@@ -154,6 +154,8 @@ class Side:
     graph: Graph
     input_names: tuple[str, ...]
     output_order: tuple[int, ...]
+    keeps_unwritten: bool = True
+    """If not, what the graph does not write of an output is undefined, as padding is."""
 
     @property
     def inputs(self) -> dict[str, Parameter]:
@@ -174,7 +176,8 @@ class Side:
         kernel, arrays = self.graph.kernel, setting.stand_ins()
         own = {each.name: arrays[name] for name, each in self.inputs.items()}
         backend.bindings = {**own, **setting.bindings}
-        backend.output_of = {op: self.output_order.index(n) for op, n in kernel.writers.items()}
+        writers = kernel.writers if self.keeps_unwritten else {}
+        backend.output_of = {op: self.output_order.index(n) for op, n in writers.items()}
         evaluator = kernel.evaluator(backend, [_Noting(backend, note)] if note else [])
         with np.errstate(all="ignore"):
             outputs = evaluator.run(self.graph.function, self.arguments(backend, inputs))

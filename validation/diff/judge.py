@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...dialects.ascend.places import OpError
 from ...numerics.errors import AscendError
@@ -76,13 +77,19 @@ def judge_graphs(
     exhaustive: bool = False,
     states: States | None = None,
 ) -> Finding:
-    """`states` are those of a loop's body in its program. Without them, sizes are made up."""
+    """The verdict on a step from `before` to `after`, by their interfaces and their values.
+
+    `states` are those of a loop's body in its program. Without them, sizes are made up.
+    """
     given.inputs(before)  # A fault in the user's own files is an error, and not a verdict.
     if before.structure == after.structure:
         after.memo = before.memo
         return _same_graph()
     try:
         pair = Pair.of(before, after)
+        if not licence.keeps_unwritten:
+            before.memo.clear()
+            pair.before = replace(pair.before, keeps_unwritten=False)
         if fault := _changed_interface(pair):
             return Finding(Verdict.WRONG, fault)
         settings = states.settings(pair, given) if states else Settings(pair, given)

@@ -28,6 +28,8 @@ class Licence:
     """Then the roundings that go follow from a list of opcodes."""
     chains: bool = False
     """Whether elementwise sums and products may be reordered, besides reductions."""
+    keeps_unwritten: bool = True
+    """Whether the parts of an output that the earlier graph does not write must stay unwritten."""
 
     @staticmethod
     def of(*contracts: Contract, is_auto_cast: bool = False, chains: bool = False) -> Licence:

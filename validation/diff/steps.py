@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from xdsl.dialects import scf
@@ -64,6 +64,8 @@ def pass_step(rewrite: ModulePass, before: Callable[[], Graph], after: Callable[
     """The step that one pass takes, under its own contract. One that declares none is exact."""
     contract = rewrite.contract if isinstance(rewrite, AscendPass) else Contract.EXACT
     licence = Licence.of(contract, is_auto_cast=rewrite.name == "tile-auto-cast", chains=True)
+    if isinstance(rewrite, AscendPass):
+        licence = replace(licence, keeps_unwritten=rewrite.KEEPS_UNWRITTEN)
     return Step(rewrite.name, licence, before, after, rewrite=rewrite)
 
 

@@ -183,7 +183,7 @@ def fuzz(
 
     It stops after `count` graphs or after `seconds`, whichever is first, and after a minute if
     neither is given. With `seeds`, the graphs are those in these files and their mutants.
-    `progress` is shown the counts so far. In a test, `assert fuzz(...)` prints a fault's graph.
+    `progress` is shown the counts of each batch. In a test, `assert fuzz(...)` prints a fault's graph.
     """
     if isinstance(passes, str):
         passes = parse_passes(passes)
@@ -201,7 +201,7 @@ def fuzz(
     with closing(batches):
         for batch in batches:
             report.tally.add(batch.tally)
-            progress(report.tally)
+            progress(batch.tally)
             if batch.found:
                 case, fault = batch.found
                 report.reproducer = Reproducer(case, steps[: fault.position + 1], fault)

@@ -81,12 +81,16 @@ class Catalogue:
             if recipes.find(kind) and _runs(kind) and not issubclass(kind, tuple(without))
         ]
         self._common = [kind for kind in common if kind in self.kinds]
-        self._mentioned = vocabulary.groups(self.kinds)
-        self.mentioned_kinds = {kind for group in self._mentioned for kind in group}
+        self.favour(vocabulary.groups(self.kinds))
         self._families: dict[Any, dict[type, list[Kind]]] = {}
         for kind in self.kinds:
             families = self._families.setdefault(recipes.find(kind), {})
             families.setdefault(kind.__mro__[1], []).append(kind)
+
+    def favour(self, groups: Sequence[Sequence[Kind]]) -> None:
+        """Take these for the ops that the pass mentions. Each group is chosen equally often."""
+        self._mentioned = groups
+        self.mentioned_kinds = {kind for group in groups for kind in group}
 
     def any_kind(self, draw: Choices) -> Kind:
         """A large family is chosen more often than a small one, but each of its ops less often."""

@@ -32,11 +32,9 @@ from .edits import (
 from .graphs import Generator
 from .processes import Death, Task, Watchdog
 from .tile_builder import INDEX, TileBuilder
-from .trial import HANG_SECONDS, Case, Fault, Kind, Trial, fault_of
+from .trial import Case, Fault, Kind, Trial, fault_of
 
 _EFFORT = 0.15
-_SECONDS_FOR_A_HANG = 0.2
-"""Each attempt that still hangs takes this long. The last graph gets the whole limit."""
 _MOST_ATTEMPTS = 1500
 _TIMEOUT = 30
 _SYMBOL = re.compile(r"(?<![\w%@.])(s\d|n|i)\b")
@@ -120,7 +118,7 @@ class Reducer:
             trial = Trial(module, candidate.case, candidate.passes, watchdog)
             if trial.flaw:
                 return None
-            trial.apply(seconds=_SECONDS_FOR_A_HANG if is_hasty else HANG_SECONDS)
+            trial.apply(is_hasty=is_hasty)
             trial.check(1 if is_final else _EFFORT, explain=is_final)
             return trial.fault
 

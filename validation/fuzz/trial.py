@@ -97,8 +97,12 @@ class Trial:
     def __post_init__(self) -> None:
         self._first = graph_of(self.module)
 
-    def apply(self, traced: Collection[str] = (), seconds: float = HANG_SECONDS) -> None:
-        """Run the passes in turn, until one refuses or fails. `traced` are their files."""
+    def apply(self, traced: Collection[str] = (), is_hasty: bool = False) -> None:
+        """Run the passes in turn, until one refuses or fails. `traced` are their files.
+
+        With `is_hasty`, a small part of the usual time is enough to make a hang.
+        """
+        seconds = HANG_SECONDS / (25 if is_hasty else 1)
         module, before, context = self.module, self._first, new_context()
         working, structure = module.clone(), structure_of(module, module.walk())
         for position, rewrite in enumerate(self.passes):

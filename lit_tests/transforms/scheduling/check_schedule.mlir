@@ -182,3 +182,24 @@ ascir.graph @large(%x: f32) axes [z0 = 25000] {
   %load = ascir.load %x schedule [z0] vector [z0: 1] : [25000]
   ascir.output
 }
+
+// -----
+
+// Step 1 of %first would write over what step 0 of %second has put at the offset 1.
+ascir.graph @overlapping_stores(%x: f32) axes [z0 = 2, z0T = tile_outer(z0), z0t = tile_inner(z0) size 1] {
+  %load = ascir.load %x schedule [z0T | z0t] vector [z0t: 1] : [2]
+  %first = ascir.store %load schedule [z0T | z0t] vector [z0t: 1]
+  // expected-error @+1 {{reaches elements that first writes in other steps of the loop over z0T}}
+  %second = ascir.store %load into %first offset 1 schedule [z0T | z0t] vector [z0t: 1]
+  ascir.output %second
+}
+
+// -----
+
+// These two take turns, and share no address.
+ascir.graph @interleaved_stores(%x: f32) axes [z0 = 2, z0T = tile_outer(z0), z0t = tile_inner(z0) size 1] {
+  %load = ascir.load %x schedule [z0T | z0t] vector [z0t: 1] : [2]
+  %even = ascir.store %load strides [2] schedule [z0T | z0t] vector [z0t: 1]
+  %odd = ascir.store %load into %even offset 1 strides [2] schedule [z0T | z0t] vector [z0t: 1]
+  ascir.output %odd
+}

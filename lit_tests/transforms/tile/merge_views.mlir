@@ -49,3 +49,15 @@ func.func @gap(%x: tensor<2xf32>) -> tensor<16xf32> {
   %out = tile.assemble %b : tensor<16xf32>
   func.return %out : tensor<16xf32>
 }
+
+// -----
+
+// The inner view is cut short if %x has one row. Merged, `valid` would reach outside %x.
+// CHECK-LABEL: @short_operand
+// CHECK-NEXT: %a = tile.view %x
+// CHECK-NEXT: %b = tile.view %a valid [2]
+func.func @short_operand(%x: tensor<?xf32>) -> tensor<2xf32> {
+  %a = tile.view %x : tensor<2xf32>
+  %b = tile.view %a valid [2] : tensor<2xf32>
+  func.return %b : tensor<2xf32>
+}
