@@ -98,7 +98,7 @@ def replace(
     new: Operation | Sequence[Operation],
     results: Sequence[SSAValue] | None = None,
 ) -> None:
-    """`rewriter.replace` that hands on the location of an op of any dialect, as ours do alone."""
+    """Replace `old` as `rewriter.replace` does, and hand its location on to the new ops."""
     ops = [new] if isinstance(new, Operation) else new
     for op in ops:
         if isinstance(op.location, UnknownLoc):

@@ -140,7 +140,7 @@ class _Copies:
             self._values[old, order] = new
 
     def inherit_names(self) -> None:
-        """A copy whose original is gone takes its name."""
+        """Give each copy the name of its original, if that is gone."""
         for op, copy in self._first.items():
             if not op.parent and (name := node_name(op)):
                 name_op(copy, name)

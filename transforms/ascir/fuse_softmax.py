@@ -23,7 +23,7 @@ from .graph_pass import GraphPass, NodeNames, erase_unused, same_layout
 
 @dataclass(frozen=True)
 class FuseSoftmax(GraphPass):
-    """Only over the last dimension, and only on a chip that has Softmax."""
+    """Fuses the ops of a softmax over the last dimension, on a chip that has Softmax."""
 
     name = "ascir-fuse-softmax"
     CONTRACT = Contract.EXCESS_PRECISION

@@ -39,7 +39,7 @@ def count_calls(graphs: Iterable[GraphOp]) -> Counter[str]:
 
 
 def _erase_orphans(module: ModuleOp, once_called: Iterable[str]) -> None:
-    """A subgraph whose last call is gone would pass for a second entry point."""
+    """Erase each subgraph whose last call is gone, as it would pass for an entry point."""
     graphs = {graph.sym_name.data: graph for graph in _graphs_in(module)}
     calls, pending = count_calls(graphs.values()), list(once_called)
     while pending:

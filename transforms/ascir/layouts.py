@@ -69,7 +69,7 @@ def extents_of(view: TensorType) -> dict[int, Size]:
 
 
 def reduced_axes(op: ReduceOp | ArgReduceOp) -> list[int]:
-    """In the order of the operand's dimensions."""
+    """The axes that `op` reduces, in the order of its operand's dimensions."""
     return [tensor_of(op.operands[0]).axes[dim] for dim in sorted(op.dims)]
 
 
@@ -128,7 +128,7 @@ def set_address(op: Access, strides: Shape, offset: Size) -> None:
 
 
 def set_stored_view(op: StoreOp, view: TensorType, x: TensorType | None = None) -> None:
-    """A view that is that of the operand, which is or will be `x`, is left unwritten."""
+    """Give a store its view. The clauses are left out if it is that of the operand `x`."""
     is_own = view != (x or op.x.type)
     op.shape = view.shape if is_own else None
     op.axes = view.axes if is_own and view.axes != tuple(range(view.rank)) else None

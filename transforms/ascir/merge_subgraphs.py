@@ -132,7 +132,10 @@ class _Inlined:
         return kept
 
     def replace_body(self, fused: GraphOp, freed: set[str], names: Names) -> None:
-        """`freed` are the names of subgraphs that are gone, for new ones to take."""
+        """Give the fused graph its new body.
+
+        `freed` are the names of subgraphs that are gone, for new ones to take.
+        """
         fused.body.erase_block(0, safe_erase=False)
         fused.body.add_block(self.block)
         if len(self.parts) == 1:

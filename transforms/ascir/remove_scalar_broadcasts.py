@@ -65,7 +65,10 @@ class _RemoveBroadcast(RewritePattern):
         erase_unused(rewriter, op)
 
     def _needs_swap(self, user: Operation, value: SSAValue) -> bool | None:
-        """`None` if `user` cannot take `value` as a scalar in either order of its operands."""
+        """Whether `user` must swap its operands to take `value` as a scalar.
+
+        `None` if `user` cannot take `value` as a scalar in either order of its operands.
+        """
         if type(user) not in _SCALAR_POSITIONS:
             return None
         scalars = {i for i, x in enumerate(user.operands) if x is value or _has_one_element(x)}

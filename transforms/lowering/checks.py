@@ -50,7 +50,7 @@ class CheckedLowering(FunctionLowering):
 
     @contextmanager
     def already_checked(self) -> Iterator[None]:
-        """For the steps of an access that has been checked as a whole."""
+        """Emit no checks within this block, for an access that was checked as a whole."""
         checks, self._checks = self._checks, False
         try:
             yield

@@ -110,7 +110,10 @@ class _NameKeeper(Observer):
 
 
 class FunctionLowering(RegionBuilder):
-    """Calls are inlined. A symbol that `bindings` lacks becomes an argument, after the tensors."""
+    """Lowers one function.
+
+    Calls are inlined. A symbol that `bindings` lacks becomes an argument, after the tensors.
+    """
 
     def __init__(self, bindings: dict[str, int]) -> None:
         self.block = Block()
@@ -119,7 +122,10 @@ class FunctionLowering(RegionBuilder):
         self._symbols: list[str] = []
 
     def lower(self, function: Operation, destinations: bool = False) -> func.FuncOp:
-        """With `destinations`, the outputs' earlier contents are arguments, after the inputs."""
+        """The `func.func` that computes `function`.
+
+        With `destinations`, the outputs' earlier contents are arguments, after the inputs.
+        """
         with blaming(function):
             names = input_names(function)
             inputs = list(map(self._input, body_of(function).args, names))

@@ -51,7 +51,7 @@ class Indices:
         """The conditions that are sure to hold at this point, since the code has checked them."""
 
     def nested(self) -> Indices:
-        """Those of a region, which sees what is emitted so far and keeps its own to itself."""
+        """The indices for a region, which sees those emitted so far and keeps its own to itself."""
         inner = Indices(self._builder, self._leaf)
         inner._values, inner._conditions = self._values.new_child(), self._conditions.new_child()
         inner.asserted = self.asserted.new_child()

@@ -45,7 +45,7 @@ class Code:
         return self.emit(op(self.index(a), self.index(b)))
 
     def positions(self, rank: int) -> list[SSAValue]:
-        """Where the enclosing `linalg.generic` is."""
+        """The indices of the point that the enclosing `linalg.generic` is at."""
         return [self.emit(linalg.IndexOp(dim)) for dim in range(rank)]
 
     def address(self, offset: Index, at: Sequence[SSAValue], strides: Sequence[Index]) -> SSAValue:
@@ -89,7 +89,10 @@ class Code:
         initial: SSAValue,
         body: Callable[[Code, SSAValue, SSAValue], SSAValue],
     ) -> SSAValue:
-        """`body(code, position, carried)` gives what the next step carries."""
+        """Emit a loop, and return the value that it carries out.
+
+        `body(code, position, carried)` gives what the next step carries.
+        """
         block = Block(arg_types=[INDEX, initial.type])
         block.add_op(scf.YieldOp(body(Code.at_end(block), *block.args)))
         begin, end, step = map(self.index, bounds)

@@ -111,7 +111,10 @@ class RaisingBackend(SymbolicBackend):
         return self.known_sizes.plain(size)
 
     def require(self, condition: Size, message: str, *sizes: Size | Shape) -> None:
-        """A graph has no way to check its data, but for what its gathers do."""
+        """Note a condition that a run must meet.
+
+        A graph has no way to check its data, but for what its gathers do.
+        """
         super().require(condition := self.shortened(condition), message, *sizes)
         if condition != 1 and not variables_in([condition]):
             subject = f"'{self.op.name}'" if self.op else "the graph"

@@ -74,7 +74,10 @@ class Elements:
     def apply(
         self, kind: Any, *operands: SketchOp, to: DType | None = None, **clauses: Any
     ) -> SketchOp:
-        """`kind` is an op class or its name. Tensors are broadcast, and scalars are not."""
+        """Add an elementwise node.
+
+        `kind` is an op class or its name. Tensors are broadcast, and scalars are not.
+        """
         kind = OPS.get(kind, kind)
         extents = {loop.root: n for each in operands for loop, n in each.extents.items()}
 
@@ -92,7 +95,7 @@ class Elements:
     def cast(
         self, x: SketchOp, to: DType, mode: Mode = Mode.NONE, saturate: bool = False
     ) -> SketchOp:
-        """With only the clauses that differ from what the chip's compiler would choose."""
+        """Add a cast, with only the clauses that differ from what the chip's compiler chooses."""
         if x.dtype is to:
             return x
         if (narrow := before_widening(x)).dtype is to and not (saturate and to.is_float):

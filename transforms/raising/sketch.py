@@ -152,7 +152,10 @@ class Sketch:
         return loops
 
     def suggest_order(self, loops: Sequence[Loop]) -> None:
-        """It counts for more than one op's, as a reduction may have its loops in any order."""
+        """Say in which order these loops should be nested.
+
+        It counts for more than one op's, as a reduction may have its loops in any order.
+        """
         self._nests += [list(loops)] * 2
 
     def add(

@@ -106,7 +106,7 @@ def unloaded(x: _View) -> _View | InMemory:
 
 
 def reshaped(x: InMemory | Computed | Written, shape: Shape) -> View | None:
-    """`None` for a view of memory whose elements would have to be moved."""
+    """`x` in another shape, or `None` if elements in memory would have to be moved."""
     if isinstance(x, Written):
         return x if shape == x.shape else Reshaped(shape, x)
     if isinstance(x, InMemory) and is_dense(x.shape, x.strides):

@@ -100,7 +100,10 @@ class Nest:
         return set() if any(varies_along(op, axes) for op in late) else axes
 
     def tiling(self, target: Target, *, guess: bool = False) -> Tiling | None:
-        """`None` if no tiles fit. With `guess`, an unknown extent that is held whole is small."""
+        """The tiles for this nest.
+
+        `None` if no tiles fit. With `guess`, an unknown extent that is held whole is small.
+        """
         searches = [_Search(self, target, set(), guess)]
         for row in (_ROW, 1):
             if found := searches[0].run(row):

@@ -194,7 +194,10 @@ def tile_scan(t: Tiler, op: reduce.Scan, vec: Sequence[int]) -> None:
 
 
 def tile_product(t: Tiler, op: matmul.Matmul, cube: Sequence[int]) -> None:
-    """For each block of the result, a chain along K. Its partial sums are not rounded."""
+    """Cut a matrix product into tiles.
+
+    For each block of the result, a chain along K. Its partial sums are not rounded.
+    """
     m0, m1, k0, k1, *_, n0, n1 = cube
     extras = op.roles(op.extras)
     if extras.a_scale:

@@ -47,7 +47,7 @@ def as_written(pair: Pair, trial: Trial) -> Reading:
 
 
 def under_contract(pair: Pair, trial: Trial, licence: Licence) -> Reading:
-    """A reading that agrees if the licence has one, and else the first."""
+    """Compare both graphs as the licence reads them. A reading that agrees is preferred."""
     actual, readings = pair.after.run(trial), list[Reading]()
     oracles = licence.oracles(pair.after.graph, partial(_known_values, pair.after, trial))
     for oracle in oracles if licence.contracts else [no_oracle]:
@@ -119,7 +119,7 @@ def _sums_as_terms(
 
 
 def digest(x: Tensor) -> int:
-    """Of a tensor's values in their order, whatever its dtype and shape."""
+    """A hash of a tensor's values in their order, whatever its dtype and shape."""
     return hash(value_bits(value_of(x)).tobytes())
 
 

@@ -39,7 +39,10 @@ class Demands:
 
 
 def demands_of(graph: Graph, shapes: Mapping[str, Shape]) -> Demands:
-    """`shapes` are those that the dump states for its dynamic incasts and outcasts."""
+    """What a body demands of the sizes of its program.
+
+    `shapes` are those that the dump states for its dynamic incasts and outcasts.
+    """
     b, inputs = _OnSymbols(), dict[str, Shaped]()
     found = b.demands
     found.shapes = {name: b.sizes(shape) for name, shape in shapes.items()}
@@ -59,7 +62,7 @@ def demands_of(graph: Graph, shapes: Mapping[str, Shape]) -> Demands:
 
 
 def base_name(name: str) -> str:
-    """That of an input, without what tells it from a namesake."""
+    """The name of an input, without the suffix that tells it from a namesake."""
     return name.partition("@")[0]
 
 

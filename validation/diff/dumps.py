@@ -51,7 +51,10 @@ class Dumps:
         return Graph(self._verified(path, stage))
 
     def _verified(self, path: Path, stage: str | None = None) -> ModuleOp:
-        """Most ops are as they were in the last dump, and share their attributes with those."""
+        """The verified module in a dump.
+
+        Most ops are as they were in the last dump, and share their attributes with those.
+        """
         dump = Dump.at(path, self.shelf)
         dump.drops_markers = True
         module = module_of(dump, self._architecture, stage=stage)
@@ -80,8 +83,11 @@ class Dumps:
     def machine_change(
         self, before: Sequence[Path], after: Path, last: Path | None = None
     ) -> MachineChange:
-        """`last` is the body's last dump. Until there are leaves, a fault counts only if that has
-        it too: ReplaceTensor misplaces every reshape of a window, and the next pass mends most."""
+        """The faults of memory and order that a step brings in, and those that remain.
+
+        `last` is the body's last dump. Until there are leaves, a fault counts only if that has it
+        too: ReplaceTensor misplaces every reshape of a window, and the next pass mends most.
+        """
         now = self.report(after)
         faults, has_leaves = now.faults, bool(now.counts["leaves"])
         if faults and not has_leaves:

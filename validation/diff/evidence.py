@@ -42,7 +42,7 @@ class Evidence:
 
 
 def gather_evidence(pair: Pair, trial: Trial, licence: Licence) -> Evidence:
-    """Of a difference that `licence` does not explain."""
+    """The evidence for a difference that `licence` does not explain."""
     if trial.junk and _is_shown_by(pair, clean := replace(trial, junk=0.0), licence):
         trial = clean
     plain = as_written(pair, trial)

@@ -11,7 +11,7 @@ from .graphs import Pair, Setting, Trial
 
 
 class Verdict(StrEnum):
-    """From the best to the worst."""
+    """What a step did to the values. The members go from the best to the worst."""
 
     IDENTICAL = "identical"
     BY_DESIGN = "by-design"

@@ -17,7 +17,7 @@ _MOST_WORK, _MOST_SETTINGS = 100_000_000, 200
 
 
 def fault_in(pair: Pair, settings: Iterable[Setting]) -> str | None:
-    """That the earlier graph reaches outside a tensor, or that an output is undefined.
+    """Say how the earlier graph reaches outside a tensor or gives undefined data, if it does.
 
     Most sizes are made up, so the fault must show at all of them, or at one that is owed.
     """
@@ -52,7 +52,7 @@ def _is_faulty(prover: Prover, setting: Setting) -> bool:
 
 
 def _message(pair: Pair, setting: Setting) -> str | None:
-    """From a run on numbers, which confirms the fault and says where undefined data comes from."""
+    """The fault as a run on numbers gives it, which says where undefined data comes from."""
     inputs = pair.before.inputs
     zeros = {name: np.zeros(setting.shapes[name], x.dtype.sealed) for name, x in inputs.items()}
     try:

@@ -33,7 +33,7 @@ FirstOps = tuple[Operation | None, Operation | None]
 
 
 def first_ops_on_numbers(pair: Pair, trial: Trial, reading: Reading, output: int) -> FirstOps:
-    """Those on which `output` depends, and whose values differ in `reading` of one input."""
+    """The first op of each graph that `output` depends on and whose values differ on `trial`."""
     old, new = (
         _Values(side, trial.inputs.values(), partial(side.run, trial, b), _codes_of_numbers)
         for side, b in ((pair.before, reading.before()), (pair.after, Plain()))
@@ -42,7 +42,7 @@ def first_ops_on_numbers(pair: Pair, trial: Trial, reading: Reading, output: int
 
 
 def first_ops_on_terms(pair: Pair, setting: Setting, licence: Licence) -> FirstOps:
-    """Those whose terms differ."""
+    """The first op of each graph whose terms the other graph does not have."""
     prover = Prover(pair, licence)
     prover.limit = _MOST_WORK
     for side in (pair.before, pair.after):

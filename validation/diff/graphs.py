@@ -117,7 +117,10 @@ class Graph:
 
     @cached_property
     def compiled(self) -> Kernel | None:
-        """For loops, which numpy is slow at. Not with an f64 product, for the reason in `Plain`."""
+        """A kernel that may use the JIT, for a graph with loops, which numpy is slow at.
+
+        A graph with an f64 product gets none, for the reason in `Plain.matmul`.
+        """
         has_blas = any(isinstance(op, Matmul) and op.accumulates_in is F64 for op in self.ops)
         if has_blas or not any(isinstance(op, scf.ForOp) for op in self.ops):
             return None
@@ -186,7 +189,10 @@ class Side:
     def run(
         self, trial: Trial, backend: Plain | None = None, note: Note | None = None
     ) -> list[Tensor]:
-        """Without a `backend`, the graph is read as written, and the trial keeps the outputs."""
+        """The graph's outputs on one input.
+
+        Without a `backend`, the graph is read as written, and the trial keeps the outputs.
+        """
         if backend is not None:
             backend.junk = trial.junk
             return self.evaluate(backend, trial.inputs, trial.setting, note)
@@ -227,7 +233,7 @@ class Pair:
         return [(old[name], each) for name, each in self.after.inputs.items()]
 
     def open_names(self) -> set[str]:
-        """Those of the symbols of both graphs, and of the inputs with dynamic extents."""
+        """The names of the symbols of both graphs, and of the inputs with dynamic extents."""
         pairs = self.before.inputs.items()
         symbols = (side.graph.kernel.symbols.names for side in (self.before, self.after))
         return {name for name, each in pairs if None in (each.shape or ())}.union(*symbols)

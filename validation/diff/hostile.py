@@ -68,7 +68,7 @@ def _small_whole(rng: RandomState, count: int) -> np.ndarray:
 
 
 def _sparse(rng: RandomState, count: int) -> np.ndarray:
-    """Most sums then have one term at most, so that their order cannot matter."""
+    """A few values among zeros. Most sums then have one term, and so only one order."""
     share = max(rng.choice([0.3, 0.05, 0.01, 0.0]), 1.5 / max(count, 1))
     return np.where(rng.random_sample(count) < share, rng.standard_normal(count) * 3, 0.0)
 
@@ -158,7 +158,10 @@ def _nudged(codes: np.ndarray, dtype: DType, rng: RandomState, share: float) -> 
 
 
 def _indices(rng: RandomState, count: int, family: str, limit: int) -> np.ndarray:
-    """Some patterns leave the range. A graph that refuses those is not tried on them."""
+    """Indices below `limit`, in one of several patterns.
+
+    Some patterns leave the range. A graph that refuses those is not tried on them.
+    """
     usual = rng.randint(0, limit, count)
     if family == NORMAL and count <= limit:
         return rng.permutation(limit)[:count]

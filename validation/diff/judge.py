@@ -102,7 +102,10 @@ def judge_graphs(
 
 
 def _effort_for_body(pair: Pair) -> float:
-    """A step that adds a bound or a test to the sizes is the likeliest to fail in a few states."""
+    """The share of the usual work that a step on one body of a program gets.
+
+    A step that adds a bound or a test to the sizes is the likeliest to fail in a few states.
+    """
     old, new = (side.graph.kernel.symbols.constants for side in (pair.before, pair.after))
     has_new_bounds = any(uses - old.get(number, set()) - {"+", "*"} for number, uses in new.items())
     return _EFFORT_FOR_NEW_BOUNDS if has_new_bounds else _EFFORT_FOR_A_BODY

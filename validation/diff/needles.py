@@ -219,7 +219,7 @@ class Needles:
 
 
 def _candidates(dtype: DType, rng: RandomState, constants: Sequence[int | float]) -> np.ndarray:
-    """As many for every dtype. They take in all the values of a narrow one."""
+    """Values to try, as many for each dtype. They include all the values of a narrow one."""
     families = [each for each in FAMILIES if each not in (FEW_VALUES, ONE_VALUE)]
     drawn = [hostile_codes(dtype, _FILLS_PER_FAMILY, x, rng, constants) for x in families]
     mixed = rng.permutation(np.concatenate(drawn))

@@ -12,7 +12,7 @@ from .report import Json, Result, details, summary
 
 
 def to_html(report: Json, sections: Sequence[str], subject: str) -> str:
-    """`sections` has what `section` gave for each step."""
+    """The whole page. `sections` has what `section` gave for each step."""
     rows = list(enumerate(report["steps"]))
     wrong_first = sorted(range(len(rows)), key=lambda n: rows[n][1]["verdict"] != "wrong")
     return "\n".join(

@@ -39,7 +39,10 @@ class Program:
 
 
 def examine(dumps: Dumps, path: Path, bodies: Mapping[str, Path], given: Given) -> Program:
-    """`bodies` has the first dump of each. A program that cannot be read tells nothing."""
+    """Find the states that a program's bodies reach, and any fault of the program itself.
+
+    `bodies` has the first dump of each. A program that cannot be read tells nothing.
+    """
     try:
         control = control_of(Dump.at(path, dumps.shelf))
     except AscendError:
@@ -54,7 +57,10 @@ def examine(dumps: Dumps, path: Path, bodies: Mapping[str, Path], given: Given) 
     _check_ranks(arguments, unknowns)
 
     def add_states(found: Sequence[Scenario], origin: Origin) -> None:
-        """For the bodies that have none yet. Those of the smallest scenario come last, to lead."""
+        """Give the bodies their states in these scenarios.
+
+        For the bodies that have none yet. Those of the smallest scenario come last, to lead.
+        """
         visits: dict[str, list[State]] = {}
         for body, state in (each for scenario in reversed(found) for each in scenario.visits):
             visits.setdefault(body, []).append(state)

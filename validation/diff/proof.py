@@ -67,7 +67,7 @@ class Prover:
         self._work = 0
 
     def take_work(self) -> int:
-        """That of the runs since the last call, also of those that an earlier step made."""
+        """The work of the runs since the last call, also of those that an earlier step made."""
         work, self._work = self._work, 0
         return work
 
@@ -115,7 +115,7 @@ class Prover:
             return self.run(side, setting, self.laws(under_contract=False))
 
     def prove(self, setting: Setting, before: Run, after: Run) -> Proved:
-        """`before` and `after` are the exact runs."""
+        """How much can be proved at `setting`, given the exact runs `before` and `after`."""
         if (
             before.has_guessed_sizes or after.has_guessed_sizes
         ) and setting.origin is Origin.CHOSEN:

@@ -100,7 +100,7 @@ class Repair:
     def _steps(
         self, steps: Sequence[Step], state: State, count: Iterator[int] | None = None
     ) -> Iterator[tuple[Step, State]]:
-        """Those of a run, each before those inside it."""
+        """The steps of a run, each before those inside it."""
         count = count or itertools.count()
         for step in steps:
             if self.forced and not _leads_to(step, self.forced):

@@ -69,7 +69,7 @@ class Result:
 
 
 def to_json(rows: Sequence[Json], faults: Sequence[str] = ()) -> Json:
-    """`faults` are those of the first graph."""
+    """The whole report, from the row of each step and the `faults` of the first graph."""
     verdict = worst(Verdict(each["verdict"]) for each in rows)
     return {"verdict": verdict.value, "first_graph_faults": list(faults), "steps": list(rows)}
 
@@ -164,7 +164,10 @@ def _steps_text(count: int) -> str:
 
 
 def to_text(report: Json, every_step: bool = False) -> str:
-    """Without `every_step`, one line stands for all steps that are proved to change no bit."""
+    """The report for a terminal.
+
+    Without `every_step`, one line stands for all steps that are proved to change no bit.
+    """
     steps = report["steps"]
     shown = [x for x in steps if every_step or len(steps) == 1 or not _changes_nothing(x)]
     table = format_table(

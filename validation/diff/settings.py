@@ -131,7 +131,7 @@ class Settings:
         return values | dict.fromkeys(self._tables, (3, 2, 5, 1, 0, 2)[number])
 
     def _values(self) -> Iterator[tuple[Values, int]]:
-        """With each comes the step by which the elements of a table go down from its first."""
+        """Values for the sizes, each with the step by which the elements of a table go down."""
         yield from ((self._usual(n, each), 1) for n, each in enumerate(_USUAL))
         if not (variables := [*self._sizes, *self._tables, *self._extents]):
             return
@@ -185,7 +185,7 @@ class Settings:
         return replace(setting, shapes=shapes | {name: needs[name].shape for name in buffers})
 
     def _shape(self, name: str, values: Values) -> tuple[int, ...]:
-        """That of an input. A buffer's is empty, until the graph's views have told its length."""
+        """The shape of an input. A buffer's is empty until the graph's views give its length."""
         if fixed := np.shape(self._fixed.get(name, 0)):
             return fixed
         declared = enumerate(self._inputs[name].shape or ())
@@ -243,7 +243,7 @@ def needs_of(pair: Pair, setting: Setting) -> dict[str, Need]:
 
 
 def inputs_that_give_sizes(pair: Pair, setting: Setting) -> list[str]:
-    """Those whose elements become sizes by way of ops, and that `setting` leaves open."""
+    """The inputs whose elements become sizes by way of ops, and that `setting` leaves open."""
     graph = pair.before.graph
     takes_scalars = any(map(is_scalar, body_of(graph.function).args))
     if not (takes_scalars or any(isinstance(op, tensor.ExtractOp) for op in graph.ops)):
@@ -261,7 +261,7 @@ def _table(first: int, ramp: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _integers(graph: Graph) -> Iterator[int]:
-    """Those that a size might be compared with, divided by, or outgrow."""
+    """The integers that a size might be compared with, be divided by, or outgrow."""
     yield from graph.kernel.symbols.constants
     for op in graph.ops:
         if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):

@@ -239,7 +239,7 @@ def _sum_marks(terms: np.ndarray, marks: np.ndarray, fold: Fold, layout: FloatFo
 
 
 def _product_marks(a: np.ndarray, b: np.ndarray, layout: FloatFormat) -> np.ndarray:
-    """Those of the sums in `a @ b`."""
+    """The marks of the sums in `a @ b`."""
     count = (a != 0).astype(np.float32) @ (b != 0).astype(np.float32)
     quantum = _quanta(a).min(-1, keepdims=True) * _quanta(b).min(-2, keepdims=True)
     has_negatives = (a < 0).any(-1, keepdims=True) | (b < 0).any(-2, keepdims=True)

@@ -54,7 +54,10 @@ Edit = Callable[[Operation], None]
 
 @dataclass
 class _Reducer:
-    """It holds the graph before the step and, unless the pass can be run again, the one after."""
+    """Shrinks the graphs of a step for as long as its verdict holds.
+
+    It holds the graph before the step and, unless the pass can be run again, the one after.
+    """
 
     result: Result
     given: Given
@@ -83,7 +86,7 @@ class _Reducer:
                     break
 
     def _attempts(self) -> Iterator[Callable[[], Graphs]]:
-        """Each is made from the graphs as they are by then."""
+        """Functions that each make smaller graphs, from the graphs as they are by then."""
         for name in (outputs := output_names(self.graphs[0].function)) * (len(outputs) > 1):
             yield partial(self.edited, partial(_keep_output, name))
         values = [{name for name, _ in _named_values(each.function)} for each in self.graphs]
@@ -157,7 +160,7 @@ def _keep_output(name: str, function: Operation) -> None:
 
 
 def _named_values(function: Operation) -> list[tuple[str, SSAValue]]:
-    """Those that could be returned. An AscIR graph can return only what it has stored."""
+    """The named values that could be returned. An AscIR graph can return only buffers."""
     ops = body_of(function).ops if isinstance(function, func.FuncOp) else ()
     return [(x.name_hint, x) for op in ops for x in op.results if x.name_hint]
 

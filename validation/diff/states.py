@@ -27,7 +27,7 @@ _COMPUTED_SIZES = "tensor_data"
 
 @dataclass(frozen=True)
 class States:
-    """Those of one body, the most telling first."""
+    """The states in which one body is checked, the most telling first."""
 
     bindings: Sequence[Bindings]
     """Each has the iterators, and an array for every tensor that a size may look into."""

@@ -177,7 +177,7 @@ class ValueCheck:
 
 
 def _if_reached(trial: Trial, finding: Finding) -> Finding:
-    """A difference counts only in a state that the program is known to come to."""
+    """`finding`, or `unchecked` if the program is not known to reach the trial's state."""
     if trial.setting.origin is not Origin.UNREACHED:
         return finding
     return Finding(Verdict.UNCHECKED, f"{finding.reason}; no run was found that reaches this body")

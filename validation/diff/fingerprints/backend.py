@@ -55,7 +55,7 @@ class Fingerprints(Elements):
         return results
 
     def _afford(self, shape: Any) -> None:
-        """A size that was made up may ask for a huge tensor, which must not be built first."""
+        """Refuse a huge tensor before it is built. A size that was made up may ask for one."""
         if math.prod(shape) > self._limit:
             raise TooMuchWork
 

@@ -28,7 +28,7 @@ _BASE = 0xD1342543DE82EF95
 
 
 class Moves(Rereading):
-    """Its tensors are `Terms`. It takes loops and branches from the numpy engine."""
+    """A backend that moves `Terms` about. It takes loops and branches from the numpy engine."""
 
     def __init__(self) -> None:
         super().__init__()

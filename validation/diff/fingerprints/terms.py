@@ -88,14 +88,17 @@ class Patched(NamedTuple):
 
 
 def positions_of(offsets: Sequence[int], block: Sequence[int], shape: Sequence[int]) -> np.ndarray:
-    """Those of a block's elements in a tensor of `shape`, counted in row-major order."""
+    """The positions of a block's elements in a tensor of `shape`, in row-major order."""
     ranges = (np.arange(start, start + n) for start, n in zip(offsets, block, strict=True))
     return np.ravel_multi_index(np.ix_(*ranges), tuple(shape))
 
 
 @dataclass(eq=False)
 class Terms:
-    """Its array is read-only unless a write owns it, so other tensors may share it."""
+    """A tensor of fingerprints.
+
+    Its array is read-only unless a write owns it, so other tensors may share it.
+    """
 
     content: np.ndarray | Unread | Patched
     shape: tuple[int, ...]
@@ -144,7 +147,7 @@ class Terms:
         return self.content
 
     def own_words(self) -> np.ndarray:
-        """Its words, in an array that a write may change."""
+        """The tensor's words, in an array that a write may change."""
         if isinstance(self.content, Unread):
             return self.content.words(self.shape, *self.kinds)
         if isinstance(self.content, Patched):
@@ -196,7 +199,7 @@ class Terms:
         return self.places_of(UNDEFINED)
 
     def values(self) -> np.ndarray:
-        """Its constants, with zeros for the other elements."""
+        """The tensor's constants, with zeros for the other elements."""
         distinct = words.to_constants(without_repeats(self.words), self.dtype)
         return np.broadcast_to(distinct, self.shape)
 

@@ -53,7 +53,10 @@ def name_of(function: Callable[..., Any]) -> object:
 
 
 def _fold_halves(hashes: np.ndarray) -> None:
-    """This undoes itself, since the shift is over half of the hash's bits."""
+    """Mix the high half of each hash into the low one.
+
+    This undoes itself, since the shift is over half of the hash's bits.
+    """
     upper = hashes >> _HALF
     upper &= HASH
     hashes ^= upper
