@@ -63,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     purpose = "Find the pass that changed a graph's values, and say if it was entitled to."
     parser = new_parser("ascend-diff", purpose, _EPILOG)
     add = parser.add_argument
-    add("source", help="a graph, or a folder of dumps")
+    add("source", help="a graph, - for stdin, or a folder of dumps")
     add("other", nargs="?", help="a second graph, to compare with the first")
     add("-p", "--passes", action=Once, help="a pipeline to apply to the graph, pass by pass")
     add(
@@ -185,7 +185,8 @@ def _check_targets(options: argparse.Namespace) -> None:
 
 
 def _plan(options: argparse.Namespace, given: Given) -> Plan:
-    os.stat(options.source)
+    if options.source != "-":
+        os.stat(options.source)
     if options.arch:
         as_architecture(options.arch)
     is_folder, functions = os.path.isdir(options.source), options.function or [None]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ...formats import extension_of, load
+from ...formats import extension_of, load, loads
+from ...formats.files import read_stream
 from ...formats.pypto.files import PassDump
 from ...numerics.errors import AscendError
 from ...transforms.base import Contract
@@ -29,10 +32,16 @@ class Plan:
     """What is wrong with the first graph, before any step."""
 
 
+def _read(path: str, arch: str | None) -> ModuleOp:
+    if path == "-":
+        return loads(read_stream(sys.stdin.buffer, "stdin"), name="stdin", arch=arch)
+    return load(path, arch=arch)
+
+
 def pipeline_plan(
     path: str, passes: Sequence[ModulePass], arch: str | None, function: str | None, given: Given
 ) -> Plan:
-    module = load(path, arch=arch)
+    module = _read(path, arch)
     steps = list(pipeline_steps(module, passes, function))
     return _from_file(path, Graph(module, function), steps, arch, given)
 
@@ -44,8 +53,8 @@ def file_plan(
     functions: Sequence[str | None],
     given: Given,
 ) -> Plan:
-    before = Graph(load(paths[0], arch=arch), functions[0])
-    after = Graph(load(paths[1], arch=arch), functions[-1])
+    before = Graph(_read(paths[0], arch), functions[0])
+    after = Graph(_read(paths[1], arch), functions[-1])
     are_dumps = all(extension_of(path) == "json" for path in paths)
     licence = Licence.of(*contracts, is_auto_cast=are_dumps, chains=not are_dumps)
     step = Step(os.path.basename(paths[1]), licence, lambda: before, lambda: after)

@@ -164,6 +164,8 @@ class AscirBuilder(Builder):
         return self.load(type_)
 
     def operand_like(self, x: SSAValue, dtype: DType | None = None) -> SSAValue:
+        if term := self.term_like(x, dtype):
+            return term
         draw, type_ = self.draw, tensor_of(x).with_dtype(dtype or dtype_in(x))
         if draw.chance(0.3):
             return self.scalar(type_.dtype)

@@ -19,7 +19,7 @@ from ...dialects.ascend.types import dtype_in
 from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from .catalogue import Catalogue, Kind
-from .choices import Choices
+from .choices import Choices, Feature
 from .clauses import draw_clauses
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -134,9 +134,25 @@ class Builder(ABC):
 
     def value(self) -> SSAValue:
         """A tensor to work on, which is mostly the latest."""
+        if not self.pool and Feature.FORMULA in self.draw.features:
+            self.pool.append(first := self.fresh())
+            self.pool += [self.input_like(first.type) for _ in range(self.draw.between(1, 2))]
+        if self.pool and self.draw.chance(1, Feature.FORMULA):
+            return self._term(self.pool)
         if not self.pool or self.draw.chance(0.08):
             self.pool.append(self.fresh())
         return self.pool[-1] if self.draw.chance(0.7) else self.draw.pick(self.pool)
+
+    def _term(self, options: Sequence[SSAValue]) -> SSAValue:
+        """Values that nothing uses yet are likelier, so that a formula grows as a tree."""
+        return self.draw.rng.choices(options, [1 if x.first_use else 3 for x in options])[0]
+
+    def term_like(self, x: SSAValue, dtype: DType | None) -> SSAValue | None:
+        """In a formula, mostly another value of the type of `x`. Otherwise `None`."""
+        options = [each for each in self.pool if each.type == x.type and each is not x]
+        if options and dtype in (None, dtype_in(x)) and self.draw.chance(0.8, Feature.FORMULA):
+            return self._term(options)
+        return None
 
     def earlier(self, x: SSAValue, suits: Callable[[SSAValue], bool]) -> SSAValue | None:
         """A value that suits, if there is one. It is often `x` or what `x` was computed from."""
@@ -159,6 +175,8 @@ class Builder(ABC):
         draw, catalogue = self.draw, self.catalogue
         favourites = [catalogue.mentioned_kind(draw) for _ in range(draw.between(1, 4))]
         share, kind = draw.pick((0.3, 0.7, 0.9, 1)), draw.pick(favourites)
+        if draw.chance(1, Feature.FORMULA):
+            share = 1
         for step in range(steps):
             if step and draw.chance(0.25):
                 kind = draw.pick([kind, catalogue.sibling(draw, kind), *catalogue.inverses(kind)])

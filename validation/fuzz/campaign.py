@@ -183,7 +183,7 @@ def fuzz(
 
     It stops after `count` graphs or after `seconds`, whichever is first, and after a minute if
     neither is given. With `seeds`, the graphs are those in these files and their mutants.
-    `progress` is shown the counts of each batch. In a test, `assert fuzz(...)` prints a fault's graph.
+    `progress` is shown the counts of each batch. A failed `assert fuzz(...)` prints the fault.
     """
     if isinstance(passes, str):
         passes = parse_passes(passes)

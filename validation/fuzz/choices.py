@@ -37,6 +37,8 @@ class Feature(StrEnum):
     """Strides and offsets in `ascir`, and valid blocks that are smaller than a type in `tile`."""
     CONTROL = auto()
     """Loops and branches in `tile`, and fused graphs in `ascir`."""
+    FORMULA = auto()
+    """A few inputs of one type, from which nearly all operands are computed."""
     LOOSE = auto()
     """What the IR takes but no front end writes, such as dtypes that the chip lacks, implicit
     broadcasts, negative strides, and results of another dtype than their operands."""

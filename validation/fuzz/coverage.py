@@ -18,6 +18,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.sizes import Expr
 from ...dialects.ascend.types import HasDType
+from .builder import sources_of
 from .edits import inner_ops
 
 PATH, REWRITE = "path ", "rewrite "
@@ -93,6 +94,9 @@ def _facts(op: Operation) -> Iterator[str]:
     yield f"shape {_kind_of_shape(op.results[0])}"
     yield f"users {[each.has_more_than_one_use() for each in op.results]}"
     yield f"operands {len(op.operands)} {len(set(op.operands))}"
+    sources = [x for operand in op.operands[:3] for x in (operand, *sources_of(operand)[:3])]
+    if len(set(sources)) < len(sources):
+        yield f"shares {[sources.index(each) for each in sources]}"
     for position, operand in enumerate(op.operands[:3]):
         if _kind_of_shape(operand) != _kind_of_shape(op.results[0]):
             yield f"operand {position} has another shape"

@@ -191,7 +191,7 @@ def _share_operand(b: Builder, op: Operation) -> None:
     set_operand(op, position, new)
 
 
-@_mutation(1.5)
+@_mutation(3.5)
 def _swap_operands(b: Builder, op: Operation) -> None:
     first, second = b.draw.shuffled(range(len(op.operands)))[:2]
     one, other = op.operands[first], op.operands[second]

@@ -60,7 +60,10 @@ class Report:
         tally, lines = self.tally, list[str]()
         if len(self.passes) > 1:
             lines += [f"{tally.by_pass[n]:7} changed by {x}" for n, x in enumerate(self.passes)]
-        for what, reasons in (("refused", tally.refused), ("unchecked", tally.unchecked)):
+        left_out = {"refused": tally.refused, "unchecked": tally.unchecked}
+        if tally.flawed.total() > tally.graphs / 5:  # Then a plug-in's op or a seed is the cause.
+            left_out["at fault before any pass"] = tally.flawed
+        for what, reasons in left_out.items():
             for reason, _ in reasons.most_common(1):
                 lines.append(f"{reasons.total():7} {what}, such as: {printable(reason)}")
         return lines

@@ -104,6 +104,8 @@ class TileBuilder(Builder):
         return self.tensor_like(x, static_shape(x), dtype or dtype_in(x))
 
     def operand_like(self, x: SSAValue, dtype: DType | None = None) -> SSAValue:
+        if term := self.term_like(x, dtype):
+            return term
         shape = static_shape(x)
         if self.draw.chance(0.2):
             shape = [1 if self.draw.flip() else extent for extent in shape]

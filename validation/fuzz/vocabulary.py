@@ -5,6 +5,7 @@ They only steer the choice of graphs. A pass whose code shows nothing is still t
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -50,7 +51,7 @@ class Vocabulary:
         elif isinstance(item, OpTrait):
             self.classes.add(type(item))
         elif isinstance(item, DType | str):
-            self.words.add(str(item))
+            self.words.update(re.findall(r"[\w.]+", str(item).lower()))
         elif type(item) in (int, float) and item == item:  # NaN would not sort.
             self.numbers.add(item)  # pyright: ignore[reportArgumentType]
         elif isinstance(item, FunctionType) and _belongs_to_pass(item):
@@ -68,6 +69,9 @@ class Vocabulary:
             for named in self.classes
         }
         groups |= {(kind,) for kind in kinds if self.words & _spellings(kind)}
+        prefixes = (word for word in self.words if "." in word.strip("."))
+        groups |= {tuple(kind for kind in kinds if kind.name.startswith(x)) for x in prefixes}
+        groups = {group for group in groups if len(group) < len(kinds) / 2}  # Others tell nothing.
         return sorted((list(x) for x in groups if x), key=lambda x: [kind.name for kind in x])
 
 
@@ -76,7 +80,8 @@ def _has_trait(kind: type[Operation], trait: type) -> bool:
 
 
 def _spellings(kind: type[Operation]) -> set[object]:
-    return {kind.name, kind.name.partition(".")[2], kind.__name__, getattr(kind, "MATHS", None)}
+    names = {kind.name.partition(".")[2], kind.__name__, kind.__name__.removesuffix("Op")}
+    return {kind.name, getattr(kind, "MATHS", None), *map(str.lower, names)}
 
 
 def _belongs_to_pass(item: Any) -> bool:
@@ -123,7 +128,7 @@ def _reachable_from_function(function: FunctionType) -> Iterator[object]:
     codes = [function.__code__]
     for code in codes:
         codes += [each for each in code.co_consts if isinstance(each, CodeType)]
-        yield from code.co_consts
+        yield from (each for each in code.co_consts if each != function.__doc__)
         scopes = [function.__globals__]
         for scope in scopes:
             for value in (scope[name] for name in code.co_names if name in scope):

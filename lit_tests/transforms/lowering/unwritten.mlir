@@ -1,4 +1,4 @@
-// RUN: ascend-diff %s -p ascend-lower-to-linalg | filecheck %s
+// RUN: ascend-diff - -p ascend-lower-to-linalg < %s | filecheck %s
 
 // A lowered function gives a new tensor, so it cannot keep the caller's first element, and need not.
 // CHECK: identical ascend-lower-to-linalg proved for all values

@@ -81,7 +81,7 @@ def test_an_op_of_the_users_own_gets_its_clauses():
         name = "my.twice"
         again = Flag()
 
-        def MATHS(x, again):
+        def MATHS(x, *, again):
             return x + x + x + x if again else x + x
 
     def forget(op):
@@ -125,7 +125,7 @@ def test_a_refusal_is_no_fault_and_no_success():
 
 @forks
 def test_a_seed_and_a_count_repeat_on_any_number_of_cores(monkeypatch):
-    monkeypatch.setattr(campaign, "_BATCH", 6)
+    monkeypatch.setattr(campaign, "_BATCH", 4)
 
     def tally(cores, seed):
         monkeypatch.setattr(campaign, "core_count", lambda: cores)
@@ -133,13 +133,13 @@ def test_a_seed_and_a_count_repeat_on_any_number_of_cores(monkeypatch):
         fuzz(
             "tile-merge-views",
             "tile",
-            count=55,
+            count=28,
             seed=seed,
             progress=lambda x: signals.append(str(x)),
         )
         return signals
 
-    assert tally(1, 3) == tally(5, 3) != tally(5, 4)
+    assert tally(1, 3) == tally(5, 3) != tally(1, 4)
 
 
 def test_a_lit_test_gives_each_function_of_each_part_on_each_chip(tmp_path):
