@@ -138,7 +138,8 @@ def compile_once(
     if architecture != DEFAULT_ARCHITECTURE:
         _choose_platform(pypto, architecture, folder / "platform.ini")
     for name in dumped:
-        pypto.set_pass_config(_STRATEGY, name, pypto.PassConfigKey.KEY_DUMP_GRAPH, True)
+        for key in ("dump_graph", "print_graph"):  # The text keeps constants that the JSON loses.
+            pypto.pypto_impl.SetPassConfig(_STRATEGY, name, key, True)
     _compile(pypto, kernel, call)
     _completed_program(pypto, folder)
 

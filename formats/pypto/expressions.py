@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
-from ...dialects.ascend.sizes import Expr, Size, apply, symbol
+from ...dialects.ascend.sizes import Expr, Shape, Size, apply, symbol
 from ...dialects.tile.extents import clamp
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING
@@ -201,6 +201,14 @@ class CallArguments:
         rank, wanted = len(raw_shape), [[_CONSTANT, extent] for extent in raw_shape]
         alike = (x for x in self._lists if x[1 + 2 * rank : -rank] == wanted)
         return _agreed(self._read(each[axis - rank]) for each in alike) or None
+
+    def offsets(self, position: int, shape: Sequence[int | None]) -> Shape | None:
+        """Those in the list at `position`, if it is for a block of this shape."""
+        rank = len(shape)
+        for each in self._lists[position : position + 1]:
+            if each[1 + rank : 1 + 2 * rank] == [[_CONSTANT, extent] for extent in shape]:
+                return tuple(map(self._read, each[1 : 1 + rank]))
+        return None
 
     def scalar(self) -> Size | None:
         """The value of an op's dynamic scalar, if all the scalars agree on it."""

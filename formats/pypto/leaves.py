@@ -52,9 +52,14 @@ def _instance(call: DumpedOp, dump: Dump, source: Fields, input_names: list[str]
         counts = f"{len(leaf.inputs)} inputs and {len(leaf.outputs)} outputs"
         raise AscendError(f"the call does not match the {counts} of {leaf.name}", call.place)
     passed = dict(zip(formal, actual, strict=True))
+    gathered = {x for node in leaf.nodes if node.opcode == "GATHER" for x in node.inputs}
     for node in leaf.nodes:
         node.name = f"{node.name} in call {call.name}"
         _place_windows(node, passed)
+        # A gather reads a view in global memory where the call's list for the viewed tensor says.
+        if node.placement and gathered.intersection(node.outputs) and node.inputs[0] in passed:
+            listed = arguments.offsets(formal.index(node.inputs[0]), node.outputs[0].shape)
+            node.placement.offsets = listed or node.placement.offsets
         if node.attributes.get("DYN_SCALAR") == LOST and (scalar := arguments.scalar()) is not None:
             node.attributes["DYN_SCALAR"] = scalar
     resolve_extents(leaf, arguments)
@@ -123,7 +128,9 @@ def resolve_extents(function: Function, arguments: CallArguments | None = None) 
     for node in function.nodes:
         if issubclass(node.kind, Writing) and node.placement:
             equate(node.inputs[0].valid, node.placement.valid)
-        elif issubclass(node.kind, Pointwise):
+    # Operands nearly always have one valid shape, but only what the call passes is certain.
+    for node in function.nodes:
+        if issubclass(node.kind, Pointwise):
             for a, b in zip(node.inputs, node.inputs[1:] + node.inputs[:1], strict=True):
                 if a.shape == b.shape:
                     equate(a.valid, b.valid)

@@ -13,6 +13,7 @@ from .eager import (
     BLOCK_BYTES,
     DTYPES,
     FLOATS,
+    LARGEST_TILE_BYTES,
     NUMBERS,
     EagerCore,
     Tensor,
@@ -154,6 +155,9 @@ class Eager(EagerCore):
         require(first != second and not is_refused, "pypto swaps these axes")
         require(x.dtype in NUMBERS, "the op takes this dtype")
         self.require_tile(x.shape, x.dtype)
+        *outer, rows, columns = self.vector_tile
+        room = math.prod(outer) * -(-rows // CUBE_ROWS) * CUBE_ROWS * columns
+        require(room * DTYPES[x.dtype].bytes <= LARGEST_TILE_BYTES, "its scratch fits the buffer")
         shape = list(x.shape)
         shape[first], shape[second] = shape[second], shape[first]
         return self.result(x.dtype, shape, self.read(x).swapaxes(first, second))

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from .kernels import Kernel
 from .reference import ingredients
-from .symptoms import REFUSED, Symptom
+from .symptoms import HANG, REFUSED, Symptom
 
 _REASONS_SHOWN = 3
 
@@ -45,8 +45,11 @@ class Group:
 
     def explains(self, finding: Finding) -> bool:
         """Whether the finding is like the example, and has all of its ingredients."""
-        has_all = not self.is_reduced or self.example.ingredients <= finding.ingredients
-        return finding.is_like(self.example) and has_all
+        if not finding.is_like(self.example):
+            return False
+        # Each step in reducing a hang takes seconds, so one group for each pass must do.
+        is_enough = not self.is_reduced or finding.symptom.kind == HANG
+        return is_enough or self.example.ingredients <= finding.ingredients
 
 
 @dataclass

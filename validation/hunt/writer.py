@@ -88,6 +88,7 @@ class Writer:
         self._steps: list[Names] = [{"pypto": self._pypto}]
         """The variables in each step of the loops around the next line."""
         self._scalars: list[str] = []
+        self._picked = ""
         self._depth = self._names = 0
 
     def kernel(self) -> Kernel:
@@ -220,13 +221,16 @@ class Writer:
         return tuple(shape)
 
     def pick(self, dtypes: Sequence[str] = NUMBERS, ranks: Sequence[int] = (2, 3, 4)) -> Value:
-        """An operand: mostly a recent tensor, now and then an old one or a new input."""
+        """An operand: the last result, the last operand again, an older tensor or a new input."""
         values = [x for x in map(self.value, self.live) if x.dtype in dtypes and x.rank in ranks]
         if values and self.chance(0.93):
-            chosen = values[-1] if self.chance(0.55) else self.random.choice(values)
+            again = next((x for x in values if x.name == self._picked), values[-1])
+            choices = [values[-1], again, self.random.choice(values)]
+            chosen = self.random.choices(choices, [2, 1, 1])[0]
         else:
             chosen = self.new_input(dtypes, ranks)
         self.used.add(chosen.name)
+        self._picked = chosen.name
         return chosen
 
     def new_input(self, dtypes: Sequence[str] = NUMBERS, ranks: Sequence[int] = (2, 3, 4)) -> Value:
