@@ -15,8 +15,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from .ascend.attributes import architecture_of
 from .ascend.functions import check_expansion, check_order
+from .ascend.locations import OpError, as_op_error, errors_at
 from .ascend.loops import check_yields
-from .ascend.places import OpError, blame, blaming
 from .mlir import COMPLETED, completed
 
 
@@ -64,7 +64,7 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
         try:
             op.verify(verify_nested_ops=False)
         except VerifyException as error:
-            raise blame(op, error) from None
+            raise as_op_error(op, error) from None
         except (IndexError, AssertionError):
             if op.dialect_name() not in COMPLETED:
                 raise
@@ -76,5 +76,5 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
             check_yields(op)
     if isinstance(root, ModuleOp):
         check_expansion(root)
-        with blaming(root):
+        with errors_at(root):
             architecture_of(root)

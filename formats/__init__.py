@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 
 from ..dialects import verify
 from ..dialects.ascend.attributes import set_architecture
-from ..dialects.ascend.places import location
+from ..dialects.ascend.locations import location
 from ..numerics.architectures import as_architecture
 from ..numerics.errors import AscendError
 from ..numerics.float_mode import default_float_mode

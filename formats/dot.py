@@ -21,7 +21,7 @@ from ..dialects.ascend.base import AscendOp
 from ..dialects.ascend.families import CastLike
 from ..dialects.ascend.functions import blocks_of, callee_name, function_name
 from ..dialects.ascend.index_operands import tensors_of
-from ..dialects.ascend.places import node_name
+from ..dialects.ascend.locations import node_name
 from ..dialects.ascend.types import dtype_in, static_shape
 from ..dialects.ascend.writes import destination_of
 from ..dialects.ascir import types as ascir_types

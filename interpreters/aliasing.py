@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from ..dialects.ascend.functions import blocks_of, body_of, defining_block
-from ..dialects.ascend.places import OpError
+from ..dialects.ascend.locations import OpError
 from ..dialects.ascend.writes import destination_of, is_write
 
 Slot = tuple[Operation, int]

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ..dialects.ascend.base import AscendOp
 from ..dialects.ascend.functions import body_of, callee_name, functions_in
 from ..dialects.ascend.index_operands import index_value, placeholder
-from ..dialects.ascend.places import OpError
+from ..dialects.ascend.locations import OpError
 from ..dialects.ascend.signatures import Signature
 from ..numerics.errors import AscendError, CannotRun
 from ..numerics.limits import NESTING

@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions
 
 from ..dialects.ascend.functions import entry_point, function_name, ops_needed_by
-from ..dialects.ascend.places import blaming
+from ..dialects.ascend.locations import errors_at
 from ..dialects.ascend.signatures import Signature
 from ..dialects.ascend.sizes import Bindings
 from ..dialects.ascend.writes import first_writers
@@ -70,7 +70,7 @@ class Kernel:
         self.module = module
         self.function = entry = entry_point(module, function)
         self.bindings = _checked(bindings)
-        with blaming(entry):
+        with errors_at(entry):
             signature = Signature.of(entry)
             self.inputs = [Parameter.of(x, "input", entry, self.bindings) for x in signature.inputs]
             self.outputs = [Parameter.of(x, "output", entry, {}) for x in signature.outputs]

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, TensorType
 from xdsl.ir import Operation
 
 from ..dialects.ascend.attributes import format_list
-from ..dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, listed
+from ..dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, name_list
 from ..dialects.ascend.signatures import Port
 from ..dialects.ascend.sizes import Bindings, substitute
 from ..dialects.ascend.types import dtype_in, scalar_dtype, static_shape
@@ -47,8 +47,8 @@ class Parameter:
         if port.shape is not None:
             extents = (substitute(extent, sizes) for extent in port.shape)
             shape = tuple(extent if isinstance(extent, int) else None for extent in extents)
-        is_optional = role == "input" and name in listed(function, WRITE_ONLY_KEY)
-        dtype, is_nz = port.dtype or dtype_in(value), name in listed(function, NZ_KEY)
+        is_optional = role == "input" and name in name_list(function, WRITE_ONLY_KEY)
+        dtype, is_nz = port.dtype or dtype_in(value), name in name_list(function, NZ_KEY)
         return cls(name, dtype, shape, role, is_nz, is_optional)
 
     def __str__(self) -> str:

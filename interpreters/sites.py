@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from ..dialects.ascend.attributes import format_list
 from ..dialects.ascend.base import AscendOp
 from ..dialects.ascend.index_operands import index_value
-from ..dialects.ascend.places import OpError, blame
+from ..dialects.ascend.locations import OpError, as_op_error
 from ..dialects.ascend.sizes import Shape, Size
 from ..numerics.errors import AscendError, CannotRun, Fault
 
@@ -39,7 +39,7 @@ class Site(NamedTuple):
             for value in self.op.index_operands:
                 cause = cause.replace(index_value(value).name, f"%{value.name_hint or 'index'}")
         kind = CannotRun if isinstance(error, CannotRun) else AscendError
-        return blame(self.op, kind(cause))
+        return as_op_error(self.op, kind(cause))
 
 
 def failure(message: str, sizes: Sequence[Size | Shape]) -> AscendError:

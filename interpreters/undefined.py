@@ -10,7 +10,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ..dialects.ascend.attributes import format_list
-from ..dialects.ascend.places import place_of, source_line
+from ..dialects.ascend.locations import place_of, source_line
 from ..dialects.ascend.sizes import Bindings, Shape
 from ..dialects.ascend.writes import is_write
 from ..numerics.dtypes import U64, DType

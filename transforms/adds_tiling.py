@@ -6,8 +6,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.ascend.attributes import architecture_of
+from ..dialects.ascend.locations import errors_at
 from ..dialects.ascend.operators import AddsOp
-from ..dialects.ascend.places import blaming
 from ..dialects.ascend.types import dtype_in
 from ..numerics.adds_tiling import tile_adds
 from ..numerics.errors import AscendError
@@ -28,7 +28,7 @@ class TileAdds(AscendPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for each in op.walk():
             if isinstance(each, AddsOp):
-                with blaming(each):
+                with errors_at(each):
                     self._tile(each)
 
     def _tile(self, op: AddsOp) -> None:

@@ -20,7 +20,7 @@ from xdsl.pattern_rewriter import (
 from xdsl.rewriter import InsertPoint
 from xdsl.utils.exceptions import VerifyException
 
-from ..dialects.ascend.places import name_op, source_line
+from ..dialects.ascend.locations import name_op, source_line
 from ..dialects.symbols import names_in
 from ..numerics.dtypes import DType
 from ..numerics.errors import AscendError, Faults, unknown_name

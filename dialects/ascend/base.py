@@ -29,7 +29,7 @@ from .index_operands import (
     tensor_count,
     tensors_of,
 )
-from .places import Located, blame
+from .locations import Located, as_op_error
 from .sizes import variables_in
 from .types import dtype_in, parse_dtype, with_dtype
 from .writes import destination_of, is_write
@@ -78,7 +78,7 @@ class AscendOp(Located):
             self._finish(given, None if to is None else as_dtype(to))
         except (AscendError, VerifyException) as error:
             self.drop_all_references()
-            raise blame(self, error) from None
+            raise as_op_error(self, error) from None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -184,7 +184,7 @@ class AscendOp(Located):
             for typed in (*self.tensors, *self.results):
                 dtype_in(typed)  # This raises for an element type that Ascend lacks.
         except (AscendError, VerifyException) as error:
-            raise blame(self, error) from None
+            raise as_op_error(self, error) from None
 
     def _check_indices(self) -> None:
         properties: dict[str, Any] = self.properties
@@ -215,7 +215,7 @@ class AscendOp(Located):
 
     def emit_error(self, message: str, underlying_error: Exception) -> NoReturn:
         """Raise the error with the op's location, where xDSL would print the whole module."""
-        raise blame(self, underlying_error)
+        raise as_op_error(self, underlying_error)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

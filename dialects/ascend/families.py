@@ -15,7 +15,7 @@ from ...numerics.dtypes import DType, Kind
 from ...numerics.modes import Mode
 from .attributes import flushes_subnormals
 from .base import AscendOp
-from .places import OpError
+from .locations import OpError
 from .types import dtype_in
 
 INTEGERS: tuple[Kind, ...] = ("signed", "unsigned")

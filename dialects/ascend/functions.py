@@ -11,7 +11,7 @@ from xdsl.traits import CallableOpInterface
 
 from ...numerics.errors import AscendError, unknown_name
 from ...numerics.limits import OPS
-from .places import OpError, place_of
+from .locations import OpError, place_of
 
 ENTRY_KEY, INPUTS_KEY, OUTPUTS_KEY = "ascend.entry", "ascend.inputs", "ascend.outputs"
 NZ_KEY = "ascend.nz"
@@ -162,7 +162,7 @@ def set_names(function: Operation, inputs: Sequence[str], outputs: Sequence[str]
             function.attributes[key] = ArrayAttr(map(StringAttr, names))
 
 
-def listed(function: Operation, key: str) -> list[str]:
+def name_list(function: Operation, key: str) -> list[str]:
     """Return the names in the attribute `key`, such as `NZ_KEY`, or none if it is absent."""
     names = function.attributes.get(key, ArrayAttr(()))
     if not isinstance(names, ArrayAttr) or not all(isinstance(x, StringAttr) for x in names):
@@ -170,7 +170,7 @@ def listed(function: Operation, key: str) -> list[str]:
     return [name.data for name in names]
 
 
-def set_listed(function: Operation, key: str, names: Sequence[str]) -> None:
+def set_name_list(function: Operation, key: str, names: Sequence[str]) -> None:
     """Store `names` in the attribute `key`, unless there are none."""
     if names:
         function.attributes[key] = ArrayAttr(map(StringAttr, names))

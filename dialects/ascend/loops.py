@@ -3,7 +3,7 @@
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IntegerAttr
 
-from .places import OpError
+from .locations import OpError
 
 
 def trip_count(loop: scf.ForOp) -> int | None:

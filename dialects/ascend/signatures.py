@@ -15,8 +15,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ...numerics.dtypes import DType, as_dtype
 from .attributes import SizeAttr, SizesAttr
-from .functions import body_of, input_names, listed, output_names, returned
-from .places import OpError
+from .functions import body_of, input_names, name_list, output_names, returned
+from .locations import OpError
 from .sizes import Expr, Shape, Size
 
 INPUT_SHAPES_KEY, OUTPUT_SHAPES_KEY = "ascend.input_shapes", "ascend.output_shapes"
@@ -51,7 +51,7 @@ class Signature:
     @staticmethod
     def of(function: Operation) -> Signature:
         """Read the signature from the attributes of `function`, and refuse ill-formed ones."""
-        arguments, sizes = body_of(function).args, listed(function, SIZES_KEY)
+        arguments, sizes = body_of(function).args, name_list(function, SIZES_KEY)
         count = len(arguments) - len(sizes)
         if count < 0 or not all(
             isinstance(argument.type, IndexType) for argument in arguments[count:]

@@ -29,7 +29,7 @@ from xdsl.traits import (
 from xdsl.utils.exceptions import VerifyException
 
 from ..ascend.attributes import format_list, parse_optional_value
-from ..ascend.places import OpError, blame, blaming
+from ..ascend.locations import OpError, as_op_error, errors_at
 from ..ascend.types import dtype_in, parse_dtype
 from ..ascend.writes import FreshResult
 from .axes import AxesAttr, Axis, AxisTable, format_axes, parse_axes
@@ -87,11 +87,11 @@ class GraphOp(IRDLOperation):
 
     def _verify_schedules(self) -> None:
         table = AxisTable(self.axes)
-        with blaming(self):
+        with errors_at(self):
             table.check_names_are_unique()
         for op in self.body.ops:
             if isinstance(op, AscirOp) and (schedule := op.schedule):
-                with blaming(op):
+                with errors_at(op):
                     if not table.axes:
                         raise VerifyException("has a schedule, but the graph lists no axes")
                     schedule.verify(table, len(op.results))
@@ -113,7 +113,7 @@ class GraphOp(IRDLOperation):
                     )
 
     def emit_error(self, message: str, underlying_error: Exception) -> NoReturn:
-        raise blame(self, underlying_error)
+        raise as_op_error(self, underlying_error)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from xdsl.ir import Operation
 
 from ...numerics.limits import NESTING
-from ..ascend.places import OpError
+from ..ascend.locations import OpError
 from .graph import GraphOp
 from .memory import LoadLike, WorkspaceOp
 from .scheduled_ops import layout_of, schedule_of, tensors_among

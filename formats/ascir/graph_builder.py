@@ -10,7 +10,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...dialects.ascend.algebra import provably_equal
 from ...dialects.ascend.functions import function_name, returned, set_names
-from ...dialects.ascend.places import OpError, location, name_value
+from ...dialects.ascend.locations import OpError, location, name_value
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.cast import CastOp

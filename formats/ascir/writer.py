@@ -15,8 +15,8 @@ from xdsl.utils.target import Target
 
 from ...dialects.ascend.attributes import ARCHITECTURE_KEY, architecture_of
 from ...dialects.ascend.functions import input_names, output_names, returned
+from ...dialects.ascend.locations import OpError, errors_at
 from ...dialects.ascend.names import Names
-from ...dialects.ascend.places import OpError, blaming
 from ...dialects.ascend.shapes import dense_strides
 from ...dialects.ascend.sizes import Expr, Shape, Size
 from ...dialects.ascend.types import dtype_in
@@ -69,7 +69,7 @@ def write_script(module: ModuleOp) -> str:
     for graph in sorted(graphs, key=lambda caller: bool(callees[caller])):
         if graph in wrapped and callees[graph]:
             raise OpError(graph, "cannot be written to a script: fused graphs do not nest")
-        with blaming(graph):
+        with errors_at(graph):
             parts.append(_GraphWriter(graph, variables, names, bool(callees[graph])).text())
     parts.append("fuser = Autofuser(AutofuserOptions())")
     for root in (graph for graph in graphs if graph not in wrapped):
@@ -122,7 +122,7 @@ class _GraphWriter:
                 self._tensors[argument] = self._data("Data", argument)
                 self._finish_buffer(argument)
         for op in self._graph.body.ops:
-            with blaming(op):
+            with errors_at(op):
                 if not isinstance(op, OutputOp):
                     self._op(check_scriptable(op, self._is_fused))
         kind = "FusedGraph" if self._is_fused else "HintGraph"

@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import IntegerType, LocationAttr, UnknownLoc
 from xdsl.ir import Attribute, Operation, Region, TypeAttribute
 from xdsl.parser import Parser
 
-from ...dialects.ascend.places import location
+from ...dialects.ascend.locations import location
 from ...numerics.errors import AscendError
 from ...numerics.limits import GRAPH_BYTES, NESTING, OPS
 from .constants import Resources, parse_dense

@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import StringAttr, TensorType, UnknownLoc
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region, SSAValue
 
-from ...dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, set_listed, set_names
-from ...dialects.ascend.places import OpError, location, name_value
+from ...dialects.ascend.functions import NZ_KEY, WRITE_ONLY_KEY, set_name_list, set_names
+from ...dialects.ascend.locations import OpError, location, name_value
 from ...dialects.ascend.shapes import swap_last_two
 from ...dialects.ascend.sizes import Shape, Size, apply, symbol
 from ...dialects.ascend.types import tensor_type
@@ -70,8 +70,8 @@ def build(function: Function, file: str) -> FuncOp:
     slotted = {name for tensor, name in names.items() if function.slots.get(tensor)}
     names |= _names(outputs, "out", slotted) | {x: names[each] for x, each in carried.items()}
     set_names(built, [names[each] for each in inputs], [names[each] for each in outputs])
-    set_listed(built, NZ_KEY, list(dict.fromkeys(name for x, name in names.items() if x.is_nz)))
-    set_listed(built, WRITE_ONLY_KEY, [names[each] for each in earlier])
+    set_name_list(built, NZ_KEY, list(dict.fromkeys(name for x, name in names.items() if x.is_nz)))
+    set_name_list(built, WRITE_ONLY_KEY, [names[each] for each in earlier])
     return built
 
 

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import IntegerAttr, LocationAttr, UnknownLoc
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.ascend.index_operands import index_value
-from ...dialects.ascend.places import name_value
+from ...dialects.ascend.locations import name_value
 from ...dialects.ascend.sizes import PREDICATES, Expr, Size, Variable, apply
 from ...dialects.ascend.types import static_shape, tensor_type
 from ...dialects.tile.create import VecDupOp

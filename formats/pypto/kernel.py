@@ -17,11 +17,11 @@ from ...dialects.ascend.functions import (
     NZ_KEY,
     UNORDERED_KEY,
     WRITE_ONLY_KEY,
-    set_listed,
+    set_name_list,
     set_names,
 )
 from ...dialects.ascend.index_operands import index_value
-from ...dialects.ascend.places import name_value
+from ...dialects.ascend.locations import name_value
 from ...dialects.ascend.sizes import Expr, Size, apply, symbol
 from ...dialects.ascend.types import static_shape, tensor_type
 from ...dialects.symbols import ARG_PREFIX, Symbols
@@ -82,8 +82,8 @@ def build_kernel(name: str, steps: Sequence[Step], names: Sequence[str] | None) 
     block.add_op(ReturnOp(*results))
     function = FuncOp(name, (block.arg_types, [each.type for each in results]), Region(block))
     set_names(function, [each.name for each in inputs], [each.name for each in written])
-    set_listed(function, NZ_KEY, [each.name for each, form in forms.items() if form.is_nz])
-    set_listed(
+    set_name_list(function, NZ_KEY, [each.name for each, form in forms.items() if form.is_nz])
+    set_name_list(
         function, WRITE_ONLY_KEY, [x.name for x in inputs if slots[x.slot] not in slots.read]
     )
     if not is_ordered:

@@ -9,7 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.places import location
+from ...dialects.ascend.locations import location
 from ...dialects.ascend.sizes import Size, all_of, apply, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.machine.hardware import Memory

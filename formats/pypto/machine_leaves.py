@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.places import location
+from ...dialects.ascend.locations import location
 from ...dialects.ascend.sizes import Shape, Size, symbol
 from ...dialects.ascend.types import tensor_type
 from ...dialects.machine.hardware import Core, Memory, Pipe, pipes_of

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 
 from ...dialects.ascend.functions import ENTRY_KEY
-from ...dialects.ascend.places import location
+from ...dialects.ascend.locations import location
 from ...dialects.tile.views import Memory
 from ...numerics.errors import AscendError
 from ..files import NEEDS_PROGRAM

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.sizes import (
     Bindings,
     Expr,

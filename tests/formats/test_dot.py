@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 from support.optional import tool
 
-from ascend_xdsl.dialects.ascend.places import name_op
+from ascend_xdsl.dialects.ascend.locations import name_op
 from ascend_xdsl.formats import loads
 from ascend_xdsl.formats.dot import to_dot
 

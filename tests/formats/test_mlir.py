@@ -18,7 +18,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from ascend_xdsl.dialects import all_dialects
-from ascend_xdsl.dialects.ascend.places import place_of
+from ascend_xdsl.dialects.ascend.locations import place_of
 from ascend_xdsl.formats import loads
 from ascend_xdsl.formats.mlir import parse
 from ascend_xdsl.formats.mlir.parser import LocatingParser

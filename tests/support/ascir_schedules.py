@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 
 from ascend_xdsl.dialects import verify
-from ascend_xdsl.dialects.ascend.places import OpError
+from ascend_xdsl.dialects.ascend.locations import OpError
 from ascend_xdsl.dialects.ascir.graph import GraphOp
 from ascend_xdsl.dialects.ascir.memory import WorkspaceOp
 from ascend_xdsl.dialects.ascir.opaque import VectorFuncOp

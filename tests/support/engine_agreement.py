@@ -8,7 +8,7 @@ import random
 import sys
 import traceback
 
-from ascend_xdsl.dialects.ascend.places import OpError
+from ascend_xdsl.dialects.ascend.locations import OpError
 from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.transforms.scheduling.auto import auto_schedule
 from ascend_xdsl.transforms.scheduling.buffers import reserved_bytes

@@ -16,7 +16,7 @@ from xdsl.pattern_rewriter import (
 )
 
 from ascend_xdsl.dialects import new_context, verify
-from ascend_xdsl.dialects.ascend.places import name_op, node_name, place_of
+from ascend_xdsl.dialects.ascend.locations import name_op, node_name, place_of
 from ascend_xdsl.dialects.tile.elementwise import AddOp, SubOp
 from ascend_xdsl.dialects.tile.scalar import MulsOp
 from ascend_xdsl.formats import loads

@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.families import CastLike
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir.base import AscirOp
 from ...dialects.ascir.dtype_support import declares_dtypes, support_of

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from ...dialects.ascend.places import name_op, node_name
+from ...dialects.ascend.locations import name_op, node_name
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import TransposeOp
 from ...dialects.ascir.reduce import ReduceOp, SoftmaxOp

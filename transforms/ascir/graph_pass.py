@@ -16,8 +16,8 @@ from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from ...dialects.ascend.algebra import provably_equal
 from ...dialects.ascend.functions import callee_name, input_names, output_names, set_names
+from ...dialects.ascend.locations import OpError, node_name
 from ...dialects.ascend.names import Names
-from ...dialects.ascend.places import OpError, node_name
 from ...dialects.ascend.sizes import Shape
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.types import TensorType, tensor_of

@@ -9,7 +9,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.types import dtype_in
 from ...dialects.ascir import Ascir
 from ...dialects.ascir.base import AscirOp

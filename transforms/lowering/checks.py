@@ -9,7 +9,7 @@ from typing import Any
 from xdsl.dialects import cf
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.sizes import (
     INFIX,
     Expr,

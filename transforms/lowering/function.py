@@ -32,7 +32,7 @@ from ...dialects.ascend.functions import (
     set_names,
 )
 from ...dialects.ascend.intervals import INT64, Interval
-from ...dialects.ascend.places import OpError, blaming, name_value
+from ...dialects.ascend.locations import OpError, errors_at, name_value
 from ...dialects.ascend.signatures import DTYPE_KEY, SIZES_KEY
 from ...dialects.ascend.sizes import (
     Expr,
@@ -126,7 +126,7 @@ class FunctionLowering(RegionBuilder):
 
         With `destinations`, the outputs' earlier contents are arguments, after the inputs.
         """
-        with blaming(function):
+        with errors_at(function):
             names = input_names(function)
             inputs = list(map(self._input, body_of(function).args, names))
             if destinations:

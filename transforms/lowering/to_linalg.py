@@ -16,7 +16,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ...dialects import all_dialects
 from ...dialects.ascend.attributes import format_list
 from ...dialects.ascend.functions import ENTRY_KEY, callee_name, entry_point, functions_in
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.shapes import dense_strides
 from ...dialects.ascend.sizes import Shape, Size, product
 from ...interpreters.registry import has_semantics

@@ -8,7 +8,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import VerifyException
 
-from ...dialects.ascend.places import OpError, place_of
+from ...dialects.ascend.locations import OpError, place_of
 from ...dialects.ascend.sizes import Bindings
 from ...dialects.machine.ops import CallOp, LeafOp, RootOp, Stage
 from ...numerics.errors import AscendError, Fault, Faults

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
-from ...dialects.ascend.places import node_name, source_line
+from ...dialects.ascend.locations import node_name, source_line
 from ...dialects.machine.hardware import Memory, Pipe
 from ...dialects.machine.ops import CallOp, Linking
 from .spaces import Access

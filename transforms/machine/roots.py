@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ...dialects.ascend.attributes import architecture_of
-from ...dialects.ascend.places import OpError, node_name
+from ...dialects.ascend.locations import OpError, node_name
 from ...dialects.ascend.sizes import Bindings, Expr, Size, symbols_in
 from ...dialects.machine.ops import AliasOp, CallOp, RootOp, TensorOp
 from ...interpreters.bounds import block_fits

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.sizes import Expr, Shape, Size, interval, symbols_in
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.machine.hardware import Memory

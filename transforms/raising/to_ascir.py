@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.functions import callee_name, functions_in, returned, set_names
-from ...dialects.ascend.places import blaming, name_value
+from ...dialects.ascend.locations import errors_at, name_value
 from ...dialects.ascend.signatures import Port, Signature, set_checks, set_shapes
 from ...dialects.ascend.sizes import Shape, Size, substitute, symbol, symbols_in
 from ...dialects.ascend.types import static_shape
@@ -72,7 +72,7 @@ class _Raiser(Evaluator):
 def _raised(function: func.FuncOp, allow_lossy: bool) -> GraphOp:
     """Start again whenever the function turns out to need two extents of its inputs to be equal."""
     name = function.sym_name.data
-    with blaming(function):
+    with errors_at(function):
         signature = Signature.of(function)
         shapes = [_shape_of(port) for port in signature.inputs if not _is_size(port)]
         while True:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import architecture_of
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.sizes import apply
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.layout import ConcatOp, SplitOp

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.ascend.places import blaming
+from ...dialects.ascend.locations import errors_at
 from ...dialects.ascend.sizes import Bindings, Expr, Size, apply, evaluate, total
 from ...dialects.ascir import elementwise, indexing, logic
 from ...dialects.ascir.axes import AxisTable
@@ -141,7 +141,7 @@ def buffer_use(graph: GraphOp) -> BufferUse:
     for op, _ in walk(items):
         for value in tensors_among(op.results):
             if layout := layout_of(value):
-                with blaming(op):
+                with errors_at(op):
                     axes = vector_axes(table, view := tensor_of(value), layout)
                 extents, strides = [a.extent for a in axes], [a.stride for a in axes]
                 sizes[value] = tile_bytes(extents, strides, view.dtype)

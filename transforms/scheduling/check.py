@@ -11,7 +11,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.attributes import format_list
-from ...dialects.ascend.places import OpError, node_name
+from ...dialects.ascend.locations import OpError, node_name
 from ...dialects.ascend.shapes import dense_strides
 from ...dialects.ascend.sizes import Bindings, Size, evaluate, symbols_in
 from ...dialects.ascir.axes import AxisKind, AxisTable

@@ -12,7 +12,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from ...dialects.ascend.places import blaming, node_name
+from ...dialects.ascend.locations import errors_at, node_name
 from ...dialects.ascend.sizes import Size, substitute, symbol
 from ...dialects.ascir.graph import GraphOp
 from ...dialects.ascir.opaque import VectorFuncOp
@@ -47,7 +47,7 @@ class _OnGraphs(AscendPass):
         else:
             raise AscendError(unknown_name("graph", self.graph, graphs), self.name)
         for graph in chosen:
-            with blaming(graph):
+            with errors_at(graph):
                 work(graph)
 
 

@@ -16,8 +16,8 @@ from dataclasses import replace
 from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
+from ...dialects.ascend.locations import OpError, errors_at
 from ...dialects.ascend.names import Names
-from ...dialects.ascend.places import OpError, blaming
 from ...dialects.ascend.shapes import dense_strides
 from ...dialects.ascend.sizes import Size, apply, product, symbol
 from ...dialects.ascir.axes import Axis, AxisKind, AxisTable
@@ -230,7 +230,7 @@ def set_strides(table: AxisTable, ops: Iterable[Operation], *, align: bool = Tru
     """Make each tile row-major in the order of its vectorised axes, with rows aligned or dense."""
     for op in ops:
         if isinstance(op, AscirOp) and (schedule := schedule_of(op)):
-            with blaming(op):
+            with errors_at(op):
                 pairs = zip(written_views(op), schedule.layouts, strict=True)
                 layouts = tuple(_with_strides(table, op, *pair, align) for pair in pairs)
             op.schedule = replace(schedule, layouts=layouts)

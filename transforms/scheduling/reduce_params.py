@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...dialects.ascend.algebra import provably_differ
-from ...dialects.ascend.places import blaming
+from ...dialects.ascend.locations import errors_at
 from ...dialects.ascend.shapes import align
 from ...dialects.ascend.sizes import Size, product
 from ...dialects.ascir.axes import Axis, AxisKind, AxisTable
@@ -59,7 +59,7 @@ def node_params(graph: GraphOp) -> dict[Operation, NodeParams]:
 
 
 def reduce_params(table: AxisTable, op: ReduceOp) -> ReduceParams:
-    with blaming(op):
+    with errors_at(op):
         x, y = vectorised_sides(table, op)
         loop_axis = _loop_axis(table, op)
         steps = loop_axis if loop_axis and is_multi_step(table, op, loop_axis.name) else None

@@ -8,8 +8,8 @@ from typing import TypeAlias, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.ascend.locations import node_name
 from ...dialects.ascend.names import Names
-from ...dialects.ascend.places import node_name
 from ...dialects.ascend.shapes import dense_strides
 from ...dialects.ascend.sizes import Size
 from ...dialects.ascir.graph import GraphOp

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from ...dialects.ascend.attributes import architecture_of, format_list
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile import index, layout
 from ...dialects.tile.base import PureOp, StaticShape, TileOp

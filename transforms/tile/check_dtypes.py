@@ -9,7 +9,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.ascend.attributes import architecture_of
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.types import dtype_in
 from ...dialects.tile.base import TileOp
 from ..base import report

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ...dialects.ascend.attributes import format_list
-from ...dialects.ascend.places import blaming
+from ...dialects.ascend.locations import errors_at
 from ...dialects.ascend.types import dtype_in, static_shape
 from ...dialects.tile import matmul, reduce
 from ...dialects.tile.base import TileOp
@@ -69,7 +69,7 @@ class ComputeTiles(RewritePattern):
         if not all(all(static_shape(each)) for each in (*op.tensors, *op.results)):
             return
         t.op, t.rewriter = op, rewriter
-        with blaming(op):
+        with errors_at(op):
             if isinstance(op, matmul.Matmul):
                 tilings.tile_product(t, op, self._cube(op))
             elif isinstance(op, reduce.Reduction) and dtype_in(op.x) is not BOOL:
@@ -110,6 +110,6 @@ class AssembleTiles(RewritePattern):
         t = self.tiler
         if op.results and op.results[0] in t.tiles:
             t.op, t.rewriter = op, rewriter
-            with blaming(op):
+            with errors_at(op):
                 results = [t.assembled(each) if each.uses else None for each in op.results]
             rewriter.replace(op, [], results)

@@ -12,7 +12,7 @@ from xdsl.dialects import scf, tensor
 from xdsl.ir import Operation, OpResult
 
 from ...dialects.ascend.functions import returned
-from ...dialects.ascend.places import node_name
+from ...dialects.ascend.locations import node_name
 from ...dialects.ascend.writes import is_write
 from ...dialects.tile import matmul, reduce, views
 from ...interpreters.backend import Tensor

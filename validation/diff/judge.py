@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...numerics.errors import AscendError
 from .dumps import MachineChange
 from .finding import Finding, Verdict

@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ...dialects.ascend.families import CastLike
-from ...dialects.ascend.places import node_name
+from ...dialects.ascend.locations import node_name
 from ...formats.dot import clauses_of, colour_of, dtype_of, value_type_text
 from ..compare.differences import Differences
 from .rereading import Plain, mismatch

@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import format_list
-from ...dialects.ascend.places import node_name, place_of
+from ...dialects.ascend.locations import node_name, place_of
 from ...formats.dot import printable
 from ...numerics.dtypes import dtype_of
 from ...numerics.errors import AscendError

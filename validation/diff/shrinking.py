@@ -24,7 +24,7 @@ from ...dialects.ascend.functions import (
     output_names,
     set_names,
 )
-from ...dialects.ascend.places import node_name
+from ...dialects.ascend.locations import node_name
 from ...dialects.ascir.memory import WorkspaceOp
 from ...dialects.symbols import ARG_PREFIX
 from ...formats import loads

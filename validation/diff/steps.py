@@ -12,7 +12,7 @@ from xdsl.ir import Block, ErasedSSAValue, Operation
 from xdsl.passes import ModulePass
 
 from ...dialects import new_context, verify
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...transforms.base import AscendPass, Contract
 from .dumps import MachineChange
 from .graphs import Graph

@@ -10,8 +10,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects.ascend.functions import body_of
+from ...dialects.ascend.locations import name_op, node_name
 from ...dialects.ascend.names import Names
-from ...dialects.ascend.places import name_op, node_name
 from ...dialects.ascend.shapes import dense_strides, span
 from ...dialects.ascend.sizes import Shape, Size, symbol
 from ...dialects.ascend.types import dtype_in

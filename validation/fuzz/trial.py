@@ -18,7 +18,7 @@ from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from ...dialects import new_context
 from ...dialects.ascend.base import AscendOp
-from ...dialects.ascend.places import OpError
+from ...dialects.ascend.locations import OpError
 from ...numerics.errors import AscendError
 from ..diff.finding import Verdict
 from ..diff.first_graph import fault_in

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from ...dialects.ascend.places import blaming
+from ...dialects.ascend.locations import errors_at
 from ...dialects.ascend.shapes import span
 from ...dialects.ascend.sizes import Bindings, Shape, Size, evaluate, interval
 from ...dialects.tile.index import IndexOutcastOp, PagedGather
@@ -63,7 +63,7 @@ def find_needs(
     pairs = list(zip(kernel.inputs, given or [None] * len(kernel.inputs), strict=True))
     needs = Needs([Need(each.dtype, _shape(each, x, unknown_extent)) for each, x in pairs])
     for each, need in zip(kernel.inputs, needs.inputs, strict=True):
-        with blaming(kernel.function):
+        with errors_at(kernel.function):
             check_shape(need.shape, each.dtype, f"the input '{each.name}' of")
     arguments = [
         Shaped((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))

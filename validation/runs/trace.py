@@ -11,8 +11,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.families import CastLike
 from ...dialects.ascend.functions import callee_name
+from ...dialects.ascend.locations import node_name, place_of
 from ...dialects.ascend.operators import CastOp
-from ...dialects.ascend.places import node_name, place_of
 from ...dialects.ascend.sizes import Shape, Size
 from ...dialects.ascend.writes import destination_of, is_continued, is_write
 from ...formats.tensors import type_text

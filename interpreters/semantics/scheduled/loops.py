@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ....dialects.ascend.functions import returned
-from ....dialects.ascend.places import blaming, name_value
+from ....dialects.ascend.locations import errors_at, name_value
 from ....dialects.ascend.types import dtype_in
 from ....dialects.ascend.writes import destination_of
 from ....dialects.ascir.graph import GraphOp
@@ -128,7 +128,7 @@ class _Builder:
                 if isinstance(item, Loop):
                     self._add_loop(item)
                     continue
-                with blaming(item):
+                with errors_at(item):
                     for old, new in zip(item.results, self._add_whole(item), strict=True):
                         self._state[old] = (new,)
 
@@ -154,7 +154,7 @@ class _Builder:
         """Add ops that have the same loops. Past the end of a tail they do not run."""
         tiled = []
         for op in ops:
-            with blaming(op):
+            with errors_at(op):
                 tiled.append(TiledOp(self._geometry, self._b, op, tuple(self._iterators)))
 
         def has_tile(_: Evaluator, *iterators: Value) -> list[Value]:
@@ -162,7 +162,7 @@ class _Builder:
 
         def add_all() -> None:
             for tiled_op in tiled:
-                with blaming(tiled_op.op):
+                with errors_at(tiled_op.op):
                     self._add_tiled(tiled_op)
 
         keys = self._changed_by(ops, next(reversed(self._iterators), None))

@@ -6,7 +6,7 @@ from support.graphs import run
 from support.optional import sample
 
 from ascend_xdsl.dialects.ascend.functions import entry_point
-from ascend_xdsl.dialects.ascend.places import node_name, place_of
+from ascend_xdsl.dialects.ascend.locations import node_name, place_of
 from ascend_xdsl.formats import load, loads
 
 DUMPS = Path(__file__).parent / "dumps"

@@ -9,7 +9,7 @@ from support.optional import ROOT
 
 from ascend_xdsl.dialects.ascend.attributes import architecture_of
 from ascend_xdsl.dialects.ascend.functions import entry_point, input_names, output_names
-from ascend_xdsl.dialects.ascend.places import node_name, place_of
+from ascend_xdsl.dialects.ascend.locations import node_name, place_of
 from ascend_xdsl.formats import load, loads
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)

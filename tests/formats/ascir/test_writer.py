@@ -8,7 +8,7 @@ from support.optional import sample
 from support.random_graphs import random_graph
 
 from ascend_xdsl.dialects.ascend.functions import entry_point, input_names
-from ascend_xdsl.dialects.ascend.places import location, node_name
+from ascend_xdsl.dialects.ascend.locations import location, node_name
 from ascend_xdsl.dialects.ascir.opaque import VectorFuncOp
 from ascend_xdsl.dialects.ascir.tables import TableOp
 from ascend_xdsl.formats import load, loads

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ascend_xdsl.dialects.ascend.clauses import Flag
-from ascend_xdsl.dialects.ascend.places import OpError
+from ascend_xdsl.dialects.ascend.locations import OpError
 from ascend_xdsl.dialects.ascir.elementwise import AbsOp, AddOp, NegOp
 from ascend_xdsl.dialects.tile.pointwise import UnaryOp
 from ascend_xdsl.dialects.tile.unary import ExpOp

@@ -66,15 +66,15 @@ class Located(IRDLOperation):
 
 
 @contextmanager
-def blaming(op: Operation) -> Iterator[None]:
-    """Turn an error that is raised within into a diagnostic about `op`, as `blame` does."""
+def errors_at(op: Operation) -> Iterator[None]:
+    """Turn an error that is raised within into a diagnostic about `op`, as `as_op_error` does."""
     try:
         yield
     except (AscendError, VerifyException) as error:
-        raise blame(op, error) from None
+        raise as_op_error(op, error) from None
 
 
-def blame(op: Operation, error: Exception) -> Exception:
+def as_op_error(op: Operation, error: Exception) -> Exception:
     """Return `error` as an `OpError` with the name and the location of `op`.
 
     An error that already names an op comes back unchanged, and so does one that is no diagnostic.
