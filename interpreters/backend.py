@@ -164,12 +164,12 @@ class Backend(Primitives):
             raise failure(message, sizes)
 
     def require_inside(
-        self, verb: str, offsets: Shape, shape: Shape, room: Shape, name: str | None = None
+        self, verb: str, offsets: Shape, shape: Shape, capacity: Shape, name: str | None = None
     ) -> None:
-        """Fail unless a block of `shape` at `offsets` lies within `room`, of the value `name`."""
+        """Fail unless a block of `shape` at `offsets` fits the `capacity` of the value `name`."""
         message = verb + " a block {} at {}, outside a tensor of shape {}"
         message += f" (%{name})" if name else ""
-        self.require(block_fits(offsets, shape, room), message, shape, offsets, room)
+        self.require(block_fits(offsets, shape, capacity), message, shape, offsets, capacity)
 
     def _require_view(
         self, verb: str, offset: Size, shape: Shape, strides: Shape, x: Tensor
@@ -189,11 +189,11 @@ class Backend(Primitives):
         """Return `size` of each of `sizes`."""
         return tuple(map(self.size, sizes))
 
-    def known(self, size: Size) -> int:
+    def static_size(self, size: Size) -> int:
         """Return the value of a size from the IR that must be a number before any code runs."""
         return evaluate(size, self.bindings)
 
-    def shortened(self, size: Size) -> Size:
+    def compact_size(self, size: Size) -> Size:
         """Return `size`, or a variable that stands for it if its expression has grown long."""
         return size
 
@@ -333,12 +333,12 @@ class Backend(Primitives):
         check_alike(self.dtype(into), self.dtype(x))
         return into if 0 in self.shape(x) else self._insert(into, x, offsets)
 
-    def fit(self, x: Tensor, shape: Shape) -> Tensor:
+    def zero_padded(self, x: Tensor, shape: Shape) -> Tensor:
         """Return `x` cut or extended to `shape` at the end of each axis. New elements are zero."""
         return self._resized(x, shape, self.zeros)
 
     def padded(self, x: Tensor, shape: Shape) -> Tensor:
-        """Return what `fit` does, but with the new elements undefined, as padding is."""
+        """Return what `zero_padded` does, but with the new elements undefined, as padding is."""
         return self._resized(x, shape, self.undefined)
 
     def _resized(self, x: Tensor, shape: Shape, blank: Callable[[Shape, DType], Tensor]) -> Tensor:
@@ -385,10 +385,10 @@ class Backend(Primitives):
         return self._gather(x, indices, axis)
 
     def _require_indexable(self, x: Tensor, indices: Tensor, axis: int) -> None:
-        own, room = self.shape(indices), self.shape(x)
-        pairs = (pair for n, pair in enumerate(zip(own, room, strict=False)) if n != axis)
-        fits = all_of(at_most(*pair) for pair in pairs) if len(own) == len(room) else 0
-        self.require(fits, "has indices of shape {} for {}", own, room)
+        own, capacity = self.shape(indices), self.shape(x)
+        pairs = (pair for n, pair in enumerate(zip(own, capacity, strict=False)) if n != axis)
+        fits = all_of(at_most(*pair) for pair in pairs) if len(own) == len(capacity) else 0
+        self.require(fits, "has indices of shape {} for {}", own, capacity)
 
     def scatter(
         self, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: str | None = None

@@ -75,13 +75,13 @@ def is_empty(shape: Shape) -> Size:
     return any_of(at_most(extent, 0) for extent in shape)
 
 
-def block_fits(offsets: Shape, shape: Shape, room: Shape) -> Size:
+def block_fits(offsets: Shape, shape: Shape, capacity: Shape) -> Size:
     """The condition that a block lies inside a tensor. An empty block lies anywhere."""
-    if not len(offsets) == len(shape) == len(room):
+    if not len(offsets) == len(shape) == len(capacity):
         return 0
     inside = all_of(
         side
-        for offset, extent, limit in zip(offsets, shape, room, strict=True)
+        for offset, extent, limit in zip(offsets, shape, capacity, strict=True)
         for side in (at_most(0, offset), at_most(offset + extent, limit))
     )
     return 1 if inside == 1 else any_of([inside, is_empty(shape)])

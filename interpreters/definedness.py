@@ -325,5 +325,5 @@ class Tracking(Backend):
 
 
 def _inside(holes: Holes, shape: Shape, offsets: Shape = ()) -> Holes:
-    rooms = [interval(extent)[1] for extent in shape]
-    return holes.within(cast(Any, offsets or (0,) * len(shape)), rooms)
+    capacities = [interval(extent)[1] for extent in shape]
+    return holes.within(cast(Any, offsets or (0,) * len(shape)), capacities)

@@ -122,10 +122,10 @@ def check_apart(out: Sequence[np.ndarray]) -> None:
             raise AscendError(f"the array given for output {position} overlaps an earlier one")
 
 
-def check_fills(position: int, shape: Sequence[int], room: Sequence[int]) -> None:
-    """Refuse an output of `shape` unless its array, of shape `room`, has as many elements."""
-    if math.prod(shape) != math.prod(room):
+def check_fills(position: int, shape: Sequence[int], capacity: Sequence[int]) -> None:
+    """Refuse an output of `shape` unless its array, of shape `capacity`, has as many elements."""
+    if math.prod(shape) != math.prod(capacity):
         raise AscendError(
             f"output {position} has the shape {format_list(shape)}, "
-            f"but the array given for it has {format_list(room)}"
+            f"but the array given for it has {format_list(capacity)}"
         )

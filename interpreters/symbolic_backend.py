@@ -57,7 +57,7 @@ class SymbolicBackend(Backend):
 
     def __init__(self, bindings: Bindings) -> None:
         super().__init__(bindings)
-        self._rooms_by_loop = defaultdict[Any, dict[tuple[int, int], list[Any]]](dict)
+        self._capacities_by_loop = defaultdict[Any, dict[tuple[int, int], list[Any]]](dict)
         """For each carried extent that varies, the bounds tried so far. A loop within a loop may be
         recorded several times, and need not find these again."""
 
@@ -94,13 +94,13 @@ class SymbolicBackend(Backend):
             return evaluate(Expr(size.op, (size.args[0], *position)), self.bindings)
         return self.variable()
 
-    def shortened(self, size: Size) -> Size:
+    def compact_size(self, size: Size) -> Size:
         if isinstance(size, int) or len(repr(size)) <= _LONGEST_SIZE or not is_whole(size):
             return size
         self._define(name := self.variable(interval(size)), size)
         return name
 
-    def room(self, x: Tensor) -> Sequence[Any]:
+    def capacity(self, x: Tensor) -> Sequence[Any]:
         """The greatest extents that `x` can have, which may be infinite."""
         return [interval(extent)[1] for extent in self.shape(x)]
 
@@ -121,34 +121,43 @@ class SymbolicBackend(Backend):
         if isinstance(start, int) and isinstance(step, int) and high != math.inf:
             high -= (high - start) % step
         iterator = self.variable((max(low, INT64[0]), min(high, INT64[1])))
-        rooms = self._rooms_by_loop[self.op]
+        capacities = self._capacities_by_loop[self.op]
         self.iterations.append((name, iterator))
         try:
             while True:
-                forms = [self._carried_form(x, slot, rooms) for slot, x in enumerate(carried)]
+                forms = [self._carried_form(x, slot, capacities) for slot, x in enumerate(carried)]
                 recorded = self._record([iterator, *forms], lambda x: body(x[0], x[1:]))
-                if not self._widen(rooms, forms, recorded.results or ()):
+                if not self._widen(capacities, forms, recorded.results or ()):
                     break
         finally:
             self.iterations.pop()
         return self._loop(steps, iterator, forms, carried, recorded, owned)
 
-    def _carried_form(self, x: Value, slot: int, rooms: dict[tuple[int, int], list[Any]]) -> Form:
+    def _carried_form(
+        self, x: Value, slot: int, capacities: dict[tuple[int, int], list[Any]]
+    ) -> Form:
         if isinstance(x, Size):
             return self.variable()
-        own = enumerate(self.room(x))
+        own = enumerate(self.capacity(x))
         return self._joined(
-            x, {n: max(room, *rooms[slot, n]) for n, room in own if (slot, n) in rooms}
+            x,
+            {
+                n: max(capacity, *capacities[slot, n])
+                for n, capacity in own
+                if (slot, n) in capacities
+            },
         )
 
-    def _joined(self, like: Tensor, rooms: dict[int, Any]) -> Joined:
+    def _joined(self, like: Tensor, capacities: dict[int, Any]) -> Joined:
         extents = enumerate(self.shape(like))
-        shape = tuple(self.variable((0, rooms[n])) if n in rooms else x for n, x in extents)
-        return Joined(shape, self.dtype(like), tuple(rooms))
+        shape = tuple(
+            self.variable((0, capacities[n])) if n in capacities else x for n, x in extents
+        )
+        return Joined(shape, self.dtype(like), tuple(capacities))
 
     def _widen(
         self,
-        rooms: dict[tuple[int, int], list[Any]],
+        capacities: dict[tuple[int, int], list[Any]],
         forms: Sequence[Form],
         results: Sequence[Value],
     ) -> bool:
@@ -158,14 +167,14 @@ class SymbolicBackend(Backend):
             if not isinstance(form, Joined):
                 continue
             for axis, extent in enumerate(form.shape):
-                room = self.room(x)[axis]
+                capacity = self.capacity(x)[axis]
                 if axis in form.varying:
-                    outgrows = room > interval(extent)[1]
+                    outgrows = capacity > interval(extent)[1]
                 else:
                     outgrows = self.shape(x)[axis] != extent
                 if outgrows:
-                    tried = rooms.setdefault((slot, axis), [])
-                    tried.append(room if len(tried) < _MOST_WIDENINGS else math.inf)
+                    tried = capacities.setdefault((slot, axis), [])
+                    tried.append(capacity if len(tried) < _MOST_WIDENINGS else math.inf)
                     has_grown = True
         return has_grown
 
@@ -199,7 +208,9 @@ class SymbolicBackend(Backend):
             return self.variable((min(lows), max(highs)))
         axes = enumerate(zip(*map(self.shape, values), strict=True))
         varying = [n for n, x in axes if x[0] != x[-1] or (is_alone and isinstance(x[0], Expr))]
-        return self._joined(values[0], {n: max(self.room(x)[n] for x in values) for n in varying})
+        return self._joined(
+            values[0], {n: max(self.capacity(x)[n] for x in values) for n in varying}
+        )
 
     def sizes_for(
         self, forms: Sequence[Form], values: Sequence[Value]

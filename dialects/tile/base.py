@@ -24,7 +24,7 @@ StaticShape = Sequence[int | None]
 class TileOp(AscendOp):
     """An op on builtin tensors, inside a `func.func`. Its operands may differ in dtype.
 
-    A type's shape is the room that a tensor has. At run time a value is its valid block alone: the
+    A type's shape is the capacity of a tensor. At run time a value is its valid block alone: the
     leading part that holds data. `valid` gives the first result's where the operands do not.
     `bound` names a binding that holds the op's constants, where a dump has lost them.
     """

@@ -10,20 +10,20 @@ _LONGEST = 2000
 
 
 @lru_cache(1 << 15, typed=True)
-def clamp(extent: Size, room: Size | None) -> Size:
-    """Return `extent`, kept within 0 and `room`. A clamp of a clamp becomes a single one."""
-    if isinstance(extent, int) and isinstance(room, int):
-        return max(min(extent, room), 0)
-    while isinstance(room, int | None) and (bounded := _split_bound(extent)):
+def clamp(extent: Size, capacity: Size | None) -> Size:
+    """Return `extent`, kept within 0 and `capacity`. A clamp of a clamp becomes a single one."""
+    if isinstance(extent, int) and isinstance(capacity, int):
+        return max(min(extent, capacity), 0)
+    while isinstance(capacity, int | None) and (bounded := _split_bound(extent)):
         op, inner, bound, shift = bounded
         if op == "min":
-            room = bound + shift if room is None else min(room, bound + shift)
+            capacity = bound + shift if capacity is None else min(capacity, bound + shift)
         elif bound + shift > 0:
             break
         extent = inner + shift
-    if isinstance(room, int) and room <= 0:
+    if isinstance(capacity, int) and capacity <= 0:
         return 0
-    return apply("max", extent if room is None else apply("min", extent, room), 0)
+    return apply("max", extent if capacity is None else apply("min", extent, capacity), 0)
 
 
 def or_unknown(extents: Shape, unknown: Expr) -> Shape:

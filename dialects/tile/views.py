@@ -83,7 +83,8 @@ class Reading(Placed):
             return False
         axes = zip(self.offsets, static_shape(self.result), static_shape(self.x), strict=True)
         return all(
-            isinstance(at, int) and n and room and 0 <= at <= room - n for at, n, room in axes
+            isinstance(at, int) and n and capacity and 0 <= at <= capacity - n
+            for at, n, capacity in axes
         )
 
     @property

@@ -20,8 +20,8 @@ class Bounded(int):
 
     actual: Size
 
-    def __new__(cls, room: int, actual: Size) -> Bounded:
-        extent = super().__new__(cls, room)
+    def __new__(cls, capacity: int, actual: Size) -> Bounded:
+        extent = super().__new__(cls, capacity)
         extent.actual = actual
         return extent
 

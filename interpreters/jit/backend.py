@@ -26,7 +26,7 @@ from . import nodes
 from .access import Access, Bounded, Ints, Layout, is_static, row_major, times
 from .nodes import Node
 from .recorder import Lazy, Recorder
-from .sorting import room_for
+from .sorting import capacity_for
 from .traces import cached_trace
 
 
@@ -45,7 +45,9 @@ class JitBackend(Recorder):
     ) -> Lazy:
         shape, dtype = result
         inputs = [each.node for each in operands]
-        node = nodes.Host(self.rooms(shape), dtype.storage, function, inputs, options, self.site())
+        node = nodes.Host(
+            self.capacities(shape), dtype.storage, function, inputs, options, self.site()
+        )
         return Lazy(node, dtype)
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> Lazy:
@@ -62,10 +64,10 @@ class JitBackend(Recorder):
     def _zeros(self, shape: Shape, dtype: DType) -> Lazy:
         if dtype.kind == "complex":
             raise NotTraceable("complex zeros")
-        return Lazy(nodes.constant(np.zeros((), dtype.storage), self.rooms(shape)), dtype)
+        return Lazy(nodes.constant(np.zeros((), dtype.storage), self.capacities(shape)), dtype)
 
     def _iota(self, count: Size) -> Lazy:
-        return Lazy(nodes.Iota(self.rooms((count,)), I64.storage), I64)
+        return Lazy(nodes.Iota(self.capacities((count,)), I64.storage), I64)
 
     def _map(self, element: Element, operands: Sequence[Lazy], shape: Shape) -> Lazy:
         try:
@@ -74,27 +76,31 @@ class JitBackend(Recorder):
             return self.call(element.over_arrays, operands, (shape, element.result))
         if element.function is flushed and getattr(operands[0].node, "function", None) is function:
             return operands[0]
-        rooms, dtype = self._broadcast_rooms(operands, shape), element.result
-        if 0 in rooms:
+        capacities, dtype = self._broadcast_capacities(operands, shape), element.result
+        if 0 in capacities:
             return self._zeros(shape, dtype)
-        inputs = [_spread(each.node, rooms) for each in operands]
-        return Lazy(nodes.Map(rooms, dtype.storage, function, inputs), dtype)
+        inputs = [_spread(each.node, capacities) for each in operands]
+        return Lazy(nodes.Map(capacities, dtype.storage, function, inputs), dtype)
 
     # Layout
 
-    def _broadcast_rooms(self, operands: Sequence[Lazy], shape: Shape) -> Ints:
+    def _broadcast_capacities(self, operands: Sequence[Lazy], shape: Shape) -> Ints:
         """An extent that operands have too needs no more room than the least of theirs."""
         if all(isinstance(extent, int) for extent in shape):
             return cast(Ints, shape)
         limits = [math.inf] * len(shape)
         for own in (each.node.shape for each in operands):
-            for axis, room in enumerate(own, len(shape) - len(own)):
-                limits[axis] = limits[axis] if room == 1 else min(limits[axis], int(room))
-        return self.rooms(shape, limits)
+            for axis, capacity in enumerate(own, len(shape) - len(own)):
+                limits[axis] = limits[axis] if capacity == 1 else min(limits[axis], int(capacity))
+        return self.capacities(shape, limits)
 
     def _broadcast(self, x: Lazy, shape: Shape) -> Lazy:
-        rooms = self._broadcast_rooms([x], shape)
-        return self._zeros(shape, x.dtype) if 0 in rooms else Lazy(_spread(x.node, rooms), x.dtype)
+        capacities = self._broadcast_capacities([x], shape)
+        return (
+            self._zeros(shape, x.dtype)
+            if 0 in capacities
+            else Lazy(_spread(x.node, capacities), x.dtype)
+        )
 
     def _transpose(self, x: Lazy, permutation: tuple[int, ...]) -> Lazy:
         if not x.node.size:
@@ -104,8 +110,8 @@ class JitBackend(Recorder):
     def _reshape(self, x: Lazy, shape: Shape) -> Lazy:
         if not x.node.size:
             return self._zeros(shape, x.dtype)
-        if (rooms := _regrouped(x.node.shape, shape)) is not None:
-            return Lazy(nodes.reshaped(x.node, rooms), x.dtype)
+        if (capacities := _regrouped(x.node.shape, shape)) is not None:
+            return Lazy(nodes.reshaped(x.node, capacities), x.dtype)
         return self.call(_reshaped, [x], (shape, x.dtype), shape=shape)
 
     def _slice(self, x: Lazy, offsets: Shape, shape: Shape) -> Lazy:
@@ -113,30 +119,34 @@ class JitBackend(Recorder):
         # A bound of its own is kept, so that an empty block may be longer than the tensor is.
         bounds = [interval(extent)[1] for extent in shape]
         limits = [
-            n if n <= 2 * room + 64 else int(room)
-            for n, room in zip(bounds, source.shape, strict=True)
+            n if n <= 2 * capacity + 64 else int(capacity)
+            for n, capacity in zip(bounds, source.shape, strict=True)
         ]
-        rooms = self.rooms(shape, limits)
-        if not source.size or 0 in rooms:
+        capacities = self.capacities(shape, limits)
+        if not source.size or 0 in capacities:
             return self._zeros(shape, x.dtype)
-        axes = zip(offsets, rooms, source.shape, strict=True)
-        if all(isinstance(at, int) and 0 <= at <= room - extent for at, extent, room in axes):
-            return Lazy(nodes.view(source, _block(source.shape, offsets, rooms)), x.dtype)
+        axes = zip(offsets, capacities, source.shape, strict=True)
+        if all(
+            isinstance(at, int) and 0 <= at <= capacity - extent for at, extent, capacity in axes
+        ):
+            return Lazy(nodes.view(source, _block(source.shape, offsets, capacities)), x.dtype)
         moves = [(axis, 1) for axis in range(len(shape))]
-        return Lazy(nodes.Window(rooms, source.dtype, source, offsets, moves), x.dtype)
+        return Lazy(nodes.Window(capacities, source.dtype, source, offsets, moves), x.dtype)
 
     def _read(self, flat: Lazy, offset: Size, shape: Shape, strides: Shape) -> Lazy:
         if not flat.node.size or not all(isinstance(each, int) for each in strides):
             return super()._read(flat, offset, shape, strides)
-        rooms, steps = self.rooms(shape), cast(Ints, strides)
-        if 0 in rooms:
+        capacities, steps = self.capacities(shape), cast(Ints, strides)
+        if 0 in capacities:
             return self._zeros(shape, flat.dtype)
         if isinstance(offset, int):
-            first, last = Access(offset, steps).bounds(rooms)
+            first, last = Access(offset, steps).bounds(capacities)
             if first >= 0 and last < flat.node.size:
-                return Lazy(nodes.view(flat.node, Layout(rooms, offset, steps)), flat.dtype)
+                return Lazy(nodes.view(flat.node, Layout(capacities, offset, steps)), flat.dtype)
         moves = [(0, step) for step in steps]
-        return Lazy(nodes.Window(rooms, flat.node.dtype, flat.node, [offset], moves), flat.dtype)
+        return Lazy(
+            nodes.Window(capacities, flat.node.dtype, flat.node, [offset], moves), flat.dtype
+        )
 
     def reinterpreted(self, x: Lazy, to: DType) -> Lazy | None:
         *rows, length = x.node.shape or (1,)
@@ -189,8 +199,10 @@ class JitBackend(Recorder):
         positions = self._positions(indices, self.shape(x)[axis])
         if not (x.node.size and positions.size and updates.node.size):
             return self.copy(x)
-        rooms = self._broadcast_rooms([Lazy(positions, I64), updates], self.shape(indices))
-        operands = x.node, _spread(positions, rooms), _spread(updates.node, rooms)
+        capacities = self._broadcast_capacities(
+            [Lazy(positions, I64), updates], self.shape(indices)
+        )
+        operands = x.node, _spread(positions, capacities), _spread(updates.node, capacities)
         return Lazy(nodes.Scatter(x.node.shape, x.node.dtype, *operands, axis, combiner), x.dtype)
 
     def _positions(self, indices: Lazy, extent: Size) -> Node:
@@ -222,10 +234,10 @@ class JitBackend(Recorder):
             return self._zeros(shape, I64)
         others = [each for each in range(len(shape)) if each != axis]
         rows = self.map(sort_key, [self.transpose(keys, [*others, axis])], U32, ascending=ascending)
-        (wanted,) = self.rooms((shape[axis],), [int(length)])
-        rooms = (*rows.node.shape[:-1], room_for(wanted, length))
-        entries = nodes.Sort(rooms, U64.storage, rows.node, int(wanted))
-        least = nodes.view(entries, Layout((*rooms[:-1], wanted), 0, row_major(rooms)))
+        (wanted,) = self.capacities((shape[axis],), [int(length)])
+        capacities = (*rows.node.shape[:-1], capacity_for(wanted, length))
+        entries = nodes.Sort(capacities, U64.storage, rows.node, int(wanted))
+        least = nodes.view(entries, Layout((*capacities[:-1], wanted), 0, row_major(capacities)))
         order = self.map(position_of, [Lazy(least, U64)], I64)
         order = self.transpose(order, np.argsort([*others, axis]).tolist())
         order.node.limit = self.shape(keys)[axis]
@@ -273,9 +285,9 @@ class JitBackend(Recorder):
             b, a = (self.transpose(each, order) for each in (a, b))
             flipped = self._matmul(a, b, accumulator, tuple(shape[axis] for axis in order))
             return self.transpose(flipped, order)
-        rooms, encodings = (*batch, rows, columns), (a.dtype, b.dtype)
+        capacities, encodings = (*batch, rows, columns), (a.dtype, b.dtype)
         return Lazy(
-            nodes.Product(rooms, accumulator.storage, a.node, b.node, encodings), accumulator
+            nodes.Product(capacities, accumulator.storage, a.node, b.node, encodings), accumulator
         )
 
 
@@ -290,27 +302,29 @@ def _is_read_as_it_is(dtype: DType, accumulator: DType) -> bool:
     return is_alike and dtype.bits <= 32
 
 
-def _spread(node: Node, rooms: Ints) -> Node:
+def _spread(node: Node, capacities: Ints) -> Node:
     """`node`, repeated along the axes on which it has the extent 1."""
-    strides = (0,) * (len(rooms) - len(node.shape)) + row_major(node.shape)
-    return nodes.view(node, Layout(rooms, 0, strides))
+    strides = (0,) * (len(capacities) - len(node.shape)) + row_major(node.shape)
+    return nodes.view(node, Layout(capacities, 0, strides))
 
 
-def _block(room: Ints, offsets: Shape, shape: Ints) -> Layout:
-    strides = row_major(room)
+def _block(capacity: Ints, offsets: Shape, shape: Ints) -> Layout:
+    strides = row_major(capacity)
     return Layout(shape, sum(at * step for at, step in zip(offsets, strides, strict=True)), strides)
 
 
-def _regrouped(rooms: Ints, shape: Shape) -> Ints | None:
+def _regrouped(capacities: Ints, shape: Shape) -> Ints | None:
     """Rooms for `shape` that leave each element in its place, if the padding allows any.
 
     That needs the same runs on both sides, where a run starts at each extent that is not static.
     """
-    if is_static(rooms) and all(isinstance(extent, int) for extent in shape):
+    if is_static(capacities) and all(isinstance(extent, int) for extent in shape):
         return cast(Ints, shape)
     runs = [1]
-    for room in rooms:
-        runs[-1:] = [runs[-1], room] if isinstance(room, Bounded) else [times(runs[-1], room)]
+    for capacity in capacities:
+        runs[-1:] = (
+            [runs[-1], capacity] if isinstance(capacity, Bounded) else [times(runs[-1], capacity)]
+        )
     regrouped: list[int] = []
     static = 1
     for extent in reversed(shape):
@@ -332,13 +346,13 @@ def _reshaped(x: np.ndarray, *, shape: Ints) -> np.ndarray:
 
 def _reduced(x: Lazy, combiner: str, axes: Ints) -> Lazy:
     node, dtype = x
-    rooms = tuple(1 if axis in axes else room for axis, room in enumerate(node.shape))
+    capacities = tuple(1 if axis in axes else capacity for axis, capacity in enumerate(node.shape))
     if not dtype.is_float or combiner in ("sum", "prod"):
-        return Lazy(nodes.Reduce(rooms, node.dtype, node, combiner, axes), dtype)
+        return Lazy(nodes.Reduce(capacities, node.dtype, node, combiner, axes), dtype)
     # An integer maximum is one instruction, where IEEE's is six.
     keys, options = I32 if dtype.bits == 32 else I64, {"combiner": combiner}
     to_key = cached_trace(Element(reductions.to_order_key, (dtype,), keys, options))
     from_key = cached_trace(Element(reductions.from_order_key, (keys,), dtype, options))
     keyed = nodes.Map(node.shape, keys.storage, to_key, [node])
-    extreme = nodes.Reduce(rooms, keys.storage, keyed, combiner, axes)
-    return Lazy(nodes.Map(rooms, node.dtype, from_key, [extreme]), dtype)
+    extreme = nodes.Reduce(capacities, keys.storage, keyed, combiner, axes)
+    return Lazy(nodes.Map(capacities, node.dtype, from_key, [extreme]), dtype)

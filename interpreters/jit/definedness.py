@@ -32,8 +32,8 @@ class TrackingJit(Tracking, JitBackend):
         check = Check(apply("eq", found, 0), "", (), self.site(), MeetsUndefined)
         self.region.effects.append(check)
 
-    def room(self, x: Tensor) -> Sequence[int]:
-        return super().room(value_of(x))
+    def capacity(self, x: Tensor) -> Sequence[int]:
+        return super().capacity(value_of(x))
 
     def loop(
         self,

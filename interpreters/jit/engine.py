@@ -67,17 +67,17 @@ class JitEngine:
         direct = out and [each if is_addressable(each) else each.copy() for each in out]
         planned = self._planned(arrays, direct, bindings, list(tables))
         made = [
-            allocator(tuple(map(int, rooms)), dtype.sealed)()
-            for rooms, dtype in planned.results
-            if direct is None or not is_static(rooms)
+            allocator(tuple(map(int, capacities)), dtype.sealed)()
+            for capacities, dtype in planned.results
+            if direct is None or not is_static(capacities)
         ]
         sizes = [bindings[name] for name in planned.parameters]
         value_of = planned.plan.run(*arrays, *(direct or ()), *made, parameters=sizes)
         results, padded = list(direct or made), iter(made)
-        for position, (rooms, _) in enumerate(planned.results):
-            whole = next(padded) if direct is None or not is_static(rooms) else None
-            if whole is not None and not is_static(rooms):
-                block = encodings(whole)[tuple(slice(value_of(n)) for n in actual(rooms))]
+        for position, (capacities, _) in enumerate(planned.results):
+            whole = next(padded) if direct is None or not is_static(capacities) else None
+            if whole is not None and not is_static(capacities):
+                block = encodings(whole)[tuple(slice(value_of(n)) for n in actual(capacities))]
                 results[position] = block.copy().view(whole.dtype)
         for position, (target, result) in enumerate(zip(out or (), results, strict=False)):
             if target is not result:

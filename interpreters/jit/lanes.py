@@ -214,13 +214,13 @@ class _KnownStep(Lanes):
         return code.joined([*[constant(last.type, 1)] * (full // LANES), last])
 
 
-def unrolled_steps(code: Function, target: Target, room: int, end: Integer) -> Iterator[Lanes]:
-    """The steps of a row whose `end` is within the last `LANES` lanes of `room`.
+def unrolled_steps(code: Function, target: Target, capacity: int, end: Integer) -> Iterator[Lanes]:
+    """The steps of a row whose `end` is within the last `LANES` lanes of `capacity`.
 
     Their widths are powers of two, since LLVM makes slow code of other vectors.
     """
     column = 0
-    while left := room - column:
+    while left := capacity - column:
         lanes = range(column, column + min(WIDEST_VECTOR, 1 << left.bit_length() - 1))
-        yield _KnownStep(code, target, lanes, end, is_last=lanes.stop == room)
+        yield _KnownStep(code, target, lanes, end, is_last=lanes.stop == capacity)
         column = lanes.stop

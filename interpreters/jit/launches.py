@@ -72,11 +72,11 @@ def launch_of(nest: Nest) -> Launch:
         parameters += [buffer.slot if buffer else 0, offset, *steps, stage]
         parameters += actual([axis.extent, axis.step]) if axis else ()
     work = nest.volume * (signature.cost + sum(_cost_of_axis(x, nest) for x in nest.operands))
-    room = nest.extents[tiling.shared_loop]
-    chunk = -(-room // (_chunks_wanted(work, threads) * grain)) * grain
+    capacity = nest.extents[tiling.shared_loop]
+    chunk = -(-capacity // (_chunks_wanted(work, threads) * grain)) * grain
     shared = extents[tiling.shared_loop]
     slots = sorted({each.buffer.slot for each in nest.operands if each.buffer})
-    return Launch(signature, parameters, slots, extents, shared, chunk, -(-room // chunk), work)
+    return Launch(signature, parameters, slots, extents, shared, chunk, -(-capacity // chunk), work)
 
 
 def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:

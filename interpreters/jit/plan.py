@@ -119,8 +119,8 @@ def _resolved(option: Any, value_of: ValueOf) -> Any:
 
 def _run_on_host(step: HostStep, array_in: Callable[[int], np.ndarray], value_of: ValueOf) -> None:
     def view(memory: Memory, dtype: NumpyType) -> np.ndarray:
-        buffer, (rooms, offset, strides) = memory
-        shape = tuple(map(value_of, actual(rooms)))
+        buffer, (capacities, offset, strides) = memory
+        shape = tuple(map(value_of, actual(capacities)))
         if 0 in shape:
             return np.empty(shape, dtype)
         interface = {

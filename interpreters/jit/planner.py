@@ -107,9 +107,11 @@ def _buffer(node: Node) -> Buffer:
     return node.memory.buffer
 
 
-def _within(node: Node, room: Node, buffer: Buffer | None = None) -> tuple[Node, Memory]:
-    """`node`, and its place at the start of the memory of `room` or of a buffer like that."""
-    return node, Memory(buffer or _buffer(room), Layout(node.shape, 0, row_major(room.shape)))
+def _within(node: Node, capacity: Node, buffer: Buffer | None = None) -> tuple[Node, Memory]:
+    """`node`, and its place at the start of the memory of `capacity` or of a buffer like that."""
+    return node, Memory(
+        buffer or _buffer(capacity), Layout(node.shape, 0, row_major(capacity.shape))
+    )
 
 
 def _holders(swapped: Sequence[Carried]) -> dict[Node, Buffer]:

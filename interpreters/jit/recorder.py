@@ -67,7 +67,7 @@ class Recorder(SymbolicBackend):
     def dtype(self, x: Lazy) -> DType:
         return x.dtype
 
-    def room(self, x: Lazy) -> Sequence[int]:
+    def capacity(self, x: Lazy) -> Sequence[int]:
         return [int(each) for each in x.node.shape]
 
     # Sizes
@@ -77,7 +77,7 @@ class Recorder(SymbolicBackend):
             raise NotCompilable
         return resolved
 
-    def known(self, size: Size) -> int:
+    def static_size(self, size: Size) -> int:
         if not isinstance(resolved := self.size(size), int):
             raise NotCompilable
         return resolved
@@ -96,28 +96,30 @@ class Recorder(SymbolicBackend):
             raise NotCompilable
         return super()._look_up(size, tuple(x if isinstance(x, int) else 0 for x in position))
 
-    def rooms(self, shape: Shape, limits: Sequence[Any] = ()) -> Ints:
+    def capacities(self, shape: Shape, limits: Sequence[Any] = ()) -> Ints:
         """The shape of a node. `limits` may bound its extents more tightly than their intervals."""
         if not variables_in(shape):
             return shape  # pyright: ignore[reportReturnType]
-        rooms = tuple(map(self._room, shape, limits or [math.inf] * len(shape)))
-        if math.prod(rooms) * _WIDEST_ELEMENT > TENSOR_BYTES.value:
+        capacities = tuple(map(self._capacity, shape, limits or [math.inf] * len(shape)))
+        if math.prod(capacities) * _WIDEST_ELEMENT > TENSOR_BYTES.value:
             raise NotCompilable
-        return rooms
+        return capacities
 
-    def _room(self, extent: Size, limit: Any) -> int:
+    def _capacity(self, extent: Size, limit: Any) -> int:
         if isinstance(extent, int):
             return extent
         self.require(at_most(0, extent), "has the negative extent {}", extent)
         proven = min(interval(extent)[1], self.region.known.get(extent, math.inf))
-        if (room := min(proven, limit)) == math.inf:
+        if (capacity := min(proven, limit)) == math.inf:
             raise NotCompilable
-        if room < proven:
-            self.require(at_most(extent, room), "has the extent {}, but room for {}", extent, room)
-            self.region.known[extent] = room
-        if (name := self.shortened(extent)) is not extent:
-            self.region.known[name] = room
-        return Bounded(room, name) if room > 0 else 0
+        if capacity < proven:
+            self.require(
+                at_most(extent, capacity), "has the extent {}, but room for {}", extent, capacity
+            )
+            self.region.known[extent] = capacity
+        if (name := self.compact_size(extent)) is not extent:
+            self.region.known[name] = capacity
+        return Bounded(capacity, name) if capacity > 0 else 0
 
     def size_value(self, size: Size) -> Lazy:
         if isinstance(size, int):
@@ -199,7 +201,7 @@ class Recorder(SymbolicBackend):
     def _stand_in(self, form: Form, previous: Mutable | None = None) -> Value:
         if not isinstance(form, Joined):
             return form
-        node = Mutable(self.rooms(form.shape), form.dtype.storage, previous=previous)
+        node = Mutable(self.capacities(form.shape), form.dtype.storage, previous=previous)
         return Lazy(node, form.dtype)
 
     def _loop(
@@ -219,8 +221,8 @@ class Recorder(SymbolicBackend):
                 first, argument, last = (
                     each[slot].node for each in (initial, arguments, following)
                 )
-                is_in_place = _lies_in(last, argument) and _same_room(last, argument)
-                takes_over = owned[slot] and is_in_place and _same_room(first, argument)
+                is_in_place = _lies_in(last, argument) and _same_capacity(last, argument)
+                takes_over = owned[slot] and is_in_place and _same_capacity(first, argument)
                 previous = nodes.as_mutable(first) if takes_over else None
                 result = Mutable(argument.shape, argument.dtype, previous=previous)
                 first.is_used = last.is_used = True
@@ -248,7 +250,7 @@ class Recorder(SymbolicBackend):
             values[0].is_used = values[-1].is_used = True
             for value in values if owned[slot] else ():
                 before = _state_before(value, sides[0].first_serial)
-                if before and before.storage not in taken and _same_room(value, result.node):
+                if before and before.storage not in taken and _same_capacity(value, result.node):
                     taken.add(before.storage)
                     result = self._stand_in(form, before)
                     break
@@ -263,7 +265,7 @@ class Recorder(SymbolicBackend):
         return results
 
 
-def _same_room(a: Node, b: Node) -> bool:
+def _same_capacity(a: Node, b: Node) -> bool:
     return list(map(int, a.shape)) == list(map(int, b.shape))
 
 

@@ -23,7 +23,7 @@ _ENTRIES = Type("i64", 16)
 _APPENDED_AT_ONCE, _FEWEST_SORTED = 8, 32
 
 
-def room_for(wanted: int, length: int) -> int:
+def capacity_for(wanted: int, length: int) -> int:
     """The entries that a row of the output needs while it is worked on."""
     return min(length, max(2 * wanted, _FEWEST_SORTED) + WIDEST_VECTOR) + _ENTRIES.width
 

@@ -45,7 +45,7 @@ def split_axis(b: Backend, x: Tensor, axis: int, run: int) -> Tensor:
     shape = b.shape(x)
     count = apply("ceildiv", shape[axis], run)
     return b.reshape(
-        b.fit(x, replaced(shape, axis, count * run)), replaced(shape, axis, count, run)
+        b.zero_padded(x, replaced(shape, axis, count * run)), replaced(shape, axis, count, run)
     )
 
 
@@ -53,7 +53,7 @@ def lane(b: Backend, x: Tensor, first: int, step: int) -> Tensor:
     """Return `x[..., first::step]`, ignoring an incomplete step at the end of a row."""
     *rows, extent = b.shape(x)
     count = extent // step
-    runs = split_axis(b, b.fit(x, (*rows, count * step)), -1, step)
+    runs = split_axis(b, b.zero_padded(x, (*rows, count * step)), -1, step)
     column = b.slice(runs, (*[0] * len(rows), 0, first), (*rows, count, 1))
     return b.reshape(column, (*rows, count))
 

@@ -214,14 +214,14 @@ class TensorBuilder(SymbolicBackend):
         return self.emit(tensor.ConcatOp(pieces, axis, tensor_type(shape, dtype)), shape, dtype)
 
 
-def _is_surely_empty(offsets: Shape, shape: Shape, room: Shape) -> bool:
+def _is_surely_empty(offsets: Shape, shape: Shape, capacity: Shape) -> bool:
     """Whether a block cannot have elements. MLIR's verifier refuses such a slice."""
     ends = (
         interval(at)[0] + (n if isinstance(n, int) else 1)
         for at, n in zip(offsets, shape, strict=True)
     )
     return 0 in shape or any(
-        isinstance(n, int) and end > n for end, n in zip(ends, room, strict=True)
+        isinstance(n, int) and end > n for end, n in zip(ends, capacity, strict=True)
     )
 
 

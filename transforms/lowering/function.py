@@ -198,7 +198,7 @@ class FunctionLowering(RegionBuilder):
     def _look_up(self, size: Expr, position: Shape) -> Size:
         return apply(size.op, size.args[0], *position)
 
-    def known(self, size: Size) -> int:
+    def static_size(self, size: Size) -> int:
         if not isinstance(known := self.size(size), int):
             raise AscendError(
                 f"is scheduled, so it needs a value for the size {size}; "

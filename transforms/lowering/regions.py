@@ -110,8 +110,8 @@ class RegionBuilder(TensorBuilder):
     # What is carried: first the variables of all forms, then the tensors.
 
     def _types_of(self, forms: Sequence[Form]) -> list[Any]:
-        rooms = [tensor_type(_room(x), x.dtype) for x in forms if isinstance(x, Joined)]
-        return [*[INDEX] * len(_variables(forms)), *rooms]
+        capacities = [tensor_type(_capacity(x), x.dtype) for x in forms if isinstance(x, Joined)]
+        return [*[INDEX] * len(_variables(forms)), *capacities]
 
     def _unpacked(self, forms: Sequence[Form], packed: Sequence[SSAValue]) -> list[Value]:
         rest = iter(packed)
@@ -119,7 +119,7 @@ class RegionBuilder(TensorBuilder):
             self.indices.define(variable, next(rest))
 
         def valid_block(form: Joined) -> SSAValue:
-            x = self.declare(next(rest), _room(form), form.dtype)
+            x = self.declare(next(rest), _capacity(form), form.dtype)
             return self._slice(x, (0,) * len(form.shape), form.shape) if form.varying else x
 
         return [valid_block(each) if isinstance(each, Joined) else each for each in forms]
@@ -143,7 +143,7 @@ class RegionBuilder(TensorBuilder):
         for position, ((form, _), into) in enumerate(zip(pairs, targets, strict=True)):
             x = tensors[position]
             if form.varying or (into is not None and self._buffer_of(x) is not into):
-                into = self.empty(_room(form), form.dtype) if into is None else into
+                into = self.empty(_capacity(form), form.dtype) if into is None else into
                 tensors[position] = self._insert(into, x, (0,) * len(form.shape))
         return [*sizes, *tensors]
 
@@ -195,8 +195,8 @@ def _variables(forms: Sequence[Form]) -> list[Any]:
     return [variable for each in by_form for variable in each]
 
 
-def _room(form: Joined) -> Shape:
-    room = tuple(interval(x)[1] if n in form.varying else x for n, x in enumerate(form.shape))
-    if math.inf in room:
+def _capacity(form: Joined) -> Shape:
+    capacity = tuple(interval(x)[1] if n in form.varying else x for n, x in enumerate(form.shape))
+    if math.inf in capacity:
         raise NotTraceable("a bound on the extents of what it carries; give them in the type")
-    return room
+    return capacity

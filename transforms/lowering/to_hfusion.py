@@ -218,13 +218,13 @@ class HFusionLowering(FunctionLowering):
         x = self.slice(buffer, (offset,), (span(distinct, strides),))
         if outer:
             pairs = list(pairwise([*outer, 1]))
-            room = (corner[0], *(larger // smaller for larger, smaller in pairs))
-            reaches = zip(corner[1:], steps[1:], room[1:], strict=True)
+            capacity = (corner[0], *(larger // smaller for larger, smaller in pairs))
+            reaches = zip(corner[1:], steps[1:], capacity[1:], strict=True)
             if any(larger % smaller for larger, smaller in pairs) or not all(
                 isinstance(n, int) and (n - 1) * each < limit for n, each, limit in reaches
             ):
                 return None
-            x = self.reshape(self.fit(x, (product(room),)), room)
+            x = self.reshape(self.zero_padded(x, (product(capacity),)), capacity)
         type_ = tensor_type(corner, self.dtype(x))
         op = tensor.ExtractSliceOp(x, [0] * len(corner), self._mixed(corner), steps, type_)
         x = self.emit(op, corner, self.dtype(x))

@@ -107,7 +107,7 @@ class RaisingBackend(SymbolicBackend):
     def _unbound(self, symbol: Expr) -> Size:
         return symbol
 
-    def shortened(self, size: Size) -> Size:
+    def compact_size(self, size: Size) -> Size:
         return self.known_sizes.plain(size)
 
     def require(self, condition: Size, message: str, *sizes: Size | Shape) -> None:
@@ -115,7 +115,7 @@ class RaisingBackend(SymbolicBackend):
 
         A graph has no way to check its data, but for what its gathers do.
         """
-        super().require(condition := self.shortened(condition), message, *sizes)
+        super().require(condition := self.compact_size(condition), message, *sizes)
         if condition != 1 and not variables_in([condition]):
             subject = f"'{self.op.name}'" if self.op else "the graph"
             self.known_sizes.require(condition, f"{subject} {failure(message, sizes)}")
@@ -290,14 +290,16 @@ class RaisingBackend(SymbolicBackend):
         return Raised(view, flat.dtype)
 
     def _insert(self, into: Raised, x: Raised, offsets: Shape) -> Raised:
-        room = self.shape(into)
+        capacity = self.shape(into)
         if not variables_in(offsets):
-            return self._write(into, x, address(offsets, dense_strides(room)), dense_strides(room))
+            return self._write(
+                into, x, address(offsets, dense_strides(capacity)), dense_strides(capacity)
+            )
         # A store cannot move with the data, so each element of `into` looks for its part of `x`.
         inside = self.constant(1, BOOL)
         for axis, (offset, extent) in enumerate(zip(offsets, self.shape(x), strict=True)):
-            if extent != room[axis]:
-                at = [positions(self, room, axis), self.size_value(offset)]
+            if extent != capacity[axis]:
+                at = [positions(self, capacity, axis), self.size_value(offset)]
                 at = self.map(maths.subtract, at, I64)
                 nearest = self.map(maths.maximum, [at, self.constant(0, I64)], I64)
                 nearest = self.map(maths.minimum, [nearest, self.size_value(extent - 1)], I64)

@@ -35,9 +35,9 @@ class BlockPattern(RewritePattern):
     def is_same_block(self, a: SSAValue, b: SSAValue) -> bool:
         return a.type == b.type and a in self.held and self.held[a] == self.held.get(b)
 
-    def found_by(self, x: SSAValue, offsets: Shape, room: Sequence[int | None]) -> Shape:
+    def found_by(self, x: SSAValue, offsets: Shape, capacity: Sequence[int | None]) -> Shape:
         """The valid extents of a view of `x` that has no `valid` of its own."""
-        return tuple(map(clamp, minus(self.held[x], offsets), room))
+        return tuple(map(clamp, minus(self.held[x], offsets), capacity))
 
     def view_like(
         self, result: SSAValue, x: SSAValue, offsets: Shape, like: Reading | None = None
@@ -72,14 +72,14 @@ class BlockPattern(RewritePattern):
 
 def _cover(pieces: Sequence[Writing], whole: Attribute) -> bool:
     """Whether the pieces' blocks lie inside a tensor of that type and leave no gap."""
-    room = static_shape(whole)
+    capacity = static_shape(whole)
     blocks = [list(zip(each.offsets, static_shape(each.x), strict=True)) for each in pieces]
-    if not all(isinstance(n, int) for n in itertools.chain(room, *itertools.chain(*blocks))):
+    if not all(isinstance(n, int) for n in itertools.chain(capacity, *itertools.chain(*blocks))):
         return False
     spans = [[(at, at + n) for at, n in block] for block in cast(list[list[tuple]], blocks)]
     cuts = [sorted({edge for each in axis for edge in each}) for axis in zip(*spans, strict=True)]
     count = math.prod(len(edges) - 1 for edges in cuts)
-    if [(edges[0], edges[-1]) for edges in cuts] != [(0, extent) for extent in room]:
+    if [(edges[0], edges[-1]) for edges in cuts] != [(0, extent) for extent in capacity]:
         return False
     if count > _CELLS_PER_PIECE * len(pieces):
         return False

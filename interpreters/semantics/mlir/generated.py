@@ -42,7 +42,7 @@ def _pad(op: tensor.PadOp, evaluator: Evaluator, x: Tensor, *dynamic: Size) -> t
     sides = list(zip(lows, b.shape(x), highs, strict=True))
 
     def positive(amount: Size) -> Size:
-        return b.shortened(maximum(amount, 0))
+        return b.compact_size(maximum(amount, 0))
 
     kept = tuple(extent - positive(-low) - positive(-high) for low, extent, high in sides)
     x = b.slice(x, tuple(positive(-low) for low in lows), kept)

@@ -83,7 +83,7 @@ def _registered_for(*kinds: type[Operation]) -> Callable[[Callable[..., Size]], 
         def wrapping(op: Operation, b: Backend, *operands: Size) -> Size:
             for value in (*op.operands, *op.results):
                 _width(value)  # This refuses any type but an integer of up to 64 bits.
-            return b.shortened(wrapped(function(op, b, *operands), op.results[0]))
+            return b.compact_size(wrapped(function(op, b, *operands), op.results[0]))
 
         ON_SIZES.update(dict.fromkeys(kinds, wrapping))
 

@@ -108,7 +108,7 @@ class Lanes:
 
     def _on_indices(self, name: str, x: Any, y: Any) -> Any:
         if isinstance(x, Size) and isinstance(y, Size):
-            return self.b.shortened(apply(name, x, y))
+            return self.b.compact_size(apply(name, x, y))
         if name == "+" and isinstance(x, Linear | Size) and isinstance(y, Linear | Size):
             return self._linear(x) + self._linear(y)
         if name == "*" and isinstance(x, Linear) and isinstance(y, Size):
@@ -248,11 +248,11 @@ class Lanes:
         loops = index.loops(self.shape)
         if len(loops) != 1 or index.steps[loops[0]] != 1 or predicate not in ("ult", "slt"):
             return None
-        is_natural = (self.b.shortened(apply("ge", x, 0)) == 1 for x in (index.offset, bound))
+        is_natural = (self.b.compact_size(apply("ge", x, 0)) == 1 for x in (index.offset, bound))
         if predicate == "ult" and not all(is_natural):
             return None
         count = minimum(maximum(bound - index.offset, 0), self.shape[loops[0]])
-        return loops[0], self.b.shortened(count)
+        return loops[0], self.b.compact_size(count)
 
     def _branch_by_position(self, op: scf.IfOp, loop: int, count: Size) -> list[Tensor]:
         """Run each side on its own part of the loop. StableHLO's lowering writes a concat so."""

@@ -46,7 +46,7 @@ starts. For a reduce op itself they hold its running result."""
 def _graph(graph: GraphOp, b: Backend) -> Operation:
     if not (b.FOLLOWS_SCHEDULES and has_loops(graph)):
         return graph
-    geometry = Geometry(graph, b.known)
+    geometry = Geometry(graph, b.static_size)
     return _Builder(graph, geometry, b).function() if geometry.has_tiles() else graph
 
 

@@ -73,11 +73,13 @@ class SteppedReduce:
         result = b.reduce(matrix, op.COMBINER, [1 if pattern is Pattern.AR else 0])
         shape = tuple(1 if dim in op.dims else extent for dim, extent in enumerate(shape))
         flat = b.reshape(result, (dims[0 if pattern is Pattern.AR else 1],))
-        return b.read(b.fit(flat, (maximum(span(shape, y_strides), 0),)), 0, shape, y_strides)
+        return b.read(
+            b.zero_padded(flat, (maximum(span(shape, y_strides), 0),)), 0, shape, y_strides
+        )
 
     def _merged(self, running: Tensor, part: Tensor) -> Tensor:
         b, params, dtype = self._b, self._params, self._b.dtype(part)
-        running = b.fit(running, shape := b.shape(part))
+        running = b.zero_padded(running, shape := b.shape(part))
         merged = b.map(COMBINE[self._op.COMBINER], [running, part], dtype)
         count = product(shape)
         if params is None or at_most(count, size := b.size(params.merge_size)) == 1:

@@ -90,7 +90,7 @@ class TiledOp:
                 )
         values: list[Value] = []
         for x, box, strides in zip(results, boxes, self._buffer_strides, strict=True):
-            values += [self._as_laid_out(b.fit(x, box.shape), strides), *box.starts]
+            values += [self._as_laid_out(b.zero_padded(x, box.shape), strides), *box.starts]
         return [*values, *kept]
 
     def _box(self, window: Window, view: TensorType) -> Box:
@@ -121,13 +121,13 @@ class TiledOp:
         if not starts:
             return self._part(x, box)
         if starts == box.starts:
-            return b.fit(x, box.shape)
+            return b.zero_padded(x, box.shape)
         offsets = [wanted - start for wanted, start in zip(box.starts, starts, strict=True)]
         axes = list(zip(offsets, box.shape, b.shape(x), strict=True))
         holds = all_of(c for at, n, held in axes for c in (at_most(0, at), at_most(at + n, held)))
         offsets = tuple(apply("select", holds, offset, 0) for offset in offsets)
         shape = tuple(minimum(extent, held) for _, extent, held in axes)
-        return b.fit(b.slice(x, offsets, shape), box.shape)
+        return b.zero_padded(b.slice(x, offsets, shape), box.shape)
 
     def _whole_results(self, evaluator: Evaluator, operands: Sequence[Tile]) -> Sequence[Tensor]:
         """Return the op's whole results, which `operands` already are unless an input is tiled."""

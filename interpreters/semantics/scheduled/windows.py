@@ -56,12 +56,12 @@ class Window(NamedTuple):
                 for dim in dims:
                     within[dim] = prod(shape[dim] for dim in dims) if dim == dims[-1] else 1
         starts, extents = [], []
-        for axis, room in zip(view.axes, within, strict=True):
+        for axis, capacity in zip(view.axes, within, strict=True):
             default = _FIRST if axis in produced else _ALL
-            start, extent, limit = _FIRST if room == 1 else self.spans.get(axis, default)
-            if limit > room:
-                start = minimum(start, room)
-                extent = minimum(extent, room - start)
+            start, extent, limit = _FIRST if capacity == 1 else self.spans.get(axis, default)
+            if limit > capacity:
+                start = minimum(start, capacity)
+                extent = minimum(extent, capacity - start)
             starts.append(start)
             extents.append(extent)
         return Box(tuple(starts), tuple(extents), tuple(within))

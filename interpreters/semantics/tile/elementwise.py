@@ -35,10 +35,11 @@ def _axpy(op: elementwise.AxpyOp, b: Backend, *operands: Tensor) -> Tensor:
 @semantics.register
 def _prelu(op: elementwise.PreluOp, b: Backend, x: Tensor, slopes: Tensor) -> Tensor:
     axes = range(len(b.shape(x)))
-    room = tensor_type([static_shape(op.rhs)[0] if axis == 1 else 1 for axis in axes], BOOL)
+    capacity = tensor_type([static_shape(op.rhs)[0] if axis == 1 else 1 for axis in axes], BOOL)
     slopes = b.reshape(slopes, tuple(b.shape(slopes)[0] if axis == 1 else 1 for axis in axes))
     operands = [
-        arithmetic_operand(op, b, operand) for operand in conformed(b, [op.lhs, room], [x, slopes])
+        arithmetic_operand(op, b, operand)
+        for operand in conformed(b, [op.lhs, capacity], [x, slopes])
     ]
     return with_valid_shape(op, b, map_elements(op, b, *operands))
 
@@ -54,7 +55,7 @@ def _bit_at(byte: Values, position: Values) -> Values:
 def _packed(b: Backend, truths: Tensor) -> Tensor:
     *outer, extent = b.shape(truths)
     count = apply("ceildiv", extent, 8)
-    eights = b.reshape(b.fit(truths, (*outer, count * 8)), (*outer, count, 8))
+    eights = b.reshape(b.zero_padded(truths, (*outer, count * 8)), (*outer, count, 8))
     bits = b.map(_bit_value, [eights, b.cast(b.iota(8), U8)], U8)
     return b.reshape(b.reduce(bits, "sum", [len(outer) + 1]), (*outer, count))
 

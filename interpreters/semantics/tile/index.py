@@ -126,10 +126,12 @@ def _update_cache(
     rows = b.padded(b.reshape(indices, (product(b.shape(indices)),)), (count,))
     row = common_block(b.shape(updates)[1:], shape[half:])
     # Padding repeats the last real write, or else writes back a row of the cache, at position -1.
-    updates = b.concat([b.padded(updates, (count, *row)), b.fit(flat, (1, *row))], 0)
+    updates = b.concat([b.padded(updates, (count, *row)), b.zero_padded(flat, (1, *row))], 0)
     real = b.map(_unless_padding, [rows, b.iota(count), b.constant(-1, I64)], I64)
     chosen = b.map(_unless_padding, [rows, real, b.reduce(real, "max", [0])], I64)
-    rows, updates = (_take(b, column, chosen, 0) for column in (b.fit(rows, (count + 1,)), updates))
+    rows, updates = (
+        _take(b, column, chosen, 0) for column in (b.zero_padded(rows, (count + 1,)), updates)
+    )
     return _result(op, b, b.reshape(_put(b, flat, rows, updates, 0, None), shape))
 
 

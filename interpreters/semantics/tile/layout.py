@@ -22,15 +22,15 @@ from .valid import valid_shape, with_valid_shape
 
 @semantics.register
 def _expand(op: layout.Broadcast, b: Backend, x: Tensor) -> Tensor:
-    rooms = static_shape(op.x), static_shape(op.result)
+    capacities = static_shape(op.x), static_shape(op.result)
     if op.valid is not None:
         shape = valid_shape(op, b)
     else:
         shape = tuple(
-            room if own == 1 and room not in (1, None) else held
-            for held, own, room in zip(b.shape(x), *rooms, strict=True)
+            capacity if own == 1 and capacity not in (1, None) else held
+            for held, own, capacity in zip(b.shape(x), *capacities, strict=True)
         )
-    source = tuple(1 if own == 1 else n for own, n in zip(rooms[0], shape, strict=True))
+    source = tuple(1 if own == 1 else n for own, n in zip(capacities[0], shape, strict=True))
     return b.broadcast(b.padded(x, source), shape)
 
 

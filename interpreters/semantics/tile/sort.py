@@ -64,8 +64,8 @@ def _pairs(op: sort.OnPairs, b: Backend, values: Tensor, indices: Tensor) -> Ten
     shape = b.shape(values)
     if op.valid is not None:
         shape = replaced(valid := valid_shape(op, b), -1, valid[-1] // 2)
-    elif (room := static_shape(op.result)[-1]) is not None:
-        shape = replaced(shape, -1, room // 2)
+    elif (capacity := static_shape(op.result)[-1]) is not None:
+        shape = replaced(shape, -1, capacity // 2)
     values = filled(b, values, shape, b.constant(-math.inf, F32))
     indices = filled(b, indices, shape, b.constant(_LAST_INDEX, I32))
     return interleaved(b, [values, bitcast(b, indices, F32)])

@@ -16,12 +16,12 @@ from ...backend import Backend, Tensor
 
 def valid_shape(op: TileOp, b: Backend) -> Shape:
     """Return the op's `valid` extents, clamped to its result type, or else that type's shape."""
-    room = static_shape(op.results[0])
+    capacity = static_shape(op.results[0])
     if op.valid is not None:
-        return tuple(map(clamp, b.sizes(op.valid), room))
-    if None in room:
-        raise AscendError(f"needs 'valid' extents for its result of shape {format_list(room)}")
-    return tuple(extent for extent in room if extent is not None)
+        return tuple(map(clamp, b.sizes(op.valid), capacity))
+    if None in capacity:
+        raise AscendError(f"needs 'valid' extents for its result of shape {format_list(capacity)}")
+    return tuple(extent for extent in capacity if extent is not None)
 
 
 def with_valid_shape(op: TileOp, b: Backend, result: Tensor) -> Tensor:
@@ -39,13 +39,19 @@ def conformed(
     shapes = [b.shape(operand) for operand in operands]
     if len(set(shapes)) == 1:
         return list(operands)
-    rooms = [static_shape(value) for value in values]
+    capacities = [static_shape(value) for value in values]
     fitted: list[list[Size]] = [[] for _ in operands]
-    for own_rooms, extents in zip(zip(*rooms, strict=True), zip(*shapes, strict=True), strict=True):
-        full = [extent for room, extent in zip(own_rooms, extents, strict=True) if room != 1]
-        for shape, room in zip(fitted, own_rooms, strict=True):
+    for own_capacities, extents in zip(
+        zip(*capacities, strict=True), zip(*shapes, strict=True), strict=True
+    ):
+        full = [
+            extent
+            for capacity, extent in zip(own_capacities, extents, strict=True)
+            if capacity != 1
+        ]
+        for shape, capacity in zip(fitted, own_capacities, strict=True):
             if not full:
                 shape.append(reduce(minimum, extents))  # An empty tile stays empty.
             else:
-                shape.append(1 if room == 1 else full[0])
+                shape.append(1 if capacity == 1 else full[0])
     return [b.padded(x, tuple(shape)) for x, shape in zip(operands, fitted, strict=True)]

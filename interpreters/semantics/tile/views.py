@@ -25,23 +25,23 @@ _COMBINERS = {
 }
 
 
-def _room(value: SSAValue, held: Shape) -> Shape:
+def _capacity(value: SSAValue, held: Shape) -> Shape:
     """Return the shape of the type of `value`, with the extents `held` where it has a `?`."""
     return tuple(m if n is None else n for m, n in zip(held, static_shape(value), strict=True))
 
 
 @semantics.register
 def _read(op: views.Reading, b: Backend, x: Tensor) -> Tensor:
-    dtype, room = dtype_in(op.result), _room(op.x, b.shape(x))
+    dtype, capacity = dtype_in(op.result), _capacity(op.x, b.shape(x))
     if op.reinterprets:
-        room = (*room[:-1], room[-1] * b.dtype(x).itemsize // dtype.itemsize)
+        capacity = (*capacity[:-1], capacity[-1] * b.dtype(x).itemsize // dtype.itemsize)
         x = unpack(b, pack(b, x), dtype)
-    order = swap_last_two(range(len(room)), op.transposes)
+    order = swap_last_two(range(len(capacity)), op.transposes)
     offsets, held, extents = b.sizes(op.offsets), b.shape(x), static_shape(op.result)
     present = tuple(clamp(held[i] - offsets[i], extents[j]) for i, j in enumerate(order))
     shape = present if op.valid is None else tuple(map(valid_shape(op, b).__getitem__, order))
-    b.require_inside("reads", offsets, shape, room, op.x.name_hint)
-    common = shape if held == room or op.valid is None else common_block(shape, present)
+    b.require_inside("reads", offsets, shape, capacity, op.x.name_hint)
+    common = shape if held == capacity or op.valid is None else common_block(shape, present)
     return b.cast(b.transpose(b.padded(b.slice(x, offsets, common), shape), order), dtype)
 
 
@@ -56,9 +56,9 @@ def _write(op: views.Writing, b: Backend, x: Tensor, into: Tensor = None) -> Ten
         if shape == b.shape(x) and not (any(offsets) or op.atomic or is_continued(op.result)):
             return x
         into = b.cleared(op, shape, dtype) if op.atomic else b.undefined(shape, dtype)
-    room = _room(op.result, held := b.shape(into))
-    b.require_inside("writes", offsets, b.shape(x), room, (op.into or op.result).name_hint)
-    if held != room:  # What lies beyond the valid block is dropped.
+    capacity = _capacity(op.result, held := b.shape(into))
+    b.require_inside("writes", offsets, b.shape(x), capacity, (op.into or op.result).name_hint)
+    if held != capacity:  # What lies beyond the valid block is dropped.
         left = (extent - offset for extent, offset in zip(held, offsets, strict=True))
         x = b.slice(x, (0,) * len(held), tuple(map(clamp, left, b.shape(x))))
     if op.atomic:
@@ -73,7 +73,11 @@ def _reshape(op: views.ReshapeOp, b: Backend, x: Tensor) -> Tensor:
 
     def in_their_places() -> list[Tensor]:
         """If one valid block does not fill the other, the elements keep their addresses."""
-        return [b.padded(b.reshape(b.padded(x, _room(op.x, held)), _room(op.result, shape)), shape)]
+        return [
+            b.padded(
+                b.reshape(b.padded(x, _capacity(op.x, held)), _capacity(op.result, shape)), shape
+            )
+        ]
 
     if fills != 0 and not variables_in([fills]):  # Symbols are taken to agree.
         return b.reshape(x, shape)
