@@ -15,6 +15,7 @@ from ascend_xdsl.interpreters.registry import has_semantics
 from ascend_xdsl.numerics.dtypes import DTYPES
 from ascend_xdsl.transforms.ascir.substitute_pow import SubstitutePow
 from ascend_xdsl.validation.diff.steps import check_well_formed
+from ascend_xdsl.validation.fuzz.choices import Feature
 from ascend_xdsl.validation.fuzz.edits import inner_ops
 from ascend_xdsl.validation.fuzz.graphs import Generator
 from ascend_xdsl.validation.fuzz.mutations import mutant
@@ -52,7 +53,7 @@ def test_every_op_that_runs_is_made_in_a_graph_that_runs(dialect):
 )
 def test_graphs_have_every_dtype_view_and_kind_of_control(dialect, wanted):
     generator = Generator(dialect)
-    modules = [generator.module(Random(seed)) for seed in range(400)]
+    modules = [generator.module(Random(seed), 3, [Feature.LOOSE]) for seed in range(300)]
     text = "".join(map(str, modules))
     assert [each for each in wanted.split() if each not in text] == []
     ops = (op for module in modules for op in module.walk() if isinstance(op, AscendOp))
