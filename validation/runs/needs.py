@@ -102,7 +102,7 @@ class _Probe(ShapeBackend):
         return tuple(min(interval(extent)[1], _ENDLESS) for extent in x.shape)
 
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-        if isinstance(op, PagedGather):  # its table counts whole pages of rows
+        if isinstance(op, PagedGather):  # Its table counts whole pages of rows.
             self._limit(operands[2], self.extents(operands[0])[0] // op.block_size)
         elif isinstance(op, IndexOutcastOp):  # Its semantics also look up positions among them.
             updates, indices, cache = operands
@@ -145,7 +145,13 @@ class _Probe(ShapeBackend):
         self._limit(indices, self.extents(x)[axis])
         return super().scatter(x, indices, updates, axis, combiner)
 
+    def sort_order(
+        self, keys: Shaped, axis: int, ascending: bool, most: int | None = None
+    ) -> Shaped:
+        """The positions are in range whatever the keys are, so they ask nothing of an input."""
+        return super().sort_order(replace(keys, origins=frozenset()), axis, ascending, most)
+
     def _limit(self, indices: Shaped, extent: int) -> None:
         for need in (self._needs[origin] for origin in indices.origins):
-            if extent:  # an empty tile has no indices either
+            if extent:  # An empty tile has no indices either.
                 need.index_limit = min(extent, need.index_limit or extent)

@@ -98,6 +98,13 @@ def test_signed_zeros_count():
     assert finding(tile("%r = adds %a, 0.0"), tile("%r = muls %a, 1.0")).verdict == "wrong"
 
 
+def test_the_keys_of_a_sort_may_be_any_integers():
+    """The least i32 is its own negation, so it stays the least."""
+    before = tile("%n = neg %a; %r, %i = topk %n k 8", "i32")
+    after = tile("%v, %i = topk %a ascending k 8; %r = neg %v", "i32")
+    assert finding(before, after).verdict == "wrong"
+
+
 def test_a_fault_in_the_last_iteration_is_found():
     loop = "%v = view %a at [8 * i, 0] {}: tensor<8x8xf16>;"
     loop += "%r = assemble %v at [8 * i, 0] : tensor<21x8xf16>"
