@@ -17,5 +17,8 @@ def _adds(x: Values, scalar: Values, *, dtype: DType) -> Values:
 
 
 def adds_element(dtype: DType) -> Element:
-    """`x + scalar` in f32, whatever the dtype of x. The scalar is the second operand, an f32."""
+    """Return the element function `x + scalar`, which adds in f32 whatever `dtype` is.
+
+    The scalar is its second operand, an f32.
+    """
     return Element(_adds, (dtype, F32), dtype, {"dtype": dtype})

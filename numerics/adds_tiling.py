@@ -16,11 +16,13 @@ _REPEAT_BYTES = 256
 
 
 def check_adds_dtype(dtype: DType) -> None:
+    """Raise an `AscendError` unless the Adds operator takes `dtype`."""
     if dtype not in DTYPE_IDS:
         raise AscendError(f"Adds takes {', '.join(map(str, DTYPE_IDS))}, not {dtype}")
 
 
 def tiling_key(dtype: DType) -> int:
+    """Return the number by which the host selects the kernel for `dtype`."""
     return _SCHEDULE_MODE + 2 * DTYPE_IDS[dtype]
 
 
@@ -29,7 +31,7 @@ def _divide_up(amount: int, step: int) -> int:
 
 
 class Split(NamedTuple):
-    """Pieces: all but the last have `size` elements, and the last has `tail`."""
+    """A range cut into `pieces`. Each has `size` elements, except the last, which has `tail`."""
 
     pieces: int
     size: int
@@ -37,6 +39,7 @@ class Split(NamedTuple):
 
     @staticmethod
     def of(elements: int, size: int) -> "Split":
+        """Return `elements` cut into pieces of `size`."""
         count = _divide_up(elements, size)
         return Split(count, size, elements - (count - 1) * size)
 
@@ -47,10 +50,12 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class AddsTiling:
+    """One block of `block_size` elements for each core, done in passes of `buffer_size`."""
+
     key: int
     elements: int
     cores: int
-    """How many the data is worth. Rounding blocks up can leave fewer blocks than this."""
+    """The number of cores that the data is worth. There may be fewer blocks, as they round up."""
     block_size: int
     buffer_size: int
 
@@ -68,7 +73,7 @@ class AddsTiling:
 
 
 def tile_adds(dtype: DType, elements: int, cores: int, ub_bytes: int) -> AddsTiling:
-    """The tiling for a chip with `cores` vector cores, each with a buffer of `ub_bytes`."""
+    """Return the tiling for a chip with `cores` vector cores, each with a buffer of `ub_bytes`."""
     check_adds_dtype(dtype)
     if elements < 1:
         raise AscendError("cannot be tiled: the host refuses an empty tensor")

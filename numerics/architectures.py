@@ -9,6 +9,8 @@ _KIB = 1024
 
 @dataclass(frozen=True)
 class Architecture:
+    """A chip's instruction set, its number of vector cores and the sizes of its memories."""
+
     name: str
     generation: int
     """1 for the instruction set of Atlas A2 and A3, 2 for that of Ascend 950."""
@@ -37,7 +39,7 @@ _PRODUCTS = {"910b": "2201", "a2": "2201", "a3": "2201", "950": "3510", "a5": "3
 
 
 def as_architecture(spec: Architecture | str | int) -> Architecture:
-    """The architecture that `spec` names: `3510`, `DAV_3510`, or a product such as `950`."""
+    """Return the architecture that `spec` names: `3510`, `DAV_3510`, or a product such as `950`."""
     if isinstance(spec, Architecture):
         return spec
     name = str(spec).lower().removeprefix("dav_").removeprefix("ascend")

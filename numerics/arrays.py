@@ -78,6 +78,7 @@ class SealedArray(np.ndarray):
 
 
 def _on_numbers(name: str) -> Callable[..., Any]:
+    """Return a method that calls ndarray's method `name` on the decoded numbers."""
     return lambda self, *args, **kwargs: getattr(_as_numbers(self), name)(
         *_as_numbers(args), **kwargs
     )
@@ -107,7 +108,7 @@ def _as_numbers(value: Any) -> Any:
 
 
 def present(array: np.ndarray) -> np.ndarray:
-    """The same memory as users get it: with ml_dtypes' dtype if there is one, else sealed."""
+    """Return a view of `array` for users, with ml_dtypes' dtype or else as a `SealedArray`."""
     if array.dtype.isbuiltin == 1:
         return array
     dtype = dtype_of(array)
@@ -116,7 +117,10 @@ def present(array: np.ndarray) -> np.ndarray:
 
 
 def as_array(given: Any, what: str) -> np.ndarray:
-    """What a user gave as `what`, as a plain array. An array or a tensor is not copied."""
+    """Return a user's array, tensor or list as an ndarray. Errors call it `what`.
+
+    An array or a tensor is not copied.
+    """
     if isinstance(given, list | tuple):
         given = [_unmasked(each, what) for each in given] if _holds_arrays(given) else given
     try:
@@ -135,11 +139,12 @@ def as_array(given: Any, what: str) -> np.ndarray:
 
 
 def in_native_order(array: np.ndarray) -> np.ndarray:
+    """Return `array` in the host's byte order, copied only if it has the other."""
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def as_array_of(given: Any, dtype: DType, what: str) -> np.ndarray:
-    """Python's numbers, in nested lists or alone, each rounded once to `dtype`."""
+    """Return the encodings in `dtype` of a number or of nested lists, each rounded once."""
     array = as_array(given, what)
     if array.dtype.kind in "OSU" or (np.iscomplexobj(array) and dtype.kind != "complex"):
         raise AscendError(f"{what} must hold numbers of {dtype}")
@@ -158,7 +163,10 @@ def as_array_of(given: Any, dtype: DType, what: str) -> np.ndarray:
 
 
 def _may_have_lost_bits(array: np.ndarray) -> bool:
-    """numpy makes f64 of a list whose integers fit no one type, or that also holds a float."""
+    """Return whether numpy may have rounded a list's large integers to make this f64 array.
+
+    It does so if they fit no one integer type, or if the list also holds a float.
+    """
     return array.dtype == np.float64 and bool((np.abs(array) >= 2.0**53).any())
 
 
@@ -173,7 +181,7 @@ def _unmasked(given: Any, what: str) -> Any:
 
 
 def _from_torch(tensor: Any) -> np.ndarray:
-    """PyTorch hands numpy only the dtypes that numpy has, so the others go as integers."""
+    """Return a tensor's memory as an array. A dtype that numpy lacks goes through integers."""
     torch = sys.modules["torch"]  # Whoever made the tensor has imported it.
     dtype = as_dtype(str(tensor.dtype).removeprefix("torch."))
     tensor = tensor.detach().resolve_conj().resolve_neg()
@@ -185,7 +193,7 @@ def _from_torch(tensor: Any) -> np.ndarray:
 
 
 def as_writable(given: Any, what: str) -> np.ndarray:
-    """The memory of an array or a tensor that a user gave for a result."""
+    """Return the memory of an array or a tensor that a user gave for a result, or refuse it."""
     is_torch = hasattr(given, "data_ptr")
     is_copy = is_torch and (given.is_conj() or given.is_neg())
     array = as_array(given, what) if is_torch or isinstance(given, np.ndarray) else None

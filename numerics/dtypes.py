@@ -120,7 +120,7 @@ _BY_SPELLING = {name: each for each in DTYPES.values() for name in (each.name, *
 
 
 def as_dtype(spec: Any) -> DType:
-    """The element type that `spec` means: ours, a numpy dtype, or a name such as `DT_FP16`."""
+    """Return the element type for `spec`: a `DType`, a numpy dtype, or a name like `DT_FP16`."""
     if isinstance(spec, DType):
         return spec
     if spec is None:  # numpy would say f64.
@@ -139,7 +139,7 @@ def as_dtype(spec: Any) -> DType:
 
 
 def dtype_of(array: np.ndarray) -> DType:
-    """The element type of an array, whether it is `sealed` or comes from a library."""
+    """Return the element type of an array, whether it is `sealed` or comes from a library."""
     return _from_numpy(array.dtype)
 
 

@@ -26,7 +26,7 @@ def on_encodings(function: _Function) -> _Function:
 
 
 def choosing(*positions: int) -> Callable[[_Function], _Function]:
-    """Mark a function that gives one of the operands at `positions`, or zero, as the others say.
+    """Mark a function that returns zero or one of the operands at `positions`, like a select.
 
     An undefined element does no harm where it is not chosen.
     """
@@ -54,8 +54,8 @@ def recognised(function: _Function) -> _Function:
 def tabulated(domain: range) -> Callable[[_Function], _Function]:
     """Mark a function from i16 to i16 that an engine may look up in a table instead.
 
-    The length of `domain` is 64 or 128. Outside it the result is any
-    number. The marked function has a method `table`, whose index is the argument's low bits.
+    The length of `domain` is 64 or 128, and outside it the result is unspecified. The marked
+    function has a method `table`, whose index is the argument's low bits.
     """
 
     def mark(function: _Function) -> _Function:

@@ -1,4 +1,4 @@
-"""The one exception that stands for bad input."""
+"""`AscendError`, the exception for bad input, and its subclasses."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -14,7 +14,7 @@ class AscendError(ValueError):
         self.place = place
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle skips the constructor, whose arguments differ from one subclass to the next."""
+        """Unpickle without the constructor, whose arguments differ among the subclasses."""
         return type(self).__new__, (type(self), *self.args), vars(self)
 
 
@@ -35,7 +35,7 @@ class Faults(AscendError):
 
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
-    """The message for a misspelt name: the nearest known one, or all of them if they are few."""
+    """Return the message for a misspelt name, with the nearest known one or a list of them."""
     choices = list(known)
     by_lower = {choice.lower(): choice for choice in choices}
     message = f"unknown {what} '{name}'"

@@ -13,13 +13,13 @@ from contextlib import contextmanager
 from .errors import AscendError
 
 _LEAST_SUBNORMAL = struct.unpack("<d", (1).to_bytes(8, "little"))[0]
-"""From its bits, because Python may have to read this file while it flushes."""
+"""It is built from its bits, because a literal would be flushed if the mode is already set."""
 _ENVIRONMENT_BYTES = 256
-"""More than any C library's `fenv_t`."""
+"""This is more than any C library's `fenv_t` takes."""
 
 
 def host_flushes_subnormals() -> bool:
-    """Whether this thread takes subnormal operands, or gives subnormal results, as zero."""
+    """Return whether this thread takes subnormal operands, or gives subnormal results, as zero."""
     return _LEAST_SUBNORMAL + _LEAST_SUBNORMAL == 0
 
 

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collections() -> Iterator[None]:
-    """Each collection would walk the whole graph again, and torch's objects if it is loaded."""
+    """Turn the garbage collector off within the block.
+
+    Each collection would walk the whole graph again, and torch's objects if it is loaded.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

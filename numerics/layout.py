@@ -14,7 +14,7 @@ STRAY_INDEX = "has the index {} on an axis of extent {}"
 def read(
     buffer: np.ndarray, *, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]
 ) -> np.ndarray:
-    """The view of the flat `buffer` whose element `i` is `buffer[offset + sum(i * strides)]`."""
+    """Return the view of the flat `buffer` whose element `i` is at `offset + sum(i * strides)`."""
     step = buffer.strides[0]
     in_bytes = [step * stride if n > 1 else 0 for n, stride in zip(shape, strides, strict=True)]
     return np.lib.stride_tricks.as_strided(buffer[offset:], shape, in_bytes)
@@ -23,7 +23,10 @@ def read(
 def write(
     buffer: np.ndarray, x: np.ndarray, *, offset: int, strides: tuple[int, ...]
 ) -> np.ndarray:
-    """Fill that view with `x`, in place. Where it overlaps itself, the last element wins."""
+    """Fill a strided view of the flat `buffer` with `x` in place, and return `buffer`.
+
+    Where the view overlaps itself, the last element wins.
+    """
     if is_one_to_one(x.shape, strides):
         read(buffer, offset=offset, shape=x.shape, strides=strides)[...] = x
     else:
@@ -35,12 +38,12 @@ def write(
 def written(
     buffer: np.ndarray, x: np.ndarray, *, offset: int, strides: tuple[int, ...]
 ) -> np.ndarray:
-    """`write` on a copy of `buffer`, which may have any shape."""
+    """Return a copy of `buffer`, which may have any shape, after a `write` of `x` into it."""
     return write(buffer.flatten(), x, offset=offset, strides=strides).reshape(buffer.shape)
 
 
 def is_one_to_one(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    """True if each stride steps over all the smaller ones, so that no two elements meet."""
+    """Return whether each stride steps over all smaller ones, so that no two elements meet."""
     reach = 0
     for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
         if extent > 1 and stride <= reach:
@@ -50,24 +53,27 @@ def is_one_to_one(shape: Sequence[int], strides: Sequence[int]) -> bool:
 
 
 def of_shape(shape: Sequence[Any]) -> np.ndarray:
-    """Zeros that take no memory, for where only a shape matters."""
+    """Return zeros that take no memory, for where only a shape matters."""
     return np.broadcast_to(np.int8(0), shape)
 
 
 def without_repeats(x: np.ndarray) -> np.ndarray:
-    """`x` with extent 1 on each axis along which it is broadcast."""
+    """Return `x` with extent 1 on each axis along which it is broadcast."""
     return x[(*(slice(None) if step else slice(1) for step in x.strides), ...)]
 
 
 def gather(x: np.ndarray, indices: np.ndarray, *, axis: int) -> np.ndarray:
-    """`torch.gather`: the result has the shape of `indices`."""
+    """Return `torch.gather(x, axis, indices)`, which has the shape of `indices`."""
     return x[_positions(x, indices, axis)]
 
 
 def scatter(
     x: np.ndarray, indices: np.ndarray, updates: np.ndarray, *, axis: int, combiner: str | None
 ) -> np.ndarray:
-    """`torch.scatter`, in row-major order of `indices`. `combiner` is `sum`, `prod` or `max`."""
+    """Return `torch.scatter(x, axis, indices, updates)`, done in row-major order of `indices`.
+
+    With a `combiner`, which is `sum`, `prod` or `max`, updates are combined with what is there.
+    """
     result, positions = x.copy(), _positions(x, indices, axis)
     if combiner is None:
         result[positions] = updates
@@ -78,9 +84,10 @@ def scatter(
 
 
 def stray_index(index: Values, extent: Values) -> Values:
-    """The bits of an index that is out of range, and else zero. Of several, the greatest is named.
+    """Return an index as a u64 if it is out of range, and else zero.
 
-    A negative index counts from the end.
+    So the maximum over many indices is one that is out of range, if any is. A negative index counts
+    from the end.
     """
     if index.dtype.kind != "i":
         return np.where(index < extent.view(np.uint64), 0, index.astype(np.uint64))
@@ -89,7 +96,10 @@ def stray_index(index: Values, extent: Values) -> Values:
 
 
 def _positions(x: np.ndarray, indices: np.ndarray, axis: int) -> tuple[Any, ...]:
-    """What numpy's indexing takes. It is far quicker if it can move whole slices."""
+    """Check `indices`, and return the numpy index that selects those elements of `x`.
+
+    It uses slices where it can, which numpy moves far more quickly.
+    """
     extent = x.shape[axis]
     distinct = without_repeats(indices)
     if indices.size and not -extent <= int(distinct.min()) <= int(distinct.max()) < extent:

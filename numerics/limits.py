@@ -8,6 +8,8 @@ from .errors import AscendError, CannotRun
 
 @dataclass(frozen=True)
 class Limit:
+    """An upper bound, counted in `unit`, that the environment variable `variable` overrides."""
+
     variable: str
     default: int
     unit: str
@@ -22,11 +24,15 @@ class Limit:
         return int(text)
 
     def check(self, amount: int, what: str, place: str | None = None) -> None:
+        """Raise `CannotRun` if `amount` is over the limit.
+
+        The message says that `what` needs it.
+        """
         if amount > self.value:
             raise CannotRun(f"{what} needs {amount} {self.unit}, {self.exceeded()}", place)
 
     def exceeded(self) -> str:
-        """The end of a message about an input that is past the limit."""
+        """Return the end of a message about an input that is past the limit."""
         return f"over the limit of {self.value}; set {self.variable} to raise it"
 
 
@@ -43,4 +49,4 @@ SURELY_ALLOWED_BYTES = 1 << 12
 """A tensor this small is not worth a look at the environment."""
 
 MAX_RANK = 32
-"""Fixed: numpy cannot broadcast more dimensions."""
+"""This limit is fixed, because numpy cannot broadcast more dimensions."""

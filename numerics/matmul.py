@@ -18,12 +18,12 @@ _FEW_TOTALS = 256
 
 
 def has_exact_products(left: DType, right: DType) -> bool:
-    """Whether f32 has the digits for each product, so that a multiply-add may be fused."""
+    """Return whether f32 has the digits for each product, so that a multiply-add may be fused."""
     return all(each.is_float and each.bits < 32 for each in (left, right))
 
 
 def matmul(a: np.ndarray, b: np.ndarray, *, exact_products: bool = False) -> np.ndarray:
-    """`a @ b` in the type that both have. Their leading dimensions are equal."""
+    """Return `a @ b` in the type that both have. Their leading dimensions are equal."""
     if a.dtype == np.float64 or not a.size or not b.size:
         return a @ b
     if a.dtype.kind != "f":
@@ -42,7 +42,10 @@ def matmul(a: np.ndarray, b: np.ndarray, *, exact_products: bool = False) -> np.
 
 
 def _add_products(totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """f64 has so many more digits than these terms that rounding their sum twice does no harm."""
+    """Add `a @ b` to `totals` in place, one step along the shared axis at a time.
+
+    If the terms are f64, each sum rounds twice. That does no harm, as f64 has so many more digits.
+    """
     products = np.empty(totals.shape, a.dtype)
     for k in range(a.shape[-1]):
         np.multiply(a[..., :, k, None], b[..., None, k, :], out=products)
@@ -50,7 +53,7 @@ def _add_products(totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
 
 
 def _accumulated(totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The same sums, for many steps along the shared axis in each call."""
+    """Return the sums of `_add_products`, but take many steps in each call of numpy."""
     steps = _TOTALS_AT_ONCE // totals.size
     for k in range(0, a.shape[-1], steps):
         products = a[..., :, None, k : k + steps] * b.mT[..., None, :, k : k + steps]
@@ -60,7 +63,7 @@ def _accumulated(totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray
 
 
 def _may_leave_f32(a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether a product might overflow, or lose digits among the subnormals."""
+    """Return whether a product might overflow, or lose digits among the subnormals."""
     exponents = [np.frexp(np.where(np.isfinite(each), each, 0))[1] for each in (a, b)]
     return sum(x.min() for x in exponents) < -124 or sum(x.max() for x in exponents) > 127
 

@@ -10,7 +10,7 @@ _WORD = 0xFFFFFFFF
 
 
 def philox(position: Values, counter: Values, high: Values, key: Values, *, rounds: int) -> Values:
-    """The 32-bit word at `position` of the stream that starts at the 128-bit (high, counter)."""
+    """Return the word at `position` of the stream that starts at the 128-bit (high, counter)."""
     position, counter, high, key = (x.astype(np.uint64) for x in (position, counter, high, key))
     low = counter + (position >> 2)
     high = high + (low < counter).astype(np.uint64)
@@ -26,5 +26,5 @@ def philox(position: Values, counter: Values, high: Values, key: Values, *, roun
 
 
 def unit_interval(word: Values, *, bits: int) -> Values:
-    """The low `bits` of `word` as a binary fraction."""
+    """Return the low `bits` of `word` as a binary fraction."""
     return (word & ((1 << bits) - 1)).astype(np.float32) * 2.0**-bits

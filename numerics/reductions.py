@@ -31,7 +31,7 @@ _UFUNCS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.mini
 
 
 def identity(combiner: str, dtype: np.dtype[Any]) -> int | float:
-    """The value that changes nothing. For a float sum that is -0.0."""
+    """Return the identity element of `combiner`. For a float sum that is -0.0."""
     if dtype.kind == "f":
         return {"sum": -0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}[combiner]
     limits = np.iinfo(dtype)
@@ -39,7 +39,7 @@ def identity(combiner: str, dtype: np.dtype[Any]) -> int | float:
 
 
 def reduce(x: np.ndarray, *, combiner: str, axes: tuple[int, ...]) -> np.ndarray:
-    """`x`, of an integer type, f32 or f64, reduced over `axes`, which stay with extent 1."""
+    """Reduce `x`, of an integer type, f32 or f64, over `axes`, which stay with extent 1."""
     shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(x.shape))
     if x.size == 0:
         return np.full(shape, identity(combiner, x.dtype) or 0, x.dtype)
@@ -56,7 +56,7 @@ def reduce(x: np.ndarray, *, combiner: str, axes: tuple[int, ...]) -> np.ndarray
 
 
 def _reduce_blocks(blocks: np.ndarray, combiner: str) -> np.ndarray:
-    """[block, element, column] -> [block, column]"""
+    """Reduce an array indexed [block, element, column] to one indexed [block, column]."""
     ufunc = _UFUNCS[combiner]
     count, length, columns = blocks.shape
     width = min(LANES, 1 << (length - 1).bit_length())
@@ -81,7 +81,7 @@ def _extreme(x: np.ndarray, combiner: str, axes: tuple[int, ...]) -> np.ndarray:
 
 
 def scan(x: np.ndarray, *, combiner: str, axis: int) -> np.ndarray:
-    """The inclusive running sum or product along `axis`, taken in order."""
+    """Return the inclusive running sum or product along `axis`, taken in order."""
     ufunc = _UFUNCS[combiner]
     if math.prod(x.shape[axis + 1 :]) < _WIDE_ROW:
         return ufunc.accumulate(x, axis, x.dtype)
@@ -93,13 +93,16 @@ def scan(x: np.ndarray, *, combiner: str, axis: int) -> np.ndarray:
 
 
 def to_order_key(x: Values, *, combiner: str) -> Values:
-    """Integers that sort as the floats do, with -0 below +0, and with every NaN winning."""
-    return _flip_negatives(x.view(f"i{x.dtype.itemsize}")) + _nan_rotation(
-        x.dtype.itemsize, combiner
-    )
+    """Return integers that sort as the floats do, with -0 below +0.
+
+    Every NaN gets a key that wins under `combiner`, which is `max` or `min`.
+    """
+    width = x.dtype.itemsize
+    return _flip_negatives(x.view(f"i{width}")) + _nan_rotation(width, combiner)
 
 
 def from_order_key(key: Values, *, combiner: str) -> Values:
+    """Return the floats whose keys `to_order_key` gave."""
     width = key.dtype.itemsize
     return _flip_negatives(key - _nan_rotation(width, combiner)).view(f"f{width}")
 
@@ -109,6 +112,6 @@ def _flip_negatives(bits: Values) -> Values:
 
 
 def _nan_rotation(width: int, combiner: str) -> int:
-    """NaNs lie at both ends of the keys. Adding this wraps the losing end round to the other."""
+    """Return what to add to the keys so that the NaNs at the losing end wrap to the other."""
     count = (1 << np.finfo(f"f{width}").nmant) - 1
     return -count if combiner == "max" else count

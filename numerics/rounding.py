@@ -1,4 +1,4 @@
-"""Between a dtype's encodings and the values that element maths computes with."""
+"""Conversions between a dtype's encodings and the values that element maths computes with."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _F32_QUIET_BIT = 1 << 22
 
 
 def decode(encodings: Values, dtype: DType) -> Values:
-    """`dtype.storage` values as `dtype.computed_in` values, exactly."""
+    """Return `dtype.storage` values as `dtype.computed_in` values, exactly."""
     if dtype.computed_in is dtype:
         return encodings
     if dtype is F16:
@@ -48,7 +48,7 @@ def _decode_through_f16(encodings: Values, layout: FloatFormat) -> Values:
 
 
 def encode(values: Values, dtype: DType) -> Values:
-    """The result of element maths as `dtype.storage` values.
+    """Return the result of element maths as `dtype.storage` values.
 
     Floats round to nearest (see `default_mode`) and overflow to infinity. Into integers, floats
     truncate and clamp, and integers wrap.
@@ -67,17 +67,17 @@ def encode(values: Values, dtype: DType) -> Values:
 
 
 def encode_number(number: int | float, dtype: DType) -> Values:
-    """A constant, rounded once, as an array of one encoding."""
+    """Return a constant, rounded once, as an array of one encoding."""
     if isinstance(number, int) and -(1 << 63) <= number < 1 << 64:
         wide = np.array([number], np.int64 if number < 0 else np.uint64)
     else:
-        wide = np.array([float(str(number))])
+        wide = np.array([float(str(number))])  # As text, a huge integer overflows to infinity.
     with np.errstate(all="ignore"):
         return encode(wide, dtype)
 
 
 def to_float(values: Values, dtype: DType, mode: Mode, saturate: bool) -> Values:
-    """Integers, bools, f32 or f64 values rounded once to a float dtype, as its encodings."""
+    """Round integers, bools, f32 or f64 values once to a float dtype, and return the encodings."""
     if values.dtype.kind != "f":
         if dtype.computed_in is dtype:
             return integer_to_float(values, dtype, mode)
@@ -102,14 +102,17 @@ def to_float(values: Values, dtype: DType, mode: Mode, saturate: bool) -> Values
 
 @recognised
 def nearest_bf16(values: Values) -> Values:
-    """The commonest rounding of all needs no sign or overflow steps: the carry does their work."""
+    """Return the bf16 encodings nearest to f32 `values`, with ties to even.
+
+    This common rounding needs no steps for the sign or for overflow, as the carry does their work.
+    """
     bits = values.view(np.uint32)
     rounded = bits + 0x7FFF + ((bits >> 16) & 1)
     return (np.where(np.isnan(values), bits | _F32_QUIET_BIT, rounded) >> 16).astype(np.uint16)
 
 
 def exponent_field(bits: Values, layout: FloatFormat) -> Values:
-    """f32 or bf16 as e8m0, where a sign is dropped, 0 gives 2**-127 and infinity 2**127."""
+    """Return f32 or bf16 `bits` as e8m0: the sign is dropped, 0 gives 2**-127 and inf 2**127."""
     magnitude = bits & (layout.sign_bit - 1)
     finite = np.where(magnitude == layout.overflow_code, layout.largest_code, magnitude)
     return (finite >> layout.mantissa_bits).astype(np.uint8)

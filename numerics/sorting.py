@@ -8,12 +8,12 @@ from .element import Values
 
 
 def has_sort_key(dtype: np.dtype[Any], length: int) -> bool:
-    """Whether a value and its position in a row fit into 64 bits together."""
+    """Return whether a value and its position in a row fit into 64 bits together."""
     return dtype.itemsize <= 4 and length < 1 << 32
 
 
 def sort_key(x: Values, *, ascending: bool) -> Values:
-    """u32 values that rise in the order wanted."""
+    """Return u32 keys whose ascending order is the wanted order of `x`."""
     if x.dtype.kind == "f":
         bits = (x + 0.0).view(np.int32)
         key = np.where(x != x, -1, bits ^ ((bits >> 31) | -(1 << 31))).view(np.uint32)
@@ -25,12 +25,12 @@ def sort_key(x: Values, *, ascending: bool) -> Values:
 
 
 def position_of(entry: Values) -> Values:
-    """An entry is a key, and below that the position that it came from."""
+    """Return the position in a u64 sort entry, which holds a key above a 32-bit position."""
     return (entry & 0xFFFFFFFF).view(np.int64)
 
 
 def sort_order(x: np.ndarray, *, axis: int, ascending: bool, count: int) -> np.ndarray:
-    """The first `count` of the positions, as i64, that put `x` in order along `axis`."""
+    """Return the first `count` of the positions, as i64, that put `x` in order along `axis`."""
     rows, length = np.moveaxis(x, axis, -1), x.shape[axis]
     if has_sort_key(x.dtype, length):
         entries = np.left_shift(sort_key(rows, ascending=ascending), 32, dtype=np.uint64, order="C")

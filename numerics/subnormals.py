@@ -7,11 +7,11 @@ from .dtypes import BF16, F16, F32, DType
 from .element import Values, on_encodings
 
 EXPONENT_BITS = {F16: 0x7C00, BF16: 0x7F80, F32: 0x7F80_0000}
-"""Those of each dtype that these instructions take."""
+"""The mask of the exponent field, for each dtype that these instructions take."""
 
 
 @on_encodings
 def flushed(x: Values, *, dtype: DType) -> Values:
-    """A subnormal becomes the zero of its sign."""
+    """Return `x` with each subnormal replaced by the zero of its sign."""
     bits, sign = x.view(unsigned(dtype.bits)), 1 << (dtype.bits - 1)
     return np.where(bits & EXPONENT_BITS[dtype] == 0, bits & sign, bits).view(dtype.storage)

@@ -37,7 +37,7 @@ class Element:
         return encode(self.function(*values, **self.options), self.result)
 
     def over_arrays(self, *operands: np.ndarray) -> np.ndarray:
-        """The results for whole arrays of encodings, which broadcast against each other."""
+        """Return the results for whole arrays of encodings, which broadcast against each other."""
         result = np.empty(np.broadcast(*operands).shape, self.result.storage)
         with np.errstate(all="ignore"):
             if result.size <= CHUNK:

@@ -11,11 +11,12 @@ _NEAREST = (Mode.RINT, Mode.ROUND)
 
 
 def unsigned(bits: int) -> np.dtype[np.unsignedinteger]:
+    """Return numpy's unsigned integer type of `bits` bits, rounded up to whole bytes."""
     return np.dtype(f"u{(bits + 7) // 8}")
 
 
 def bits_of(values: Values) -> tuple[Values, FloatFormat]:
-    """The encodings of f32 or f64 values, and their format."""
+    """Return the encodings of f32 or f64 values, and their format."""
     layout = FORMATS[F64 if values.dtype == np.float64 else F32]
     return values.view(unsigned(layout.bits)), layout
 
@@ -25,7 +26,10 @@ def _leads_away_from_zero(mode: Mode, negative: Values) -> Values:
 
 
 def drop_bits(magnitude: Values, count: Values, mode: Mode, negative: Values) -> Values:
-    """`magnitude / 2**count`, rounded. `count` is 1 or more, and there is room for a carry."""
+    """Return `magnitude / 2**count`, rounded in `mode`.
+
+    `count` must be 1 or more, and the type of `magnitude` must have a spare bit for a carry.
+    """
     if mode is Mode.TRUNC:
         return magnitude >> count
     one = magnitude.dtype.type(1)
@@ -41,10 +45,10 @@ def drop_bits(magnitude: Values, count: Values, mode: Mode, negative: Values) ->
 
 
 def narrow_lanes(bits: Values, layout: FloatFormat, keep: int) -> tuple[Values, FloatFormat]:
-    """Halve the width while `keep` mantissa bits and two more remain: narrow lanes are faster.
+    """Return floats in the narrowest lanes that hold `keep + 2` mantissa bits, and their format.
 
-    What is cut off leaves a mark in the last bit, so any later rounding to `keep` bits is unchanged
-    and a NaN stays one.
+    Narrow lanes are faster. What is cut off sets the last bit (a sticky bit), so any later rounding
+    to `keep` bits is unchanged, and a NaN stays a NaN.
     """
     while layout.mantissa_bits - (half := layout.bits // 2) >= keep + 2:
         lane = unsigned(half)
@@ -56,7 +60,7 @@ def narrow_lanes(bits: Values, layout: FloatFormat, keep: int) -> tuple[Values, 
 def _round_magnitude(
     magnitude: Values, source: FloatFormat, target: FloatFormat, mode: Mode, negative: Values
 ) -> Values:
-    """The target's code for a magnitude, as if its exponent had no upper bound."""
+    """Return the target's code for a magnitude, as if its exponent had no upper bound."""
     extra = source.mantissa_bits - target.mantissa_bits
     if source.bias == target.bias:
         return drop_bits(magnitude, extra, mode, negative)
@@ -95,7 +99,7 @@ def round_to_format(
 
 
 def whole(values: Values, mode: Mode) -> Values:
-    """f32 or f64 values rounded to whole numbers."""
+    """Return f32 or f64 values rounded to whole numbers."""
     if mode is Mode.ROUND:
         # Adding a full half would carry the number just below a half up to 1.
         half = values.dtype.type(0.5)

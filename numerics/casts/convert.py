@@ -15,7 +15,7 @@ from .rules import check_mode, default_mode, is_exact, largest, saturation_matte
 
 @on_encodings
 def convert(x: Values, *, src: DType, dst: DType, mode: Mode, saturate: bool) -> Values:
-    """Encodings of `src` as encodings of `dst`, with one rounding. The same dtype is a copy."""
+    """Return encodings of `src` as encodings of `dst`, with one rounding."""
     if src is dst:
         return x
     check_mode(src, dst, mode)
@@ -53,5 +53,5 @@ def _to_float(x: Values, src: DType, dst: DType, mode: Mode, saturate: bool) -> 
 
 @on_encodings
 def round_to_whole(x: Values, *, mode: Mode) -> Values:
-    """What the instruction does from f32 to f32. No result is -0."""
+    """Round f32 values to whole numbers, as the Cast from f32 to f32 does. No result is -0."""
     return whole(x, Mode.RINT if mode is Mode.NONE else mode) + 0.0

@@ -8,6 +8,8 @@ from ..dtypes import BF16, E1M2, E2M1, E4M3FN, E5M2, F16, F32, F64, DType
 
 @dataclass(frozen=True)
 class FloatFormat:
+    """The widths of a float's fields, and which of infinity and NaN it can encode."""
+
     exponent_bits: int
     mantissa_bits: int
     specials: Literal["inf and nan", "nan", "none"] = "inf and nan"
@@ -40,15 +42,17 @@ class FloatFormat:
 
     @property
     def largest(self) -> float:
+        """The largest finite value."""
         exponent, mantissa = divmod(self.largest_code, 1 << self.mantissa_bits)
         return (1 + mantissa / (1 << self.mantissa_bits)) * 2.0 ** (exponent - self.bias)
 
     @property
     def smallest(self) -> float:
+        """The smallest positive value, which is subnormal."""
         return 2.0 ** (1 - self.bias - self.mantissa_bits)
 
     def power_of_two(self, exponent: int) -> int:
-        """The code of 2**exponent, which must be a normal number."""
+        """Return the code of 2**exponent, which must be a normal number."""
         return (exponent + self.bias) << self.mantissa_bits
 
 

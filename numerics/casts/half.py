@@ -10,14 +10,17 @@ from .float_formats import FORMATS
 
 
 def code_of(number: float) -> int:
+    """Return the f16 encoding of `number`, read as an i16."""
     return int(np.float16(number).view(np.int16))
 
 
 def narrow(values: Values) -> Values:
+    """Return the f16 encodings nearest to f32 or f64 `values`."""
     return round_to_format(*bits_of(values), FORMATS[F16], Mode.RINT, saturate=False)
 
 
 def widen(codes: Values) -> Values:
+    """Return the f32 values of f16 encodings."""
     wide = codes.astype(np.uint32)
     magnitude = wide & 0x7FFF
     # Laid into an f32, the fields give the value over 2**112, subnormals included.

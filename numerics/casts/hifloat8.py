@@ -24,7 +24,7 @@ _EXPONENTS = range(-32, 32)
 
 @tabulated(range(128))
 def _magnitude_in_bf16(code: Values) -> Values:
-    """The bf16 encoding of a code without its sign."""
+    """Return the bf16 encoding of a code without its sign."""
     bf16 = FORMATS[BF16]
     # `position` is |e| above three mantissa bits.
     position = np.where(code < 0x20, (code & 7) | ((code >> 1) & 8), (code & 15) | 16)
@@ -39,7 +39,7 @@ def _magnitude_in_bf16(code: Values) -> Values:
 
 @tabulated(_EXPONENTS)
 def _mantissa_bits(exponent: Values) -> Values:
-    """How many of them HiFloat8 keeps at this exponent."""
+    """Return how many mantissa bits HiFloat8 keeps at this exponent."""
     distance, count = np.abs(exponent), np.int16(3)
     for fewer, bound in enumerate((4, 8, 16), start=1):
         count = np.where(distance >= bound, np.int16(3 - fewer), count)
@@ -48,7 +48,7 @@ def _mantissa_bits(exponent: Values) -> Values:
 
 @tabulated(_EXPONENTS)
 def _code_of_power(exponent: Values) -> Values:
-    """The code of `2**exponent`, to which a mantissa is added."""
+    """Return the code of `2**exponent`, to which a mantissa is added."""
     distance = np.abs(exponent)
     sign = np.where(exponent < 0, np.int16(0x10), np.int16(0))
     code = np.where(
@@ -63,7 +63,7 @@ TABULATED = (_magnitude_in_bf16, _mantissa_bits, _code_of_power)
 
 
 def hif8_to_bf16(codes: Values) -> Values:
-    """Encodings to encodings, exactly."""
+    """Return the bf16 encodings of HiFloat8 codes, which bf16 holds exactly."""
     wide = codes.astype(np.uint16)
     magnitude = _magnitude_in_bf16((wide & 0x7F).view(np.int16)).view(np.uint16)
     return np.where(wide == _NAN, FORMATS[BF16].nan_code, magnitude | ((wide & 0x80) << 8))
@@ -74,7 +74,7 @@ def _exponent(magnitude: Values, layout: FloatFormat) -> Values:
 
 
 def _dropped_bits(magnitude: Values, layout: FloatFormat) -> Values:
-    """How many bits of the source's mantissa HiFloat8 has no room for."""
+    """Return how many bits of the source's mantissa HiFloat8 cannot keep."""
     kept = _mantissa_bits(_exponent(magnitude, layout))
     return layout.mantissa_bits - kept.astype(magnitude.dtype)
 
@@ -82,7 +82,10 @@ def _dropped_bits(magnitude: Values, layout: FloatFormat) -> Values:
 def _pack(
     bits: Values, rounded: Values, vanishes: Values, layout: FloatFormat, saturate: bool
 ) -> Values:
-    """The codes for `bits`, whose magnitudes are `rounded` in the places that HiFloat8 keeps."""
+    """Return the codes for the floats `bits`, given their `rounded` magnitudes.
+
+    The result is zero where `vanishes` is true.
+    """
     largest = layout.power_of_two(_GREATEST_EXPONENT)
     infinite = largest | 1 << (layout.mantissa_bits - 1)
     rounded = np.minimum(rounded, largest if saturate else infinite)

@@ -10,14 +10,14 @@ from .float_formats import FORMATS
 
 
 def wrap(integers: Values, dtype: DType) -> Values:
-    """The low bits of integers, as encodings of `dtype`."""
+    """Return the low bits of integers, as encodings of `dtype`."""
     if integers.dtype != dtype.storage:
         integers = integers.astype(dtype.storage)
     return integers & 0xF if dtype is I4 else integers
 
 
 def clamp(integers: Values, dtype: DType) -> Values:
-    """The nearest values of `dtype`, as its encodings."""
+    """Return the encodings of the values of `dtype` that are nearest to `integers`."""
     least, greatest = dtype.integer_range
     held = np.iinfo(integers.dtype)
     if held.min < least:
@@ -73,7 +73,10 @@ def float_to_wrapped(values: Values, dtype: DType, mode: Mode, bound: float) -> 
 
 
 def _wrapped_in_floats(values: Values, dtype: DType, mode: Mode) -> Values:
-    """Fewer steps for a narrow type. The residue keeps sign and fraction, so it rounds alike."""
+    """Do `float_to_wrapped` in fewer steps, for a type of at most 16 bits.
+
+    The residue keeps the value's sign and fraction, so it rounds as the value would.
+    """
     least, greatest = map(values.dtype.type, dtype.integer_range)
     residue = values - np.trunc(values * 2.0**-16) * 2.0**16
     special = np.where(values > 0, greatest, np.where(values < 0, least, 0))
@@ -82,7 +85,7 @@ def _wrapped_in_floats(values: Values, dtype: DType, mode: Mode) -> Values:
 
 
 def integer_to_float(integers: Values, dtype: DType, mode: Mode) -> Values:
-    """Integers as f32 or f64, rounded once."""
+    """Return `integers` as f32 or f64 values, rounded once in `mode`."""
     width, precision = 8 * integers.dtype.itemsize, FORMATS[dtype].mantissa_bits + 1
     if mode is Mode.RINT or width <= precision:
         return integers.astype(dtype.storage)

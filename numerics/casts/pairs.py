@@ -13,6 +13,7 @@ Pair = tuple[DType, DType]
 
 
 def _pairs(**table: str) -> frozenset[Pair]:
+    """Return the pairs of a table that maps a source's name to the names of its targets."""
     return frozenset((DTYPES[src], DTYPES[dst]) for src in table for dst in table[src].split())
 
 
@@ -129,9 +130,10 @@ def checked_cast(
     saturate: bool | None = None,
     arch: Architecture | None = None,
 ) -> Cast:
-    """The cast, if the unit has it. Without `arch`, the AI Core's rules serve for every pair.
+    """Return the `Cast`, or raise an `AscendError` if the unit lacks it.
 
-    Unless `saturate` says otherwise, integers clamp and floats do not, as on a chip left alone.
+    Without `arch`, the AI Core's rules serve for every pair. Unless `saturate` says otherwise,
+    integers clamp and floats do not, as on a chip with its default settings.
     """
     if unit is Unit.AICORE:
         check_mode(src, dst, mode)

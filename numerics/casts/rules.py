@@ -31,31 +31,34 @@ from ..modes import Mode
 from .float_formats import FORMATS
 
 ROUNDINGS = (Mode.RINT, Mode.FLOOR, Mode.CEIL, Mode.ROUND, Mode.TRUNC)
-_WITHOUT_FLAG = (BOOL, F32, F64, E8M0, E2M1, E1M2)
-"""Targets that never saturate (the first three) or always do."""
+_NEVER_SATURATE = (BOOL, F32, F64)
+_ALWAYS_SATURATE = (E8M0, E2M1, E1M2)
 _PARTS = {COMPLEX32: F16, COMPLEX64: F32, COMPLEX128: F64}
 
 
 def part_of(dtype: DType) -> DType:
-    """The type of a complex dtype's two parts. A real dtype is its own."""
+    """Return the type of a complex dtype's two parts. A real dtype is its own."""
     return _PARTS.get(dtype, dtype)
 
 
 def largest(dtype: DType) -> float:
-    """The largest finite value of a real dtype."""
+    """Return the largest finite value of a real dtype."""
     if dtype in FORMATS:
         return FORMATS[dtype].largest
     return {HIF8: 2.0**15, E8M0: 2.0**127}.get(dtype) or dtype.integer_range[1]
 
 
 def value_range(dtype: DType) -> tuple[float, float]:
-    """The bounds of a real dtype's finite values. Those of a float are taken as symmetric."""
+    """Return the bounds of a real dtype's finite values.
+
+    Those of a float are taken as symmetric.
+    """
     return (-largest(dtype), largest(dtype)) if dtype.is_float else dtype.integer_range
 
 
 @cache
 def is_exact(src: DType, dst: DType) -> bool:
-    """Whether `dst` has every value of `src`, so that there and back is a copy."""
+    """Return whether `dst` has every value of `src`, so that there and back is a copy."""
     if src is dst:
         return True
     if dst.kind == "complex":
@@ -84,9 +87,10 @@ def is_exact(src: DType, dst: DType) -> bool:
 
 @cache
 def saturation_matters(src: DType, dst: DType) -> bool:
-    """Whether the saturation flag changes the result for some input, in some mode."""
+    """Return whether the saturation flag changes the result for some input, in some mode."""
     src, dst = part_of(src), part_of(dst)
-    if is_exact(src, dst) or dst in _WITHOUT_FLAG or (src, dst) in ((F16, BF16), (I16, U32)):
+    ignores_flag = dst in _NEVER_SATURATE or dst in _ALWAYS_SATURATE
+    if is_exact(src, dst) or ignores_flag or (src, dst) in ((F16, BF16), (I16, U32)):
         return False
     if not src.is_float:
         return not _holds(dst, *src.integer_range)
@@ -102,13 +106,13 @@ def _holds(dtype: DType, least: float, greatest: float) -> bool:
 
 
 def default_mode(dst: DType) -> Mode:
-    """What `Mode.NONE` stands for: ties to even, unless the format has another way."""
+    """Return what `Mode.NONE` stands for: ties to even, unless the format has another way."""
     return {HIF8: Mode.ROUND, E8M0: Mode.TRUNC}.get(dst, Mode.RINT)
 
 
 @cache
 def modes_for(src: DType, dst: DType) -> tuple[Mode, ...]:
-    """The modes that `convert` takes for a pair. A pair that never rounds ignores them."""
+    """Return the modes that `convert` takes for a pair. A pair that never rounds ignores them."""
     if dst in (HIF8, E8M0) and not is_exact(src, dst):
         hybrid = (Mode.HYBRID,) if dst is HIF8 and src in (F32, F16) else ()
         return (Mode.NONE, default_mode(dst), *hybrid)
@@ -117,6 +121,7 @@ def modes_for(src: DType, dst: DType) -> tuple[Mode, ...]:
 
 
 def check_mode(src: DType, dst: DType, mode: Mode) -> None:
+    """Raise an `AscendError` unless a cast from `src` to `dst` can round in `mode`."""
     if mode not in (modes := modes_for(src, dst)):
         raise AscendError(
             f"a cast from {src} to {dst} has no mode '{mode}'; choose from {', '.join(modes)}"
@@ -124,12 +129,15 @@ def check_mode(src: DType, dst: DType, mode: Mode) -> None:
 
 
 def c_like_mode(src: DType, dst: DType) -> Mode:
-    """The mode of all but the bare instruction: floats truncate to integers, as they do in C."""
+    """Return the mode of a cast that names none: floats truncate to integers, as in C.
+
+    Only the bare instruction has another default, which is `default_mode`.
+    """
     return Mode.TRUNC if src.is_float and dst.is_integer else default_mode(dst)
 
 
 def ascir_default(src: DType, dst: DType, arch: Architecture) -> tuple[Mode, bool]:
-    """The mode and saturation of the kernel that AscIR's compiler writes for a Cast on its own."""
+    """Return the mode and saturation of the kernel that autofuse writes for a lone Cast."""
     mode = c_like_mode(src, dst)
     if arch.generation == 1:
         # These kernels leave the control bits alone, so integers clamp. A change of sign is a copy.
@@ -142,26 +150,32 @@ def ascir_default(src: DType, dst: DType, arch: Architecture) -> tuple[Mode, boo
 
 
 def tile_mode(src: DType, dst: DType, requested: Mode) -> Mode:
-    """The mode that a `tile.cast` rounds in. As in PyPTO, a pair with one mode always takes it."""
+    """Return the mode that a `tile.cast` rounds in.
+
+    As in PyPTO, a pair with one mode always takes it.
+    """
     has_no_choice = (src, dst) == (I32, F16) or dst in (HIF8, E8M0)
     is_default = requested is Mode.NONE or (has_no_choice and requested in ROUNDINGS)
     return c_like_mode(src, dst) if is_default else requested
 
 
 def pypto_heeds_mode(src: DType, dst: DType, mode: Mode) -> bool:
-    """Whether PyPTO's kernel for the pair rounds in `mode`. It takes its default otherwise."""
+    """Return whether PyPTO's kernel for the pair rounds in `mode`.
+
+    It takes its default otherwise.
+    """
     if mode is Mode.ODD:
         return src is F32 and dst is F16
     return mode in modes_for(src, dst) and dst not in (E4M3FN, E5M2)
 
 
 def pypto_heeds_saturation(dst: DType, arch: Architecture) -> bool:
-    """Whether PyPTO's saturation flag reaches the instruction."""
+    """Return whether PyPTO's saturation flag reaches the instruction."""
     return dst.is_integer or (arch.generation > 1 and dst in (F16, BF16))
 
 
 def tile_always_clamps(src: DType, dst: DType, arch: Architecture) -> bool:
-    """On the first generation, these pairs clamp whatever the flag says."""
+    """Return whether PyPTO's cast of this pair clamps whatever its saturation flag says."""
     return arch.generation == 1 and (src, dst) in ((F32, I32), (BF16, I32), (F32, I64), (F16, I4))
 
 

@@ -18,12 +18,13 @@ from .rules import part_of
 
 
 def cast_element(cast: Cast) -> Element:
+    """Return the element function that does `cast`."""
     is_real = "complex" not in (cast.src.kind, cast.dst.kind)
     return Element(_real_cast if is_real else _complex_cast, (cast.src,), cast.dst, {"cast": cast})
 
 
 def for_each_part(cast: Cast) -> Cast:
-    """The cast that one with a complex source or target applies to the parts."""
+    """Return the cast of real numbers that a complex `cast` applies to each part."""
     unit = cast.unit
     if unit is Unit.OPERATOR and (cast.src, cast.dst) not in OPERATOR_PAIRS:
         unit = Unit.AICPU
@@ -46,7 +47,7 @@ def _real_cast(x: Values, *, cast: Cast) -> Values:
 
 
 def _aicpu(x: Values, src: DType, dst: DType) -> Values:
-    """A C++ conversion on Arm64, with Eigen's f16 and bf16, which are made from f32 only."""
+    """Cast as C++ does on Arm64, with Eigen's f16 and bf16, which are made from f32 only."""
     if src.is_float and dst.is_integer:
         register = dst if dst.bits >= 32 else I32 if dst.kind == "signed" else U32
         return _through_register(x, src, register, dst)
@@ -61,7 +62,10 @@ def _aicpu(x: Values, src: DType, dst: DType) -> Values:
 
 
 def _operator(x: Values, src: DType, dst: DType) -> Values:
-    """One instruction or two. Only the second roundings that change a result are spelt out."""
+    """Cast as the 950's operator does, in one instruction or two.
+
+    The intermediate step is written out only where it changes a result.
+    """
     if src.is_float and dst.is_integer:
         is_wide = dst is I64 or (dst is U8 and src is not F16)
         return _through_register(x, src, I64 if is_wide else I32, dst)
@@ -82,8 +86,8 @@ def _through_register(x: Values, src: DType, register: DType, dst: DType) -> Val
 
 @on_encodings
 def _complex_cast(x: Values, *, cast: Cast) -> Values:
-    def fill(places: np.ndarray, parts: np.ndarray) -> None:
-        places[...] = _real_cast(parts, cast=for_each_part(cast))
+    def fill(targets: np.ndarray, parts: np.ndarray) -> None:
+        targets[...] = _real_cast(parts, cast=for_each_part(cast))
 
     encodings = np.asarray(x)
     result = np.empty(encodings.shape, cast.dst.storage)
@@ -94,16 +98,18 @@ def _complex_cast(x: Values, *, cast: Cast) -> Values:
 def cast_by_parts(
     out: np.ndarray, x: np.ndarray, cast: Cast, fill: Callable[[np.ndarray, np.ndarray], object]
 ) -> None:
-    """A cast to or from complex numbers, given `fill`, which does `for_each_part(cast)`.
+    """Cast `x` into `out`, where either is complex.
+
+    `fill(targets, parts)` must cast `parts` into `targets` as `for_each_part(cast)` says.
 
     A real source has +0 for its imaginary part, and a real target drops it.
     """
-    places, parts = _split(out, cast.dst), _split(x, cast.src)
-    count = min(places.shape[-1], parts.shape[-1])
-    fill(places[..., :count], parts[..., :count])
-    places[..., count:] = 0
+    targets, parts = _split(out, cast.dst), _split(x, cast.src)
+    count = min(targets.shape[-1], parts.shape[-1])
+    fill(targets[..., :count], parts[..., :count])
+    targets[..., count:] = 0
 
 
 def _split(encodings: np.ndarray, dtype: DType) -> np.ndarray:
-    """A view with one more axis, which holds a complex number's two parts or a real one's one."""
+    """Return a view with one more axis, for a complex number's two parts or a real one's one."""
     return encodings[..., None].view(part_of(dtype).storage.newbyteorder(encodings.dtype.byteorder))

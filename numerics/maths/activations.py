@@ -21,19 +21,19 @@ _ERF_EVEN = (0.8862269, -0.049135733)
 
 _LN2 = math.log(2)
 _LN2_HEAD = 355 / 512
-"""So few bits that its product with any exponent is exact."""
+"""The leading bits of ln 2, so few that their product with any exponent is exact."""
 _SQRT_HALF_BITS = 0x3F3504F3
 
 
 def _nearest_whole(x: Values, bias: int) -> tuple[Values, Values]:
-    """`k = rint(x)`, and an integer whose low bits hold `k + bias`, from one addition."""
+    """Return `k = rint(x)`, and an integer whose low bits hold `k + bias`, from one addition."""
     shifter = 1.5 * 2**23 + bias
     shifted = x + shifter
     return shifted - shifter, shifted.view(np.uint32)
 
 
 def _reduce(x: Values, bias: int = 0) -> tuple[Values, Values, Values]:
-    """`r`, `k` and the biased `k` of `x = k ln 2 + r`."""
+    """Return `r`, `k` and `k + bias` (in an integer's low bits), where `x = k ln 2 + r`."""
     k, biased = _nearest_whole(x * (1 / _LN2), bias)
     return (x - k * _LN2_HEAD) - k * (_LN2 - _LN2_HEAD), k, biased
 
@@ -44,7 +44,10 @@ def _power_of_two(biased: Values) -> Values:
 
 @recognised
 def times_power_of_two(x: Values, k: Values) -> Values:
-    """For `x` near 1. It takes 2^k in two halves, which reach both overflow and the subnormals."""
+    """Return `x * 2**k`, for `x` near 1 and a whole `k`.
+
+    The power is applied in two halves, so that the result can overflow or be subnormal.
+    """
     _, biased = _nearest_whole(k, 2 * 127)
     half = biased >> 1
     return x * _power_of_two(half) * _power_of_two(biased - half)
@@ -93,14 +96,17 @@ def sigmoid(x: Values) -> Values:
 
 
 def sigmoid_by_arch(x: Values, *, dtype: DType, arch: Architecture) -> Values:
-    """autofuse's first-generation kernel rounds each step of `1 / (1 + exp(-x))` to the dtype."""
+    """Return the sigmoid as autofuse's kernel computes it.
+
+    In f16, the first generation rounds each step of `1 / (1 + exp(-x))`.
+    """
     if arch.generation > 1 or dtype is not F16:
         return sigmoid(x)
     return 1.0 / step(1.0 + step(exp(-x), dtype), dtype)
 
 
 def gelu(x: Values) -> Values:
-    """The tanh form."""
+    """Return GELU in its tanh approximation."""
     x, slope = as_float(x), math.sqrt(8 / math.pi)
     return x * sigmoid(x * polynomial(x * x, (slope, 0.044715 * slope)))
 
@@ -116,9 +122,10 @@ def erf(x: Values) -> Values:
 
 
 def exp_of_difference(x: Values, y: Values, *, dtype: DType) -> Values:
+    """Return `exp(x - y)`, with the difference rounded as a kernel for `dtype` rounds it."""
     return exp(step(x - y, dtype))
 
 
 def exp_minus_one(x: Values, *, dtype: DType) -> Values:
-    """In two rounded steps, so less exact than `expm1`."""
+    """Return `exp(x) - 1` in two rounded steps, which is less exact than `expm1`."""
     return step(exp(x), dtype) - 1.0

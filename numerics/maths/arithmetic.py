@@ -32,12 +32,12 @@ def absolute(x: Values) -> Values:
 
 
 def sign(x: Values) -> Values:
-    """-1, 0 or 1. Both zeros give +0, and so does NaN."""
+    """Return -1, 0 or 1. Both zeros give +0, and so does NaN."""
     return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
 
 
 def copysign(x: Values, y: Values) -> Values:
-    """A NaN `y` counts as positive, as in `signbit`."""
+    """Return `x` with the sign of `y`. A NaN `y` counts as positive, as in `signbit`."""
     if is_float(x, y):
         return np.copysign(x, np.where(np.isnan(y), 0.0, y))
     return np.where(y < 0, -np.abs(x), np.abs(x))
@@ -52,16 +52,17 @@ def rsqrt(x: Values) -> Values:
 
 
 def add_scaled(x: Values, y: Values, scale: Values) -> Values:
-    """The product rounds to the type that it is computed in."""
+    """Return `x + y * scale`. The product rounds to the type that it is computed in."""
     return x + y * scale
 
 
 def axpy(x: Values, y: Values, *, alpha: float) -> Values:
+    """Return `x + alpha * y`, with `alpha` rounded to the type of `y` first."""
     return add_scaled(x, y, constant(alpha, as_dtype(y.dtype)))
 
 
 def fma(x: Values, y: Values, z: Values) -> Values:
-    """`x * y + z` with one rounding to f32. In f64 there are two."""
+    """Return `x * y + z` with one rounding in f32, and with two in f64."""
     if x.dtype != np.float32:
         return x * y + z
     product, addend = x.astype(np.float64) * y.astype(np.float64), z.astype(np.float64)
@@ -74,7 +75,7 @@ def fma(x: Values, y: Values, z: Values) -> Values:
 
 
 def _merge_ties(x: Values, y: Values, *, prefer_negative: bool) -> Values:
-    """Of two equal floats, the one with the preferred sign: they differ only if they are zeros."""
+    """Return whichever of two equal floats has the preferred sign. Only zeros can differ."""
     a, b = x.view(f"u{x.dtype.itemsize}"), y.view(f"u{y.dtype.itemsize}")
     merged = (np.bitwise_or if prefer_negative else np.bitwise_and)(a, b)
     return merged.view(x.dtype)
@@ -82,12 +83,14 @@ def _merge_ties(x: Values, y: Values, *, prefer_negative: bool) -> Values:
 
 @recognised
 def ieee_maximum(x: Values, y: Values) -> Values:
+    """Return IEEE 754's `maximum` of floats of one type: NaN propagates, and +0 > -0."""
     larger = np.where((x > y) | np.isnan(x), x, y)
     return np.where(x == y, _merge_ties(x, y, prefer_negative=False), larger)
 
 
 @recognised
 def ieee_minimum(x: Values, y: Values) -> Values:
+    """Return IEEE 754's `minimum` of floats of one type: NaN propagates, and -0 < +0."""
     smaller = np.where((x < y) | np.isnan(x), x, y)
     return np.where(x == y, _merge_ties(x, y, prefer_negative=True), smaller)
 
@@ -98,29 +101,30 @@ def _promoted(x: Values, y: Values) -> tuple[Values, Values]:
 
 
 def maximum(x: Values, y: Values) -> Values:
-    """NaN propagates, and +0 is greater than -0."""
+    """Return the greater operand. NaN propagates, and +0 is greater than -0."""
     return ieee_maximum(*_promoted(x, y)) if is_float(x, y) else np.maximum(x, y)
 
 
 def minimum(x: Values, y: Values) -> Values:
+    """Return the lesser operand. NaN propagates, and -0 is less than +0."""
     return ieee_minimum(*_promoted(x, y)) if is_float(x, y) else np.minimum(x, y)
 
 
 def clip(x: Values, low: Values, high: Values) -> Values:
-    """`low` wins where the bounds cross."""
+    """Return `x` limited to the range from `low` to `high`. `low` wins where they cross."""
     return maximum(minimum(x, high), low)
 
 
 def relu(x: Values) -> Values:
-    """NaN propagates, and -0 gives +0."""
+    """Return `max(x, 0)`. NaN propagates, and -0 gives +0."""
     return np.where(x <= 0, np.zeros_like(x), x)
 
 
 def prelu(x: Values, slope: Values) -> Values:
-    """The sign bit decides, so +0 passes through and -0 is scaled."""
+    """Return `x * slope` where the sign bit of `x` is set, as for -0, and else `x`."""
     return np.where(np.signbit(x) if is_float(x) else x < 0, x * slope, x)
 
 
 def leaky_relu(x: Values, *, negative_slope: float, dtype: DType) -> Values:
-    """The instruction takes its slope in the dtype of `x`."""
+    """Return `prelu` with a constant slope, which the instruction rounds to `dtype`."""
     return prelu(x, constant(negative_slope, dtype))

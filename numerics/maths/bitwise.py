@@ -22,7 +22,7 @@ def bitwise_xor(x: Values, y: Values) -> Values:
 
 
 def _within_width(x: Values, count: Values) -> tuple[Values, Values]:
-    """Where `count` is a legal shift of `x`, and `count` with the longest legal one elsewhere."""
+    """Return where `count` is a legal shift of `x`, and `count` with the longest one elsewhere."""
     longest = 8 * x.dtype.itemsize - 1
     legal = (count >= 0) & (count <= longest)
     return legal, np.where(legal, count, longest).astype(x.dtype)
@@ -34,7 +34,7 @@ def left_shift(x: Values, count: Values) -> Values:
 
 
 def right_shift(x: Values, count: Values) -> Values:
-    """Arithmetic on signed integers, logical on unsigned ones."""
+    """Shift signed integers arithmetically, and unsigned ones logically."""
     legal, count = _within_width(x, count)
     return x >> count if x.dtype.kind == "i" else np.where(legal, x >> count, 0)
 

@@ -19,7 +19,7 @@ _BY_ZERO = np.int32(0x7FFF7F7F)
 
 
 def divide(x: Values, y: Values, *, dtype: DType = F32) -> Values:
-    """Integers are converted to f32 first, unless the result is an integer too."""
+    """Return `x / y`. Integers are converted to f32 first, unless `dtype` is an integer too."""
     if is_float(x, y):
         return x / y
     if dtype.is_integer:
@@ -37,7 +37,10 @@ def _floored_quotient(x: Values, y: Values) -> Values:
 
 
 def floor_divide(x: Values, y: Values) -> Values:
-    """Python's `//`: the floor of the rounded quotient, less 1 if rounding carried it too far."""
+    """Return Python's `x // y`.
+
+    For floats it is the floor of the rounded quotient, less 1 if rounding carried that too far.
+    """
     if not is_float(x, y):
         return _floored_quotient(x, y)
     quotient = np.floor(x / y)
@@ -46,14 +49,14 @@ def floor_divide(x: Values, y: Values) -> Values:
 
 
 def floor_divide_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
-    """autofuse's first-generation kernel makes no correction."""
+    """Return `x // y` as autofuse computes it: on the first generation, `floor(x / y)`."""
     if arch.generation == 1 and is_float(x, y):
         return np.floor(step(x / y, dtype))
     return floor_divide(x, y)
 
 
 def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
-    """The rounded quotient, cut towards zero. A zero divisor gives 0."""
+    """Return the rounded quotient, cut towards zero. A zero divisor gives 0."""
     if is_float(x, y):
         return np.where(y == 0, 0.0, np.trunc(step(x / y, dtype)))
     quotient = _floored_quotient(x, y)
@@ -62,7 +65,7 @@ def trunc_divide(x: Values, y: Values, *, dtype: DType) -> Values:
 
 
 def _float_fmod(x: Values, y: Values) -> Values:
-    """Long division, 28 bits of the quotient at a time, so that each step is exact in f64.
+    """Return C's `fmod` by long division, 28 bits at a time, so that each step is exact in f64.
 
     The first step may take more: no f32 is more than 53 bits above 2**224 times the least one.
     """
@@ -76,12 +79,12 @@ def _float_fmod(x: Values, y: Values) -> Values:
 
 
 def fmod(x: Values, y: Values, *, dtype: DType) -> Values:
-    """C's remainder: exact, with the sign of the dividend."""
+    """Return c's remainder: exact, with the sign of the dividend."""
     return _float_fmod(x, y) if is_float(x, y) else x - trunc_divide(x, y, dtype=dtype) * y
 
 
 def remainder(x: Values, y: Values) -> Values:
-    """Python's remainder, with the sign of the divisor."""
+    """Return python's remainder, with the sign of the divisor."""
     if not is_float(x, y):
         return x - _floored_quotient(x, y) * y
     rest = _float_fmod(x, y)
@@ -91,7 +94,7 @@ def remainder(x: Values, y: Values) -> Values:
 
 
 def remainder_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
-    """`x - floor(x / y) * y` as autofuse's kernels compute it.
+    """Return `x - floor(x / y) * y` as autofuse's kernels compute it.
 
     The first generation rounds each step, and takes integers through f32. The 950 ends with one
     multiply-add, and is exact on integers.
@@ -106,16 +109,16 @@ def remainder_by_arch(x: Values, y: Values, *, dtype: DType, arch: Architecture)
 
 
 def tile_fmod(x: Values, y: Values, *, dtype: DType, precise: bool) -> Values:
-    """`x - trunc(x / y) * y` with each step rounded, as PyPTO's kernel has it, or else C's."""
+    """Return `x - trunc(x / y) * y` with each step rounded as in PyPTO, or `fmod` if `precise`."""
     if precise or not is_float(x, y):
         return fmod(x, y, dtype=dtype)
     return x - np.trunc(x / y) * y
 
 
 def tile_remainder(x: Values, y: Values, *, arch: Architecture, precise: bool) -> Values:
-    """`x - floor(x / y) * y` with each step rounded, and `y` added if the sign is then wrong.
+    """Return `x - floor(x / y) * y` with each step rounded, plus `y` if the sign is then wrong.
 
-    The first generation takes 32-bit integers through f32.
+    The first generation takes 32-bit integers through f32. With `precise`, the result is exact.
     """
     if precise:
         rest = remainder(x, y)
@@ -131,7 +134,10 @@ def tile_remainder(x: Values, y: Values, *, arch: Architecture, precise: bool) -
 
 
 def tile_floor_divide(x: Values, y: Values, *, dtype: DType, arch: Architecture) -> Values:
-    """The floor of the rounded quotient. PyPTO's kernels have results of their own for `x // 0`."""
+    """Return the floor of the rounded quotient.
+
+    PyPTO's kernels have results of their own for `x // 0`.
+    """
     if is_float(x, y):
         return np.floor(x / y)
     if arch.generation == 1 and dtype.bits == 8:
@@ -143,14 +149,20 @@ def tile_floor_divide(x: Values, y: Values, *, dtype: DType, arch: Architecture)
 
 
 def _odd_part(x: Values) -> Values:
-    """The lowest set bit, as a float, has the number of trailing zeros as its exponent."""
+    """Return `x` without its trailing zero bits.
+
+    Their number is the exponent of the lowest set bit, once that is converted to a float.
+    """
     exponent = ((x & -x).astype(np.float32).view(np.uint32) >> 23) - 127
     return x >> (exponent.astype(x.dtype) & (8 * x.dtype.itemsize - 1))
 
 
 def gcd(x: Values, y: Values) -> Values:
-    """Stein's algorithm, in which each step halves the sum of two odd numbers at least."""
-    if isinstance(x, np.ndarray) and isinstance(y, np.ndarray):  # Its own loop can stop early.
+    """Return the greatest common divisor, by Stein's algorithm with a fixed number of steps.
+
+    Each step at least halves the sum of two odd numbers, so one step for each bit is enough.
+    """
+    if isinstance(x, np.ndarray) and isinstance(y, np.ndarray):  # numpy's loop can stop early.
         return np.gcd(x, y)
     common = np.promote_types(x.dtype, y.dtype)
     a, b = (cast(Values, np.abs(n.astype(common))).view(f"u{common.itemsize}") for n in (x, y))

@@ -33,7 +33,7 @@ _ERFC = (
 
 
 def _exp2_parts(x: Values) -> tuple[Values, Values]:
-    """`scale` and `rest` of `2^x = scale * (1 + rest)`. It saturates far outside f32's range."""
+    """Return `scale` and `rest`, where `2^x = scale * (1 + rest)`. `x` is clamped to ±200."""
     x = clamp(x, -200.0, 200.0)
     shifted = x + _SHIFTER
     r = (x - (shifted - _SHIFTER)) * _LN2
@@ -65,7 +65,7 @@ def _log1p(x: Values) -> Values:
 
 @approximates("numpy.exp2")
 def exp2(x: Values) -> Values:
-    """Its reduction is exact in f32, and only the largest terms need f64."""
+    """Return `2**x`. The range reduction is exact in f32, and only the largest terms need f64."""
     x = clamp(x, -200.0, 200.0)
     r = x - (k := np.rint(x))
     small_terms = polynomial(r, _EXP2[4:]).astype(np.float64)
@@ -141,7 +141,7 @@ def ndtr(x: Values) -> Values:
 
 @approximates("numpy.power", wide=True)
 def powf(x: Values, y: Values) -> Values:
-    """With the special cases of C's `pow`."""
+    """Return `x**y` for floats, with the special cases of C's `pow`."""
     a = np.abs(x)
     result = np.where((y == 0) | (a == 1), 1.0, _exp2(y * _log2(a)))
     fractional = np.trunc(y) != y
@@ -160,11 +160,11 @@ def _power_one_half(x: Values) -> Values:
 
 
 PLAIN_POWERS = {2: square, 3: _cube, -1: reciprocal, 0.5: _power_one_half}
-"""What `power` is on f32 at these exponents, and all that a constant one needs to compute."""
+"""The exponents at which `power` on f32 is a cheaper function, and those functions."""
 
 
 def power(x: Values, y: Values) -> Values:
-    """Integers wrap, and a negative exponent gives the true power cut towards zero."""
+    """Return `x**y`. Integers wrap, and a negative exponent gives the true power, truncated."""
     if not is_float(x, y):
         return _integer_power(x, y)
     result = powf(x, y)

@@ -19,7 +19,7 @@ _F32 = np.dtype(np.float32)
 
 
 def _sign(x: Values) -> Values:
-    """numpy's, which keeps a NaN."""
+    """Return `np.sign(x)`, which keeps a NaN."""
     return np.where(x != x, x, (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype))
 
 
@@ -28,7 +28,7 @@ def _skipping_nan(choose: Callable[..., Values]) -> Callable[..., Values]:
 
 
 def _floor_divide(x: Values, y: Values) -> Values:
-    """numpy's, which has no whole quotient of an infinity."""
+    """Return `np.floor_divide(x, y)`, which gives NaN for an infinite dividend."""
     return np.where(np.isinf(x) & (y != 0), np.nan, division.floor_divide(x, y))
 
 
@@ -51,7 +51,7 @@ _EXACT: dict[str, Callable[..., Values]] = {
     "logical_xor": logic.logical_xor,
     "logical_not": logic.logical_not,
 }
-"""By the ufunc's name, for operands of any real dtype."""
+"""Our replacements for operands of any real dtype, by the ufunc's name."""
 
 _IN_F32: dict[str, Callable[..., Values]] = {
     "exp": activations.exp,
@@ -86,12 +86,15 @@ _IN_F32: dict[str, Callable[..., Values]] = {
     "expit": activations.sigmoid,
     "ndtr": exponential.ndtr,
 }
-"""Those that we have only where numpy would compute in f32."""
+"""Our replacements that apply only where numpy would compute in f32."""
 
 
 @cache
 def with_our_maths(function: Callable[..., Values]) -> Callable[..., Values]:
-    """`function`, with its calls of the ufuncs above redirected. It may be such a ufunc itself."""
+    """Return `function`, with its calls of the ufuncs above redirected.
+
+    It may be such a ufunc itself.
+    """
 
     def redirecting(*values: Values, **options: Any) -> Values:
         return _bare(function(*map(_StandIn, values), **options))
@@ -104,6 +107,7 @@ def with_our_maths(function: Callable[..., Values]) -> Callable[..., Values]:
 
 
 def _apply(ufunc: np.ufunc, inputs: Sequence[Any]) -> Values:
+    """Return `ufunc(*inputs)`, computed by our replacement if one applies."""
     name = ufunc.__name__
     if name not in _EXACT and name not in _IN_F32:
         return ufunc(*inputs)
@@ -205,6 +209,6 @@ class _StandIn(np.lib.mixins.NDArrayOperatorsMixin):
 
 
 def _clip(x: Any, low: Any, high: Any) -> Any:
-    """numpy's, in which `high` wins where the bounds cross."""
+    """Return `np.clip(x, low, high)`, in which `high` wins where the bounds cross."""
     x = x if low is None else np.maximum(x, low)
     return x if high is None else np.minimum(x, high)

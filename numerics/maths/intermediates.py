@@ -12,30 +12,35 @@ from ..rounding import decode, encode
 
 
 def is_float(*values: Values) -> bool:
+    """Return whether any of `values` is a float."""
     return any(value.dtype.kind == "f" for value in values)
 
 
 def as_float(x: Values) -> Values:
-    """Integers are taken as f32 by the functions that are defined on floats."""
+    """Return `x` if it is a float, and else `x` converted to f32."""
     return x if is_float(x) else x.astype(np.float32)
 
 
 def rounded(x: Values, dtype: DType) -> Values:
-    """`x` as it would be after a store to `dtype`."""
+    """Return `x` as it would be after a store to `dtype`."""
     return decode(encode(x, dtype), dtype)
 
 
 def step(x: Values, dtype: DType) -> Values:
-    """An intermediate of a kernel for `dtype`. Of the narrow floats, only f16 has arithmetic."""
+    """Return an intermediate result as a kernel for `dtype` holds it.
+
+    Only f16 is rounded: the other narrow floats have no arithmetic, so they are computed in f32.
+    """
     return rounded(x, F16) if dtype is F16 else x
 
 
 def constant(number: float, dtype: DType) -> Values:
+    """Return `number` rounded to `dtype`, as a scalar of the type that `dtype` is computed in."""
     return rounded(np.array([number], np.float64), dtype)[0]
 
 
 def at_most(x: Values, bound: float) -> Values:
-    """One `min` instruction. A NaN passes."""
+    """Return the lesser of `x` and `bound`, in a form that is one instruction. A NaN passes."""
     return np.where(x > bound, bound, x)
 
 
@@ -44,7 +49,7 @@ def clamp(x: Values, low: float, high: float) -> Values:
 
 
 def polynomial(x: Values, coefficients: Sequence[float | Values]) -> Values:
-    """Horner's rule, for coefficients given lowest power first."""
+    """Evaluate a polynomial by Horner's rule. The coefficients start with the lowest power."""
     total = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
@@ -54,7 +59,7 @@ def polynomial(x: Values, coefficients: Sequence[float | Values]) -> Values:
 def approximates(
     reference: str, *, wide: bool = False
 ) -> Callable[[Callable[..., Values]], Callable[..., Values]]:
-    """Mark our f32 form of the library function `reference`, which serves f64 operands itself.
+    """Mark our f32 form of the library function `reference`, to which f64 operands still go.
 
     A `wide` function works in f64 lanes, and its result is rounded to f32 once.
     """

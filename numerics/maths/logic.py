@@ -36,7 +36,7 @@ def greater_equal(x: Values, y: Values) -> Values:
 
 
 def compare(x: Values, y: Values, *, relation: str) -> Values:
-    """`relation` is `eq`, `ne`, `lt`, `le`, `gt` or `ge`."""
+    """Compare `x` with `y` by `relation`, which is `eq`, `ne`, `lt`, `le`, `gt` or `ge`."""
     return getattr(operator, relation)(x, y)
 
 
@@ -53,7 +53,10 @@ def isfinite(x: Values) -> Values:
 
 
 def signbit(x: Values) -> Values:
-    """A NaN counts as positive: the sign that arithmetic gives it differs between CPUs."""
+    """Return whether `x` is negative or -0.
+
+    A NaN counts as positive, because the sign that arithmetic gives it differs between CPUs.
+    """
     return (x.view(f"i{x.dtype.itemsize}") < 0) & ~np.isnan(x) if is_float(x) else x < 0
 
 
@@ -79,17 +82,19 @@ def logical_xor(x: Values, y: Values) -> Values:
 
 @choosing(1, 2)
 def select(condition: Values, a: Values, b: Values) -> Values:
+    """Return `a` where `condition` is not zero, and `b` elsewhere."""
     return np.where(_truth(condition), a, b)
 
 
 def select_by_arch(condition: Values, a: Values, b: Values, *, arch: Architecture) -> Values:
-    """autofuse's first-generation kernel takes `a` only where the condition equals 1."""
+    """Select as autofuse does. Its first generation takes `a` only where the condition is 1."""
     if arch.generation == 1 and condition.dtype != np.bool_:
         return np.where(condition == 1, a, b)
     return select(condition, a, b)
 
 
 def masked_fill(x: Values, mask: Values, value: Values, *, arch: Architecture) -> Values:
+    """Return `value` where `mask` is set, and `x` elsewhere."""
     return select_by_arch(mask, value, x, arch=arch)
 
 

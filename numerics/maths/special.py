@@ -53,7 +53,7 @@ def spherical_bessel_j0(x: Values) -> Values:
 
 
 def _of_degree(name: str, x: Values, n: Values) -> Values:
-    """A negative degree gives 0."""
+    """Evaluate SciPy's polynomial `name` of degree `n` at `x`. A negative degree gives 0."""
     function = getattr(import_module("scipy.special"), name)
     degree = np.asarray(n).astype(np.int64)
     return np.where(degree < 0, 0.0, function(np.maximum(degree, 0), np.asarray(x, np.float64)))

@@ -17,13 +17,13 @@ _ATAN = [(-1) ** (n // 2) / n for n in range(1, 23, 2)]
 
 
 def _turns(x: Values) -> list[Values]:
-    """Terms that add up to the angle in turns, less whole turns, however large `x` is."""
+    """Return terms that add up to the angle in turns, less whole turns, however large `x` is."""
     products = (x * piece for piece in _PIECES)
     return [each - np.rint(each) for each in products] + [x * _REST]
 
 
 def _sine(turns: list[Values], phase: float) -> Values:
-    """The sine of the sum of `turns` and `phase`."""
+    """Return the sine of the sum of `turns` and `phase`."""
     half_turns = np.rint(2.0 * sum(turns[:-1], phase))
     # Largest term first, so that cancellation is exact.
     r = sum(turns, phase - 0.5 * half_turns)
@@ -48,6 +48,7 @@ def tan(x: Values) -> Values:
 
 
 def _angle(y: Values, x: Values) -> Values:
+    """Return `atan2(y, x)`, for f64 operands."""
     a, b = np.abs(y), np.abs(x)
     steep = a > b
     slope = np.where(steep, b, a) / np.where(steep, a, b)

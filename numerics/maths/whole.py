@@ -19,12 +19,12 @@ def trunc(x: Values) -> Values:
 
 
 def rint(x: Values) -> Values:
-    """Ties go to the even neighbour."""
+    """Round to the nearest whole number, with ties to even."""
     return np.rint(x) if is_float(x) else x
 
 
 def _without_negative_zero(x: Values) -> Values:
-    """PyPTO rounds with the cast from f32 to f32, which takes -0 as +0."""
+    """Turn -0 into +0, as the cast from f32 to f32 does, with which PyPTO rounds."""
     return x + 0.0 if is_float(x) else x
 
 
