@@ -32,6 +32,8 @@ _CASES_KEPT = 256
 
 
 class Choice:
+    """Compares the time that numpy takes for a module with the time to compile it."""
+
     def __init__(self, module: ModuleOp) -> None:
         self._types = [(x, _runs(op)) for op in module.walk() for x in op.result_types]
         self._multiplications = [(op, _runs(op)) for op in module.walk() if _is_product(op)]
@@ -43,20 +45,21 @@ class Choice:
 
     @staticmethod
     def _case(inputs: Sequence[np.ndarray]) -> Hashable:
-        """The JIT plans anew for each of these, so each must pay for itself."""
+        """Return the shapes of a call. The JIT plans anew for each, so each must pay for itself."""
         return tuple(each.shape for each in inputs)
 
     def prefers_jit(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> bool:
+        """Return whether numpy's time for such inputs, so far or estimated, exceeds compiling's."""
         numpy = self._spent.get(self._case(inputs)) or self._estimate(inputs, bindings)
         return numpy > self.compiling()
 
     def compiling(self) -> float:
-        """The seconds that compiling would take."""
+        """Return the seconds that compiling would take."""
         imports = 0 if "llvmlite.binding" in sys.modules else _JIT_IMPORTS
         return imports + _JIT_START + self._compiling
 
     def _estimate(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> float:
-        """The seconds that numpy would take."""
+        """Return the seconds that numpy would take."""
         largest = max((each.size for each in inputs), default=0)
         seconds = sum(
             runs * (_NUMPY_PER_OP + _NUMPY_PER_ELEMENT * _elements(type_, bindings, largest))
@@ -68,6 +71,7 @@ class Choice:
         return seconds + _NUMPY_PER_OP * sum(_tile_runs(x, bindings) for x in self._scheduled)
 
     def record(self, inputs: Sequence[np.ndarray], seconds: float) -> None:
+        """Add `seconds` to the time that numpy has spent on inputs of these shapes."""
         if len(self._spent) > _CASES_KEPT:
             self._spent.clear()
         self._spent[self._case(inputs)] += seconds
@@ -86,13 +90,16 @@ class Pace:
         """The steps that each running loop still has, the current one included."""
 
     def steps(self, iterators: range) -> Iterator[int]:
+        """Yield a loop's `iterators`, and raise `TooSlow` if the rest would outlast the limit."""
         total, start = len(iterators) * math.prod(self._left), 0.0
         self._left.append(0)
         for done, iterator in enumerate(iterators):
             if done == 1:  # The first step also pays for imports and analyses.
                 start = time.perf_counter()
-            elif done and (time.perf_counter() - start) / (done - 1) * (total - done) > self._limit:
-                raise TooSlow
+            elif done > 1:
+                seconds_per_step = (time.perf_counter() - start) / (done - 1)
+                if seconds_per_step * (total - done) > self._limit:
+                    raise TooSlow
             self._left[-1] = len(iterators) - done
             yield iterator
         self._left.pop()
@@ -110,7 +117,7 @@ def _is_in_loop(op: Operation) -> bool:
 
 
 def _runs(op: Operation) -> float:
-    """How often `op` runs. A loop with unknown bounds counts once, and is left to `Pace`."""
+    """Return how often `op` runs. A loop with unknown bounds counts once, and is left to `Pace`."""
     if (parent := op.parent_op()) is None:
         return 1
     if not isinstance(parent, scf.ForOp):
@@ -126,12 +133,13 @@ def _tile_runs(graph: GraphOp, bindings: Bindings) -> int:
 
 
 def _products(op: Operation, bindings: Bindings, guess: int) -> float:
-    """Matrices of m k, k n and m n elements take m k n products."""
+    """Estimate the products of a matmul: matrices of m k, k n and m n elements take m k n."""
     matrices = (*op.operand_types[:2], op.result_types[0])
     return math.sqrt(math.prod(_elements(each, bindings, guess) for each in matrices))
 
 
 def _elements(type_: Attribute, bindings: Bindings, guess: int) -> int:
+    """Return the number of elements of a tensor type, or `guess` if that is not known."""
     if isinstance(type_, TensorType):
         return math.prod(shape) if min(shape := type_.get_shape(), default=0) >= 0 else guess
     try:

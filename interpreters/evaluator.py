@@ -139,7 +139,7 @@ class Evaluator:
         try:
             result = work(*arguments)
         except AscendError as error:
-            raise b.site().blamed_for(error) from None
+            raise b.site().diagnostic_for(error) from None
         b.op = outer
         return result
 

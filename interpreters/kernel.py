@@ -93,7 +93,7 @@ class Kernel:
         self._settings = engine, self.bindings, function, functions, listeners, undefined
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Compiled code stays behind, and the copy compiles its own."""
+        """Pickle the module and the settings. The copy compiles its own code."""
         return Kernel, (PickledModule(self.module), *self._settings)
 
     def __repr__(self) -> str:
@@ -106,7 +106,7 @@ class Kernel:
         self._warm = WarmCalls()
 
     def evaluator(self, backend: Backend, observers: Sequence[Observer] = ()) -> Evaluator:
-        """An evaluator for this kernel's module, which shares the kernel's analysis of it."""
+        """Return an evaluator for this kernel's module, which shares the kernel's analyses."""
         return Evaluator(backend, observers, self._analyses)
 
     @cached_property
@@ -130,7 +130,10 @@ class Kernel:
         out: Any = None,
         bindings: Mapping[str, Any] | None = None,
     ) -> list[np.ndarray]:
-        """The outputs, in new arrays or in `out`, where what the graph does not write is kept."""
+        """Run the graph, and return its outputs in new arrays or in `out`.
+
+        What the graph does not write of `out` is kept.
+        """
         if host_flushes_subnormals():
             with default_float_mode():
                 return self(*inputs, out=out, bindings=bindings)
@@ -153,7 +156,7 @@ class Kernel:
         out: Sequence[np.ndarray] | None = None,
         bindings: Mapping[str, Any] | None = None,
     ) -> list[np.ndarray]:
-        """A call whose results are `DType.sealed` arrays, so that it never imports ml_dtypes."""
+        """Run the graph, and return `DType.sealed` arrays, which need no import of ml_dtypes."""
         return self._run(inputs, out, bindings, None)
 
     def _run(
@@ -163,7 +166,8 @@ class Kernel:
         bindings: Mapping[str, Any] | None,
         warm_key: Hashable,
     ) -> list[np.ndarray]:
-        if sum(not each.is_optional for each in self.inputs) == len(inputs) < len(self.inputs):
+        required = sum(not parameter.is_optional for parameter in self.inputs)
+        if len(inputs) == required and required < len(self.inputs):
             inputs, warm_key = self._with_optional(inputs, out), None
         _check_count(inputs, self.inputs, "input")
         arrays = [each.accept(given) for each, given in zip(self.inputs, inputs, strict=True)]
@@ -193,22 +197,21 @@ class Kernel:
         return results
 
     def _with_optional(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Any]:
-        """`inputs`, and for each optional one its array in `out`, or else zeros."""
+        """Return `inputs`, completed by each optional one's array in `out`, or else by zeros."""
         given = iter(inputs)
         earlier = dict(zip((each.name for each in self.outputs), out or (), strict=False))
 
-        def content(each: Parameter) -> Any:
-            if not each.is_optional:
+        def content(parameter: Parameter) -> Any:
+            if not parameter.is_optional:
                 return next(given)
-            return earlier[each.name] if each.name in earlier else each.zeros()
+            return earlier[parameter.name] if parameter.name in earlier else parameter.zeros()
 
         return list(map(content, self.inputs))
 
     def _compute(
         self, arrays: Sequence[np.ndarray], targets: Sequence[np.ndarray] | None, sizes: Bindings
     ) -> tuple[list[np.ndarray], Planned | None]:
-        """The outputs from the engine that is chosen, and their plan if that is the JIT."""
-
+        """Return the outputs from the engine that is chosen, and their plan if that is the JIT."""
         if self.engine == "numpy":
             return self._numpy.run(self._backend(sizes), arrays, targets), None
         if self.engine == "auto" and not self._choice.prefers_jit(arrays, sizes):
@@ -264,6 +267,8 @@ def prepare(
 
 
 def _checked(bindings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `bindings` with each value as an integer or an array, or raise an `AscendError`."""
+
     def value(name: str, given: Any) -> Any:
         if isinstance(given, list | tuple) or getattr(given, "ndim", 0):
             return in_native_order(as_array(given, f"'{name}'"))
@@ -276,7 +281,7 @@ def _checked(bindings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _apart_from(targets: Sequence[np.ndarray], x: Any) -> Any:
-    """`x`, or a copy if it is an array that writing to `targets` could change."""
+    """Return `x`, or a copy if it is an array that writing to `targets` could change."""
     overlaps = isinstance(x, np.ndarray) and any(np.may_share_memory(x, y) for y in targets)
     return x.copy() if overlaps else x
 

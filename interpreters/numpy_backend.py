@@ -15,6 +15,7 @@ from .backend import Backend, ResultType, Steps, Value
 
 
 def encodings(x: np.ndarray) -> np.ndarray:
+    """Return a view of `x` in its `DType.storage`, which numpy can copy and compute with."""
     return x.view(dtype_of(x).storage)
 
 
@@ -23,10 +24,10 @@ def _ints(shape: Shape) -> tuple[int, ...]:
 
 
 class NumpyBackend(Backend):
-    """Its tensors are arrays of `DType.sealed`."""
+    """The backend that computes each op at once. Its tensors are arrays of `DType.sealed`."""
 
     paced: Callable[[range], Iterable[int]] = iter
-    """Gives the iterators of a loop. Another one may watch them, and stop the run."""
+    """Iterates over a loop's range. The engine `auto` replaces it, to time the loop and stop it."""
 
     def shape(self, x: np.ndarray) -> Shape:
         return x.shape

@@ -29,7 +29,7 @@ class Site(NamedTuple):
         """Such as `%i = 2, %j = 0`. Iterators without a value are left out."""
         return ", ".join(f"{name} = {x}" for name, x in self.iterations if isinstance(x, int))
 
-    def blamed_for(self, error: AscendError) -> Exception:
+    def diagnostic_for(self, error: AscendError) -> Exception:
         """Return `error` as a diagnostic about this op and iteration, unless it has a location."""
         if self.op is None or isinstance(error, OpError | Fault):
             return error

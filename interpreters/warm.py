@@ -20,7 +20,10 @@ _CALLS_KEPT = 256
 
 
 class WarmCalls:
-    """`options` is all else that a call depends on, such as whether `out` is given."""
+    """The plans of earlier calls, each behind a native check of the arrays.
+
+    `options` stands for all else that a call depends on, such as whether `out` is given.
+    """
 
     def __init__(self) -> None:
         self._latest: dict[Hashable, Guarded] = {}
@@ -29,7 +32,7 @@ class WarmCalls:
     def run(
         self, options: Hashable, inputs: Sequence[Any], out: Sequence[Any] | None
     ) -> list[np.ndarray] | None:
-        """The outputs, or `None` if these arguments need the full checks."""
+        """Run a remembered plan and return its outputs, or `None` if the full checks are needed."""
         try:
             latest = self._latest.get(options)
         except TypeError:  # An option that cannot be hashed, which the checks will name.
@@ -51,6 +54,7 @@ class WarmCalls:
         plan: Plan,
         results: Iterable[tuple[tuple[int, ...], DType]],
     ) -> None:
+        """Keep `plan` for arrays like these. `results` has each output's shape and dtype."""
         from .jit.guard import guarded
 
         if len(self._by_layout) >= _CALLS_KEPT:
@@ -60,6 +64,7 @@ class WarmCalls:
 
 
 def _presenting(shape: tuple[int, ...], dtype: DType) -> Callable[[], np.ndarray]:
+    """Return an allocator of outputs in the form that users get, as from `present`."""
     allocate = allocator(shape, dtype.numpy)
     return (lambda: allocate().view(SealedArray)) if dtype.library == "en_dtypes" else allocate
 
@@ -70,6 +75,6 @@ def _layout(options: Hashable, inputs: Sequence[Any], out: Sequence[Any] | None)
 
 
 def is_as_given(given: Any, accepted: np.ndarray) -> bool:
-    """Whether the checks left the caller's array to be used as it is."""
+    """Return whether the checks left the caller's array to be used as it is."""
     is_array = isinstance(given, np.ndarray) and not hasattr(given, "mask")
     return is_array and given.ctypes.data == accepted.ctypes.data and is_addressable(accepted)

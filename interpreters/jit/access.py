@@ -12,10 +12,11 @@ Ints = tuple[int, ...]
 
 
 class Bounded(int):
-    """An extent that is known only at run time. As an integer it is the room that it is given.
+    """An extent that is known only at run time. Its value as an integer is its capacity.
 
-    All addressing goes by the room, as if the tensor were padded. Only the loops end at `actual`,
-    so a loop over such an extent is never split, cut, or merged into the loop outside it.
+    Addresses are computed from the capacity, as if the tensor were padded, and only the loops end
+    at `actual`. So a loop over such an extent is never split, cut, or merged into the loop outside
+    it.
     """
 
     actual: Size
@@ -36,24 +37,24 @@ class Bounded(int):
 
 
 def actual(extents: Sequence[int]) -> Shape:
-    """The extents that a run has."""
+    """Return `extents` with each `Bounded` one replaced by its run-time size."""
     return tuple(each.actual if isinstance(each, Bounded) else each for each in extents)
 
 
 def is_static(extents: Sequence[int]) -> bool:
+    """Return whether all `extents` are known before the run."""
     return not any(isinstance(each, Bounded) for each in extents)
 
 
 def times(outer: int, inner: int) -> int:
-    """The extent of two loops that have become one. Only the outer may be `Bounded`."""
-    return (
-        Bounded(outer * inner, outer.actual * inner)
-        if isinstance(outer, Bounded)
-        else outer * inner
-    )
+    """Return the extent of two loops that are merged. Only the outer may be `Bounded`."""
+    if isinstance(outer, Bounded):
+        return Bounded(outer * inner, outer.actual * inner)
+    return outer * inner
 
 
 def row_major(shape: Sequence[int]) -> Ints:
+    """Return the strides of a dense tensor of `shape`, with 0 for each axis of extent 1."""
     return tuple(math.prod(shape[axis + 1 :]) * (shape[axis] != 1) for axis in range(len(shape)))
 
 
@@ -65,6 +66,7 @@ class Access(NamedTuple):
     steps: Ints
 
     def bounds(self, extents: Ints) -> tuple[int, int]:
+        """Return the least and the greatest position that loops of these `extents` touch."""
         reaches = [step * (extent - 1) for step, extent in zip(self.steps, extents, strict=True)]
         return (
             self.offset + sum(reach for reach in reaches if reach < 0),
@@ -72,15 +74,16 @@ class Access(NamedTuple):
         )
 
     def split(self, loop: int, inner: int) -> Access:
-        """For a nest in which `loop` has become two, the second of extent `inner`."""
+        """Return the access after `loop` is split in two, of which the inner has extent `inner`."""
         step = self.steps[loop]
         return Access(self.offset, (*self.steps[:loop], step * inner, *self.steps[loop:]))
 
     def shifted(self, loop: int, start: int) -> Access:
+        """Return the access for a nest in which `loop` starts at its iteration `start`."""
         return Access(self.offset + self.steps[loop] * start, self.steps)
 
     def picked(self, loops: Sequence[int | None]) -> Access:
-        """For a nest of these loops, where `None` is a new one that moves nothing."""
+        """Return the access for a nest of just these `loops`. `None` is a new loop, of step 0."""
         return Access(self.offset, tuple(0 if i is None else self.steps[i] for i in loops))
 
 
@@ -100,7 +103,7 @@ class Layout(NamedTuple):
         return Access(self.offset, self.strides)
 
     def coalesced(self) -> Layout:
-        """The same map in the fewest dimensions."""
+        """Return the same map in the fewest dimensions."""
         shape: list[int] = []
         strides: list[int] = []
         for extent, stride in zip(self.shape, self.strides, strict=True):
@@ -118,21 +121,19 @@ class Layout(NamedTuple):
         return self.offset == 0 and self.coalesced().strides in ((), (1,))
 
     def joined(self, following: Layout) -> Layout | None:
-        """The two as one block, if `following` continues this one along one dimension."""
-        for axis, stride in enumerate(self.strides if self.strides == following.strides else ()):
+        """Return both layouts as one block if `following` continues this one, and else `None`."""
+        if self.strides != following.strides:
+            return None
+        for axis, stride in enumerate(self.strides):
             before, after = self.shape[:axis], self.shape[axis + 1 :]
-            if following.offset == self.offset + self.shape[axis] * stride and following.shape == (
-                *before,
-                following.shape[axis],
-                *after,
-            ):
-                return self._replace(
-                    shape=(*before, self.shape[axis] + following.shape[axis], *after)
-                )
+            own, added = self.shape[axis], following.shape[axis]
+            is_next = following.offset == self.offset + own * stride
+            if is_next and following.shape == (*before, added, *after):
+                return self._replace(shape=(*before, own + added, *after))
         return None
 
     def compose(self, access: Access, extents: Ints) -> Access | None:
-        """`access` to us as an access to what we view; `None` if that is not affine."""
+        """Turn an access to this view into one to its source, or `None` if that is not affine."""
         shape, offset, strides = self.coalesced()
         if (indices := coordinates(access, extents, shape)) is None:
             return None
@@ -140,7 +141,10 @@ class Layout(NamedTuple):
 
 
 def coordinates(access: Access, extents: Ints, shape: Ints) -> list[Access] | None:
-    """The index in each dimension of `shape`, or `None` if one would carry into the next."""
+    """Split a row-major `access` into one index for each dimension of `shape`.
+
+    The result is `None` if an index would carry into the next within loops of these `extents`.
+    """
 
     def digits(flat: int) -> list[int]:
         rest, found = abs(flat), []
@@ -162,6 +166,7 @@ def coordinates(access: Access, extents: Ints, shape: Ints) -> list[Access] | No
 
 
 def combine(indices: Sequence[Access], strides: Sequence[int], offset: int, rank: int) -> Access:
+    """Return the access `offset + sum(indices * strides)`, for a nest of `rank` loops."""
     pairs = list(zip(indices, strides, strict=True))
     return Access(
         offset + sum(index.offset * stride for index, stride in pairs),
@@ -170,7 +175,10 @@ def combine(indices: Sequence[Access], strides: Sequence[int], offset: int, rank
 
 
 def helpful_split(access: Access, extents: Ints, shape: Ints) -> tuple[int, int] | None:
-    """A loop that runs over two dimensions of `shape`, and the inner extent that parts them."""
+    """Return a loop that runs over two dimensions of `shape`, and the extent to split it at.
+
+    The result is `None` if there is no such loop.
+    """
     for boundary in filter(None, row_major(shape)):
         for loop, (step, extent) in enumerate(zip(access.steps, extents, strict=True)):
             if step and boundary % step == 0 and not isinstance(extent, Bounded):

@@ -22,7 +22,7 @@ from .traces import cached_trace
 
 
 class Combining:
-    """One combiner on one dtype."""
+    """Emits the code of one combiner, such as `sum`, on one dtype."""
 
     def __init__(self, code: Function, target: Target, combiner: str, dtype: NumpyType) -> None:
         self.code, self.target, self.combiner, self.dtype = code, target, combiner, dtype
@@ -32,13 +32,14 @@ class Combining:
         return constant(type_, reductions.identity(self.combiner, self.dtype))
 
     def combine(self, a: Value, b: Value, dtype: NumpyType | None = None) -> Value:
+        """Emit `a` combined with `b`, in `dtype` if that is given, and return the result."""
         ours = as_dtype(self.dtype if dtype is None else dtype)
         element = Element(reductions.COMBINE[self.combiner], (ours, ours), ours)
         return inline(self.code, self.target, cached_trace(element), [a, b])
 
 
 def row_accumulator(signature: Signature) -> type[RowAccumulator]:
-    """The class that does the least work for the rows of this kernel."""
+    """Return the accumulator class that does the least work for this kernel's rows."""
     if signature.unrolls_rows:
         return _FoldedTogether
     return RowAccumulator if signature.has_short_rows else _OfManyBlocks
@@ -61,12 +62,15 @@ class RowAccumulator(Combining):
         return self.code.offset(self._totals, str(self._total), row)
 
     def start_rows(self, count: Value) -> None:
+        """Prepare the totals of a tile of `count` rows."""
         pass
 
     def start_block(self) -> None:
+        """Reset the lanes to the identity, before a block of one row."""
         self.code.store(self.identity(self._vector), self._lanes)
 
     def add(self, value: Value, lanes: Lanes) -> None:
+        """Combine the vector `value` into the lanes, leaving out what is past the row's end."""
         code = self.code
         value = lanes.filled(value, self.identity(value.type))
         partial = code.load(self._vector, self._lanes)
@@ -83,15 +87,17 @@ class RowAccumulator(Combining):
         return self.combine(code.lane(value, 0), code.lane(value, 1))
 
     def finish_block(self, row: Value) -> None:
+        """Fold the lanes into the total of `row`."""
         self.code.store(self._folded(), self._total_of(row))
 
     def result(self, row: Value) -> Value:
+        """Return the total of `row`, in the dtype of the reduction."""
         total = self.code.load(self._total, self._total_of(row))
         return self.code.convert("fptrunc", total, self.element)
 
 
 class _OfManyBlocks(RowAccumulator):
-    """Each block joins the total of its row, which for floats is in f64."""
+    """Reduces long rows. Each block joins the total of its row, which for floats is in f64."""
 
     @property
     def _dtype_of_total(self) -> NumpyType:
@@ -105,9 +111,11 @@ class _OfManyBlocks(RowAccumulator):
             self.code.store(self.identity(self._total), self._total_of(row))
 
     def finish_block(self, row: Value) -> None:
-        code, place = self.code, self._total_of(row)
+        code, address = self.code, self._total_of(row)
         block = code.convert("fpext", self._folded(), self._total.element)
-        code.store(self.combine(code.load(self._total, place), block, self._dtype_of_total), place)
+        code.store(
+            self.combine(code.load(self._total, address), block, self._dtype_of_total), address
+        )
 
 
 class _FoldedTogether(RowAccumulator):
@@ -120,10 +128,10 @@ class _FoldedTogether(RowAccumulator):
         self.code.store(self.code.load(self._vector, self._lanes), self._total_of(row))
 
     def result(self, row: Value) -> Value:
-        """A vector of the totals of the rows from `row` on."""
+        """Return a vector of the totals of the rows from `row` on."""
         code = self.code
-        places = (self._total_of(code.binary("add", row, i)) for i in range(LANES))
-        vectors = [code.load(self._vector, place) for place in places]
+        addresses = (self._total_of(code.binary("add", row, i)) for i in range(LANES))
+        vectors = [code.load(self._vector, address) for address in addresses]
         # Each round halves the lanes of every row, so that two vectors become one.
         while half := len(vectors) // 2:
             low = [lane for lane in range(2 * LANES) if not lane & half]
@@ -136,7 +144,7 @@ class _FoldedTogether(RowAccumulator):
 
 
 class ColumnAccumulator(Combining):
-    """A row of scratch memory for each lane. It serves one block at most."""
+    """Reduces one block of rows down its columns, with a row of scratch memory for each lane."""
 
     def __init__(
         self, code: Function, target: Target, combiner: str, frame: Frame, width: int
@@ -146,13 +154,14 @@ class ColumnAccumulator(Combining):
         self._rows = frame.scratch(self.dtype, frame.lanes, frame.padded(frame.tile_columns))
 
     def start(self) -> None:
+        """Reset every lane's row to the identity."""
         code = self.code
-        with code.loop(
-            0, code.binary("mul", self._lanes, self._rows.pitch), self._vector.width
-        ) as at:
+        count = code.binary("mul", self._lanes, self._rows.pitch)
+        with code.loop(0, count, self._vector.width) as at:
             code.store(self.identity(self._vector), self._rows.at(0, at))
 
     def start_row(self, tile: Tile, row: Value) -> None:
+        """Choose the lane that `row` of the tile is added to."""
         code = self.code
         number = code.binary("add", tile.first_row, row)
         self._lane = self._rows.at(code.binary("and", number, code.binary("sub", self._lanes, 1)))
@@ -165,6 +174,7 @@ class ColumnAccumulator(Combining):
         pass
 
     def finish(self, target: Value, columns: Value) -> None:
+        """Fold the lanes by halves, and copy the totals of `columns` columns to `target`."""
         code, rows = self.code, self._rows
         with code.loop(1, LANES.bit_length()) as halvings:
             half = code.binary("lshr", self._lanes, halvings)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 _RECYCLED_FROM = 1 << 19
-"""Bytes. Below this, `malloc` recycles well enough."""
+"""Below this many bytes, `malloc` recycles well enough."""
 _MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 1 << 28, 16
 _ALIGNMENT = 64
 _BYTE = np.dtype(np.uint8)
@@ -22,13 +22,14 @@ _lent: dict[int, tuple[weakref.ref[np.ndarray], memoryview]] = {}
 
 
 def allocator(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], np.ndarray]:
+    """Return a function that makes an uninitialised array of this shape and dtype on each call."""
     if (size := math.prod(shape) * dtype.itemsize) < _RECYCLED_FROM:
         return partial(np.empty, shape, dtype)
     return partial(_recycled, shape, dtype, size)
 
 
 def _recycled(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> np.ndarray:
-    """An uninitialised array. Its memory is reused only when it and all views of it are gone."""
+    """Return an uninitialised array, whose memory is reused once it and all its views are gone."""
     block = _take(size)
     # numpy makes every view refer to `owner`, the last array before the memoryview.
     owner = np.frombuffer(block, _BYTE)
@@ -38,6 +39,7 @@ def _recycled(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> np.nda
 
 
 def _take(size: int) -> memoryview:
+    """Return an idle block of `size` bytes or a little more, or else a new one."""
     # Each step is atomic, so no lock is needed, which a callback could not take anyway.
     for _ in range(len(_idle)):
         try:
@@ -60,6 +62,7 @@ def _give_back(reference: weakref.ref[np.ndarray]) -> None:
 
 
 def _idle_at_most(size: int) -> None:
+    """Free the oldest idle blocks until at most `size` bytes are idle."""
     try:
         while sum(map(len, _idle.copy())) > size:
             _idle.popleft()

@@ -31,8 +31,10 @@ from .traces import cached_trace
 
 
 class JitBackend(Recorder):
+    """Records a function as lazy nodes and effects, from which a plan is made."""
+
     def copy(self, x: Lazy) -> Lazy:
-        """Only a mutable node could be changed: a write into any other starts from a copy."""
+        """Copy `x` only if it is mutable: a write into any other node starts from a copy."""
         return x.copied() if nodes.as_mutable(x.node) else x
 
     def call(
@@ -75,7 +77,7 @@ class JitBackend(Recorder):
         except NotTraceable:
             return self.call(element.over_arrays, operands, (shape, element.result))
         if element.function is flushed and getattr(operands[0].node, "function", None) is function:
-            return operands[0]
+            return operands[0]  # It has just been flushed.
         capacities, dtype = self._broadcast_capacities(operands, shape), element.result
         if 0 in capacities:
             return self._zeros(shape, dtype)
@@ -85,7 +87,7 @@ class JitBackend(Recorder):
     # Layout
 
     def _broadcast_capacities(self, operands: Sequence[Lazy], shape: Shape) -> Ints:
-        """An extent that operands have too needs no more room than the least of theirs."""
+        """Return the capacities of `shape`, each limited to the least that an operand has."""
         if all(isinstance(extent, int) for extent in shape):
             return cast(Ints, shape)
         limits = [math.inf] * len(shape)
@@ -96,11 +98,9 @@ class JitBackend(Recorder):
 
     def _broadcast(self, x: Lazy, shape: Shape) -> Lazy:
         capacities = self._broadcast_capacities([x], shape)
-        return (
-            self._zeros(shape, x.dtype)
-            if 0 in capacities
-            else Lazy(_spread(x.node, capacities), x.dtype)
-        )
+        if 0 in capacities:
+            return self._zeros(shape, x.dtype)
+        return Lazy(_spread(x.node, capacities), x.dtype)
 
     def _transpose(self, x: Lazy, permutation: tuple[int, ...]) -> Lazy:
         if not x.node.size:
@@ -116,7 +116,7 @@ class JitBackend(Recorder):
 
     def _slice(self, x: Lazy, offsets: Shape, shape: Shape) -> Lazy:
         source = x.node
-        # A bound of its own is kept, so that an empty block may be longer than the tensor is.
+        # An empty block may be longer than the tensor, so a modest bound of its own is kept.
         bounds = [interval(extent)[1] for extent in shape]
         limits = [
             n if n <= 2 * capacity + 64 else int(capacity)
@@ -126,9 +126,7 @@ class JitBackend(Recorder):
         if not source.size or 0 in capacities:
             return self._zeros(shape, x.dtype)
         axes = zip(offsets, capacities, source.shape, strict=True)
-        if all(
-            isinstance(at, int) and 0 <= at <= capacity - extent for at, extent, capacity in axes
-        ):
+        if all(isinstance(at, int) and 0 <= at <= whole - part for at, part, whole in axes):
             return Lazy(nodes.view(source, _block(source.shape, offsets, capacities)), x.dtype)
         moves = [(axis, 1) for axis in range(len(shape))]
         return Lazy(nodes.Window(capacities, source.dtype, source, offsets, moves), x.dtype)
@@ -165,6 +163,7 @@ class JitBackend(Recorder):
         return super()._write(buffer, x, offset, strides)
 
     def _updated(self, into: Lazy, x: Lazy, where: Layout) -> Lazy:
+        """Return `into` with `x` written at `where`. A write of the whole is only a copy."""
         base, value = into.node, x.node
         if not (base.size and value.size):
             return into
@@ -206,22 +205,21 @@ class JitBackend(Recorder):
         return Lazy(nodes.Scatter(x.node.shape, x.node.dtype, *operands, axis, combiner), x.dtype)
 
     def _positions(self, indices: Lazy, extent: Size) -> Node:
-        """`indices` as i64 that count from the start, once the run has checked them."""
+        """Record a check of `indices`, and return them as i64 that count from the start."""
         if indices.node.limit == extent or not indices.node.size:
             return indices.node
         if (known := self.region.known.get(key := (indices.node, extent))) is not None:
             return known
-        distinct, limit = (
-            Lazy(nodes.unrepeated(indices.node), indices.dtype),
-            self.size_value(extent),
-        )
+        distinct = Lazy(nodes.unrepeated(indices.node), indices.dtype)
+        limit = self.size_value(extent)
         rank = len(distinct.node.shape)
         stray = self.reduce(self.map(stray_index, [distinct, limit], U64), "max", range(rank))
-        stray = self.element(
-            bitcast(self, stray, I64) if indices.dtype.kind == "signed" else stray, (0,) * rank
-        )
-        has_room = any_of([at_most(1, extent), is_empty(self.shape(indices))])
-        self.require(all_of([apply("eq", stray, 0), has_room]), STRAY_INDEX, stray, extent)
+        if indices.dtype.kind == "signed":
+            stray = bitcast(self, stray, I64)
+        stray = self.element(stray, (0,) * rank)
+        # `stray_index` cannot report the index 0, which is out of range only on an empty axis.
+        allows_zero = any_of([at_most(1, extent), is_empty(self.shape(indices))])
+        self.require(all_of([apply("eq", stray, 0), allows_zero]), STRAY_INDEX, stray, extent)
         positions = self.map(_from_start, [distinct, limit], I64)
         self.region.known[key] = spread = self.broadcast(positions, self.shape(indices)).node
         return spread
@@ -268,15 +266,15 @@ class JitBackend(Recorder):
         total = self.reshape(_reduced(rows, combiner, (len(kept),)), shape)
         if interval(length)[0] > 0:
             return total
-        is_empty = self.map(maths.equal, [self.size_value(length), self.constant(0, I64)], BOOL)
-        return self.map(maths.select, [is_empty, nothing, total], dtype)
+        has_no_terms = self.map(maths.equal, [self.size_value(length), self.constant(0, I64)], BOOL)
+        return self.map(maths.select, [has_no_terms, nothing, total], dtype)
 
     def _matmul(self, a: Lazy, b: Lazy, accumulator: DType, shape: Shape) -> Lazy:
         if accumulator not in (F32, I32):
             return super()._matmul(a, b, accumulator, shape)
         if not (a.node.size and b.node.size):
             return self._zeros(shape, accumulator)
-        if not all(_is_read_as_it_is(each.dtype, accumulator) for each in (a, b)):
+        if not all(_can_widen_in_pieces(each.dtype, accumulator) for each in (a, b)):
             a, b = self.cast(a, accumulator), self.cast(b, accumulator)
         *batch, rows, _ = a.node.shape
         if (columns := b.node.shape[-1]) < min(rows, reductions.LANES):
@@ -296,35 +294,38 @@ def _from_start(index: Values, extent: Values) -> Values:
     return np.where(wide < 0, wide + extent, wide)
 
 
-def _is_read_as_it_is(dtype: DType, accumulator: DType) -> bool:
-    """Whether a product can widen it piece by piece."""
+def _can_widen_in_pieces(dtype: DType, accumulator: DType) -> bool:
+    """Return whether a product can read a factor of `dtype` with no cast before it."""
     is_alike = dtype.is_float if accumulator.is_float else dtype.is_integer
     return is_alike and dtype.bits <= 32
 
 
 def _spread(node: Node, capacities: Ints) -> Node:
-    """`node`, repeated along the axes on which it has the extent 1."""
+    """Return `node`, repeated along the axes on which it has the extent 1."""
     strides = (0,) * (len(capacities) - len(node.shape)) + row_major(node.shape)
     return nodes.view(node, Layout(capacities, 0, strides))
 
 
 def _block(capacity: Ints, offsets: Shape, shape: Ints) -> Layout:
+    """Return the layout of a block of `shape` at `offsets`, in a dense tensor of `capacity`."""
     strides = row_major(capacity)
     return Layout(shape, sum(at * step for at, step in zip(offsets, strides, strict=True)), strides)
 
 
 def _regrouped(capacities: Ints, shape: Shape) -> Ints | None:
-    """Rooms for `shape` that leave each element in its place, if the padding allows any.
+    """Return capacities for `shape` that leave each element where it is, or `None`.
 
-    That needs the same runs on both sides, where a run starts at each extent that is not static.
+    A *run* is a `Bounded` extent with the static ones after it. The padding allows a reshape only
+    if both shapes have the same runs.
     """
     if is_static(capacities) and all(isinstance(extent, int) for extent in shape):
         return cast(Ints, shape)
     runs = [1]
     for capacity in capacities:
-        runs[-1:] = (
-            [runs[-1], capacity] if isinstance(capacity, Bounded) else [times(runs[-1], capacity)]
-        )
+        if isinstance(capacity, Bounded):
+            runs.append(capacity)
+        else:
+            runs[-1] = times(runs[-1], capacity)
     regrouped: list[int] = []
     static = 1
     for extent in reversed(shape):

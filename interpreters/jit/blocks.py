@@ -15,7 +15,10 @@ _SHORT_ROW, _WORTH_TWO_KERNELS = 256, 1 << 18
 
 
 def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
-    """Reduce the one value that `nest` stores over its last loop, along which the target stands."""
+    """Yield the nests that reduce the one value that `nest` stores over its last loop.
+
+    The target of `nest` must not move along that loop.
+    """
     *inputs, output = nest.operands
     *kept, length = nest.extents
     last, size = len(kept), math.prod(kept)
@@ -55,7 +58,10 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
 
 
 def _down_columns(nest: Nest) -> Iterator[Nest]:
-    """Short rows that follow each other in memory are taken `LANES` at a time, as one long row."""
+    """Yield the nests of a reduction down columns.
+
+    Short rows that follow each other in memory are taken `LANES` at a time, as one long row.
+    """
     *inputs, output = nest.operands
     *outer, height, length = nest.extents
     is_flat = all(each.access.steps[-2] == length * each.access.steps[-1] for each in inputs)
@@ -80,6 +86,7 @@ def _down_columns(nest: Nest) -> Iterator[Nest]:
 
 
 def _along_rows(nest: Nest, combiner: str) -> Nest:
+    """Return `nest` with its stored value reduced over the last loop."""
     ((term, target),) = nest.stores
     terms = (*nest.terms, Term(nest.terms[term].dtype, (term,), combiner=combiner))
     return replace(nest, terms=terms, stores=((len(terms) - 1, target),))

@@ -1,7 +1,7 @@
 """The LLVM IR of a kernel.
 
 for each index of the outer loops, and each group of rows:
-    for each pass:                  # one more for each reduction that another waits for
+    for each sweep:                 # one more for each reduction that another waits for
         compute what is constant along a row
         for each strip of columns:  # a tile; products and strided operands are staged here
             for each row: for each vector: the body
@@ -25,17 +25,18 @@ from .frame import HEADER, Frame, Place, Tile
 from .indexing import IndexedRow, ScatterSink
 from .instructions import inline
 from .ir import Function, Integer, Type, Value, integers
-from .lanes import Lanes, in_memory, load_value, store_value, unrolled_steps
+from .lanes import Lanes, load_value, store_value, stored_type, unrolled_steps
 from .native import Target
 from .nests import Term
 from .nodes import NumpyType
 from .scans import ColumnScan, RowScan
-from .signature import Kind, Level, Pass, Signature
+from .signature import Kind, Level, Signature, Sweep
 from .sorting import SortSink
 from .tiling import MAX_PRODUCT_ROWS, MAX_ROWS
 
 
 def kernel_text(signature: Signature, target: Target, header: str = HEADER) -> str:
+    """Return the LLVM IR of the kernel for `signature`, as a function with `header`."""
     return _Kernel(signature, target).text(header)
 
 
@@ -47,7 +48,7 @@ class _Kernel:
         self.uniform: dict[int, Value] = {}
         most_rows = MAX_PRODUCT_ROWS if signature.has(Kind.LEFT_FACTOR) else MAX_ROWS
         self.by_row = {
-            index: code.variable(Type(in_memory(term.dtype)), most_rows)
+            index: code.variable(Type(stored_type(term.dtype)), most_rows)
             for index, term in enumerate(self.terms)
             if signature.levels[index] is Level.ROW
         }
@@ -55,7 +56,7 @@ class _Kernel:
             index: frame.scratch(
                 self.terms[index].dtype, frame.tile_rows, frame.padded(frame.extents[-1])
             )
-            for each in signature.passes
+            for each in signature.sweeps
             for index in each.saved
         }
         self.reductions = {
@@ -73,15 +74,15 @@ class _Kernel:
         if place.kind is Kind.SORTED:
             return SortSink(code, place, self.frame.extents[-1])
         combiner, (index, _) = signature.scatter_combiner, signature.stores[0]
-        adds = Combining(code, self.target, combiner, place.dtype) if combiner else None
-        return ScatterSink(place, signature.levels[index] is not Level.ELEMENT, adds)
+        combining = Combining(code, self.target, combiner, place.dtype) if combiner else None
+        return ScatterSink(place, signature.levels[index] is not Level.ELEMENT, combining)
 
     def _scan(self, term: Term) -> RowScan | ColumnScan:
         assert term.running is not None
-        adds = Combining(self.code, self.target, term.running, term.dtype)
+        combining = Combining(self.code, self.target, term.running, term.dtype)
         if self.signature.has(Kind.ROW_SCAN):
-            return RowScan(adds)
-        return ColumnScan(adds, self.frame, self.signature.width)
+            return RowScan(combining)
+        return ColumnScan(combining, self.frame, self.signature.width)
 
     def text(self, header: str) -> str:
         for index, level in enumerate(self.signature.levels):
@@ -100,7 +101,7 @@ class _Kernel:
 
     @contextmanager
     def _parts(self, loop: int, most: Value) -> Iterator[tuple[Value, Value]]:
-        """A loop over parts of `loop`'s range, giving the start and the extent of each."""
+        """Emit a loop over parts of `loop`'s range, and give the start and the extent of each."""
         begin, end = self.frame.range(loop)
         with self.code.loop(begin, end, most) as start:
             yield start, self.code.intrinsic("smin", self.code.binary("sub", end, start), most)
@@ -109,11 +110,11 @@ class _Kernel:
         with self._parts(-2, self.frame.tile_rows) as rows:
             if self.scan:
                 self.scan.start(rows[1])
-            for phase, this in enumerate(self.signature.passes):
-                self._start_pass(phase, Tile(outer, *rows))
-                if this.terms:
+            for phase, sweep in enumerate(self.signature.sweeps):
+                self._start_sweep(phase, Tile(outer, *rows))
+                if sweep.terms:
                     with self._parts(-1, self.frame.tile_columns) as columns:
-                        self._tile(this, Tile(outer, *rows, *columns))
+                        self._tile(sweep, Tile(outer, *rows, *columns))
 
     def _work_down_columns(self, outer: list[Value]) -> None:
         sink = self.sink if isinstance(self.sink, ColumnAccumulator) else None
@@ -123,8 +124,8 @@ class _Kernel:
             if sink:
                 sink.start()
             with self._parts(-2, self.frame.tile_rows) as rows:
-                self._start_pass(0, tile := Tile(outer, *rows, first_column, columns))
-                self._tile(self.signature.passes[0], tile)
+                self._start_sweep(0, tile := Tile(outer, *rows, first_column, columns))
+                self._tile(self.signature.sweeps[0], tile)
             if sink:
                 sink.finish(self.frame.operands[-1].address([*outer, 0, first_column]), columns)
 
@@ -147,17 +148,17 @@ class _Kernel:
         return load_value(self.code, place.dtype, address)
 
     def _row_slot(self, index: int, row: Value) -> Value:
-        return self.code.offset(self.by_row[index], in_memory(self.terms[index].dtype), row)
+        return self.code.offset(self.by_row[index], stored_type(self.terms[index].dtype), row)
 
     def _row_value(self, index: int, row: Value, count: int = 1) -> Value:
-        """A term's value in `row`, or a vector of it in `count` rows from that on."""
+        """Return a term's value in `row`, or a vector of it in `count` rows from that on."""
         if (value := self.uniform.get(index)) is not None:
             return value if count == 1 else self.code.splat(value, count)
         return load_value(self.code, self.terms[index].dtype, self._row_slot(index, row), count)
 
-    def _start_pass(self, phase: int, tile: Tile) -> None:
-        """For each row: the values that are now known, their stores, and totals to reduce into."""
-        code, phases, this = self.code, self.signature.phases, self.signature.passes[phase]
+    def _start_sweep(self, phase: int, tile: Tile) -> None:
+        """Compute and store the per-row values that are now known, and reset the next totals."""
+        code, phases, sweep = self.code, self.signature.phases, self.signature.sweeps[phase]
         ready = (index for index in self.by_row if phases[index] == phase)
         for count, terms in groupby(ready, self._rows_at_once):
             with code.loop(0, tile.rows, count) as row:
@@ -167,18 +168,21 @@ class _Kernel:
         stores = [
             (term, self.frame.operands[operand])
             for term, operand in self.signature.stores
-            if phases[term] == phase and (term, operand) not in this.stores
+            if phases[term] == phase and (term, operand) not in sweep.stores
         ]
         if stores:
             with code.loop(0, tile.rows) as row:
                 for term, place in stores:
                     address = place.address(tile.indices_of(code, row))
                     store_value(code, self._row_value(term, row), address)
-        for index in this.reductions:
+        for index in sweep.reductions:
             self.reductions[index].start_rows(tile.rows)
 
     def _rows_at_once(self, index: int) -> int:
-        """Beside short rows this work shows, so all but loads take a vector of rows at a time."""
+        """Return for how many rows at a time a per-row term is computed.
+
+        Beside short rows this work is noticeable, so all but loads take a vector of rows.
+        """
         return LANES if self.signature.unrolls_rows and self.terms[index].operand is None else 1
 
     def _new_row_value(self, index: int, tile: Tile, row: Value, count: int) -> Value:
@@ -189,38 +193,41 @@ class _Kernel:
 
     # What varies along a row
 
-    def _tile(self, this: Pass, tile: Tile) -> None:
-        for index in this.terms:
+    def _tile(self, sweep: Sweep, tile: Tile) -> None:
+        for index in sweep.terms:
             if (operand := self.terms[index].operand) is not None:
                 self.frame.operands[operand].stage(tile, inward=True)
         with self.code.loop(0, tile.rows) as row:
-            for index in this.reductions:
+            for index in sweep.reductions:
                 self.reductions[index].start_block()
-            self._row(this, tile, row)
-            for index in this.reductions:
+            self._row(sweep, tile, row)
+            for index in sweep.reductions:
                 self.reductions[index].finish_block(row)
-        for _, operand in this.stores:
+        for _, operand in sweep.stores:
             self.frame.operands[operand].stage(tile, inward=False)
 
-    def _row(self, this: Pass, tile: Tile, row: Value) -> None:
+    def _row(self, sweep: Sweep, tile: Tile, row: Value) -> None:
+        """Emit the innermost loop over one row of a tile: its loads, its body and its stores."""
         code, terms, signature = self.code, self.terms, self.signature
         scalars = {
             index: self._row_value(index, row)
-            for index in this.terms
+            for index in sweep.terms
             if signature.levels[index] is not Level.ELEMENT
         }
-        varying = [index for index in this.terms if index not in scalars]
+        varying = [index for index in sweep.terms if index not in scalars]
         places = {
             index: self.frame.operands[operand]
             for index in varying
             if (operand := terms[index].operand) is not None
         }
         starts = {index: place.row_start(tile, row) for index, place in places.items()}
-        cached = {i: self.caches[i].at(row, tile.first_column) for i in this.saved | this.restored}
+        cached = {
+            i: self.caches[i].at(row, tile.first_column) for i in sweep.saved | sweep.restored
+        }
         dense = {i: (x.dtype, starts[i]) for i, x in places.items() if x.kind is Kind.DENSE}
-        stored = () if self.sink else this.stores
+        stored = () if self.sink else sweep.stores
         targets = [self.frame.operands[operand].row_start(tile, row) for _, operand in stored]
-        ahead = [*self._rows_ahead(this, tile, row), *self._gathered_ahead(places, tile, row)]
+        ahead = [*self._rows_ahead(sweep, tile, row), *self._gathered_ahead(places, tile, row)]
         if self.sink:
             self.sink.start_row(tile, row)
         if self.scan:
@@ -232,17 +239,17 @@ class _Kernel:
                 lanes.prefetch(dtype, start)
             values.update(zip(dense, lanes.load(list(dense.values())), strict=True))
             for index in (each for each in varying if each not in dense):
-                if index in this.restored:
+                if index in sweep.restored:
                     values[index] = lanes.load_scratch(terms[index].dtype, cached[index])
                 elif index in places:
                     values[index] = self._read(index, places[index], starts[index], values, lanes)
                 else:
                     values[index] = self._call(index, values)
-                if index in this.saved:
+                if index in sweep.saved:
                     lanes.store_scratch(values[index], cached[index])
-            for index in this.reductions:
+            for index in sweep.reductions:
                 self.reductions[index].add(values[terms[index].arguments[0]], lanes)
-            results = [values[term] for term, _ in this.stores]
+            results = [values[term] for term, _ in sweep.stores]
             if self.sink:
                 self.sink.add(results, lanes)
             else:
@@ -254,7 +261,7 @@ class _Kernel:
             self.sink.finish_row()
 
     def _steps(self, columns: Integer) -> Iterator[Lanes]:
-        """The innermost loop: what is written after each item is the code of that step."""
+        """Emit the innermost loop. What the caller emits for each item is the code of that step."""
         code, width = self.code, self.signature.width
         if self.signature.unrolls_rows:
             yield from unrolled_steps(code, self.target, width, columns)
@@ -265,7 +272,7 @@ class _Kernel:
     def _read(
         self, index: int, place: Place, start: Value, values: Mapping[int, Value], lanes: Lanes
     ) -> Value:
-        """The vector of a term whose operand is not simply dense."""
+        """Return the vector of a term whose operand is not simply dense."""
         term = self.terms[index]
         if self.scan and term.running:
             return self.scan.add(values[term.arguments[0]], lanes)
@@ -276,10 +283,10 @@ class _Kernel:
             return self._positions(start, place.strides[-1], lanes)
         return lanes.load_scratch(term.dtype, start)
 
-    def _rows_ahead(self, this: Pass, tile: Tile, row: Value) -> list[tuple[NumpyType, Value]]:
-        """What to prefetch. The CPU's own guesses stop whenever a pass works from the cache."""
+    def _rows_ahead(self, sweep: Sweep, tile: Tile, row: Value) -> list[tuple[NumpyType, Value]]:
+        """Return the rows to prefetch. The CPU stops prefetching while a sweep reads the cache."""
         signature = self.signature
-        if not signature.prefetches or this is not signature.longest_pass:
+        if not signature.prefetches or sweep is not signature.longest_sweep:
             return []
         streamed = {operand for _, operand in signature.stores if signature.streams or self.sink}
         following = self.code.binary("add", row, self.frame.tile_rows)
@@ -292,7 +299,7 @@ class _Kernel:
     def _gathered_ahead(
         self, places: Mapping[int, Place], tile: Tile, row: Value
     ) -> Iterator[tuple[NumpyType, Value]]:
-        """A row that each gather will soon read, which the CPU cannot guess."""
+        """Yield a row that each gather will soon read, which the CPU cannot guess."""
         code = self.code
         for index, place in places.items():
             position = self.terms[index].arguments[0] if place.kind is Kind.INDEXED_DENSE else None

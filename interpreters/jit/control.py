@@ -19,7 +19,9 @@ _DRAFT_RUNS = 2
 
 
 class Control:
-    """A plan of many kernels starts as draft code, which may be all that it needs.
+    """A plan's compiled control function, which runs its loops, branches and checks.
+
+    A plan of many kernels starts as draft code, which may be all that it needs.
 
     It is compiled in full when it runs a third time, or has run for as long as that takes. Both
     forms have the same stops and the same state, so a run can change over at any stop.
@@ -32,14 +34,14 @@ class Control:
         slots: int,
         parameters: Sequence[Variable],
     ) -> None:
-        """`launches` has one for the identity of each nest. `slots` is the length of the table."""
+        """`launches` maps the `id` of each nest to its launch. `slots` is the number of arrays."""
         self._steps, self._launches, self._parameters = steps, launches, parameters
         self.slots, self._target = slots, host_target()
         self._kept: list[object] = []
         kernels = len({each.signature for each in launches.values()})
         self._runs_left, self._seconds_left = _DRAFT_RUNS, kernels * _SECONDS_PER_KERNEL
         self.at_once = 0
-        """The address of a function for a whole run, if only a check that fails can stop one."""
+        """The address of a function that does a whole run, or 0 if a run may need to resume."""
         if kernels < _MANY_KERNELS:
             self.call = self._compiled(self._target)
             is_short = sum(each.work for each in launches.values()) < LONGEST_CALL
@@ -67,6 +69,7 @@ class Control:
         return number
 
     def start(self, table: bytes, parameters: Sequence[int]) -> State:
+        """Return the state of a new run, given the packed `table` of arrays and the parameters."""
         self._runs_left -= 1
         words = (ctypes.c_int64 * (TABLE + self.slots + len(self.positions)))(0, LONGEST_CALL)
         ctypes.memmove(ctypes.byref(words, 8 * TABLE), table, len(table))
@@ -93,10 +96,10 @@ class State(Mapping[str, int]):
         return evaluate(size, self)
 
     def array_identity(self, slot: int) -> int:
-        """That of the array which is now in `slot`. Swaps move arrays from slot to slot."""
+        """Return the `id` of the array that is now in `slot`. Swaps move arrays between slots."""
         return self._words[TABLE + slot]
 
     def stops(self) -> Iterator[Stop]:
-        """Run on, and yield each stop. The caller deals with it before it asks for the next."""
+        """Run the plan, and yield each stop. The caller handles one before it asks for the next."""
         while number := self._control.call(self._words):
             yield self._control.stops[number - 1]

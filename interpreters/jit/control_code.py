@@ -48,6 +48,12 @@ Stop = HostStep | Check | None
 
 
 class ControlWriter:
+    """Writes the LLVM IR of a control function.
+
+    Afterwards `stops` lists the stops by their number less one, `positions` has the word of the
+    state that holds each variable, and `inlined` has the text of each inlined kernel.
+    """
+
     def __init__(
         self,
         launches: Mapping[int, Launch],
@@ -62,6 +68,7 @@ class ControlWriter:
         self.positions: dict[str, int] = {}
         self.inlined: list[str] = []
         self._kept: list[object] = []
+        """The objects whose addresses are in the code, which must live as long as it does."""
         self._resumable: list[int] = []
         self._site = Site(None)
         self._depth = 0
@@ -71,6 +78,7 @@ class ControlWriter:
             self._variable(each)
 
     def text(self, steps: Sequence[Step]) -> str:
+        """Return the IR of `control`, `at_once` and the inlined kernels, which run `steps`."""
         code = self.code
         self._steps(steps)
         code.do("ret i64 0\nstart:")
@@ -80,7 +88,7 @@ class ControlWriter:
         return "\n".join([body, self._at_once(), *self.inlined])
 
     def _at_once(self) -> str:
-        """A whole run with its state on the stack. It has the arguments of the pool's `run`."""
+        """Return a function that does a whole run on the stack, called as the pool's `run` is."""
         code = Function()
         state = code.variable(I64, self._first_variable + len(self.positions))
         for position, word in (_STOP, 0), (_WORK_LEFT, LONGEST_CALL):
@@ -100,7 +108,7 @@ class ControlWriter:
         return self._word(self.positions.setdefault(variable.name, position))
 
     def _sizes(self, site: Site | None = None) -> SizeCode:
-        """For one step. A kernel has no site of its own, and takes that of the step before it."""
+        """Return a `SizeCode` for one step. A kernel has no site, and keeps the previous one."""
         self._site = site or self._site
         return SizeCode(self.code, lambda x: self.code.load(I64, self._variable(x)), self._fail_if)
 
@@ -155,13 +163,15 @@ class ControlWriter:
 
     def _steps(self, steps: Sequence[Step]) -> None:
         def is_tabled(step: Step) -> bool:
+            """Static kernels outside loops are launched from a table, with one call for many."""
             return isinstance(step, Nest) and not self._depth and self._launches[id(step)].is_static
 
         for tabled, group in groupby(steps, is_tabled):
             if tabled:
                 self._launch_table([self._launches[id(each)] for each in group])
-            for step in () if tabled else group:
-                self._step(step)
+            else:
+                for step in group:
+                    self._step(step)
 
     def _step(self, step: Step) -> None:
         code = self.code
@@ -221,7 +231,8 @@ class ControlWriter:
         self._assign([*loop.first, (loop.iterator, start)], loop.site)
         is_entered = self._sizes().truth(at_most(start + 1, stop))
         code.do(f"br {is_entered}, label %{label}, label %{label}.end\n{label}:")
-        self._spend(_WORK_OF_A_STEP + (work := sum(x.work for x in self._launches_in(loop))))
+        work = sum(launch.work for launch in self._launches_in(loop))
+        self._spend(_WORK_OF_A_STEP + work)
         inlined_outside, self._inlines = self._inlines, work <= _LIGHT_STEP
         self._depth += 1
         self._steps(loop.body.steps)
@@ -251,27 +262,30 @@ class ControlWriter:
         self.code.do(f"call i64 {run}({program}, {self._word(TABLE)})")
 
     def _launch_table(self, launches: Sequence[Launch]) -> None:
-        self._kept.append(
-            program := np.frombuffer(native_program(launches, self._kept, self._target), np.uint8)
-        )
+        program = np.frombuffer(native_program(launches, self._kept, self._target), np.uint8)
+        self._kept.append(program)
         self._run(self._pointer(program.ctypes.data))
         self._spend(sum(each.work for each in launches))
 
     def _launch(self, launch: Launch) -> None:
-        """A kernel with an empty loop is skipped, since its offsets have not been checked."""
+        """Emit a kernel's call, guarded so that an empty loop, with unchecked offsets, skips it."""
         has_work = all_of(at_most(1, extent) for extent in launch.extents)
         if not variables_in([has_work]):
-            return self._call(launch) if has_work else None
+            if has_work:
+                self._call(launch)
+            return
         for is_run in self.code.branches(self._sizes().truth(has_work)):
             if is_run:
                 self._call(launch)
 
     def _parameters(self, launch: Launch, sizes: SizeCode) -> Value:
-        """The constant ones come from a table, which takes far less code than storing each."""
+        """Return the array of a kernel's parameters.
+
+        The constant ones are copied from a table, which takes far less code than storing each.
+        """
         code, words = self.code, launch.parameters
-        self._kept.append(
-            table := np.array([x if isinstance(x, int) else 0 for x in words], np.int64)
-        )
+        table = np.array([x if isinstance(x, int) else 0 for x in words], np.int64)
+        self._kept.append(table)
         if launch.is_static:
             return self._pointer(table.ctypes.data)
         array = code.variable(I64, len(words))

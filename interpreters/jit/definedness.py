@@ -21,6 +21,8 @@ class _NeedsShadow(Exception):
 
 
 class TrackingJit(Tracking, JitBackend):
+    """A `JitBackend` whose plans check that no output depends on undefined data."""
+
     def __init__(self, bindings: Bindings, outputs: Outputs) -> None:
         super().__init__(bindings, outputs)
         self._shadowed = defaultdict[Any, set[int]](set)
@@ -49,12 +51,12 @@ class TrackingJit(Tracking, JitBackend):
             slots.update(n for n, x in enumerate(carried) if not isinstance(x, Size))
 
         def step(iterator: Size, values: Sequence[Value]) -> list[Value]:
-            return self._apart(body(iterator, _together(values, slots)), slots)
+            return self._with_shadows(body(iterator, _as_partials(values, slots)), slots)
 
         while True:
             with suppress(_NeedsShadow):
-                initial = self._apart(carried, slots)
-                return _together(loop(steps, initial, step, _owned(owned, slots)), slots)
+                initial = self._with_shadows(carried, slots)
+                return _as_partials(loop(steps, initial, step, _owned(owned, slots)), slots)
 
     def _joined_sides(
         self, condition: Expr, sides: Sequence[Region], owned: Sequence[bool]
@@ -64,11 +66,11 @@ class TrackingJit(Tracking, JitBackend):
             if (results := side.results) is not None:
                 side.results = None
                 with self._inside(side):
-                    side.results = self._apart(results, slots)
-        return _together(super()._joined_sides(condition, sides, _owned(owned, slots)), slots)
+                    side.results = self._with_shadows(results, slots)
+        return _as_partials(super()._joined_sides(condition, sides, _owned(owned, slots)), slots)
 
-    def _apart(self, values: Sequence[Value], slots: set[int]) -> list[Value]:
-        """The values, and then the shadows of those in `slots`."""
+    def _with_shadows(self, values: Sequence[Value], slots: set[int]) -> list[Value]:
+        """Return the values, and then the shadows of those in `slots`."""
         if new := _partial_slots(values) - slots:
             slots |= new
             raise _NeedsShadow
@@ -79,7 +81,8 @@ def _partial_slots(values: Sequence[Value]) -> set[int]:
     return {n for n, x in enumerate(values) if isinstance(x, Partial)}
 
 
-def _together(values: Sequence[Value], slots: set[int]) -> list[Value]:
+def _as_partials(values: Sequence[Value], slots: set[int]) -> list[Value]:
+    """Undo `_with_shadows`: join each value in `slots` with its shadow."""
     count = len(values) - len(slots)
     shadows = dict(zip(sorted(slots), values[count:], strict=True))
     return [Partial(x, shadows[n]) if n in slots else x for n, x in enumerate(values[:count])]

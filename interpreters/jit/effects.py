@@ -1,6 +1,6 @@
 """What a run must do in the order of the program. All else is computed when it is needed.
 
-`backend.py` records these, `planner.py` puts kernels between them, and `control.py` compiles them.
+`recorder.py` records these, `planner.py` puts kernels between them, and `control.py` compiles them.
 """
 
 from __future__ import annotations
@@ -67,15 +67,15 @@ class Region:
     arguments: Sequence[Any] = ()
     effects: list[Effect] = field(default_factory=list)
     results: Sequence[Any] | None = None
-    """`None` if one of its checks is sure to fail."""
+    """Its results, or `None` if one of its checks is sure to fail."""
     known: ChainMap[Any, Any] = field(default_factory=ChainMap)
-    """What has been worked out here or further out: rooms of extents, and elements of tensors."""
+    """What is known here or further out: the capacities of extents, and elements of tensors."""
     steps: list[Step] = field(default_factory=list)
     """The effects with the kernels between them, once they are planned."""
 
 
 class Carried(NamedTuple):
-    """One tensor of a loop."""
+    """A tensor that a loop carries."""
 
     initial: Node
     argument: Mutable
@@ -87,6 +87,12 @@ class Carried(NamedTuple):
 
 
 class Loop(NamedTuple):
+    """A loop over `range(*bounds)`.
+
+    It carries `tensors`, and sizes that are assigned by `first` before the loop and by `following`
+    after each step.
+    """
+
     iterator: Variable
     bounds: Shape
     body: Region
@@ -97,12 +103,14 @@ class Loop(NamedTuple):
 
 
 class Branch(NamedTuple):
+    """An if-else, whose `sides` are the regions for true and for false."""
+
     condition: Size
     sides: Sequence[Region]
     tensors: Sequence[tuple[int, Mutable]]
     """The position and the node of each result that is a tensor, unless both sides agree on it."""
     assignments: Sequence[Assignments]
-    """One list for each side."""
+    """For each side, the values that it gives to the sizes among the results."""
     site: Site
 
 

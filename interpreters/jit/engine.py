@@ -33,9 +33,11 @@ PLANS_KEPT = 256
 
 
 class Planned(NamedTuple):
+    """A plan, with what its caller must know to run it."""
+
     plan: Plan
     results: list[tuple[Ints, DType]]
-    """The room of each output. One that is not static gets a buffer of its own first."""
+    """The capacities and dtype of each output. One that is not static gets its own buffer."""
     parameters: Sequence[str]
     """The sizes whose values the plan takes when it runs."""
     is_fixed: bool
@@ -43,8 +45,11 @@ class Planned(NamedTuple):
 
 
 class JitEngine:
-    """A size is a constant of the plan until it takes a second value for the same arrays. From then
-    on it is a parameter, so that a Python loop over offsets needs no plan for each."""
+    """Runs one function, with a cached plan for each combination of layouts and sizes.
+
+    A size is a constant of the plan until it takes a second value for the same layouts. From then
+    on it is a parameter, so that a Python loop over offsets needs no plan for each.
+    """
 
     def __init__(
         self, function: Operation, writers: Writers, analyses: Analyses, tracked: Outputs | None
@@ -55,13 +60,13 @@ class JitEngine:
         self._plans: dict[Hashable, Planned] = {}
         self._first_sizes: dict[Hashable, dict[str, int]] = {}
         self._parameters: dict[Hashable, tuple[str, ...] | None] = {}
-        """By the layouts of a call. `None` if the sizes that vary must stay constants."""
+        """For each set of layouts, the sizes that are parameters, or `None` if none can be."""
         self._constants_read: frozenset[str] = frozenset()
 
     def run(
         self, inputs: Sequence[np.ndarray], out: Sequence[np.ndarray] | None, bindings: Bindings
     ) -> tuple[list[np.ndarray], Planned]:
-        """The outputs, in `out` or else in new arrays, and the plan that gave them."""
+        """Return the outputs, in `out` or else in new arrays, and the plan that gave them."""
         tables = _tables(inputs, bindings)
         arrays = [x if is_addressable(x) else x.copy() for x in (*inputs, *tables.values())]
         direct = out and [each if is_addressable(each) else each.copy() for each in out]
@@ -88,7 +93,10 @@ class JitEngine:
     def _planned(
         self, arrays: Sequence[np.ndarray], out: Any, bindings: Bindings, tables: Sequence[str]
     ) -> Planned:
-        """`arrays` are the inputs, and then the bound `tables`."""
+        """Return the cached plan for a call, or a new one.
+
+        `arrays` are the inputs, and then the bound arrays whose names are `tables`.
+        """
         sizes = {name: value for name, value in bindings.items() if isinstance(value, int)}
         layouts = (
             *((each.shape, each.strides) for each in (*arrays, *(out or ()))),
@@ -106,11 +114,8 @@ class JitEngine:
         varied = [
             name for name in sizes if sizes[name] != first[name] and abs(sizes[name]) < INT64[1]
         ]
-        parameters = (
-            ()
-            if self._parameters.get(layouts, ()) is None
-            else tuple(sorted({*parameters, *varied}))
-        )
+        can_vary = self._parameters.get(layouts, ()) is not None
+        parameters = tuple(sorted({*parameters, *varied})) if can_vary else ()
         try:
             planned = self._plan(arrays, out, bindings, tables, parameters)
             if parameters:
@@ -124,10 +129,12 @@ class JitEngine:
         return planned
 
     def _key(self, layouts: Hashable, bindings: Bindings, parameters: Sequence[str]) -> Hashable:
+        """Return the key of a plan, which holds the values of the bindings that it has built in."""
+
         def constant(name: str, value: int | np.ndarray) -> Hashable:
             if isinstance(value, int):
                 return None if name in parameters else value
-            return name in self._constants_read and value.tobytes()
+            return value.tobytes() if name in self._constants_read else None
 
         return layouts, frozenset((name, constant(name, x)) for name, x in bindings.items())
 
@@ -170,7 +177,7 @@ class JitEngine:
 
 
 def _tables(inputs: Sequence[np.ndarray], bindings: Bindings) -> dict[str, np.ndarray]:
-    """The bound arrays that are not inputs."""
+    """Return the bound arrays that are not inputs."""
     arrays = ((name, x) for name, x in bindings.items() if not isinstance(x, int))
     return {name: x for name, x in arrays if not any(x is each for each in inputs)}
 
@@ -198,7 +205,10 @@ class CompiledElement:
         self._plans: dict[Hashable, Plan] = {}
 
     def plan(self, x: np.ndarray, scalars: Sequence[np.ndarray], out: np.ndarray) -> Plan:
-        """For these arrays, in this order. `x` and `out` have one shape, and do not overlap."""
+        """Return a plan that is run on `x`, `*scalars` and `out`, in that order.
+
+        `x` and `out` have one shape, and do not overlap.
+        """
         key = (x.shape, x.strides, out.strides)
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= PLANS_KEPT:

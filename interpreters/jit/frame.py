@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .ir import I64, POINTER, Function, Integer, Type, Value
-from .lanes import in_memory
+from .lanes import stored_type
 from .nodes import NumpyType
 from .products import MOST_STRIP_ROWS, WIDEST_PANEL
 from .signature import Kind, Signature
@@ -28,6 +28,8 @@ _WITH_AXIS = (Kind.LEFT_FACTOR, Kind.RIGHT_FACTOR, Kind.SORTED, Kind.ROW_SCAN, K
 
 
 class Tile(NamedTuple):
+    """A block of the last two loops, at the indices `outer` of the others."""
+
     outer: list[Value]
     first_row: Value
     rows: Value
@@ -35,13 +37,13 @@ class Tile(NamedTuple):
     columns: Integer = 0
 
     def indices_of(self, code: Function, row: Value) -> list[Value]:
-        """The indices in all loops but the last, for a row that is counted within the tile."""
+        """Return the indices in all loops but the last, for a `row` counted within the tile."""
         return [*self.outer, code.binary("add", self.first_row, row)]
 
 
 @dataclass
 class Scratch:
-    """Rows on the stack, after which there is room for a whole vector to be read or written."""
+    """Rows on the stack, `pitch` elements apart. A whole vector can be read past their end."""
 
     code: Function
     element: str
@@ -49,13 +51,14 @@ class Scratch:
     pitch: Value
 
     def at(self, row: Integer, column: Integer = 0) -> Value:
+        """Return the address of an element."""
         index = self.code.binary("add", self.code.binary("mul", row, self.pitch), column)
         return self.code.offset(self.base, self.element, index)
 
 
 @dataclass
 class Place:
-    """One operand."""
+    """Where an operand lies in memory, as values of the kernel, and the code to address it."""
 
     code: Function
     dtype: NumpyType
@@ -64,6 +67,7 @@ class Place:
     offset: Value
     strides: list[Value]
     stager: Value
+    """The function that copies, multiplies or sorts a tile for this operand, if any does."""
     scratch: Scratch | None
     axis: Sequence[Value] = ()
     """The extent and the step of the axis along which no loop runs."""
@@ -71,26 +75,33 @@ class Place:
     """The other factor, if this is the left one."""
 
     def position(self, indices: Sequence[Integer]) -> Value:
+        """Return the number of elements from `base` to the element at the loops' `indices`."""
         position = self.offset
         for index, stride in zip(indices, self.strides, strict=False):
             position = self.code.binary("add", position, self.code.binary("mul", index, stride))
         return position
 
     def address(self, indices: Sequence[Integer]) -> Value:
-        return self.code.offset(self.base, in_memory(self.dtype), self.position(indices))
+        """Return the address of the element at the loops' `indices`."""
+        return self.code.offset(self.base, stored_type(self.dtype), self.position(indices))
 
     def at_index(self, address: Value, index: Value) -> Value:
+        """Return `address`, moved by `index` steps along the axis that has no loop."""
         distance = self.code.binary("mul", index, self.axis[1])
-        return self.code.offset(address, in_memory(self.dtype), distance)
+        return self.code.offset(address, stored_type(self.dtype), distance)
 
     def row_start(self, tile: Tile, row: Value) -> Value:
-        """The address of a row of `tile`, or its position if the operand is that."""
+        """Return the address of a row of `tile`, or its position for a `Kind.POSITION`."""
         if self.scratch:
             return self.scratch.at(row)
         indices = [*tile.indices_of(self.code, row), tile.first_column]
         return self.position(indices) if self.kind is Kind.POSITION else self.address(indices)
 
     def stage(self, tile: Tile, *, inward: bool) -> None:
+        """Copy `tile` into scratch memory if `inward`, and else out of it, if the operand has any.
+
+        For a left factor, compute that tile of the product there.
+        """
         if self.scratch is None:
             return
         corner = [*tile.outer, tile.first_row, tile.first_column]
@@ -108,6 +119,8 @@ class Place:
 
 
 class Frame:
+    """Emits a kernel's prologue, which loads its tiling, its extents and its operands."""
+
     def __init__(self, code: Function, signature: Signature) -> None:
         self._code, self._rank, self._width = code, signature.rank, signature.width
         self._parameters_read = 0
@@ -141,15 +154,17 @@ class Frame:
         return Place(code, dtype, kind, base, offset, strides, stager, scratch, axis)
 
     def padded(self, count: Value) -> Value:
+        """Return `count`, rounded up to whole vectors."""
         return self._code.rounded_up(count, self._width)
 
     def scratch(self, dtype: NumpyType, rows: Integer, pitch: Value) -> Scratch:
-        code, element = self._code, in_memory(dtype)
+        """Allocate `rows` rows of `pitch` elements on the stack."""
+        code, element = self._code, stored_type(dtype)
         count = code.binary("add", code.binary("mul", rows, pitch), self._width)
         return Scratch(code, element, code.allocate(element, count), pitch)
 
     def range(self, loop: int) -> tuple[Value, Value]:
-        """The part of a loop that this call is to do."""
+        """Return the start and the end of the part of a loop that this call is to do."""
         is_shared = self._code.compare("eq", self._shared_loop, loop % self._rank)
         return (
             self._code.select(is_shared, Value(I64, "%begin"), 0),

@@ -15,7 +15,7 @@ from .nests import Axis, Nest, Operand, Role
 from .nodes import Buffer, Memory, Node
 
 Task = Iterator[Node]
-"""Yields each node that must be in memory before it can go on. So nothing here recurses."""
+"""A generator that yields each node which must be in memory first, in place of recursion."""
 
 _MAX_STORES, _SIDE_BY_SIDE = 8, 4
 
@@ -29,7 +29,7 @@ def _store(node: Node, buffer: Buffer, layout: Layout) -> Store:
 
 
 class Fuser:
-    """Appends to the steps of one region. It takes nodes from outside that only from memory."""
+    """Appends kernels to the steps of one region. Nodes from outside it are read from memory."""
 
     def __init__(self, region: Region) -> None:
         self.steps, self.first_serial = region.steps, region.first_serial
@@ -44,7 +44,8 @@ class Fuser:
             if not node.size or (memory.layout.is_dense and _is_at(core, memory.buffer)):
                 continue
             if occupied and (yield from _reads(node, occupied)):
-                yield (node := nodes.Copy(node.shape, node.dtype, node))
+                node = nodes.Copy(node.shape, node.dtype, node)
+                yield node
             pending.append((node, memory))
         pending.sort(key=lambda pair: -pair[0].size)
         while pending:
@@ -74,7 +75,10 @@ class Fuser:
         return stores
 
     def materialise(self, node: Node) -> Task:
-        """Put `node` in memory. A window first gets that of its source, and only then its own."""
+        """Put `node` in memory.
+
+        A window first shares the memory of its source, and gets its own only on a second call.
+        """
         if isinstance(node, nodes.Update):
             yield from self._update(node)
             return
@@ -82,7 +86,8 @@ class Fuser:
             node.memory = _window(node, (yield from in_memory(node.source)))
             return
         if isinstance(node, nodes.Reinterpreted):
-            yield (source := nodes.through_reshapes(node.source))
+            source = nodes.through_reshapes(node.source)
+            yield source
             assert source.memory is not None
             node.memory = Memory(source.memory.buffer, Layout.dense(node.shape))
             return
@@ -132,12 +137,14 @@ class Fuser:
         for update in chain:
             value = update.value
             if is_read and (yield from _reads(value, {buffer})):
-                yield (value := nodes.Copy(value.shape, value.dtype, value))
+                value = nodes.Copy(value.shape, value.dtype, value)
+                yield value
             if not is_side_by_side:
                 yield from self._write(update.layout.shape, [_store(value, buffer, update.layout)])
             update.memory = Memory(buffer, Layout.dense(update.shape))
 
     def _write(self, extents: Ints, stores: Sequence[Store], forced: Node | None = None) -> Task:
+        """Append the kernels that do `stores` in loops of `extents`, split or cut as they need."""
         first = stores[0].target.access.steps
         order = sorted((i for i, n in enumerate(extents) if n != 1), key=lambda i: -abs(first[i]))
         regions = [(tuple(extents[i] for i in order), _moved(stores, lambda a: a.picked(order)))]
@@ -163,7 +170,7 @@ class Fuser:
             regions.append(_without_idle_loops(extents, stores))
 
     def _reduce(self, node: nodes.Reduce, memory: Memory) -> Task:
-        """A reduction on its own, block by block so that the threads can share one long row."""
+        """Append a reduction on its own, in blocks, so that the threads can share one long row."""
         kept = [axis for axis in range(len(node.shape)) if axis not in node.axes]
         operand = nodes.transposed(node.operand, [*kept, *node.axes])
         nest = yield from self._reduced_nest(operand, len(kept), memory.buffer)
@@ -178,7 +185,10 @@ class Fuser:
         self.steps.append(replace(nest, operands=(*inputs, target)))
 
     def _scatter(self, node: nodes.Scatter, memory: Memory) -> Task:
-        """The loops stay as they are, since the updates must arrive in row-major order."""
+        """Append a scatter.
+
+        Its loops are not reordered, as updates must come in row-major order.
+        """
         yield from self._write(node.shape, [_store(node.base, *memory)])
         extents, values = node.positions.shape, (node.positions, node.updates)
         dense = Access(0, row_major(extents))
@@ -202,7 +212,7 @@ class Fuser:
     def _reduced_nest(
         self, operand: Node, kept: int, target: Buffer
     ) -> Generator[Node, None, Nest]:
-        """A nest that stores `operand` where its reduction goes, with one reduced loop, last."""
+        """Return a nest that stores `operand` at its reduction's target, the reduced loop last."""
         extents = operand.shape
         steps = (*row_major(extents[:kept]), *(0,) * (len(extents) - kept))
         standing = Operand(target, operand.dtype, Access(0, steps))
@@ -224,22 +234,23 @@ class Fuser:
 
 
 def _is_at(node: Node, buffer: Buffer | None, store: Store | None = None) -> bool:
-    """Whether `node` already fills `buffer` as `store` would, or densely if there is no store."""
+    """Return whether `node` already fills `buffer` as `store` would, or densely without one."""
     if node.memory is None or node.memory.buffer is not buffer or not node.memory.layout.is_dense:
         return False
     return store is None or store.access == store.target.access
 
 
 def new_memory(node: Node) -> Memory:
+    """Return dense memory for `node`: the output that is its home, or else a new temporary."""
     return Memory(node.home or Buffer(node.size * node.dtype.itemsize), Layout.dense(node.shape))
 
 
 def in_memory(node: Node) -> Generator[Node, None, Memory]:
-    """Where `node` can be read. It is copied only if no strides describe it."""
+    """Return the memory in which `node` can be read. It is copied only if no strides fit it."""
     source = node.source if isinstance(node, nodes.View) else None
     if isinstance(source, nodes.Host | nodes.Update | nodes.Window) and not source.memory:
         yield source
-    if (memory := nodes.in_place(node)) is None:
+    if (memory := nodes.existing_memory(node)) is None:
         yield node
         memory = node.memory
     assert memory is not None
@@ -254,14 +265,15 @@ def _window(node: nodes.Window, source: Memory) -> Memory:
 
 
 def _reads(value: Node, buffers: Collection[Buffer]) -> Generator[Node, None, bool]:
-    """Whether a kernel that computes `value` would read one of `buffers`."""
+    """Return whether a kernel that computes `value` would read one of `buffers`."""
     pending, seen = [value], {value}
     while pending:
         node = pending.pop()
         if node.memory is None and isinstance(node, nodes.Update | nodes.Host):
             yield node
         if node.memory is None:
-            pending += (fresh := [each for each in node.sources if each not in seen])
+            fresh = [source for source in node.sources if source not in seen]
+            pending += fresh
             seen.update(fresh)
         elif node.memory.buffer in buffers:
             return True
@@ -269,7 +281,7 @@ def _reads(value: Node, buffers: Collection[Buffer]) -> Generator[Node, None, bo
 
 
 def _covers(chain: Sequence[nodes.Update]) -> bool:
-    """Whether the writes leave nothing of what was there: they join up into one dense block."""
+    """Return whether the writes join up into one dense block, which overwrites everything."""
     layouts = [each.layout for each in chain]
     if not all(isinstance(each.offset, int) and is_static(each.shape) for each in layouts):
         return False
@@ -284,6 +296,7 @@ def _covers(chain: Sequence[nodes.Update]) -> bool:
 
 
 def _moved(stores: Sequence[Store], change: Callable[[Access], Access]) -> list[Store]:
+    """Return `stores` with `change` applied to each of their accesses."""
     return [
         Store(node, change(access), target._replace(access=change(target.access)))
         for node, access, target in stores
@@ -293,6 +306,7 @@ def _moved(stores: Sequence[Store], change: Callable[[Access], Access]) -> list[
 def _changed(
     extents: Ints, stores: Sequence[Store], change: Split | Cut | Extend
 ) -> list[tuple[Ints, list[Store]]]:
+    """Return the extents and the stores of the nests that replace one nest after `change`."""
     if isinstance(change, Extend):
         loops = [*range(len(extents)), None]
         return [((*extents, change.extent), _moved(stores, lambda a: a.picked(loops)))]

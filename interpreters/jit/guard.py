@@ -21,16 +21,19 @@ def guarded(
     out: Sequence[np.ndarray] | None,
     allocators: Sequence[Callable[[], np.ndarray]],
 ) -> Guarded:
-    """`plan`, for arrays like these. If `out` is `None`, `allocators` make the outputs."""
+    """Return a function that runs `plan` if its arrays have the types and layouts of these.
+
+    If `out` is `None`, `allocators` make the outputs.
+    """
     runner, program = plan.native_call
     temporaries, constants = (plan.temporaries, plan.constants) if runner else ((), ())
     checked = (*inputs, *(out or ()))
     total = len(inputs) + len(allocators) + len(temporaries) + len(constants)
     launches = np.frombuffer(program or b"\1" * 8, np.int64)
-    # The second word makes a plan that needs workers wait until they are started, after a fork too.
-    words = [launches.ctypes.data, launches.ctypes.data]
-    words[1] = pool().thread_count_address if plan.is_shared else words[1]
-    words += [total, len(inputs), len(checked), runner]
+    # The guard refuses a call while the word at `ready` is zero, as the number of threads is until
+    # the workers are started, and after a fork. A program's first word is never zero.
+    ready = pool().thread_count_address if plan.is_shared else launches.ctypes.data
+    words = [launches.ctypes.data, ready, total, len(inputs), len(checked), runner]
     kept: list[object] = [plan, launches]
     for array in checked:
         layout = np.array([array.shape, array.strides], np.int64)

@@ -54,7 +54,7 @@ _SUBNORMAL, _CURRENT_ROUNDING = constant(I32, 0x20), constant(I32, 4)
 
 
 def inline(code: Function, target: Target, function: FuncOp, arguments: Sequence[Value]) -> Value:
-    """The result of `function` for `arguments`, which all have one width."""
+    """Emit `function` on `arguments`, which all have one width, and return its result."""
     block, width = function.body.block, arguments[0].type.width
     values: dict[SSAValue, Value] = dict(zip(block.args, arguments, strict=True))
     *body, terminator = block.ops
@@ -120,7 +120,7 @@ def _instruction(code: Function, target: Target, op: Any, x: Sequence[Value], wi
 
 
 def _to_bf16(code: Function, target: Target, x: Value) -> Value:
-    """The instruction flushes subnormals, so a vector that holds one takes the integer steps."""
+    """Round f32 to bf16. The instruction flushes subnormals, so they take the integer steps."""
     in_steps = cached_trace(Element(nearest_bf16, (F32,), U16), in_steps=True)
     width = x.type.width
     if "avx512bf16" not in target.features or width == 1:
@@ -145,6 +145,7 @@ def _converted_to_bf16(code: Function, x: Value) -> Value:
 
 
 def _scaled(code: Function, target: Target, x: Value, k: Value) -> Value:
+    """Emit `times_power_of_two`, which is one instruction on AVX-512."""
     if not target.has_masks or x.type.width == 1:
         in_steps = cached_trace(Element(times_power_of_two, (F32, F32), F32), in_steps=True)
         return inline(code, target, in_steps, [x, k])
@@ -156,7 +157,7 @@ def _scaled(code: Function, target: Target, x: Value, k: Value) -> Value:
 
 
 def _looked_up(code: Function, target: Target, function: Any, index: Value) -> Value:
-    """The result of a `tabulated` function."""
+    """Return the result of a `tabulated` function."""
     if target.has_masks and index.type.width > 1:
         return permutations.looked_up(code, function.table(), index)
     in_steps = cached_trace(Element(function, (I16,), I16), in_steps=True)
@@ -164,7 +165,7 @@ def _looked_up(code: Function, target: Target, function: Any, index: Value) -> V
 
 
 def _moved_to_high_half(op: Operation) -> SSAValue | None:
-    """The i16 that `op` makes the high half of an i32, as the widening of bf16 does."""
+    """Return the i16 that `op` makes the high half of an i32, as the widening of bf16 does."""
     if not isinstance(op, arith.ShLIOp) or not isinstance(wide := op.lhs.owner, arith.ExtUIOp):
         return None
     is_by_half = const_evaluate_operand(op.rhs) == 16
@@ -176,7 +177,7 @@ def _are_variables(values: Sequence[Value]) -> bool:
 
 
 def _extreme(code: Function, is_maximum: bool, x: Value, y: Value) -> Value:
-    """IEEE's maximum or minimum, with half the latency of what LLVM makes of its intrinsic."""
+    """Emit IEEE's maximum or minimum, with half the latency of LLVM's intrinsic."""
 
     def holds(predicate: str, other: Value) -> Value:
         return code.let(x.type.of("i1"), f"fcmp {predicate} {x}, {other.name}")
@@ -189,7 +190,10 @@ def _extreme(code: Function, is_maximum: bool, x: Value, y: Value) -> Value:
 
 
 def _copysign(code: Function, x: Value, y: Value) -> Value:
-    """On the bits: from its intrinsic LLVM may derive an f64 to f16 call that no library has."""
+    """Emit `copysign` on the bits.
+
+    From the intrinsic, LLVM may derive a call to convert f64 to f16, which no library has.
+    """
     bits = 32 if x.type.element == "float" else 64
     magnitude, sign = (code.convert("bitcast", each, f"i{bits}") for each in (x, y))
     least = -(1 << (bits - 1))

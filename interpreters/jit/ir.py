@@ -11,6 +11,8 @@ from .nodes import NumpyType
 
 
 class Type(NamedTuple):
+    """An LLVM scalar type, or a vector of `width` of them."""
+
     element: str
     width: int = 1
 
@@ -19,7 +21,7 @@ class Type(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        """As it appears in the name of an intrinsic."""
+        """The type as it is spelt in the name of an intrinsic, such as `v16f32`."""
         name = {"half": "f16", "float": "f32", "double": "f64"}.get(self.element, self.element)
         return name if self.width == 1 else f"v{self.width}{name}"
 
@@ -28,10 +30,13 @@ class Type(NamedTuple):
         return {"float": 4, "double": 8}.get(self.element) or int(self.element[1:]) // 8
 
     def of(self, element: str) -> Type:
+        """Return the type of the same width with another element type."""
         return Type(element, self.width)
 
 
 class Value(NamedTuple):
+    """An SSA value or a constant, which prints with its type, as operands do."""
+
     type: Type
     name: str
 
@@ -43,19 +48,21 @@ I1, I32, I64, POINTER = Type("i1"), Type("i32"), Type("i64"), Type("ptr")
 
 
 def element_of(dtype: NumpyType) -> str:
-    """f16 is carried as its bits, since not every CPU can convert it."""
+    """Return the LLVM type for `dtype`. f16 is an i16, since not every CPU can convert it."""
     if dtype.kind == "f" and dtype.itemsize > 2:
         return "float" if dtype.itemsize == 4 else "double"
     return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
 
 
 def constant(type_: Type, number: float) -> Value:
+    """Return `number` as a constant, repeated in each lane if `type_` is a vector."""
     is_float = type_.element in ("float", "double")
     text = "0x" + struct.pack(">d", number).hex() if is_float else str(int(number))
     return Value(type_, text if type_.width == 1 else f"splat ({type_.element} {text})")
 
 
 def integers(element: str, numbers: Iterable[int]) -> Value:
+    """Return a constant vector of these `numbers`."""
     items = [f"{element} {number}" for number in numbers]
     return Value(Type(element, len(items)), f"<{', '.join(items)}>")
 
@@ -65,7 +72,11 @@ _LIKELY = '!{!"branch_weights", i32 100, i32 1}'
 
 
 class Function:
-    """The body of a function. Variables are `alloca`s, which LLVM turns into registers."""
+    """Builds a function's body. Each method emits instructions, and returns their result.
+
+    Variables are `alloca`s, which LLVM turns into registers. A Python integer stands for an i64
+    constant.
+    """
 
     def __init__(self) -> None:
         self._entry: list[str] = []
@@ -73,25 +84,30 @@ class Function:
         self._count = 0
 
     def text(self, header: str, ending: str = "ret void") -> str:
+        """Return the IR of the whole function."""
         return "\n".join((header + " {", *self._entry, *self._lines, ending, "}"))
 
     def fresh(self) -> str:
+        """Return a new name for a value or a label."""
         self._count += 1
         return f"v{self._count}"
 
     def do(self, instruction: str) -> None:
+        """Emit text that gives no value, such as a store, a branch or a label."""
         self._lines.append(instruction)
 
     def let(self, type_: Type, instruction: str) -> Value:
+        """Emit an instruction that gives a value of `type_`."""
         self._lines.append(f"%{(name := self.fresh())} = {instruction}")
         return Value(type_, f"%{name}")
 
     def variable(self, type_: Type, count: int = 1) -> Value:
+        """Return a pointer to `count` values of `type_`, allocated in the entry block."""
         self._entry.append(f"%{(name := self.fresh())} = alloca {type_}, i64 {count}, align 64")
         return Value(POINTER, f"%{name}")
 
     def allocate(self, element: str, count: Value) -> Value:
-        """Stack memory whose size is known only when the function runs."""
+        """Return stack memory whose size is known only when the function runs."""
         return self.let(POINTER, f"alloca {element}, {count}, align 64")
 
     def load(self, type_: Type, pointer: Value) -> Value:
@@ -101,7 +117,7 @@ class Function:
         self.do(f"store {value}, {pointer}, align 1")
 
     def masked_load(self, type_: Type, pointer: Value, mask: Value) -> Value:
-        """The lanes that are not in `mask` are zero, and their memory is not touched."""
+        """Load the lanes in `mask`. The others are zero, and their memory is not touched."""
         zeros = Value(type_, "zeroinitializer")
         return self.call(type_, f"@llvm.masked.load.{type_.suffix}.p0", pointer, mask, zeros)
 
@@ -109,6 +125,7 @@ class Function:
         self.run(f"@llvm.masked.store.{value.type.suffix}.p0", value, pointer, mask)
 
     def offset(self, pointer: Value, element: str, index: Integer) -> Value:
+        """Return `pointer`, advanced by `index` values of the type `element`."""
         return self.let(POINTER, f"getelementptr {element}, {pointer}, {_wide(index)}")
 
     def binary(self, op: str, a: Integer, b: Integer) -> Value:
@@ -124,6 +141,7 @@ class Function:
         return self.let(_wide(a).type, f"select {condition}, {_wide(a)}, {_wide(b)}")
 
     def convert(self, op: str, value: Value, element: str) -> Value:
+        """Emit the conversion `op` to another element type, unless `value` has it already."""
         if value.type.element == element:
             return value
         return self.let(type_ := value.type.of(element), f"{op} {value} to {type_}")
@@ -143,10 +161,11 @@ class Function:
         self.do(f"call void {callee}({_listed(arguments)})")
 
     def any(self, flags: Value) -> Value:
+        """Return whether any lane of a vector of i1 is set."""
         return self.compare("ne", self.reinterpret(flags, Type(f"i{flags.type.width}")), 0)
 
     def folded(self, op: str, vector: Value) -> Value:
-        """The lanes of a vector of integers, combined into one."""
+        """Return the lanes of a vector of integers, combined into one."""
         name = f"@llvm.vector.reduce.{op}.{vector.type.suffix}"
         return self.call(Type(vector.type.element), name, vector)
 
@@ -154,18 +173,19 @@ class Function:
         return self.let(Type(vector.type.element), f"extractelement {vector}, i64 {number}")
 
     def pieces(self, vector: Value, width: int) -> list[Value]:
+        """Return `vector` cut into vectors of `width` lanes."""
         starts = range(0, vector.type.width, width)
         return [self.shuffle(vector, vector, range(start, start + width)) for start in starts]
 
     def joined(self, pieces: Sequence[Value]) -> Value:
-        """A power of two of them, as one vector."""
+        """Return `pieces`, whose number is a power of two, as one vector."""
         if (half := len(pieces) // 2) == 0:
             return pieces[0]
         low, high = self.joined(pieces[:half]), self.joined(pieces[half:])
         return self.shuffle(low, high, range(2 * low.type.width))
 
     def intrinsic(self, name: str, *arguments: Integer) -> Value:
-        """One that is overloaded on the type of its first argument, and returns that type."""
+        """Call an intrinsic whose result and overloaded type are those of its first argument."""
         type_ = _wide(arguments[0]).type
         return self.call(type_, f"@llvm.{name}.{type_.suffix}", *arguments)
 
@@ -181,7 +201,7 @@ class Function:
         )
 
     def prefetch(self, address: Value) -> None:
-        """Into the second cache. The address need not be valid."""
+        """Fetch the line at `address`, which need not be valid, into the L2 cache."""
         self.do(f"call void @llvm.prefetch.p0({address}, i32 0, i32 2, i32 1)")
 
     def copy(self, target: Value, source: Value, size: Integer) -> None:
@@ -189,6 +209,7 @@ class Function:
 
     @contextmanager
     def loop(self, start: Integer, end: Integer, step: Integer = 1) -> Iterator[Value]:
+        """Emit a loop over `range(start, end, step)` around the block, and give its index."""
         counter, label = self.variable(I64), self.fresh()
         self.store(_wide(start), counter)
         self.do(
@@ -202,13 +223,14 @@ class Function:
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
+        """Emit the block so that it runs only if `condition` holds."""
         label = self.fresh()
         self.do(f"br {condition}, label %{label}, label %{label}.end\n{label}:")
         yield
         self.do(f"br label %{label}.end\n{label}.end:")
 
     def branches(self, condition: Value, *, is_likely: bool = True) -> Iterator[bool]:
-        """Yields True, then False: what is written after each is the code for that case."""
+        """Emit an if-else. It yields True, then False, and the caller emits each side in turn."""
         label, weights = self.fresh(), f", !prof {_LIKELY}" if is_likely else ""
         self.do(f"br {condition}, label %{label}.True, label %{label}.False{weights}")
         for case in (True, False):

@@ -14,7 +14,8 @@ _CACHE_LINE = 64
 WIDEST_VECTOR = 4 * LANES
 
 
-def in_memory(dtype: NumpyType) -> str:
+def stored_type(dtype: NumpyType) -> str:
+    """Return the LLVM type in which an element of `dtype` is stored. A bool takes a byte."""
     return "i8" if dtype.kind == "b" else element_of(dtype)
 
 
@@ -27,22 +28,23 @@ def _storable(code: Function, value: Value) -> Value:
 
 
 def load_value(code: Function, dtype: NumpyType, address: Value, width: int = 1) -> Value:
-    """A scalar, or a vector of `width` lanes. A bool takes a byte in memory, and a bit here."""
-    return _loaded(code, dtype, code.load(Type(in_memory(dtype), width), address))
+    """Load a scalar, or a vector of `width` lanes. A bool's byte becomes an i1."""
+    return _loaded(code, dtype, code.load(Type(stored_type(dtype), width), address))
 
 
 def store_value(code: Function, value: Value, address: Value) -> None:
+    """Store a scalar or a vector. An i1 is widened to a byte."""
     code.store(_storable(code, value), address)
 
 
 def _first_lanes(code: Function, count: Value, width: int) -> Value:
-    """A mask of `width` lanes, of which the first `count`, less than 64, are set."""
+    """Return a mask of `width` lanes, of which the first `count`, less than 64, are set."""
     bits = code.binary("xor", code.binary("shl", -1, count), -1)
     return code.reinterpret(code.convert("trunc", bits, f"i{width}"), Type("i1", width))
 
 
 def _lanes_below(code: Function, count: Value, width: int) -> Value:
-    """The same mask from a comparison, for a CPU without registers of masks."""
+    """Return the mask of `_first_lanes` by a comparison, for a CPU without mask registers."""
     limit = code.splat(code.convert("trunc", count, "i32"), width)
     return code.compare("slt", integers("i32", range(width)), limit)
 
@@ -87,28 +89,30 @@ class Lanes:
         self._is_whole = code.compare("sge", self._left, width)
 
     def _mask(self) -> Value:
-        """For the last step."""
+        """Return the mask of the lanes that the last step has."""
         mask_of = _first_lanes if self.target.has_masks else _lanes_below
         return mask_of(self.code, self._left, self.width)
 
     def _cases(self) -> Iterator[bool]:
+        """Emit a branch on whether the step is whole, as `Function.branches` does."""
         return self.code.branches(self._is_whole)
 
     def filled(self, value: Value, filler: Value) -> Value:
-        """`value`, with `filler` in the lanes that are past the end."""
+        """Return `value`, with `filler` in the lanes that are past the end."""
         code, result = self.code, self.code.variable(value.type)
         for is_whole in self._cases():
             code.store(value if is_whole else code.select(self._mask(), value, filler), result)
         return code.load(value.type, result)
 
     def one_by_one(self) -> AbstractContextManager[Value]:
-        """A loop over the lanes that are not past the end."""
+        """Emit a loop over the lanes that are not past the end, and give the lane's number."""
         return self.code.loop(0, self.code.intrinsic("smin", self._left, self.width))
 
     def spilled(self, value: Value) -> Spilled:
         return Spilled(self.code, value)
 
     def blank(self, dtype: NumpyType) -> Spilled:
+        """Return a vector of zeros on the stack, to be filled lane by lane."""
         return self.spilled(Value(Type(element_of(dtype), self.width), "zeroinitializer"))
 
     def _at(self, row: Value, type_: Type) -> Value:
@@ -118,16 +122,19 @@ class Lanes:
         return self.code.binary("mul", self._left, type_.element_bytes)
 
     def load_scratch(self, dtype: NumpyType, row: Value) -> Value:
-        type_ = Type(in_memory(dtype), self.width)
+        """Load this step's vector from a row of scratch memory, which needs no mask."""
+        type_ = Type(stored_type(dtype), self.width)
         return _loaded(self.code, dtype, self.code.load(type_, self._at(row, type_)))
 
     def store_scratch(self, value: Value, row: Value) -> None:
+        """Store this step's vector in a row of scratch memory, which needs no mask."""
         value = _storable(self.code, value)
         self.code.store(value, self._at(row, value.type))
 
     def load(self, rows: Sequence[tuple[NumpyType, Value]]) -> list[Value]:
+        """Load this step's vector from each row, given as a dtype and an address."""
         code = self.code
-        types = [Type(in_memory(dtype), self.width) for dtype, _ in rows]
+        types = [Type(stored_type(dtype), self.width) for dtype, _ in rows]
         results = [code.variable(each) for each in types]
         for is_whole in self._cases() if rows else ():
             for type_, (_, row), result in zip(types, rows, results, strict=True):
@@ -137,7 +144,7 @@ class Lanes:
         return [_loaded(code, dtype, value) for (dtype, _), value in zip(rows, values, strict=True)]
 
     def _word_masks(self, type_: Type) -> Iterator[Value | None]:
-        """The cases of the last step: with a mask for its 32-bit words, or else with none."""
+        """Yield each case of the last step: a mask for its 32-bit words, or else `None`."""
         code, size = self.code, self._bytes_left(type_)
         words = type_.width * type_.element_bytes // 4
         if not self.target.masks_words:
@@ -163,11 +170,13 @@ class Lanes:
         return code.load(type_, result)
 
     def prefetch(self, dtype: NumpyType, row: Value) -> None:
-        start = self._at(row, Type(in_memory(dtype)))
+        """Prefetch the part of `row` that this step covers."""
+        start = self._at(row, Type(stored_type(dtype)))
         for line in range(0, self.width * dtype.itemsize, _CACHE_LINE):
             self.code.prefetch(self.code.offset(start, "i8", line))
 
     def store(self, rows: Sequence[tuple[Value, Value]], *, streams: bool) -> None:
+        """Store each vector in its row. If `streams`, whole vectors bypass the cache."""
         store_whole = self._stream if streams else self.code.store
         pairs = [(_storable(self.code, value), row) for value, row in rows]
         for is_whole in self._cases() if rows else ():
@@ -175,7 +184,7 @@ class Lanes:
                 (store_whole if is_whole else self._store_part)(value, self._at(row, value.type))
 
     def _stream(self, value: Value, address: Value) -> None:
-        """Past the cache, which saves reading the line first. numpy aligns to 16 bytes only."""
+        """Store past the cache, which saves reading the line. numpy aligns to 16 bytes only."""
         code = self.code
         misalignment = code.binary("and", code.convert("ptrtoint", address, "i64"), 15)
         for is_aligned in code.branches(code.compare("eq", misalignment, 0)):
@@ -208,19 +217,20 @@ class _KnownStep(Lanes):
         yield not self._is_last
 
     def _mask(self) -> Value:
-        """Only the last register can reach past the end, and LLVM drops the masks of the others."""
+        """Mask only the last register, so that LLVM drops the masks of the others."""
         code, full = self.code, self.width - LANES
         last = _first_lanes(code, code.binary("sub", self._left, full), LANES)
         return code.joined([*[constant(last.type, 1)] * (full // LANES), last])
 
 
 def unrolled_steps(code: Function, target: Target, capacity: int, end: Integer) -> Iterator[Lanes]:
-    """The steps of a row whose `end` is within the last `LANES` lanes of `capacity`.
+    """Yield the steps of a row whose `end` is within the last `LANES` lanes of `capacity`.
 
     Their widths are powers of two, since LLVM makes slow code of other vectors.
     """
     column = 0
     while left := capacity - column:
-        lanes = range(column, column + min(WIDEST_VECTOR, 1 << left.bit_length() - 1))
+        power_of_two = 1 << (left.bit_length() - 1)
+        lanes = range(column, column + min(WIDEST_VECTOR, power_of_two))
         yield _KnownStep(code, target, lanes, end, is_last=lanes.stop == capacity)
         column = lanes.stop

@@ -27,29 +27,32 @@ KERNELS_KEPT = 512
 LONGEST_CALL = 1 << 30
 """Native code returns to Python after this much work, so that Ctrl-C is seen."""
 _WORK_PER_CHUNK = 1 << 16
-"""Instructions times elements. From two of these on, a second thread starts to pay."""
+"""Work is instructions times elements. A second thread pays from twice this much on."""
 _CHUNKS_PER_THREAD = 8
 _COST_OF_A_LANE, _COST_OF_A_SORT = 2 * LANES, 400
 
 
 @lru_cache(maxsize=KERNELS_KEPT)
 def compiled(signature: Signature, target: Target) -> Library:
+    """Return the library whose function `kernel` is the code for `signature`."""
     return Library(kernel_text(signature, target), target, "kernel")
 
 
 class Launch(NamedTuple):
+    """One call of a kernel: its signature, its parameters, and how the threads share it."""
+
     signature: Signature
     parameters: Sequence[Size]
-    """As `frame.py` reads them."""
+    """The words that the kernel gets, in the order that `frame.py` reads them."""
     slots: Sequence[int]
-    """Those of its operands."""
+    """The slots of its operands in the table of arrays."""
     extents: Shape
     shared_extent: Size
-    """That of the loop which the threads divide, in `chunks` pieces of `chunk` steps."""
+    """The extent of the loop that the threads divide, in `chunks` pieces of `chunk` steps."""
     chunk: int
     chunks: int
     work: int
-    """Instructions times elements, at most."""
+    """An upper bound on instructions times elements."""
 
     @property
     def is_static(self) -> bool:
@@ -57,11 +60,12 @@ class Launch(NamedTuple):
 
     @property
     def inlined_signature(self) -> Signature:
-        """The end of a row stays in registers only if it is less than one of them."""
+        """The signature for an inlined copy, one register wide so that a row's end stays in it."""
         return replace(self.signature, width=LANES, unrolls_rows=False)
 
 
 def launch_of(nest: Nest) -> Launch:
+    """Choose the loop order, the kernel and the tiles for `nest`, and return its launch."""
     nest, target, threads = arranged(nest), host_target(), thread_count()
     signature = signature_of(nest, target)
     tiling, grain = tiling_of(nest, signature, threads)
@@ -80,7 +84,7 @@ def launch_of(nest: Nest) -> Launch:
 
 
 def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:
-    """The address of the function that copies, multiplies or sorts for an operand, if any does."""
+    """Return the address of the function that copies, multiplies or sorts an operand, or 0."""
     operand = nest.operands[index]
     if kind is Kind.STAGED:
         is_read = all(index != written for _, written in nest.stores)
@@ -105,7 +109,7 @@ def _stager(nest: Nest, index: int, kind: Kind, target: Target) -> int:
 
 
 def _cost_of_axis(operand: Operand, nest: Nest) -> int:
-    """As `Signature.cost`, for the work that the loops of the nest do not show."""
+    """Return the instructions per element that an operand's further axis adds."""
     match operand.axis:
         case Axis(Role.LEFT_FACTOR, depth):
             # For a few rows, packing the right factor takes longer than multiplying does.
@@ -120,19 +124,22 @@ def _cost_of_axis(operand: Operand, nest: Nest) -> int:
 
 
 def _chunks_wanted(work: int, threads: int) -> int:
-    """As many for each thread, if there is enough work for that."""
+    """Return how many chunks to cut `work` into: as many for each thread, if there is enough."""
+    if threads == 1:
+        return 1
     worthwhile = work // _WORK_PER_CHUNK
-    if threads == 1 or worthwhile < threads:
-        return 1 if threads == 1 else max(worthwhile, 1)
+    if worthwhile < threads:
+        return max(worthwhile, 1)
     return min(worthwhile // threads, _CHUNKS_PER_THREAD) * threads
 
 
 def native_program(launches: Sequence[Launch], kept: list[object], target: Target) -> bytes:
-    """Static launches as `run` in `threads.ll` takes them. `kept` gets what they point to."""
+    """Return static launches packed for `run` in `threads.ll`. `kept` gets what they point to."""
     records = [struct.pack("2Q", pool().address, len(launches))]
     for launch in launches:
         kernel = compiled(launch.signature, target)
-        kept += [kernel, parameters := np.array(launch.parameters, np.int64)]
+        parameters = np.array(launch.parameters, np.int64)
+        kept += [kernel, parameters]
         words = launch.shared_extent, launch.chunk, launch.chunks
         records.append(struct.pack("5Q", kernel["kernel"], parameters.ctypes.data, *words))
     return b"".join(records)

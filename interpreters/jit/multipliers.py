@@ -20,6 +20,7 @@ from .traces import cached_trace
 
 
 def multiplier_for(left: DType, right: DType, target: Target) -> type[Multiplier]:
+    """Return the fastest multiplier that `target` has for factors of these dtypes."""
     if left is right is BF16 and "avx512bf16" in target.features:
         return _Bf16Pairs
     if left is right is I8 and target.is_x86:
@@ -42,7 +43,7 @@ class Multiplier:
         self.vector = Type("float" if self.TOTAL is F32 else "i32", target.words_per_vector)
 
     def words(self, elements: Value, dtype: DType) -> Value:
-        """`elements` are encodings, in their order along the shared axis within each word."""
+        """Return the words for `elements`, which are encodings in order along the shared axis."""
         if dtype is self.TOTAL:
             return elements
         options = {"src": dtype, "dst": self.TOTAL, "mode": Mode.NONE, "saturate": False}
@@ -50,17 +51,24 @@ class Multiplier:
         return inline(self.code, self.target, widen, [elements])
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
+        """Return `totals` plus the products of the words `left` and `right`, lane by lane."""
         return self.code.binary("fadd", totals, self.code.binary("fmul", left, right))
 
     def finished(self, totals: Value) -> Value:
+        """Return `totals` as they are to be stored."""
         return totals
 
-    def stand_in(self) -> tuple[Value, Multiplier] | None:
-        """Whether the words so far need a slower multiplier, and that one, if any words can."""
+    def fallback(self) -> tuple[Value, Multiplier] | None:
+        """Return an i1 that says if the words so far need a slower multiplier, and that multiplier.
+
+        The result is `None` if no words can need one.
+        """
         return None
 
 
 class _Fused(Multiplier):
+    """Multiplies narrow floats, whose products are exact, with a fused multiply-add."""
+
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
         code = self.code
         if self.target.fuses_multiply_add:
@@ -69,7 +77,7 @@ class _Fused(Multiplier):
         return code.convert("fptrunc", super().add_products(*wide), "float")
 
     def finished(self, totals: Value) -> Value:
-        """A negative product below the subnormals leaves -0, which this makes +0."""
+        """Add zero, since a negative product below the subnormals leaves -0 and not +0."""
         return self.code.binary("fadd", totals, 0)
 
 
@@ -143,7 +151,7 @@ class _Bf16Pairs(Multiplier):
         factors = (self.code.reinterpret(each, Type("bfloat", 32)) for each in (left, right))
         return self.code.call(self.vector, "@llvm.x86.avx512bf16.dpbf16ps.512", totals, *factors)
 
-    def stand_in(self) -> tuple[Value, Multiplier]:
+    def fallback(self) -> tuple[Value, Multiplier]:
         code = self.code
         too_small = code.compare("ult", code.load(self._CODES, self._least), self._LEAST - 1)
         too_large = code.compare("uge", code.load(self._CODES, self._greatest), self._BEYOND)
@@ -151,7 +159,7 @@ class _Bf16Pairs(Multiplier):
 
 
 class _Bf16Halves(_Fused):
-    """Takes the words of `_Bf16Pairs` apart."""
+    """Multiplies the words of `_Bf16Pairs` one half at a time, and so keeps subnormals."""
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
         code = self.code

@@ -25,7 +25,7 @@ class NoNativeCode(AscendError):
 
 
 def at_fork(**handlers: Callable[[], Any]) -> None:
-    """`os.register_at_fork`, on the systems that fork."""
+    """Call `os.register_at_fork`, on the systems that fork."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(**handlers)
 
@@ -35,7 +35,7 @@ at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOC
 
 
 def made_once(make: _Maker) -> _Maker:
-    """`functools.cache`, but threads that ask at once get one result: code keeps its address."""
+    """Cache `make` under a lock, so that all threads get one result, whose address stays valid."""
     cached = cache(make)
 
     @wraps(make)
@@ -68,6 +68,8 @@ _X86_LEVELS = {
 
 @dataclass(frozen=True)
 class Target:
+    """The CPU that code is made for, with its features as LLVM names them."""
+
     triple: str
     cpu: str
     features: frozenset[str]
@@ -108,12 +110,12 @@ class Target:
 
     @property
     def unmasked(self) -> Target:
-        """For writing code without masks, which would keep a small tensor out of registers."""
+        """This target without masked accesses, which would keep a small tensor out of registers."""
         return replace(self, features=self.features - {"avx512bw", "avx"})
 
 
 def host_target() -> Target:
-    """This CPU, or the older x86-64 level that `ASCEND_XDSL_CPU` names."""
+    """Return this CPU, or the older x86-64 level that `ASCEND_XDSL_CPU` names."""
     return _host_target(os.environ.get(CPU_VARIABLE))
 
 
@@ -158,14 +160,20 @@ def _machine(target: Target) -> Any:
 
 @lru_cache(maxsize=1)
 def _linker(generation: int) -> Any:
-    """A linker keeps 9 KB for each library that it has ever held, until it is freed itself."""
+    """Return the linker for a generation of libraries.
+
+    A linker keeps 9 KB for each library that it has ever held, so it is replaced now and then.
+    """
     import llvmlite.binding as llvm
 
     return llvm.create_lljit_compiler()
 
 
 def object_code(text: str, target: Target, *, optimised: bool = False) -> bytes:
-    """Kernels are written as vectors and already hoisted, so only inlined ones need `optimised`."""
+    """Compile LLVM IR to an object file, and return its bytes.
+
+    Kernels are written as vectors and already hoisted, so only inlined ones need `optimised`.
+    """
     import llvmlite.binding as llvm
 
     with _LOCK:
@@ -188,12 +196,15 @@ def object_code(text: str, target: Target, *, optimised: bool = False) -> bytes:
 
 
 def _unload(code: Any, linker: Any) -> None:
-    """`linker` is held until now, since it must outlive its code."""
+    """Free `code`. `linker` is an argument so that it stays alive until then."""
     code.close()
 
 
 class Library:
-    """Compiled functions. Their code is freed with this object."""
+    """LLVM IR, compiled and linked. `library[name]` is the address of one of the `names`.
+
+    The code is freed with this object.
+    """
 
     @_using_llvm()
     def __init__(self, text: str, target: Target, *names: str, optimised: bool = False) -> None:

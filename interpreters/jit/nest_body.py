@@ -19,13 +19,15 @@ from .products import WIDEST_PANEL
 _MAX_DEPTH, _MAX_COST, _MAX_TERMS = 64, 800, 128
 """Past these a kernel is cut in two: compile time grows faster than the code."""
 _CHEAP, _REPEATS, _SMALL = 14, 2.5, 1 << 14
-"""A value dearer than `_CHEAP` is kept in memory rather than computed `_REPEATS` times over."""
+"""A value that costs more than `_CHEAP` is stored, not computed `_REPEATS` times over."""
 _WORTH_A_KERNEL, _CACHED = 1 << 15, 1 << 16
 """A value of this much work, and at most this size, is kept for other kernels that need it."""
 _FEW_ROWS, _LONG_ROW = 8, 16 * BLOCK
 
 
 class Store(NamedTuple):
+    """A write of the elements of `node` at `access` to `target`."""
+
     node: Node
     access: Access
     target: Operand
@@ -55,7 +57,11 @@ class Extend(Exception):
 
 
 class Body:
-    """The body is complete if no node is `needed`, which means: first put in memory."""
+    """One attempt to build the body of a nest with loops of `extents`.
+
+    It has succeeded if `needed` is empty. Otherwise the caller puts those nodes in memory, and
+    tries again.
+    """
 
     def __init__(
         self, extents: Ints, first_serial: int, *, may_reduce: bool, may_cut: bool = True
@@ -80,7 +86,10 @@ class Body:
         self._scanned_loop: int | None = None
 
     def nest(self, stores: Sequence[Store], forced: Node | None = None) -> Nest:
-        """`forced` is computed here whatever it costs, being the node that is put in memory."""
+        """Return the nest that does `stores`, or raise `Split`, `Cut` or `Extend`.
+
+        `forced` is the node that is being put in memory, so it is computed whatever it costs.
+        """
         self._forced = forced
         pairs = [(self._term(each.node, each.access, 0), each.target) for each in stores]
         if self._products and self.reductions:  # The two want tiles of different shapes.
@@ -93,7 +102,7 @@ class Body:
         return Nest(self.extents, operands, tuple(self._terms), written)
 
     def _first_shared(self, stores: Sequence[Store]) -> Node | None:
-        """The earliest value that another kernel needs too, and should not compute again."""
+        """Return the earliest value that another kernel needs too, and should not compute again."""
         costs: list[float] = []
         for term in self._terms:
             costs.append(self._own_cost(term) + sum(costs[each] for each in term.arguments))
@@ -101,8 +110,8 @@ class Body:
         for node, term in sorted(self._computed.items(), key=lambda item: item[0].serial):
             is_per_row = node.row_length and node.size < self._volume
             cost, elements = costs[term], node.size * (node.row_length if is_per_row else 1)
-            is_dear = cost > _CHEAP and cost * elements >= _WORTH_A_KERNEL and elements <= _CACHED
-            if node is self._forced or not (is_dear or cost == math.inf):
+            is_costly = cost > _CHEAP and cost * elements >= _WORTH_A_KERNEL and elements <= _CACHED
+            if node is self._forced or not (is_costly or cost == math.inf):
                 continue
             others = [x for x in node.readers if not (x and (x.memory or x in self._computed))]
             if len(others) > stored[node]:
@@ -113,9 +122,12 @@ class Body:
         role = None if term.operand is None else self._operands[term.operand].role
         if role is Role.LEFT_FACTOR or role is Role.SCANNED:
             return math.inf
-        return nodes.cost_of(term.function) if term.function else _CHEAP if term.combiner else 0
+        if term.function:
+            return nodes.cost_of(term.function)
+        return _CHEAP if term.combiner else 0
 
     def commit(self) -> None:
+        """Add the evaluations of this body to the count of each node, once the nest is accepted."""
         for node, count in self._evaluations.items():
             node.evaluations += count
 
@@ -128,6 +140,7 @@ class Body:
         return len(self._operands) - 1
 
     def _need(self, node: Node) -> int:
+        """Note that `node` must be put in memory first, and return a placeholder for its term."""
         self.needed[node] = None
         return -1
 
@@ -138,6 +151,7 @@ class Body:
         return self._known[operand]
 
     def _term(self, node: Node, access: Access, depth: int) -> int:
+        """Return the index of the term for `node` at `access`, which is built if it is new."""
         if (key := (node, access)) not in self._known:
             self._known[key] = self._build(node, access, depth + 1)
             if node.memory is None:
@@ -148,7 +162,7 @@ class Body:
         if node.memory is not None:
             buffer, layout = node.memory
             if (place := layout.compose(access, self.extents)) is None:
-                return self._untangle(node, access, layout.coalesced().shape)
+                return self._split_or_need(node, access, layout.coalesced().shape)
             return self._load(Operand(buffer, node.dtype, place))
         if isinstance(node, nodes.Iota):
             return self._load(Operand(None, node.dtype, access))
@@ -157,7 +171,7 @@ class Body:
         match node:
             case nodes.View():
                 if (inner := node.layout.compose(access, self.extents)) is None:
-                    return self._untangle(node, access, node.layout.coalesced().shape)
+                    return self._split_or_need(node, access, node.layout.coalesced().shape)
                 return self._term(node.source, inner, depth)
             case nodes.Copy():
                 return self._term(node.source, access, depth)
@@ -180,6 +194,7 @@ class Body:
         return self._need(node)
 
     def _affordable(self, node: Node, access: Access, depth: int) -> bool:
+        """Return whether `node` is cheap enough to compute here, and count its evaluations."""
         if isinstance(node, nodes.View):
             return depth < 2 * _MAX_DEPTH
         if node.serial < self._first_serial:
@@ -196,7 +211,8 @@ class Body:
         slack = 0 if isinstance(node, nodes.Reduce) else _SMALL
         return node.cost <= _CHEAP or total <= _REPEATS * node.size + slack
 
-    def _untangle(self, node: Node, access: Access, shape: Ints) -> int:
+    def _split_or_need(self, node: Node, access: Access, shape: Ints) -> int:
+        """Deal with an access that is not affine: split a loop if that helps, or store `node`."""
         split = helpful_split(access, self.extents, shape)
         if split and split[0] != self._scanned_loop:
             raise Split(*split)
@@ -206,7 +222,7 @@ class Body:
         axis = node.axis
         shape = (math.prod(node.shape[:axis]), node.shape[axis], math.prod(node.shape[axis + 1 :]))
         if (indices := coordinates(access, self.extents, shape)) is None:
-            return self._untangle(node, access, shape)
+            return self._split_or_need(node, access, shape)
         along = indices[1]
         low, high = along.bounds(self.extents)
         edges = list(accumulate((piece.shape[axis] for piece in node.pieces), initial=0))
@@ -249,7 +265,7 @@ class Body:
 
     def _product(self, node: nodes.Product, access: Access) -> int:
         if (indices := coordinates(access, self.extents, node.shape)) is None:
-            return self._untangle(node, access, node.shape)
+            return self._split_or_need(node, access, node.shape)
         *batch, row, column = indices
         runs_along_rows = column.steps[-1:] == access.steps[-1:] == (1,)
         is_wide = runs_along_rows and self.extents[-1] >= min(node.shape[-1], WIDEST_PANEL)
@@ -270,9 +286,12 @@ class Body:
         return self._add(Term(node.dtype, operand=first))
 
     def _scan(self, node: nodes.Scan, access: Access, depth: int) -> int:
-        """One loop must run along the axis from its start. Nothing else may then shape the nest."""
+        """Return the term of a scan, if one loop runs along its axis from the start.
+
+        Nothing else may then change the loops of the nest.
+        """
         if (indices := coordinates(access, self.extents, node.shape)) is None:
-            return self._untangle(node, access, node.shape)
+            return self._split_or_need(node, access, node.shape)
         offset, steps = along = indices[node.axis]
         loop = steps.index(1) if 1 in steps else None
         is_alone = loop is not None and sum(bool(x.steps[loop]) for x in indices) == 1
@@ -285,15 +304,15 @@ class Body:
 
     def _gather(self, node: nodes.Gather, access: Access, depth: int) -> int:
         if (indices := coordinates(access, self.extents, node.shape)) is None:
-            return self._untangle(node, access, node.shape)
-        if (memory := nodes.in_place(node.source)) is None:
+            return self._split_or_need(node, access, node.shape)
+        if (memory := nodes.existing_memory(node.source)) is None:
             return self._need(_to_read(node.source))
         index = self._term(node.positions, access, depth)
         source = self._add_operand(indexed(node.source, memory, indices, node.axis))
         return self._add(Term(node.dtype, (index,), source))
 
     def _with_epilogue(self, node: Node) -> Node:
-        """The last of the elementwise steps that alone follow `node`, and take no more memory."""
+        """Return the last of the elementwise steps that alone follow `node` and are no wider."""
         while len(node.readers) == 1 and isinstance(reader := node.readers[0], nodes.Map):
             is_wider = reader.dtype.itemsize > node.dtype.itemsize
             if is_wider or reader.row_length or reader is self._forced:
@@ -302,8 +321,8 @@ class Body:
         return node
 
     def _factor(self, node: Node, axes: Sequence[int]) -> nodes.Memory | None:
-        """Memory in which `node` is dense along one of `axes`, or `None` if it has none yet."""
-        if (memory := nodes.in_place(node)) is None:
+        """Return memory in which `node` is dense along one of `axes`, or `None` if it has none."""
+        if (memory := nodes.existing_memory(node)) is None:
             self._need(_to_read(node))
         elif any(memory.layout.strides[axis] == 1 for axis in axes) or memory.layout.is_dense:
             return memory
@@ -313,7 +332,7 @@ class Body:
 
 
 def indexed(node: Node, memory: nodes.Memory, indices: Sequence[Access], axis: int) -> Operand:
-    """`node` as an operand whose `indices` come from the loops, but for that on `axis`."""
+    """Return `node` as an operand whose `indices` come from the loops, except that on `axis`."""
     buffer, (_, offset, strides) = memory
     others = [0 if each == axis else stride for each, stride in enumerate(strides)]
     place = combine(indices, others, offset, len(indices[0].steps))
@@ -321,7 +340,7 @@ def indexed(node: Node, memory: nodes.Memory, indices: Sequence[Access], axis: i
 
 
 def _to_read(node: Node) -> Node:
-    """What to put in memory, so that `node` can be read there."""
+    """Return what to put in memory, so that `node` can be read there."""
     if not isinstance(node, nodes.View) or node.source.memory:
         return node
     is_lazy = isinstance(node.source, nodes.Map | nodes.Concat | nodes.Copy | nodes.Iota)
@@ -329,5 +348,5 @@ def _to_read(node: Node) -> Node:
 
 
 def _is_row(extents: Ints, length: int) -> bool:
-    """Whether these loops together run along a row of `length`."""
+    """Return whether these loops together run along a row of `length`."""
     return extents == (length,) or (is_static(extents) and math.prod(extents) == length)

@@ -18,15 +18,20 @@ from .nodes import Buffer, NumpyType
 
 
 class Role(Enum):
+    """What an operand's further axis, along which no loop runs, is for."""
+
     LEFT_FACTOR = auto()
-    """Of a matrix product, with the operand that follows it. The two share the axis."""
+    """It is the shared axis of a matrix product, whose right factor is the next operand."""
     RIGHT_FACTOR = auto()
     INDEXED = auto()
     """A value gives the position on the axis."""
     SORTED = auto()
     """It gets the least keys of each row, as many as the axis is long."""
     SCANNED = auto()
-    """Not in memory. It moves along the loop of a scan alone, which keeps that loop apart."""
+    """The operand is a mark with no memory.
+
+    It moves only along a scan's loop, to keep that apart.
+    """
 
 
 class Axis(NamedTuple):
@@ -36,7 +41,7 @@ class Axis(NamedTuple):
     extent: int = 0
     step: int = 0
     encoding: DType | None = None
-    """That of a factor."""
+    """The dtype of the elements, if the operand is a factor."""
 
 
 class Operand(NamedTuple):
@@ -68,6 +73,8 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Nest:
+    """Loops of `extents`, outermost first, around a body that computes `terms` and stores some."""
+
     extents: Ints
     operands: tuple[Operand, ...]
     terms: tuple[Term, ...]
@@ -78,7 +85,7 @@ class Nest:
     scatter_combiner: str | None = None
     """For an indexed target, whose two stores are of the index and of the value."""
     lanes: int = LANES
-    """Over how many accumulators the rows of that reduction are dealt."""
+    """The number of accumulators among which a reduction down columns deals its rows."""
     block: int = BLOCK
     """How many elements of a row are reduced by lanes before the result joins the row's total."""
 
@@ -88,12 +95,13 @@ class Nest:
 
     @property
     def products(self) -> list[tuple[Operand, Operand]]:
+        """The left and the right factor of each matrix product."""
         pairs = pairwise(self.operands)
         return [(x, y) for x, y in pairs if x.role is Role.LEFT_FACTOR]
 
     @property
     def ordered_loops(self) -> list[int]:
-        """Those whose steps depend on each other, since they scan or may write to one place."""
+        """The loops that must run in order, since they scan or may write to one place twice."""
         loops, last = range(len(self.extents)), self.operands[-1]
         if last.role is Role.INDEXED or last.role is Role.SORTED:
             return [i for i in loops if not last.access.steps[i] and self.extents[i] != 1]
@@ -101,17 +109,22 @@ class Nest:
         return [steps.index(1) for steps in marks]
 
     def remapped(self, extents: Sequence[int], change: Callable[[Access], Access]) -> Nest:
+        """Return the nest with new `extents`, and `change` applied to each operand's access."""
         operands = tuple(each._replace(access=change(each.access)) for each in self.operands)
         return replace(self, extents=tuple(extents), operands=operands)
 
     def reordered(self, loops: Sequence[int | None]) -> Nest:
+        """Return the nest with just these `loops`, in this order.
+
+        `None` is a new one of extent 1.
+        """
         extents = [1 if loop is None else self.extents[loop] for loop in loops]
         return self.remapped(extents, lambda access: access.picked(loops))
 
     def merged(self, groups: Sequence[Sequence[int]]) -> tuple[Nest, list[int]]:
-        """The nest with neighbouring loops of a group made one wherever every operand allows it.
+        """Merge the neighbouring loops of each group wherever every operand allows it.
 
-        Also gives the number of loops that is left of each group.
+        Return the new nest, and the number of loops that is left of each group.
         """
         loops: list[int] = []
         extents: list[int] = []
@@ -120,20 +133,19 @@ class Nest:
             start = len(loops)
             for loop in (each for each in group if self.extents[each] != 1):
                 extent = self.extents[loop]
-                if (
-                    len(loops) > start
-                    and not isinstance(extent, Bounded)
-                    and all(
-                        steps[loops[-1]] == steps[loop] * extent
-                        for steps in (each.access.steps for each in self.operands)
-                    )
-                ):
+                if len(loops) > start and self._can_merge(loops[-1], loop):
                     loops[-1], extents[-1] = loop, times(extents[-1], extent)
                 else:
                     loops.append(loop)
                     extents.append(extent)
             counts.append(len(loops) - start)
         return self.remapped(extents, lambda access: access.picked(loops)), counts
+
+    def _can_merge(self, outer: int, inner: int) -> bool:
+        if isinstance(extent := self.extents[inner], Bounded):
+            return False
+        all_steps = (operand.access.steps for operand in self.operands)
+        return all(steps[outer] == steps[inner] * extent for steps in all_steps)
 
     @property
     def volume(self) -> int:

@@ -32,6 +32,8 @@ class Buffer:
 
 
 class Memory(NamedTuple):
+    """Where a tensor is stored: a buffer, and the layout of its elements there."""
+
     buffer: Buffer
     layout: Layout
 
@@ -52,7 +54,7 @@ class Node:
     is_read: bool = field(default=False, init=False)
     """Whether it is among the `sources` of another node."""
     readers: list[Node | None] = field(default_factory=list, init=False, repr=False)
-    """Those of them that the run needs, and `None` for each use as a result or by an effect."""
+    """The nodes that read it and that the run needs, and `None` for each other use."""
     is_used: bool = field(default=False, init=False)
     """Whether anything needs its elements: another node, a write into it, or an effect."""
     cost: int = field(default=0, init=False)
@@ -60,7 +62,7 @@ class Node:
     row_length: int = field(default=0, init=False)
     """The length of the rows that are reduced on the way here, if any are."""
     limit: Size | None = field(default=None, init=False)
-    """The extent of an axis, if its elements are sure to be i64 positions along that."""
+    """If its elements are sure to be i64 positions along an axis, the extent of that axis."""
     evaluations: int = field(default=0, init=False)
     """How many of its elements the kernels planned so far compute."""
 
@@ -80,7 +82,7 @@ class Node:
 
 
 class Iota(Node):
-    pass
+    """The vector of the integers from 0 up."""
 
 
 @dataclass(eq=False)
@@ -96,6 +98,8 @@ class Map(Node):
 
 @dataclass(eq=False)
 class View(Node):
+    """The elements of `source` that `layout` picks, by their row-major positions."""
+
     source: Node
     layout: Layout
 
@@ -113,7 +117,7 @@ class Window(Node):
 
     source: Node
     starts: Sequence[Size]
-    """On each axis of the source."""
+    """The offset on each axis of the source."""
     moves: Sequence[tuple[int, int]]
     """For each of our axes, the axis of the source that it runs along, and its step there."""
 
@@ -153,7 +157,7 @@ class Concat(Node):
 
 @dataclass(eq=False)
 class Reduce(Node):
-    """A `Bounded` extent may be reduced only alone, and as the last."""
+    """A reduction over `axes`. A `Bounded` extent may be reduced only alone, and as the last."""
 
     operand: Node
     combiner: str
@@ -213,6 +217,8 @@ class Scatter(Node):
 
 @dataclass(eq=False)
 class Scan(Node):
+    """The running reduction of `operand` along `axis`."""
+
     operand: Node
     combiner: str
     axis: int
@@ -274,7 +280,7 @@ class Host(Node):
 
 
 def view(source: Node, layout: Layout) -> Node:
-    """A view of `source`, merged with the views that it is itself where that is possible."""
+    """Return a view of `source`. A view of a view becomes one view where that is possible."""
     if layout.shape == source.shape and layout.is_dense:
         return source
     while isinstance(source, View):
@@ -296,7 +302,7 @@ def transposed(source: Node, order: Sequence[int]) -> Node:
 
 
 def unrepeated(node: Node) -> Node:
-    """`node`, with the extent 1 on the axes along which it is a broadcast."""
+    """Return `node`, with the extent 1 on the axes along which it is a broadcast."""
     if not isinstance(node, View):
         return node
     _, offset, strides = node.layout
@@ -307,25 +313,27 @@ def unrepeated(node: Node) -> Node:
 
 
 def through_reshapes(node: Node) -> Node:
+    """Return the node of which `node` is only a reshape, or else `node`."""
     while isinstance(node, View) and node.is_reshape:
         node = node.source
     return node
 
 
 def through_views(node: Node) -> Node:
+    """Return the node that `node` views, through any number of views and windows."""
     while isinstance(node, View | Window):
         node = node.source
     return node
 
 
 def as_mutable(node: Node) -> Mutable | None:
-    """The mutable tensor that `node` is, perhaps in another shape."""
+    """Return the mutable tensor that `node` is, perhaps in another shape."""
     core = through_reshapes(node)
     return core if isinstance(core, Mutable) else None
 
 
-def in_place(node: Node) -> Memory | None:
-    """Where `node` can be read without a copy."""
+def existing_memory(node: Node) -> Memory | None:
+    """Return the memory in which `node` can be read without a copy, or `None`."""
     if node.memory is None and isinstance(node, View) and node.source.memory:
         buffer, layout = node.source.memory
         access = layout.compose(node.layout.access, node.shape)
@@ -334,13 +342,14 @@ def in_place(node: Node) -> Memory | None:
 
 
 def constant(value: np.ndarray, shape: Ints) -> Node:
-    """`value` throughout `shape`. It is data, so that kernels that differ in it are shared."""
+    """Return a node filled with `value`. That is data, so kernels that differ in it are shared."""
     layout = Layout(shape, 0, (0,) * len(shape))
     return Node(shape, value.dtype, memory=Memory(Buffer(constant=value), layout))
 
 
 @lru_cache(maxsize=4096)
 def cost_of(function: FuncOp) -> int:
+    """Return roughly how many instructions a traced element function takes."""
     return sum(op.name not in _FREE for op in function.body.block.ops)
 
 

@@ -13,20 +13,23 @@ _FEATURE_TO_HALVE = {("i32", "i16"): "avx512bw", ("i16", "i8"): "avx512vbmi"}
 
 
 def _permuted(code: Function, low: Value, high: Value, lanes: Value) -> Value:
-    """The `lanes` of two registers of i16 or i8. Only the low bits of a lane's number count."""
+    """Return the `lanes` of two registers of i16 or i8.
+
+    Only the low bits of a lane's number count.
+    """
     name = "hi" if low.type.element == "i16" else "qi"
     return code.call(low.type, f"@llvm.x86.avx512.vpermi2var.{name}.512", low, lanes, high)
 
 
 def _registers(code: Function, shorts: Value) -> list[Value]:
-    """A vector of i16 in whole registers. One that is too short is repeated."""
+    """Return a vector of i16 in whole registers. One that is too short is repeated."""
     width = shorts.type.width
     lanes = (lane % width for lane in range(max(width, _SHORTS)))
     return code.pieces(code.shuffle(shorts, shorts, lanes), _SHORTS)
 
 
 def looked_up(code: Function, table: np.ndarray, indices: Value) -> Value:
-    """The entries of a table of 64 or 128 i16, at the low bits of `indices`."""
+    """Return the entries of a table of 64 or 128 i16, at the low bits of `indices`."""
     parts = [integers("i16", part) for part in table.reshape(-1, _SHORTS)]
     results: list[Value] = []
     for index in _registers(code, indices):
@@ -39,14 +42,14 @@ def looked_up(code: Function, table: np.ndarray, indices: Value) -> Value:
 
 
 def can_halve(source: Type, result: Type, target: Target) -> bool:
-    """Whether `low_halves` can truncate a vector of type `source` to `result`."""
+    """Return whether `low_halves` can truncate a vector of type `source` to `result`."""
     if _FEATURE_TO_HALVE.get((source.element, result.element)) not in target.features:
         return False
     return result.width * result.element_bytes % _REGISTER_BYTES == 0
 
 
 def low_halves(code: Function, x: Value) -> Value:
-    """Each integer of `x`, truncated to half its width."""
+    """Return each integer of `x`, truncated to half its width."""
     element = f"i{4 * x.type.element_bytes}"
     halves = code.reinterpret(x, Type(element, 2 * x.type.width))
     count = _REGISTER_BYTES // halves.type.element_bytes
@@ -56,7 +59,7 @@ def low_halves(code: Function, x: Value) -> Value:
 
 
 def as_high_halves(code: Function, shorts: Value) -> Value:
-    """A vector of i32 with `shorts`, 16 or more, in the high halves and zeros in the low ones."""
+    """Return i32 lanes with `shorts`, 16 or more, in their high halves, and zeros below."""
     zeros, width = constant(Type("i16", _SHORTS), 0), shorts.type.width
     spreads = [
         integers("i16", (half for lane in lanes for half in (_SHORTS, lane)))

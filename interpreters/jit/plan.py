@@ -28,7 +28,9 @@ ValueOf = Callable[[Size], int]
 
 
 class Plan:
-    """`run` takes the arrays of `given`, in order. Several threads may call it at once.
+    """Compiled steps, which `run` runs on an array for each of the buffers `given`, in order.
+
+    Several threads may run a plan at once.
 
     A straight run with static sizes is a table of launches. Any other has a `Control`, which costs
     one more compilation.
@@ -52,13 +54,14 @@ class Plan:
 
     @property
     def native_call(self) -> tuple[int, bytes]:
-        """A function and its program, which run the whole plan. It is 0 if Python has a part."""
+        """The address and program of a native call that runs it all, or 0 if Python is needed."""
         if self._control:
             return self._control.at_once, b""
         is_native = len(self._segments) == 1 and type(self._segments[0]) is bytes
         return (self._pool.run_address, self._segments[0]) if is_native else (0, b"")
 
     def _segments_of(self, steps: Sequence[Step], launches: Mapping[int, Launch]) -> Iterator[Any]:
+        """Yield the host steps, and between them the launches as programs of limited work."""
         pending, work = list[Launch](), 0
         for step in (*steps, None):
             if isinstance(step, Nest):
@@ -84,6 +87,7 @@ class Plan:
                 self._pool.run(segment, table)
             else:
                 _run_on_host(segment, (*arrays, *self.constants).__getitem__, int)  # pyright: ignore[reportArgumentType]
+        # Without a control function every size is an integer already.
         return int  # pyright: ignore[reportReturnType]
 
     def _run_control(
@@ -106,12 +110,15 @@ class Plan:
                 if stop.raises:
                     raise stop.raises
                 error = failure(stop.message, [_resolved(x, state.value_of) for x in stop.sizes])
-                raise stop.site.resolved(state.value_of).blamed_for(error)
+                raise stop.site.resolved(state.value_of).diagnostic_for(error)
         return state.value_of
 
 
 def _resolved(option: Any, value_of: ValueOf) -> Any:
-    """A size, or a tuple of them, with the values of this run. Anything else stays as it is."""
+    """Return a size, or a tuple of them, with the values of this run.
+
+    Anything else stays as it is.
+    """
     if isinstance(option, tuple):
         return tuple(_resolved(each, value_of) for each in option)
     return value_of(option) if isinstance(option, Expr) else option
@@ -138,6 +145,6 @@ def _run_on_host(step: HostStep, array_in: Callable[[int], np.ndarray], value_of
         with np.errstate(all="ignore"):
             result = node.function(*operands, **options)
     except AscendError as error:
-        raise node.site.resolved(value_of).blamed_for(error) from None
+        raise node.site.resolved(value_of).diagnostic_for(error) from None
     output = view(step.output, node.dtype)
     output[...] = np.reshape(result, output.shape)

@@ -16,7 +16,10 @@ Pairs = Sequence[tuple[Node, Memory]]
 
 
 def plan_steps(program: Region, outputs: Pairs, occupied: Collection[Buffer] = ()) -> None:
-    """Fill in the steps of `program`. It reads the outputs that are `occupied`."""
+    """Fill in the steps of `program`, so that each of `outputs` ends up in its memory.
+
+    The program also reads the earlier content of the buffers that are `occupied`.
+    """
     note_readers(program, [node for node, _ in outputs])
     _Planner().region(program, outputs, occupied)
 
@@ -39,6 +42,7 @@ class _Planner:
                 tasks.append((self._fusers[depth].materialise(node), depth))
 
     def region(self, region: Region, results: Pairs, occupied: Collection[Buffer] = ()) -> None:
+        """Fill in the steps of `region`, which end by storing its `results`."""
         self._fusers.append(fuser := Fuser(region))
         for node, (buffer, layout) in results:
             core = nodes.through_reshapes(node)
@@ -68,7 +72,10 @@ class _Planner:
         return Memory(result.previous.memory.buffer, Layout.dense(result.shape))
 
     def _loop(self, loop: Loop, fuser: Fuser) -> None:
-        """A tensor that is not written in place has two buffers, which change places each step."""
+        """Plan a loop.
+
+        A tensor that is not written in place gets two buffers, swapped each step.
+        """
         for carried in loop.tensors:
             if not carried.is_in_place:
                 carried.result.home = None
@@ -107,15 +114,13 @@ def _buffer(node: Node) -> Buffer:
     return node.memory.buffer
 
 
-def _within(node: Node, capacity: Node, buffer: Buffer | None = None) -> tuple[Node, Memory]:
-    """`node`, and its place at the start of the memory of `capacity` or of a buffer like that."""
-    return node, Memory(
-        buffer or _buffer(capacity), Layout(node.shape, 0, row_major(capacity.shape))
-    )
+def _within(node: Node, whole: Node, buffer: Buffer | None = None) -> tuple[Node, Memory]:
+    """Pair `node` with the leading block of the memory of `whole`, or of a `buffer` like it."""
+    return node, Memory(buffer or _buffer(whole), Layout(node.shape, 0, row_major(whole.shape)))
 
 
 def _holders(swapped: Sequence[Carried]) -> dict[Node, Buffer]:
-    """By a loop's argument, the buffer that has its next value at the end of a step.
+    """Map each swapped argument of a loop to the buffer with its next value after a step.
 
     That is a second buffer, unless the step only moves one carried tensor into another's place.
     """

@@ -28,7 +28,7 @@ from .staging import transposed_lines
 
 THIN_ROWS = 4
 MOST_STRIP_ROWS, WIDEST_PANEL = 6, 64
-"""The totals need room for a last strip and a last panel that are whole."""
+"""The totals are padded by this much, so that the last strip and the last panel are whole."""
 _SIZES = ("pitch", "left_pitch", "right_pitch", "rows", "columns", "depth")
 _BLOCK_WORDS, _SMALL_BLOCK_WORDS = 1 << 16, 1 << 13
 """A block fits the second cache, or the first if a single strip is to use it."""
@@ -37,7 +37,7 @@ _ROWS_AHEAD = 4
 
 
 class Recipe(NamedTuple):
-    """All that the code depends on."""
+    """All that the code of a product depends on."""
 
     left: DType
     right: DType
@@ -52,21 +52,24 @@ class Recipe(NamedTuple):
 
 
 def strip_rows(rows: int) -> int:
-    """The most that the registers hold, unless fewer cover a handful of rows in as many strips."""
+    """Return the height of a strip: the least that covers `rows` in the fewest strips."""
     return math.ceil(rows / math.ceil(rows / MOST_STRIP_ROWS))
 
 
 def panel_vectors(columns: int, target: Target) -> int:
+    """Return how many vectors wide a panel is, for a result with `columns` columns."""
     most = 4 if target.has_masks else 2
     return min(most, math.ceil(columns / target.words_per_vector))
 
 
 @made_once
 def multiplication(recipe: Recipe, target: Target) -> Library:
+    """Return the library whose function `multiply` computes one tile of a product."""
     return Library(product_text(recipe, target), target, "multiply")
 
 
 def product_text(recipe: Recipe, target: Target) -> str:
+    """Return the LLVM IR of `multiply(totals, left, right, ...)`, which then takes `_SIZES`."""
     has_plain_words = multiplier_for(recipe.left, recipe.right, target).PER_WORD == 1
     if not (recipe.is_thin and has_plain_words):
         return _Product(recipe, target).text()
@@ -94,6 +97,7 @@ class _Product:
         self.block = code.allocate(self.word, self._block_size())
         self.strip = code.variable(Type(self.word), recipe.strip_rows * self.LONGEST_SPAN)
         self.excess = [code.variable(self.vector) for _ in range(recipe.strip_rows)]
+        """For each row of a strip, what the multiplier's `RIGHT_ZERO` adds to its totals."""
 
     def _span(self) -> Value:
         code = self.code
@@ -131,7 +135,7 @@ class _Product:
     # Packing
 
     def _line(self, factor: str, line: Integer, first: Integer) -> Value:
-        """The address of a factor's element `first` in one of its dense lines."""
+        """Return the address of a factor's element `first` in one of its dense lines."""
         code = self.code
         position = code.binary("mul", line, Value(I64, f"%{factor}_pitch"))
         element = f"i{8 * getattr(self.recipe, factor).itemsize}"
@@ -142,13 +146,13 @@ class _Product:
     def _lines(
         self, factor: str, start: Integer, count: int, end: Value, first: Integer
     ) -> list[Value]:
-        """Those from `start` on. The last one before `end` stands in for any that are beyond."""
+        """Return `count` lines from `start` on. The last before `end` stands in for any beyond."""
         code, last = self.code, self.code.binary("sub", end, 1)
         lines = (code.intrinsic("smin", code.binary("add", start, i), last) for i in range(count))
         return [self._line(factor, line, first) for line in lines]
 
     def _load(self, factor: str, lanes: Lanes, lines: list[Value], ahead: int) -> list[Value]:
-        """A piece of each line, while that of the line which is `ahead` of it is fetched."""
+        """Load a piece of each line, and prefetch that piece of the line that is `ahead` of it."""
         code, dtype = self.code, getattr(self.recipe, factor).storage
         distance = code.binary("mul", Value(I64, f"%{factor}_pitch"), ahead * dtype.itemsize)
         if factor == "left" or self.recipe.prefetches:
@@ -161,7 +165,7 @@ class _Product:
         return self.code.binary("xor", words, zero) if zero else words
 
     def _in_block(self, column: Value, word: Integer) -> Value:
-        """The address of a packed word of the right factor."""
+        """Return the address of a packed word of the right factor."""
         code = self.code
         within = code.binary("urem", column, self.panel)
         start = code.binary("mul", code.binary("sub", column, within), self.panel_pitch)
@@ -170,7 +174,7 @@ class _Product:
         return code.offset(self.block, self.word, position)
 
     def _pack_rows(self, first: Value, count: Value, words: Value) -> None:
-        """The right factor's rows are dense, and those that share a word are interleaved."""
+        """Pack a right factor with dense rows. The rows that share a word are interleaved."""
         code, end = self.code, self.code.binary("add", first, count)
         # LLVM makes slow code of a vector whose width is no power of two.
         step = self.panel if self.panel.bit_count() == 1 else self.vector.width
@@ -198,7 +202,7 @@ class _Product:
         return self.code.shuffle(even, odd, (i // 2 + i % 2 * width for i in range(2 * width)))
 
     def _pack_columns(self, first: Value, count: Value) -> None:
-        """The right factor's columns are dense, and are transposed in squares of words."""
+        """Pack a right factor with dense columns, which are transposed in squares of words."""
         code, side = self.code, self.vector.width
         with code.loop(0, self.width, side) as column:
             lines = self._lines("right", column, side, self.columns, first)
@@ -209,7 +213,7 @@ class _Product:
                     code.store(words, code.offset(corner, self.word, i * self.panel))
 
     def _square(self, lines: list[Value], k: Value, count: Value) -> list[Value]:
-        """For each of the words from element `k` on, a vector of it in every line."""
+        """Return, for each word from element `k` on, a vector of that word in every line."""
         lanes = Lanes(self.code, self.target, len(lines) * self.per_word, k, count)
         pieces = self._load("right", lanes, lines, len(lines))
         return transposed_lines(self.code, list(map(self._right_words, pieces)))
@@ -233,18 +237,16 @@ class _Product:
                 words = multiplier.words(piece, self.recipe.left)
                 code.store(words, self._in_strip(i, code.binary("udiv", k, self.per_word)))
                 if multiplier.RIGHT_ZERO:
-                    zeros, so_far = (
-                        constant(self.vector, multiplier.RIGHT_ZERO),
-                        code.load(self.vector, excess),
-                    )
+                    zeros = constant(self.vector, multiplier.RIGHT_ZERO)
+                    so_far = code.load(self.vector, excess)
                     code.store(multiplier.add_products(so_far, words, zeros), excess)
 
     # Multiplying
 
     def _multiply_strip(self, row: Value, words: Value, is_first: Value) -> None:
-        if (stand_in := self.multiplier.stand_in()) is None:
+        if (fallback := self.multiplier.fallback()) is None:
             return self._multiply_panels(self.multiplier, row, words, is_first)
-        is_needed, slower = stand_in
+        is_needed, slower = fallback
         for is_slow in self.code.branches(is_needed, is_likely=False):
             self._multiply_panels(slower if is_slow else self.multiplier, row, words, is_first)
 
@@ -280,7 +282,7 @@ class _Product:
 
 
 class _ThinProduct(_Product):
-    """Its words hold one element each."""
+    """A product of very few rows, which packs no right factor. Its words hold one element."""
 
     # It packs no block, and the CPU prefetches long runs by itself.
     LONGEST_SPAN = 4096
@@ -324,7 +326,7 @@ class _ThinProduct(_Product):
         return [code.offset(corner, self.word, code.binary("mul", self.pitch, i)) for i in rows]
 
     def _add(self, rights: list[Value], k: Value, column: Value) -> None:
-        """`rights` are the right factor's vectors at `column`, from its row `k` of the block on."""
+        """Add the products with `rights`, the right factor's rows from `k` on, at `column`."""
         code, multiplier = self.code, self.multiplier
         for row, home in enumerate(self._homes(column)):
             total = code.load(self.vector, home)

@@ -9,7 +9,7 @@ from .nodes import Mutable, Node
 
 
 def note_readers(program: Region, outputs: Iterable[Node]) -> None:
-    """Fill in `Node.readers`."""
+    """Fill in `Node.readers` for every node that `outputs` or the effects of `program` need."""
     pending: list[tuple[Node, Node | None]] = [(x, None) for x in (*outputs, *_used_by(program))]
     seen: set[Node] = set()
     while pending:

@@ -43,16 +43,19 @@ class _SureToFail(Exception):
 
 
 class Lazy(NamedTuple):
-    """A tensor of the JIT."""
+    """A tensor of the JIT: a node, and the dtype of the encodings that it holds."""
 
     node: Node
     dtype: DType
 
     def copied(self) -> Lazy:
+        """Return the same elements in a node that does not share this one's memory."""
         return Lazy(nodes.Copy(self.node.shape, self.node.dtype, self.node), self.dtype)
 
 
 class Recorder(SymbolicBackend):
+    """Appends checks, loops and branches to `region`, the one that is being recorded."""
+
     def __init__(self, bindings: Bindings) -> None:
         super().__init__(bindings)
         self.region = Region()
@@ -97,7 +100,10 @@ class Recorder(SymbolicBackend):
         return super()._look_up(size, tuple(x if isinstance(x, int) else 0 for x in position))
 
     def capacities(self, shape: Shape, limits: Sequence[Any] = ()) -> Ints:
-        """The shape of a node. `limits` may bound its extents more tightly than their intervals."""
+        """Return `shape` as a node has it, with a `Bounded` for each extent that varies.
+
+        `limits` may bound the extents more tightly than their intervals do.
+        """
         if not variables_in(shape):
             return shape  # pyright: ignore[reportReturnType]
         capacities = tuple(map(self._capacity, shape, limits or [math.inf] * len(shape)))
@@ -129,7 +135,7 @@ class Recorder(SymbolicBackend):
         return Lazy(node, I64)
 
     def _element(self, x: Lazy, position: Shape) -> Size:
-        """An element that is read twice is one variable, so that extents made of it are equal."""
+        """Return an element as a variable, the same on each read, so that its sizes are equal."""
         if (known := self.region.known.get(key := (x.node, position))) is not None:
             return known
         table = x.node.memory.buffer.constant if x.node.memory else None
@@ -159,7 +165,8 @@ class Recorder(SymbolicBackend):
             return x
         core = nodes.through_views(x.node)
         if isinstance(core, Mutable) and core.storage is target.storage:
-            core = (x := x.copied()).node
+            x = x.copied()
+            core = x.node
         self.region.effects.append(Keep(core))
         return x
 
@@ -183,16 +190,18 @@ class Recorder(SymbolicBackend):
 
     @contextmanager
     def _inside(self, region: Region) -> Iterator[None]:
-        """A region may never run, so an error in it becomes a check that fails."""
-        outer, self.region = (self.region, self.op), region
+        """Record into `region`. It may never run, so an error in it becomes a check that fails."""
+        outer = self.region, self.op
+        self.region = region
         try:
             yield
         except _SureToFail:
             pass
         except AscendError as error:
-            op, cause = (
-                (error.op, error.reason) if isinstance(error, OpError) else (self.op, str(error))
-            )
+            if isinstance(error, OpError):
+                op, cause = error.op, error.reason
+            else:
+                op, cause = self.op, str(error)
             message = literal(cause.partition(", in the iteration")[0])
             region.effects.append(Check(0, message, (), Site(op, tuple(self.iterations))))
         finally:
@@ -275,7 +284,7 @@ def _lies_in(node: Node, storage: Mutable) -> bool:
 
 
 def _state_before(node: Node, serial: int) -> Mutable | None:
-    """The tensor, made before `serial`, whose memory `node` has taken over."""
+    """Return the tensor, made before `serial`, whose memory `node` has taken over."""
     state = nodes.as_mutable(node)
     while state is not None and state.serial > serial:
         state = state.previous

@@ -17,7 +17,10 @@ _BYTE = Type("i8")
 
 
 class Registers:
-    """Every kernel that uses these buffers must be inlined, and get them by `array`."""
+    """Copies of small buffers on the stack.
+
+    Every kernel that uses these buffers must be inlined, and get them from `array`.
+    """
 
     def __init__(
         self, code: Function, buffers: Iterable[Buffer], data_in: Callable[[int], Value]
@@ -28,7 +31,8 @@ class Registers:
         self._constants: set[int] = set()
         for each in buffers:
             sizes[each.slot].append(each.size if each.constant is None else each.constant.nbytes)
-            self._constants.update([each.slot] * (each.constant is not None))
+            if each.constant is not None:
+                self._constants.add(each.slot)
         # The caller's arrays have no size here, and stay in memory.
         self._sizes = {slot: max(x) for slot, x in sizes.items() if 0 < max(x) <= _MOST_BYTES}
         self._homes = {slot: code.variable(_BYTE, size) for slot, size in self._sizes.items()}
@@ -37,22 +41,25 @@ class Registers:
         return slot in self._homes
 
     def fill(self) -> None:
+        """Copy each buffer from memory to the stack."""
         for slot, home in self._homes.items():
             self._code.copy(home, self._data_in(slot), self._sizes[slot])
 
     def spill(self) -> None:
+        """Copy each buffer that is no constant back to memory."""
         for slot, home in self._homes.items():
             if slot not in self._constants:
                 self._code.copy(self._data_in(slot), home, self._sizes[slot])
 
     def swap(self, one: int, other: int) -> None:
+        """Exchange the contents of two slots."""
         code, size = self._code, self._sizes[one]
         first, second, held = self._homes[one], self._homes[other], code.variable(_BYTE, size)
         for target, source in ((held, first), (first, second), (second, held)):
             code.copy(target, source, size)
 
     def array(self, slot: int) -> Value:
-        """As much of an array object as a kernel looks at."""
+        """Return a stand-in for the array object in `slot`, with only its data pointer set."""
         array = self._code.variable(POINTER, DATA_POINTER // 8 + 1)
         self._code.store(self._homes[slot], self._code.offset(array, "i8", DATA_POINTER))
         return array

@@ -15,7 +15,7 @@ from .nests import Term
 from .nodes import NumpyType, cost_of
 
 _WORTH_CACHING = 12
-"""Instructions, from which a value is kept for a later pass and not computed again."""
+"""A value of at least this many instructions is kept for a later sweep, not computed again."""
 
 
 class Level(IntEnum):
@@ -27,6 +27,8 @@ class Level(IntEnum):
 
 
 class Kind(Enum):
+    """How a kernel reaches an operand, which depends on how it moves along a row."""
+
     UNIFORM = auto()
     PER_ROW = auto()
     DENSE = auto()
@@ -80,6 +82,7 @@ class Signature:
 
     @cached_property
     def levels(self) -> list[Level]:
+        """How often each term changes."""
         levels: list[Level] = []
         for term in self.terms:
             varying = [levels[i] for i in term.arguments]
@@ -90,17 +93,20 @@ class Signature:
 
     @cached_property
     def phases(self) -> list[int]:
-        """For each term, how many passes over a row must end before it can be computed."""
+        """For each term, how many sweeps over a row must end before it can be computed."""
         phases: list[int] = []
         for term in self.terms:
             phases.append(max((phases[i] for i in term.arguments), default=0) + bool(term.combiner))
         return phases
 
     @cached_property
-    def passes(self) -> list[Pass]:
-        """What each pass over the rows does. A dear value that two need is cached by the first."""
-        passes: list[Pass] = []
-        computed: dict[int, Pass] = {}
+    def sweeps(self) -> list[Sweep]:
+        """What each sweep over the rows does.
+
+        A costly value that two need is saved by the first.
+        """
+        sweeps: list[Sweep] = []
+        computed: dict[int, Sweep] = {}
         for phase in range(max(self.phases) + 1):
             reductions = [
                 i for i, t in enumerate(self.terms) if t.combiner and self.phases[i] == phase + 1
@@ -110,7 +116,7 @@ class Signature:
                 for term, operand in self.stores
                 if self.phases[term] == phase and (self.has_sink or not self.is_per_row(operand))
             ]
-            this = Pass([], reductions, stores, set(), set())
+            sweep = Sweep([], reductions, stores, set(), set())
             wanted = {
                 *(self.terms[i].arguments[0] for i in reductions),
                 *(term for term, _ in stores),
@@ -118,17 +124,17 @@ class Signature:
             for index in reversed(range(len(self.terms))):
                 if index not in wanted:
                     continue
-                this.terms.insert(0, index)
+                sweep.terms.insert(0, index)
                 if self.levels[index] is not Level.ELEMENT:
                     continue
                 if index in computed and self.may_cache and self._costs[index] >= _WORTH_CACHING:
                     computed[index].saved.add(index)
-                    this.restored.add(index)
+                    sweep.restored.add(index)
                 else:
-                    computed.setdefault(index, this)
+                    computed.setdefault(index, sweep)
                     wanted.update(self.terms[index].arguments)
-            passes.append(this)
-        return passes
+            sweeps.append(sweep)
+        return sweeps
 
     @cached_property
     def _costs(self) -> list[int]:
@@ -149,16 +155,21 @@ class Signature:
         )
 
     @cached_property
-    def longest_pass(self) -> Pass:
-        def cost(this: Pass) -> int:
+    def longest_sweep(self) -> Sweep:
+        """The sweep that computes the most, and so has time to prefetch."""
+
+        def cost(sweep: Sweep) -> int:
             computed = (
-                i for i in this.terms if self.levels[i] is Level.ELEMENT and i not in this.restored
+                i
+                for i in sweep.terms
+                if self.levels[i] is Level.ELEMENT and i not in sweep.restored
             )
             return sum(cost_of(f) for i in computed if (f := self.terms[i].function))
 
-        return max(self.passes, key=cost)
+        return max(self.sweeps, key=cost)
 
     def has(self, kind: Kind) -> bool:
+        """Return whether any operand is of this `kind`."""
         return any(each is kind for _, each in self.operands)
 
     @property
@@ -168,10 +179,17 @@ class Signature:
         return bool(self.column_combiner) or kind.is_indexed or kind is Kind.SORTED
 
     def is_per_row(self, operand: int) -> bool:
+        """Return whether an operand is constant along each row."""
         return self.operands[operand][1] in _LEVELS
 
 
-class Pass(NamedTuple):
+class Sweep(NamedTuple):
+    """One loop over the columns of a group of rows. Its numbers are those of terms.
+
+    It keeps the terms that are `saved` in scratch memory for a later sweep, and reads those that
+    are `restored` from there.
+    """
+
     terms: list[int]
     reductions: list[int]
     stores: list[tuple[int, int]]

@@ -16,7 +16,10 @@ BY_ZERO = "divides by zero in a size"
 
 
 class SizeCode:
-    """Computes each size once. The results equal Python's, or else `fail_if` is taken."""
+    """Emits each size once. A call returns its i64 value, which equals Python's.
+
+    Where that does not exist or does not fit, `fail_if` gets the condition and the cause.
+    """
 
     def __init__(
         self,
@@ -33,6 +36,7 @@ class SizeCode:
         return self._values[size]
 
     def truth(self, size: Size) -> Value:
+        """Return an i1 that says whether `size` is not zero."""
         return self._code.compare("ne", self(size), 0)
 
     def _compute(self, size: Size) -> Value:
@@ -75,7 +79,7 @@ class SizeCode:
         return code.convert("zext", holds, "i64")
 
     def _exact(self, op: str, a: Value, b: Value, size: Expr) -> Value:
-        """A step of a sum or a product. If the whole is sure to fit, a step may wrap."""
+        """Emit a step of the sum or product `size`, checked unless the whole is sure to fit."""
         code, (low, high) = self._code, interval(size)
         if INT64[0] <= low and high <= INT64[1]:
             return code.binary(op, a, b)

@@ -14,7 +14,10 @@ from .nodes import Buffer
 def assign_slots(
     steps: Sequence[Step], given: Sequence[Buffer]
 ) -> tuple[list[np.ndarray], list[int]]:
-    """The constants, and the size of each temporary. The caller's buffers come before both."""
+    """Set each buffer's slot, and return the constants and the size of each temporary.
+
+    The buffers `given` come first, then the temporaries, and then the constants.
+    """
     for slot, buffer in enumerate(given):
         buffer.slot = slot
     uses = list(_uses(steps))
@@ -44,22 +47,18 @@ def assign_slots(
 
 
 def walk(steps: Sequence[Step]) -> Iterator[Step]:
-    """Every step, with those of loops and branches."""
+    """Yield every step, including those within loops and branches."""
     for step in steps:
         yield step
-        regions = (
-            [step.body]
-            if isinstance(step, Loop)
-            else step.sides
-            if isinstance(step, Branch)
-            else ()
-        )
-        for region in regions:
-            yield from walk(region.steps)
+        if isinstance(step, Loop):
+            yield from walk(step.body.steps)
+        elif isinstance(step, Branch):
+            for side in step.sides:
+                yield from walk(side.steps)
 
 
 def _uses(steps: Sequence[Step], seen: set[Buffer] | None = None) -> Iterator[list[Buffer]]:
-    """The buffers of each step in turn. One that a loop finds filled lasts to its end."""
+    """Yield the buffers of each step. One that is filled before a loop lasts to the loop's end."""
     seen = set() if seen is None else seen
     for step in steps:
         if isinstance(step, Loop):
@@ -76,11 +75,13 @@ def _uses(steps: Sequence[Step], seen: set[Buffer] | None = None) -> Iterator[li
             for side in step.sides:
                 yield from _uses(side.steps, seen)
         else:
-            seen.update(buffers := list(dict.fromkeys(buffers_of(step))))
+            buffers = list(dict.fromkeys(buffers_of(step)))
+            seen.update(buffers)
             yield buffers
 
 
 def buffers_of(step: Step) -> list[Buffer]:
+    """Return the buffers that `step` itself reads or writes, without those of its regions."""
     match step:
         case Nest():
             return [operand.buffer for operand in step.operands if operand.buffer]

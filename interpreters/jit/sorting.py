@@ -24,12 +24,15 @@ _APPENDED_AT_ONCE, _FEWEST_SORTED = 8, 32
 
 
 def capacity_for(wanted: int, length: int) -> int:
-    """The entries that a row of the output needs while it is worked on."""
+    """Return how many entries a row of the output needs while it is being sorted."""
     return min(length, max(2 * wanted, _FEWEST_SORTED) + WIDEST_VECTOR) + _ENTRIES.width
 
 
 class SortSink:
-    """Takes a key for each element. The axis of `place` has the number that is wanted."""
+    """The sink of a sort, which takes a key for each element.
+
+    The extent of the axis of `place` is the number of keys that are wanted.
+    """
 
     def __init__(self, code: Function, place: Place, length: Value) -> None:
         self.code, self.place, self._length, self._wanted = code, place, length, place.axis[0]
@@ -76,7 +79,7 @@ class SortSink:
         return count
 
     def _keep_least(self, count: Value) -> None:
-        """From now on a key must be below the last one kept, since that wins a tie."""
+        """Sort and keep the least entries. A later key must be below the last, which wins a tie."""
         code = self.code
         code.run(self.place.stager.name, self._entries, count)
         code.store(self._wanted, self._count)
@@ -97,11 +100,12 @@ class SortSink:
 
 @made_once
 def sorter(target: Target) -> Library:
+    """Return the library whose function `sort` sorts a row of entries."""
     return Library(sorter_text(), target, "sort")
 
 
 def sorter_text() -> str:
-    """`sort(entries, count)`, which fills up the last vector with entries that stay at the end."""
+    """Return the IR of `sort(entries, count)`, which pads its last vector with greatest entries."""
     code, entries, count = Function(), Value(POINTER, "%entries"), Value(I64, "%count")
     code.store(constant(_ENTRIES, -1), code.offset(entries, "i64", count))
     vectors = code.binary("udiv", code.rounded_up(count, _ENTRIES.width), _ENTRIES.width)
@@ -111,7 +115,7 @@ def sorter_text() -> str:
 
 
 def _network(name: str) -> str:
-    """`order` sorts some vectors, and `merge` sorts those of a sequence that rises and falls.
+    """Return the IR of `order`, which sorts vectors, or `merge`, for a bitonic sequence of them.
 
     Every comparison leaves the lesser entry first. So the network for a power of two serves any
     smaller number, without the comparisons that reach beyond the end.
@@ -146,7 +150,7 @@ def _network(name: str) -> str:
 
 
 def _within_vector(code: Function, x: Value, name: str) -> Value:
-    """The same network on the lanes of `x`. In each step, lane `i` meets lane `i ^ flipped`."""
+    """Emit that network on the lanes of `x`. In each step, lane `i` meets lane `i ^ flipped`."""
     width = _ENTRIES.width
 
     def merging(lanes: int) -> list[int]:
@@ -158,5 +162,7 @@ def _within_vector(code: Function, x: Value, name: str) -> Value:
     for flipped in ordering(width) if name == "order" else merging(width):
         other = code.shuffle(x, x, (lane ^ flipped for lane in range(width)))
         lesser, greater = (code.intrinsic(each, x, other) for each in ("umin", "umax"))
-        x = code.shuffle(lesser, greater, (i + width * (i ^ flipped < i) for i in range(width)))
+        # The higher lane of each pair takes the greater entry.
+        lanes = (i + width if (i ^ flipped) < i else i for i in range(width))
+        x = code.shuffle(lesser, greater, lanes)
     return x

@@ -14,10 +14,15 @@ _NAMES = ("target_row", "target_column", "source_row", "source_column", "rows", 
 
 @made_once
 def stager(itemsize: int, pattern: str, target: Target) -> Library:
+    """Return the library whose function `stage` copies a tile of this `pattern`."""
     return Library(stager_text(itemsize, pattern), target, "stage")
 
 
 def pattern_of(row_stride: int, column_stride: int, *, is_read: bool, is_far: bool) -> str:
+    """Return the name of the fastest way to copy a tile with these strides.
+
+    `is_far` says that the tile is not in the caches, so that the next should be prefetched.
+    """
     if is_read and column_stride == 2:
         return "alternate"
     if is_read and row_stride == 1:
@@ -26,14 +31,17 @@ def pattern_of(row_stride: int, column_stride: int, *, is_read: bool, is_far: bo
 
 
 def stager_text(itemsize: int, pattern: str) -> str:
-    """`stage(target, its strides, source, its strides, rows, columns)`; strides count elements."""
+    """Return the IR of `stage(target, its strides, source, its strides, rows, columns)`.
+
+    The strides count elements.
+    """
     code, element = Function(), f"i{8 * itemsize}"
     target_row, target_column, source_row, source_column, rows, columns = (
         Value(I64, f"%{name}") for name in _NAMES
     )
     vector = Type(element, _SIDE)
 
-    def place(
+    def address(
         name: str, row_stride: Value, column_stride: Value, row: Integer, column: Integer
     ) -> Value:
         index = code.binary(
@@ -42,10 +50,10 @@ def stager_text(itemsize: int, pattern: str) -> str:
         return code.offset(Value(POINTER, name), element, index)
 
     def source(row: Integer, column: Integer) -> Value:
-        return place("%source", source_row, source_column, row, column)
+        return address("%source", source_row, source_column, row, column)
 
     def target(row: Integer, column: Integer) -> Value:
-        return place("%target", target_row, target_column, row, column)
+        return address("%target", target_row, target_column, row, column)
 
     def one_by_one(first_column: Integer) -> None:
         with code.loop(0, rows) as row, code.loop(first_column, columns) as column:
@@ -87,13 +95,13 @@ def stager_text(itemsize: int, pattern: str) -> str:
 
 @contextmanager
 def _squares(code: Function, extent: Value) -> Iterator[Value]:
-    """A loop over the starts of squares. The last one overlaps its neighbour, and so is whole."""
+    """Emit a loop over the starts of squares. The last overlaps its neighbour, to be whole."""
     with code.loop(0, extent, _SIDE) as start:
         yield code.intrinsic("smin", start, code.binary("sub", extent, _SIDE))
 
 
 def transposed_lines(code: Function, lines: list[Value]) -> list[Value]:
-    """The columns of a square whose rows are `lines`.
+    """Return the columns of a square whose rows are `lines`.
 
     Shuffles are cheapest if they stay within 16 bytes, or move 16 bytes as a whole. So blocks of
     that width are first transposed in themselves, and then change places.
@@ -106,7 +114,7 @@ def transposed_lines(code: Function, lines: list[Value]) -> list[Value]:
 
 
 def _blocks_transposed(code: Function, lines: list[Value]) -> list[Value]:
-    """Interleaving each line with the one half a block below, log2 times over, transposes."""
+    """Transpose each block, by interleaving each line with that half a block below, log2 times."""
     side, block, half = lines[0].type.width, len(lines), len(lines) // 2
     low = [lane - lane % block + lane % block // 2 + lane % 2 * side for lane in range(side)]
     high = [lane + half for lane in low]
@@ -117,7 +125,7 @@ def _blocks_transposed(code: Function, lines: list[Value]) -> list[Value]:
 
 
 def _blocks_swapped(code: Function, lines: list[Value]) -> list[Value]:
-    """Parting the even blocks from the odd ones, log2 times over, gives line i every i-th block."""
+    """Give line i every i-th block, by parting the even blocks from the odd, log2 times."""
     side = lines[0].type.width
     block = side // len(lines)
     even = [lane for lane in range(2 * side) if not lane & block]

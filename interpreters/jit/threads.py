@@ -16,13 +16,14 @@ from .native import Library, Target, at_fork, host_target, made_once
 
 THREADS_VARIABLE = "ASCEND_XDSL_THREADS"
 _SPINS = 10_000
-"""A few hundred microseconds, which spans the Python between two calls in a loop."""
+"""How often a worker polls before it sleeps. That spans the Python between two calls in a loop."""
 # Word offsets in `%pool`.
 _THREADS, _ACQUIRE, _RELEASE, _SEATS, _SEAT, _LOCK = 3, 4, 5, 48, 16, 2
 
 
 @cache
 def thread_count() -> int:
+    """Return how many threads share a kernel: `ASCEND_XDSL_THREADS`, or else one for each CPU."""
     if text := os.environ.get(THREADS_VARIABLE):
         if not text.isdecimal() or not 1 <= int(text) <= 1024:
             raise AscendError(f"must be a number from 1 to 1024, not '{text}'", THREADS_VARIABLE)
@@ -31,6 +32,7 @@ def thread_count() -> int:
 
 
 def runtime_text(target: Target) -> str:
+    """Return the IR of the pool and the guard, filled in for this CPU and this Python."""
     parts = (Path(__file__).with_name(name).read_text() for name in ("threads.ll", "guard.ll"))
     text = "\n".join(parts)
     for name, value in {
@@ -65,6 +67,7 @@ class _Pool:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
     def start(self) -> None:
+        """Start the worker threads, unless they are running."""
         with self._starting:
             if self.is_started:
                 return
@@ -91,4 +94,5 @@ class _Pool:
 
 @made_once
 def pool() -> _Pool:
+    """Return the process's one thread pool, which is compiled on first use."""
     return _Pool()

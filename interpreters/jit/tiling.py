@@ -16,7 +16,7 @@ from .products import MOST_STRIP_ROWS, THIN_ROWS, WIDEST_PANEL, strip_rows
 from .signature import Kind, Signature
 
 MAX_ROWS = 128
-"""In a tile. Rows are worked on together so that the latencies of short ones overlap."""
+"""The most rows in a tile. They are worked on together, so that their latencies overlap."""
 _ROWS_PER_PANEL = 64
 MAX_PRODUCT_ROWS = 768
 """A product packs its right factor once for each tile, so its tiles are tall."""
@@ -44,7 +44,10 @@ class Tiling(NamedTuple):
 
 
 def arranged(nest: Nest) -> Nest:
-    """At least two loops; if an operand is transposed, its dense loop is the last but one."""
+    """Return `nest` with at least two loops, in the order that its kernel needs.
+
+    If an operand is transposed, its dense loop becomes the last but one.
+    """
     rank = len(nest.extents)
     loops: list[int | None] = [*[None] * (2 - rank), *range(rank)]
     if products := nest.products:
@@ -99,11 +102,12 @@ def _kind(operand: Operand, nest: Nest) -> Kind:
 
 
 def is_far(nest: Nest) -> bool:
-    """Whether its operands are too large to be in the caches."""
+    """Return whether the operands of `nest` are too large to be in the caches."""
     return nest.footprint >= _PREFETCHED_BYTES
 
 
 def signature_of(nest: Nest, target: Target) -> Signature:
+    """Return the signature of the kernel for a nest that has been `arranged`."""
     length, footprint = nest.extents[-1], nest.footprint
     signature = Signature(
         len(nest.extents),
@@ -118,22 +122,20 @@ def signature_of(nest: Nest, target: Target) -> Signature:
     )
     if _unrolls_rows(nest, signature, target):
         signature = replace(signature, width=_in_lanes(length), unrolls_rows=True)
-    elif not signature.has(Kind.ROW_SCAN):  # That takes the lanes one by one in any case.
+    elif not signature.has(Kind.ROW_SCAN):  # A row scan takes the lanes one by one in any case.
         signature = replace(signature, width=_width(length, signature.cost, target))
     if not is_far(nest) or nest.products or nest.operands[-1].role:
         return signature
-    waits = signature.cost * nest.volume <= _INSTRUCTIONS_PER_BYTE * footprint
+    is_memory_bound = signature.cost * nest.volume <= _INSTRUCTIONS_PER_BYTE * footprint
     outputs = (nest.operands[operand] for _, operand in nest.stores)
     rows_stay_aligned = all(
         step * each.dtype.itemsize % 16 == 0 for each in outputs for step in each.access.steps[:-1]
     )
+    is_large = footprint >= _STREAMED_BYTES and length >= _STREAMED_ROW
     return replace(
         signature,
         prefetches=bool(nest.column_combiner) or nest.reduces_rows,
-        streams=waits
-        and rows_stay_aligned
-        and footprint >= _STREAMED_BYTES
-        and length >= _STREAMED_ROW,
+        streams=is_memory_bound and rows_stay_aligned and is_large,
     )
 
 
@@ -142,7 +144,7 @@ def _in_lanes(count: int) -> int:
 
 
 def _unrolls_rows(nest: Nest, signature: Signature, target: Target) -> bool:
-    """Whether short rows are so many that longer code, without their loop, is worth compiling."""
+    """Return whether short rows are so many that unrolled code is worth compiling."""
     *_, height, length = nest.extents
     is_plain = nest.block > 1 and not (signature.has_sink or any(x.role for x in nest.operands))
     is_short = length <= _LONG_ROW and is_static([length])
@@ -151,7 +153,7 @@ def _unrolls_rows(nest: Nest, signature: Signature, target: Target) -> bool:
 
 
 def _width(length: int, cost: int, target: Target) -> int:
-    """More vectors at a time hide the latency of a long body, unless they would be half empty."""
+    """Return the lanes of a step. More hide a long body's latency, unless they would be idle."""
     if length >= 4 * _LONG_ROW and cost >= _LONG_BODY and target.has_masks:
         return WIDEST_VECTOR
     fills_two = -(-length // LANES) % 2 == 0 or (length > 2 * LANES and cost >= 3 * _LONG_BODY)
@@ -159,7 +161,7 @@ def _width(length: int, cost: int, target: Target) -> int:
 
 
 def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, int]:
-    """The tiling, and the multiple in which the shared loop is divided."""
+    """Return the tiling, and the multiple in which the shared loop is divided."""
     if nest.products:
         return _product_tiling(nest, threads)
     *outer, height, length = nest.extents
@@ -168,27 +170,32 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
     transposes = height > 1 and any(abs(each[-2]) < abs(each[-1]) for each in steps)
     most = _STAGED_TILE * (2 if transposes and is_far(nest) else 1)
     area = min(most, _SCRATCH_BYTES // max(1, sum(each.dtype.itemsize for each in staged)))
+    # For each loop, the multiple in which threads may divide it, or `None` if they may not.
     grains: list[int | None] = [*[1] * len(outer), LANES if transposes else 1, 4 * LANES]
     lanes = 1
     if nest.reduces_rows:
-        columns, grains[-1] = min(length, nest.block), None
+        columns = min(length, nest.block)
+        grains[-1] = None
         in_squares = transposes and length <= BLOCK and len(staged) < 3
         rows = LANES if in_squares else min(_REDUCED_TILE // length, MAX_ROWS // 2)
     elif nest.column_combiner:
         if nest.operands[-1].dtype.kind == "f":
             lanes = min(nest.lanes, 1 << (height - 1).bit_length())
         columns = min(length, area // LANES if staged else _ACCUMULATED_COLUMNS * LANES // lanes)
-        rows, grains[-2:] = area // columns, (None, max(4 * LANES, min(columns, length // threads)))
+        rows = area // columns
+        grains[-2:] = None, max(4 * LANES, min(columns, length // threads))
     elif signature.has(Kind.COLUMN_SCAN):
         columns = min(length, area // LANES if staged else _ACCUMULATED_COLUMNS * LANES)
-        rows, grains[-1] = area // columns, max(4 * LANES, min(columns, length // threads))
+        rows = area // columns
+        grains[-1] = max(4 * LANES, min(columns, length // threads))
     elif staged:
         columns = min(length, max(LANES, area // MAX_ROWS) if transposes else area)
         rows = area // columns
     else:
         columns, rows = length, MAX_ROWS
     if signature.unrolls_rows:
-        rows, columns, grains[-1] = _in_lanes(rows), length, None
+        rows, columns = _in_lanes(rows), length
+        grains[-1] = None
     for loop in nest.ordered_loops:
         grains[loop] = None
     shared = _shared_loop(nest, grains, threads)
@@ -196,14 +203,14 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
 
 
 def _shared_loop(nest: Nest, grains: Sequence[int | None], threads: int) -> int:
-    """The outermost loop that divides evenly enough, so that each thread has memory of its own."""
+    """Return the outermost loop that divides evenly enough, so that threads share no memory."""
     units = {i: math.ceil(nest.extents[i] / grain) for i, grain in enumerate(grains) if grain}
     even = (loop for loop, count in units.items() if count >= 8 * threads or count % threads == 0)
     return next(even, max(units, key=units.__getitem__))
 
 
 def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
-    """Each tile packs both factors again, so threads get whole tiles, and those are large."""
+    """Return `tiling_of` for a product. Each tile packs both factors, so tiles are large."""
     *outer, height, length = map(int, nest.extents)
     shared = _shared_loop(nest, [*[1] * len(outer), None, None], threads) if outer else 0
     if (
@@ -211,7 +218,8 @@ def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
         or outer[shared] < threads
         or (outer[shared] % threads and outer[shared] < 4 * threads)
     ):
-        shared = len(outer) + (length >= max(height, 2 * WIDEST_PANEL))
+        shares_columns = length >= max(height, 2 * WIDEST_PANEL)
+        shared = len(outer) + 1 if shares_columns else len(outer)
     in_scratch = len(nest.products) + sum(_kind(x, nest) is Kind.STAGED for x in nest.operands)
     area = _PRODUCT_TILES // in_scratch
     most_rows = min(MAX_PRODUCT_ROWS, area // WIDEST_PANEL)
@@ -226,7 +234,7 @@ def _product_tiling(nest: Nest, threads: int) -> tuple[Tiling, int]:
 
 
 def _even_part(extent: int, most: int, multiple: int, threads: int) -> int:
-    """The length of parts of about one size, of which each thread gets as many."""
+    """Return the length of parts of about one size, such that each thread gets as many."""
     units, most_units = math.ceil(extent / multiple), max(1, most // multiple)
     parts = math.ceil(units / (most_units * threads)) * threads
     return min(math.ceil(units / parts) * multiple, extent)

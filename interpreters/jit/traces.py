@@ -45,5 +45,8 @@ _WHOLE_OPS = {
 
 @lru_cache(maxsize=4096)
 def cached_trace(element: Element, *, in_steps: bool = False) -> FuncOp:
-    """The same function for equal elements. It must not be changed, or put in a module."""
+    """Return `element` as a function of `arith` ops, which must not be changed or put in a module.
+
+    With `in_steps`, the steps that some CPUs do in one instruction are written out too.
+    """
     return trace(element, EXACT_OPS if in_steps else _WHOLE_OPS)
