@@ -58,7 +58,7 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
     """Verify `root` and the ops within it, but for those that `is_known_sound` picks.
 
     Unlike `root.verify()`, it reports a failure in any dialect with its location and cause, and it
-    also checks dominance, the yields of `scf.if`, and the size of a module with its calls.
+    also checks dominance, the results of `scf` ops, and the size of a module with its calls.
     """
     for op in filterfalse(is_known_sound, root.walk(region_first=True)):
         try:
@@ -74,6 +74,8 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
             check_order(op)
         if isinstance(op, scf.IfOp):
             check_yields(op)
+        if isinstance(op, scf.ForOp) and op.result_types != op.iter_args.types:
+            raise OpError(op, "has results of other types than the values that it carries")
     if isinstance(root, ModuleOp):
         check_expansion(root)
         with errors_at(root):

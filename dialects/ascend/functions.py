@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, ErasedSSAValue, Operation, SSAValue
 from xdsl.traits import CallableOpInterface
 
 from ...numerics.errors import AscendError, unknown_name
@@ -74,7 +74,7 @@ def ops_needed_by(module: ModuleOp, function: Operation) -> list[Operation]:
 
 
 def check_order(owner: Operation) -> None:
-    """Refuse a use before its definition, and so any cycle. xDSL's verifier lets both pass."""
+    """Refuse a use that its value's definition does not dominate. xDSL's verifier lets it pass."""
     parent = owner.parent_op()
     if _keeps_order(owner) and not (parent and _keeps_order(parent)):
         _check_order_within(owner, set())
@@ -89,8 +89,14 @@ def _check_order_within(owner: Operation, ahead: set[Operation]) -> None:
     for block in blocks_of(owner):
         ahead.update(block.ops if _keeps_order(owner) else ())
         for op in block.ops:
-            if not ahead.isdisjoint([operand.owner for operand in op.operands]):
-                raise OpError(op, "uses a value before it is defined")
+            for operand in op.operands:
+                home = operand.owner if isinstance(operand.owner, Block) else operand.owner.parent
+                if home is None or isinstance(operand, ErasedSSAValue):
+                    raise OpError(op, "uses a value whose op was erased, or was never inserted")
+                if operand.owner in ahead:
+                    raise OpError(op, "uses a value before it is defined")
+                if home is not block and not (home.parent and home.parent.is_ancestor(op)):
+                    raise OpError(op, "uses a value from a region that it is not in")
             _check_order_within(op, ahead)
             ahead.discard(op)
 

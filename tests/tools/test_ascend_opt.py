@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from support.commands import invoke
@@ -114,19 +115,41 @@ def test_a_front_end_with_options_reads_any_extension(run_on):
     assert 'ascend.arch = "3510"' in text
 
 
-def with_pass_that_raises(error):
+def with_pass(action):
     @dataclass(frozen=True)
     class Failing(ModulePass):
         name = "failing"
 
         def apply(self, ctx, op):
-            raise error
+            action(op)
 
     class Main(opt.AscendOptMain):
         def register_all_passes(self):
             self.register_pass("failing", lambda: Failing)
 
     return lambda args: exit_with(lambda: Main(args=args).status())
+
+
+def with_pass_that_raises(error):
+    return with_pass(Mock(side_effect=error))
+
+
+def test_a_pass_that_moves_a_use_out_of_its_loop_is_caught(tmp_path):
+    def hoist(module):
+        view = next(op for op in module.walk() if op.name == "tile.view")
+        loop = view.parent_op()
+        view.detach()
+        loop.parent.insert_op_before(view, loop)
+
+    (graph := tmp_path / "loop.mlir").write_text("""func.func @f(%x: tensor<4xf32>, %n: index) {
+      scf.for %i = %n to %n step %n {
+        %row = tile.view %x at [%i] : tensor<1xf32>
+      }
+      func.return
+    }""")
+    status, text = invoke(with_pass(hoist), f"{graph} -p failing")
+    assert status == 2
+    assert "uses a value from a region that it is not in" in text
 
 
 def test_any_failure_of_a_pass_is_one_line_and_keeps_the_old_output(tmp_path):

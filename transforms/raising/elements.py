@@ -202,7 +202,7 @@ class Elements:
         if len(dtypes) > 1:
             x = [self.cast(each, each.dtype.computed_in) for each in x]
         if is_predicate:
-            return self.apply(kind, *x, to=to)
+            return self.cast(self.apply(kind, *x, to=BOOL), held_as(to))
         is_quotient = kind is OPS["true_div"] and not x[0].dtype.is_float
         return self.cast(self.apply(kind, *x, to=to if is_quotient else None), to)
 

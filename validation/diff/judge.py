@@ -90,7 +90,7 @@ def judge_graphs(
         if not licence.keeps_unwritten:
             before.memo.clear()
             pair.before = replace(pair.before, keeps_unwritten=False)
-        if fault := _changed_interface(pair):
+        if fault := _changed_interface(pair, licence):
             return Finding(Verdict.WRONG, fault)
         settings = states.settings(pair, given) if states else Settings(pair, given)
         effort = given.effort * (_effort_for_body(pair) if states else 1)
@@ -111,9 +111,10 @@ def _effort_for_body(pair: Pair) -> float:
     return _EFFORT_FOR_NEW_BOUNDS if has_new_bounds else _EFFORT_FOR_A_BODY
 
 
-def _changed_interface(pair: Pair) -> str | None:
+def _changed_interface(pair: Pair, licence: Licence) -> str | None:
     for old, new in pair.outputs():
-        have_shapes = old.shape is not None and new.shape is not None
+        # An output that is a new tensor is only as large as its valid block.
+        have_shapes = licence.keeps_unwritten and None not in (old.shape, new.shape)
         is_resized = have_shapes and _extents(old.shape) != _extents(new.shape)
         if old.dtype is not new.dtype or is_resized:
             return f"the output {old} has become {new}"

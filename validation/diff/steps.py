@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, ErasedSSAValue, Operation
 from xdsl.passes import ModulePass
 
 from ...dialects import new_context, verify
-from ...dialects.ascend.locations import OpError
 from ...transforms.base import AscendPass, Contract
 from .dumps import MachineChange
 from .graphs import Graph
@@ -83,23 +80,7 @@ def graph_of(module: ModuleOp, function: str | None = None) -> Callable[[], Grap
 
     @cache
     def graph() -> Graph:
-        check_well_formed(module)
+        verify(module)
         return Graph(module, function)
 
     return graph
-
-
-def check_well_formed(
-    module: ModuleOp, is_known_sound: Callable[[Operation], bool] = lambda _: False
-) -> None:
-    """Verify `module`, and also refuse what a pass can make but no text can hold."""
-    for op in module.walk():
-        for value in op.operands:
-            block = value.owner if isinstance(value.owner, Block) else value.owner.parent
-            if isinstance(value, ErasedSSAValue) or block is None:
-                raise OpError(op, "uses a value whose op was erased, or was never inserted")
-            if block is not op.parent and not block.is_ancestor(op):
-                raise OpError(op, "uses a value from a region that it is not in")
-        if isinstance(op, scf.ForOp) and op.result_types != op.iter_args.types:
-            raise OpError(op, "has results of other types than the values that it carries")
-    verify(module, is_known_sound)

@@ -200,11 +200,7 @@ class AscirBuilder(Builder):
                 value = self.store(value, buffers.pop() if shares else None)
         output.operands = [*buffers, value]
 
-    def finish(self) -> None:
-        super().finish()
-        self.declare_axes()
-
-    def declare_axes(self) -> None:
+    def complete(self) -> None:
         """Add to the graph's axes those that its tensors lie on, each with an extent of theirs."""
         graph, extents = self.graph, dict[int, Size]()
         for type_ in (

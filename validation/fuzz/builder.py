@@ -74,6 +74,10 @@ class Builder(ABC):
     def expose(self, value: SSAValue) -> None:
         """Make a tensor one more output of the function."""
 
+    @abstractmethod
+    def complete(self) -> None:
+        """Bring what the whole graph declares up to date with its new ops."""
+
     # Adding ops
 
     def insert(self, op: _Op, at: InsertPoint | None = None) -> _Op:
@@ -197,6 +201,7 @@ class Builder(ABC):
                 self.expose(value)
         if not terminator_of(body).operands:
             self.expose(self.value())
+        self.complete()
 
 
 def ancestors(op: Operation) -> list[Operation]:

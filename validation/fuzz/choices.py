@@ -37,6 +37,8 @@ class Feature(StrEnum):
     """Strides and offsets in `ascir`, and valid blocks that are smaller than a type in `tile`."""
     CONTROL = auto()
     """Loops and branches in `tile`, and fused graphs in `ascir`."""
+    TILES = auto()
+    """A tile shape on each `tile` op, as PyPTO gives it."""
     FORMULA = auto()
     """A few inputs of one type, from which nearly all operands are computed."""
     LOOSE = auto()

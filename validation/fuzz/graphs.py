@@ -58,6 +58,7 @@ _SHARE_OF_GRAPHS = {
     Feature.SYMBOLS: 0.25,
     Feature.VIEWS: 0.4,
     Feature.CONTROL: 0.25,
+    Feature.TILES: 0.2,
     Feature.FORMULA: 0.3,
     Feature.LOOSE: 0.6,
 }

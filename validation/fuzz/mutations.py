@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ...dialects import verify
 from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.clauses import REQUIRED, Sizes
@@ -26,7 +27,6 @@ from ...dialects.tile.base import TileOp
 from ...dialects.tile.views import ViewOp
 from ..diff.edits import extents_in, with_extent
 from ..diff.graphs import structure_of
-from ..diff.steps import check_well_formed
 from .ascir_builder import AscirBuilder
 from .builder import REFUSALS, Builder, Unsuitable, sources_of, terminator_of, visible_values
 from .choices import Feature
@@ -330,9 +330,8 @@ def _mutated(generator: Generator, module: ModuleOp, focus: Sequence[int], rng: 
     mutation(b, op)
     sweep(module, entry, spared)
     update_signatures(module)
-    if isinstance(b, AscirBuilder):
-        b.declare_axes()
-    check_well_formed(module, lambda each: each in states and states[each] == _state(each))
+    b.complete()
+    verify(module, lambda each: each in states and states[each] == _state(each))
     return module
 
 
@@ -378,7 +377,7 @@ def trimmed(
         _need(end.operands)
         sweep(copy, entry)
         update_signatures(copy)
-        check_well_formed(copy)
+        verify(copy)
     except REFUSALS:
         return module, focus
     return copy, [position for position, op in enumerate(inner_ops(copy)) if op in rewritten]

@@ -14,11 +14,12 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ...dialects import verify
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.functions import body_of, callee_name, entry_point
 from ..diff.edits import extents_in, with_extent
 from ..diff.shrinking import as_comment_text
-from ..diff.steps import applied, check_well_formed
+from ..diff.steps import applied
 from .builder import REFUSALS, ancestors, terminator_of
 from .edits import (
     infer_again,
@@ -242,7 +243,7 @@ def _edited(module: ModuleOp, position: int, edit: Edit) -> str:
     entry, spared = entry_point(module), unused_ops(module)
     sweep(module, edit(inner_ops(module)[position]) or entry, spared)
     update_signatures(module)
-    check_well_formed(module)
+    verify(module)
     return str(module)
 
 

@@ -13,7 +13,9 @@ from ...dialects.ascend.functions import body_of
 from ...dialects.ascend.index_operands import index_value
 from ...dialects.ascend.sizes import Size, apply, symbol
 from ...dialects.ascend.types import dtype_in, element_type, static_shape, tensor_type
+from ...dialects.tile.base import TileOp
 from ...dialects.tile.create import VecDupOp
+from ...dialects.tile.matmul import Matmul
 from ...dialects.tile.pointwise import Pointwise
 from ...dialects.tile.views import ViewOp
 from ...numerics.dtypes import I32, I64, DType
@@ -49,6 +51,16 @@ class TileBuilder(Builder):
         super().finish()
         assert isinstance(self.function, func.FuncOp)
         self.function.update_function_type()
+
+    def complete(self) -> None:
+        """Give every op a tile shape if one has any, since a graph is tiled whole or not at all."""
+        ops = [op for op in self.module.walk() if isinstance(op, TileOp)]
+        shapes = [op.vec for op in ops if op.vec]
+        for op in ops if shapes else ():
+            op.vec = op.vec or shapes[-1]
+            if isinstance(op, Matmul) and not op.cube:
+                inner = [self.draw.pick((2, 4, 8, 16)) for _ in "mkn"]
+                op.cube = tuple(x * y for x in inner for y in (1, self.draw.between(1, 2)))
 
     # Tensors
 
@@ -87,6 +99,10 @@ class TileBuilder(Builder):
             return symbol("n") if draw.chance(0.5, Feature.SYMBOLS) else draw.between(1, room or 1)
 
         return list(map(extent, shape))
+
+    def tile_shape(self, rank: int) -> tuple[int, ...]:
+        """A `vec` clause that cuts most tensors of this rank into a few tiles, with tails."""
+        return tuple(self.draw.pick((2, 3, 4, 8, 8, 16)) for _ in range(rank or 1))
 
     def tensor_like(self, x: SSAValue, shape: Sequence[int | None], dtype: DType) -> SSAValue:
         """A value of this shape and dtype, which may be one that is near `x`."""

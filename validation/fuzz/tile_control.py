@@ -15,6 +15,7 @@ from ...dialects.ascend.functions import body_of, defining_block, functions_in
 from ...dialects.ascend.index_operands import index_value
 from ...dialects.ascend.types import dtype_in, tensor_type
 from ...dialects.tile import elementwise, views
+from ...dialects.tile.base import TileOp
 from .builder import Unsuitable, ancestors, terminator_of
 from .catalogue import Catalogue
 from .choices import Choices, Feature
@@ -193,5 +194,8 @@ def random_module(draw: Choices, catalogue: Catalogue, steps: int) -> ModuleOp:
         with suppress(Unsuitable):
             b.grow(draw.pick((scf.ForOp, scf.ForOp, scf.IfOp)))
         b.grow_some((steps - first) // 2)
+    ops = (op for op in module.walk() if isinstance(op, TileOp))
+    if Feature.TILES in draw.features and (first_op := next(ops, None)):
+        first_op.vec = b.tile_shape(2)
     b.finish()
     return module

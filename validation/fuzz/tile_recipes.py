@@ -77,8 +77,8 @@ def _unusual(b: TileBuilder, x: SSAValue) -> dict[str, object]:
         clauses["to"] = draw.dtype()
     if draw.chance(0.06, Feature.VIEWS):
         clauses["valid"] = b.valid(room_of(x))
-    if draw.chance(0.04, Feature.LOOSE):
-        clauses["vec"] = [draw.pick((2, 4, 8, 16)) for _ in room_of(x)] or None
+    if draw.chance(0.5, Feature.TILES):
+        clauses["vec"] = b.tile_shape(b.rank(x))
     return clauses
 
 

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from ascend_xdsl.dialects import all_dialects
+from ascend_xdsl.dialects import all_dialects, verify
 from ascend_xdsl.dialects.ascend.base import AscendOp
 from ascend_xdsl.dialects.ascend.types import dtype_in
 from ascend_xdsl.dialects.ascir.elementwise import NegOp
@@ -14,7 +14,6 @@ from ascend_xdsl.dialects.tile.opaque import Opaque
 from ascend_xdsl.interpreters.registry import has_semantics
 from ascend_xdsl.numerics.dtypes import DTYPES
 from ascend_xdsl.transforms.ascir.substitute_pow import SubstitutePow
-from ascend_xdsl.validation.diff.steps import check_well_formed
 from ascend_xdsl.validation.fuzz.choices import Feature
 from ascend_xdsl.validation.fuzz.edits import inner_ops
 from ascend_xdsl.validation.fuzz.graphs import Generator
@@ -69,7 +68,7 @@ def test_mutants_are_new_and_well_formed_and_read_back(dialect):
     for _ in range(40):
         text = str(parent := generator.module(rng))
         changed = mutant(generator, parent, range(len(inner_ops(parent))), rng)
-        check_well_formed(changed)
+        verify(changed)
         assert str(parent) == text != str(changed)
         assert generator.read(str(changed)).is_structurally_equivalent(changed)
 
