@@ -1,6 +1,8 @@
 """Whole programs: a dump folder, or its `program.json`, as one function."""
 
 import json
+import random
+import shutil
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from support.graphs import ENGINES, assert_same_bits
 from support.kernels import Program
 from support.mlir import Library, lowered
 from support.optional import ROOT, sample_names
-from support.program_fuzz import attempt
+from support.program_fuzz import as_machine, as_values
 
 from ascend_xdsl.formats import load, loads
 from ascend_xdsl.formats.tensors import SafetensorsFile, read_tensor, write_tensors
@@ -158,7 +160,10 @@ def test_an_edited_program_gets_one_error(edit, cause, tmp_path):
     assert status == 2 and cause in text and text.count("\n") == 1, text
 
 
-def test_damaged_programs_get_no_traceback(tmp_path):
-    text = (EXAMPLE / "program.json").read_text()
-    statuses = [status for seed in range(40) for status in attempt(seed, text, tmp_path)]
-    assert {0, 2} <= {*statuses} <= {0, 1, 2}
+@pytest.mark.parametrize("attempt", [as_values, as_machine])
+def test_damaged_programs_get_no_traceback(attempt, tmp_path):
+    statuses = {
+        attempt(shutil.copytree(EXAMPLE, tmp_path / str(seed)), random.Random(seed))
+        for seed in range(30)
+    }
+    assert {0, 2} <= statuses <= {0, 1, 2}
