@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import IO, BinaryIO
 
@@ -43,8 +45,28 @@ def check_not_read(targets: Iterable[str], sources: Iterable[str]) -> None:
 
 
 @contextmanager
+def locking_folders(paths: Iterable[str]) -> Iterator[None]:
+    """Wait until no other process is in such a block for the folders of `paths`, and hold them.
+
+    Locking the folder covers a file that does not exist yet, and leaves no lock file behind. On
+    Windows, and on a file system without such locks, nothing is held.
+    """
+    with ExitStack() as held:
+        if sys.platform != "win32":
+            fcntl = import_module("fcntl")
+
+            # All processes take the locks in one order, so that none waits for another for ever.
+            for folder in sorted({Path(path).resolve().parent for path in paths}):
+                with suppress(OSError):
+                    descriptor = os.open(folder, os.O_RDONLY)
+                    held.callback(os.close, descriptor)
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A stream whose content takes the place of `path` only if the block ends without an error."""
+    """Give a stream whose content replaces the file `path` if the block ends without an error."""
     if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe cannot be replaced.
         with open(path, "wb") as stream:
             yield stream

@@ -13,7 +13,7 @@ import numpy as np
 from ...numerics.arrays import as_array, present
 from ...numerics.dtypes import as_dtype, dtype_of
 from ...numerics.errors import AscendError, unknown_name
-from ..files import replacing
+from ..files import locking_folders, replacing
 from .npy import open_npy, write_npy
 from .pypto import open_listed
 from .raw import open_raw, write_raw
@@ -101,7 +101,8 @@ def write_tensors(
     """Write each (path, name, array). No file is replaced until all have been written.
 
     A safetensors file keeps its other tensors and its metadata if a path names one tensor in it,
-    or if it is among the `sources` from which the arrays were computed.
+    or if it is among the `sources` from which the arrays were computed. Processes that write such
+    a file at the same time take turns, so that none loses what another has added.
     """
     files: dict[str, tuple[str, dict[str, np.ndarray]]] = {}
     updated = {os.path.realpath(split_name(each)[0]) for each in sources}
@@ -116,7 +117,8 @@ def write_tensors(
         arrays[chosen or name] = as_array(array, f"the tensor '{chosen or name}'")
         if chosen:
             updated.add(os.path.realpath(file))
-    with ExitStack() as stack:
+    archives = [file for file, _ in files.values() if file_format(file) == "safetensors"]
+    with locking_folders(archives), ExitStack() as stack:
         for real_path, (file, arrays) in files.items():
             kind = file_format(file)
             stream = stack.enter_context(replacing(file))

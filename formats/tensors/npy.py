@@ -12,9 +12,9 @@ from ...numerics.dtypes import DTYPES, DType, dtype_of
 from ...numerics.errors import AscendError
 from .stored import (
     MissingDType,
+    OpenFile,
     StoredTensor,
     checked_shape,
-    file_size,
     payload,
     read_as,
     type_text,
@@ -27,21 +27,21 @@ _UNNAMED = re.compile(r"[<|=](?:[VW](\d)|f(1))")
 
 def open_npy(path: str, dtype: DType | None) -> StoredTensor:
     """`dtype` says what bare encodings are. It has no effect if the file names a type."""
-    length = file_size(path)
-    header, offset = _read_header(path)
+    file = OpenFile(path)
+    header, offset = _read_header(file)
     description = header["descr"]
     shape = checked_shape(header["shape"], path)
     tensor = StoredTensor(
-        path,
+        file,
         _element_type(description, dtype, path),
         shape,
         offset,
         big_endian=isinstance(description, str) and description.startswith(">"),
         column_major=shape if header["fortran_order"] else None,
     )
-    if length - offset != tensor.nbytes:
+    if file.size - offset != tensor.nbytes:
         described = f"{type_text(tensor.dtype, tensor.shape)} takes {tensor.nbytes}"
-        raise AscendError(f"it has {length - offset} bytes of data, but {described}", path)
+        raise AscendError(f"it has {file.size - offset} bytes of data, but {described}", path)
     return tensor
 
 
@@ -53,13 +53,13 @@ def write_npy(stream: BinaryIO, array: np.ndarray) -> None:
     stream.writelines(payload(array, pack=False))
 
 
-def _read_header(path: str) -> tuple[dict[str, Any], int]:
+def _read_header(file: OpenFile) -> tuple[dict[str, Any], int]:
     # numpy's own reader refuses `<f1`, which is how it saves e5m2.
-    with open(path, "rb") as stream:
+    with file.at(0) as stream:
         try:
             major, _ = npy_format.read_magic(stream)
         except ValueError:
-            raise AscendError("not a .npy file; if it is raw, name it .bin", path) from None
+            raise AscendError("not a .npy file; if it is raw, name it .bin", file.path) from None
         length = int.from_bytes(stream.read(2 if major == 1 else 4), "little")
         text = stream.read(min(length, _MAX_HEADER))
         offset = stream.tell()
@@ -70,7 +70,7 @@ def _read_header(path: str) -> tuple[dict[str, Any], int]:
         header = None
     keys = {"descr", "fortran_order", "shape"}
     if len(text) != length or not isinstance(header, dict) or header.keys() != keys:
-        raise AscendError("its .npy header is damaged", path)
+        raise AscendError("its .npy header is damaged", file.path)
     return header, offset
 
 

@@ -10,10 +10,10 @@ from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from .stored import (
     MissingDType,
+    OpenFile,
     StoredTensor,
     byte_count,
     checked_shape,
-    file_size,
     fit_shape,
     payload,
     type_text,
@@ -21,7 +21,8 @@ from .stored import (
 
 
 def open_raw(path: str, dtype: DType | None, shape: Sequence[int] | None) -> StoredTensor:
-    length = file_size(path)
+    file = OpenFile(path)
+    length = file.size
     if dtype is None:
         raise MissingDType("a raw file does not say its dtype", path)
     wanted = (-1,) if shape is None else shape
@@ -31,7 +32,7 @@ def open_raw(path: str, dtype: DType | None, shape: Sequence[int] | None) -> Sto
         fitted = fit_shape(wanted, count)
         if fitted is not None and count >= 0 and byte_count(dtype, count) == length:
             return StoredTensor(
-                path,
+                file,
                 dtype,
                 checked_shape(fitted, path),
                 packed=dtype.bits == 4,

@@ -16,7 +16,7 @@ import numpy as np
 from ...numerics import dtypes
 from ...numerics.dtypes import DType, as_dtype
 from ...numerics.errors import AscendError, unknown_name
-from .stored import Shape, StoredTensor, checked_shape, file_size, payload, read_as, type_text
+from .stored import OpenFile, Shape, StoredTensor, checked_shape, payload, read_as, type_text
 
 _MAX_HEADER = 100_000_000  # the format's own limit
 _METADATA = "__metadata__"
@@ -42,11 +42,11 @@ class _Stored(NamedTuple):
 class SafetensorsFile:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._length = file_size(path)
-        with open(path, "rb") as stream:
+        self._file = OpenFile(path)
+        with self._file.at(0) as stream:
             header_length = int.from_bytes(stream.read(8), "little")
             self._start = 8 + header_length
-            if header_length > _MAX_HEADER or self._start > self._length:
+            if header_length > _MAX_HEADER or self._start > self._file.size:
                 raise AscendError("not a safetensors file, or cut short within its header", path)
             try:
                 header = json.loads(stream.read(header_length).decode())
@@ -69,7 +69,7 @@ class SafetensorsFile:
         if label not in _DTYPES:
             raise AscendError(f"Ascend has no dtype for safetensors' {label:.40}", place)
         tensor = StoredTensor(
-            self.path, _DTYPES[label], shape, self._start + begin, name, packed=label == "F4"
+            self._file, _DTYPES[label], shape, self._start + begin, name, packed=label == "F4"
         )
         if end - begin != tensor.nbytes:
             described = f"{type_text(tensor.dtype, shape)} takes {tensor.nbytes}"
@@ -84,7 +84,7 @@ class SafetensorsFile:
     def as_stored(self, name: str) -> _Stored:
         """A tensor byte for byte, also one of a dtype that Ascend lacks."""
         label, shape, begin, end = self._entry(name)
-        data = StoredTensor(self.path, dtypes.U8, (end - begin,), self._start + begin, name)
+        data = StoredTensor(self._file, dtypes.U8, (end - begin,), self._start + begin, name)
         return _Stored(label, shape, end - begin, lambda: payload(data.read(), pack=False))
 
     def _entry(self, name: str) -> tuple[str, Shape, int, int]:
@@ -98,7 +98,7 @@ class SafetensorsFile:
                 shape = checked_shape(shape, place)
             case _:
                 raise AscendError("its entry in the header is damaged", place)
-        if (missing := self._start + end - self._length) > 0:
+        if (missing := self._start + end - self._file.size) > 0:
             raise AscendError(f"the file is cut short by at least {missing} bytes", place)
         return label, shape, begin, end
 

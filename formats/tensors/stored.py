@@ -2,8 +2,12 @@
 
 import math
 import os
+import threading
+import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 
 import numpy as np
 
@@ -20,9 +24,34 @@ class MissingDType(AscendError):
     """The file does not say its dtype, and neither did the caller."""
 
 
+class OpenFile:
+    """A file that stays open for as long as anything refers to it.
+
+    So its header and its data belong together, even if another process replaces it in between.
+    """
+
+    def __init__(self, path: str) -> None:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise AscendError("not a regular file", path)
+        self.path = path
+        self._stream = open(path, "rb")  # noqa: SIM115
+        weakref.finalize(self, self._stream.close)
+        self._lock = threading.Lock()
+        self.size = os.fstat(self._stream.fileno()).st_size
+
+    @contextmanager
+    def at(self, offset: int) -> Iterator[BufferedReader]:
+        """Give the file's stream, positioned at `offset`. No other thread moves it in the block."""
+        with self._lock:
+            self._stream.seek(offset)
+            yield self._stream
+
+
 @dataclass(frozen=True)
 class StoredTensor:
-    path: str
+    """Where a tensor lies in a file, and how its elements are laid out there."""
+
+    file: OpenFile
     dtype: DType
     shape: Shape
     offset: int = 0
@@ -37,7 +66,13 @@ class StoredTensor:
     """False for a raw file that was opened without a shape, and so is flat."""
 
     @property
+    def path(self) -> str:
+        """The path of its file."""
+        return self.file.path
+
+    @property
     def place(self) -> str:
+        """Its place for messages: `FILE`, or `FILE:NAME`."""
         return self.path if self.name is None else f"{self.path}:{self.name}"
 
     @property
@@ -67,20 +102,20 @@ class StoredTensor:
             yield from (self._convert(flat[n : n + length]) for n in range(0, self.size, length))
             return
         buffer = np.empty(self._bytes_for(min(length, self.size)), np.uint8)
-        with open(self.path, "rb") as stream:
-            stream.seek(self.offset)
-            for start in range(0, self.size, length):
-                count = min(length, self.size - start)
-                data = buffer[: self._bytes_for(count)]
+        for start in range(0, self.size, length):
+            count = min(length, self.size - start)
+            data = buffer[: self._bytes_for(count)]
+            with self.file.at(self.offset + self._bytes_for(start)) as stream:
                 if stream.readinto(data.data) != data.size:
                     raise AscendError("the file shrank while it was being read", self.place)
-                yield self._convert(data)[:count]
+            yield self._convert(data)[:count]
 
     def _bytes_for(self, count: int) -> int:
         return byte_count(self.dtype, count) if self.packed else count * self.dtype.itemsize
 
     def _mapped(self) -> np.ndarray:
-        return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, (self.nbytes,)))
+        with self.file.at(0) as stream:
+            return np.asarray(np.memmap(stream, np.uint8, "r", self.offset, (self.nbytes,)))
 
     def _row_major(self) -> np.ndarray:
         return self._mapped().view(self.dtype.storage).reshape(self.column_major, order="F")
@@ -108,13 +143,6 @@ def read_as(named: DType, given: DType | None) -> DType:
     """The file's dtype, unless that is the unsigned type in which people keep `given`'s codes."""
     holds_codes = given is not None and named.kind == "unsigned" and given.storage == named.storage
     return given if given is not None and holds_codes else named
-
-
-def file_size(path: str) -> int:
-    size = os.path.getsize(path)
-    if not os.path.isfile(path):
-        raise AscendError("not a regular file", path)
-    return size
 
 
 def checked_shape(extents: object, place: str) -> Shape:

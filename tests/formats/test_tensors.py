@@ -1,6 +1,7 @@
 import json
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
@@ -201,3 +202,20 @@ def test_fuzz(tmp_path):
             refused += 1
         path.write_bytes(seeds[path])
     assert read > 20 and refused > 20
+
+
+def test_a_tensor_outlives_the_replacement_of_its_file(tmp_path):
+    path = tmp_path / "all.safetensors"
+    write_tensors([(path, "x", np.int8([1, 2, 3]))])
+    tensor = open_tensor(f"{path}:x")
+    write_tensors([(f"{path}:wider", "", np.zeros(100))])  # This moves x within the file.
+    assert tensor.read().tolist() == [1, 2, 3]
+    assert [run.tolist() for run in tensor.runs(2)] == [[1, 2], [3]]
+
+
+def test_writers_of_one_safetensors_file_lose_no_tensor(tmp_path):
+    path = tmp_path / "all.safetensors"
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: write_tensors([(f"{path}:t{n}", "", np.int32([n]))]), range(40)))
+    assert [read_tensor(path, name=f"t{n}").item() for n in range(40)] == list(range(40))
+    assert list(tmp_path.iterdir()) == [path]
