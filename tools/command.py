@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import os
+import re
 import signal
 import sys
 import threading
@@ -19,6 +20,7 @@ from ..numerics.errors import AscendError, Fault, Faults, unknown_name
 SUCCESS, MISMATCH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _ALLOCATIONS_PER_COLLECTION = 200_000
 """A graph stays alive, so Python's default of 700 wastes 0.8 s on one of 50,000 ops."""
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def exit_with(command: Callable[[], int]) -> NoReturn:
@@ -105,7 +107,9 @@ def stopping_at_once() -> Iterator[None]:
 
 
 def report(cause: str, place: str | None) -> int:
-    print(f"{place}: error: {cause}" if place else f"error: {cause}", file=sys.stderr)
+    """Print an error as one line, even if it quotes a name with a line break, and return 2."""
+    line = f"{place}: error: {cause}" if place else f"error: {cause}"
+    print(_CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], line), file=sys.stderr)
     return BAD_INPUT
 
 

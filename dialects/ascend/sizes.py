@@ -25,6 +25,8 @@ NOT_BOUND = "is not bound"
 _MAX_BITS = 256
 _CACHE_SIZE = 1 << 15
 """How many results each cached operation keeps. The tiles of a graph repeat a few expressions."""
+_ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"'} | {code: f"\\{code:02X}" for code in range(32)}
+"""How MLIR spells the characters that cannot stand in a string as they are."""
 INFIX = ("/", "floordiv", "ceildiv", "mod")
 PREDICATES = {"eq": "eq", "ne": "ne", "lt": "slt", "le": "sle", "gt": "sgt", "ge": "sge"}
 """Each comparison of sizes, as MLIR and LLVM spell it."""
@@ -376,7 +378,7 @@ def _value(size: Size, bindings: Bindings) -> Fraction | int:
 
 
 def _look_up(size: Expr, bindings: Bindings) -> int:
-    name = repr(size.args[0]).strip('"')
+    name = cast(Expr, size.args[0]).name
     array = _bound(name, bindings)
     index = tuple(evaluate(arg, bindings) for arg in size.args[1:])
     if not hasattr(array, "shape"):
@@ -433,8 +435,7 @@ def _format(size: Expr) -> str:
         return size.name
     if size.op == "symbol":
         plain = size.name.isascii() and size.name.isidentifier() and size.name not in INFIX
-        escaped = size.name.replace("\\", "\\\\").replace('"', '\\"')
-        return size.name if plain else f'"{escaped}"'
+        return size.name if plain else f'"{size.name.translate(_ESCAPES)}"'
     if size.op == "+":
         first, *rest = map(repr, size.args)
         return first + "".join(f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in rest)

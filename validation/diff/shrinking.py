@@ -217,8 +217,17 @@ def reduced_test(result: Result, given: Given) -> str:
         runs, checks = _diff_run(step, trial.setting), [f"// CHECK: {row['verdict']}"]
     else:
         runs, checks = _both_runs(step, finding.pair, trial, small.evidence.output)
-    comments = [f"// {line}".rstrip() for line in (*lines, *runs)]
-    return "\n".join([*comments, "", str(module), "", *checks, ""])
+    return lit_text([*lines, *runs], str(module), checks)
+
+
+def lit_text(comments: Sequence[str], graph: str, checks: Sequence[str] = ()) -> str:
+    """Return a lit test that starts with `comments`, which include its `RUN` lines."""
+    if broken := [line for line in comments if len(line.splitlines()) > 1]:
+        raise AscendError(f"a lit test cannot hold a name with a line break, as in {broken[0]}")
+    if _DIRECTIVE.search(graph):  # lit would obey a name such as `%RUN:`, unless it stops before.
+        comments = [*comments, "END."]
+    header = "".join(f"// {line}".rstrip() + "\n" for line in comments)
+    return "\n".join([header, graph, *(["", *checks] if checks else []), ""])
 
 
 def as_comment_text(line: str) -> str:

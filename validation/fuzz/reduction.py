@@ -18,7 +18,7 @@ from ...dialects import verify
 from ...dialects.ascend.base import AscendOp
 from ...dialects.ascend.functions import body_of, callee_name, entry_point
 from ..diff.edits import extents_in, with_extent
-from ..diff.shrinking import as_comment_text
+from ..diff.shrinking import as_comment_text, lit_text
 from ..diff.steps import applied
 from .builder import REFUSALS, ancestors, terminator_of
 from .edits import (
@@ -66,7 +66,7 @@ class Reproducer:
         words += ["ascend-diff", "%s", "-p", pipeline.replace("%", "%%")]
         words += ["--seed", str(self.case.seed)] if self.case.seed else []
         comments = [*map(as_comment_text, lines), "", f"RUN: {shlex.join(words)}"]
-        return "".join(f"// {x}".rstrip() + "\n" for x in comments) + f"\n{self.case.text}\n"
+        return lit_text(comments, self.case.text)
 
 
 class Reducer:
