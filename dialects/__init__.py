@@ -16,7 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from .ascend.attributes import architecture_of
 from .ascend.functions import check_expansion, check_order
 from .ascend.locations import OpError, as_op_error, errors_at
-from .ascend.loops import check_yields
+from .ascend.loops import check_carried_types, check_yields
 from .mlir import COMPLETED, completed
 
 
@@ -58,7 +58,7 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
     """Verify `root` and the ops within it, but for those that `is_known_sound` picks.
 
     Unlike `root.verify()`, it reports a failure in any dialect with its location and cause, and it
-    also checks dominance, the results of `scf` ops, and the size of a module with its calls.
+    also checks dominance, the result types of `scf` ops, and the size of a module with its calls.
     """
     for op in filterfalse(is_known_sound, root.walk(region_first=True)):
         try:
@@ -74,8 +74,8 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
             check_order(op)
         if isinstance(op, scf.IfOp):
             check_yields(op)
-        if isinstance(op, scf.ForOp) and op.result_types != op.iter_args.types:
-            raise OpError(op, "has results of other types than the values that it carries")
+        elif isinstance(op, scf.ForOp):
+            check_carried_types(op)
     if isinstance(root, ModuleOp):
         check_expansion(root)
         with errors_at(root):

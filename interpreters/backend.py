@@ -93,6 +93,8 @@ class Backend(Primitives):
         """The op that is running."""
         self.iterations: list[tuple[str, Size]] = []
         """The name and the value of the iterator of each loop that is running, outermost first."""
+        self.trip_counts: list[Size] = []
+        """The number of steps of each of those loops, or 1 for a loop that takes none."""
 
     # Ops, loops and branches
 

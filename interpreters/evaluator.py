@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.ascend.base import AscendOp
-from ..dialects.ascend.functions import body_of, callee_name, functions_in
+from ..dialects.ascend.functions import body_of, callee_name, function_name, functions_in
 from ..dialects.ascend.index_operands import index_value, placeholder
 from ..dialects.ascend.locations import OpError
 from ..dialects.ascend.signatures import Signature
@@ -23,6 +23,11 @@ from .registry import control, import_semantics_for, runnable_form
 _T = TypeVar("_T")
 Analyses = dict[Operation, Aliasing]
 """The alias analysis of each function. Evaluators may share it while the module is unchanged."""
+
+
+def recursion_error(function: Operation) -> OpError:
+    """Return the error for a function that calls itself, directly or through others."""
+    return OpError(function, f"@{function_name(function)} calls itself, which is not supported")
 
 
 class Observer:
@@ -67,7 +72,7 @@ class Evaluator:
     ) -> list[Value]:
         """Run a graph or a function, and return its results. A `form` is run in its place."""
         if function in self._callers:
-            raise OpError(function, "calls itself")
+            raise recursion_error(function)
         NESTING.check(len(self._callers), "the chain of calls")
         form = form or self.on_behalf_of(function, runnable_form, function, self.backend)
         if form is function and function not in self._analyses:

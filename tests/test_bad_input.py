@@ -50,6 +50,12 @@ CALL_TREE = function("").replace("@f", "@f0") + "".join(
 ALIAS_TREE = "#a0 = [1]\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}]\n" for n in range(60))
 AXIS_TREE = "".join(f", m{n + 1} = merged(m{n}, m{n})" for n in range(60))
 CYCLE = function('%x = "tile.abs"(%x) : (tensor<1xf32>) -> tensor<1xf32>')
+RETYPING_LOOP = function(
+    """%r = "scf.for"(%n, %n, %n, %n) ({ ^bb0(%i: index, %a: index):
+      scf.yield %a : index
+    }) : (index, index, index, index) -> f32""",
+    "%n: index",
+)
 SHUFFLE = function("%a, %b = tile.interleave %x, %y", "%x: tensor<2xf32>, %y: tensor<2xi32>")
 
 
@@ -67,6 +73,14 @@ def test_damaged_text_is_refused_or_works(monkeypatch):
     assert outcomes["refused"] > 50 and outcomes["ran"] > 20
 
 
+@pytest.mark.parametrize("kind", ["linalg", "machine"])
+def test_damaged_linalg_and_machine_text(kind, monkeypatch):
+    for name, value in mlir_fuzz.SMALL_LIMITS.items():
+        monkeypatch.setenv(name, value)
+    outcomes = Counter(mlir_fuzz.try_one(seed, 0, kind) for seed in range(30))
+    assert 0 < outcomes["refused"] < 30
+
+
 def test_random_sizes_agree_with_exact_arithmetic():
     assert Counter(map(size_fuzz.try_size, range(420)))["agreed"] > 150
 
@@ -75,6 +89,9 @@ def test_random_sizes_agree_with_exact_arithmetic():
     "text, options, message",
     [
         (CALL_TREE, "", "@f18 with its calls needs 1572860 ops"),
+        (function("func.call @f() : () -> ()"), "", "@f calls itself"),
+        ("ascir.graph @g() { ascir.call @g()\nascir.output }", "", "@g calls itself"),
+        (RETYPING_LOOP, "", "has the results (f32), but carries (index)"),
         (ALIAS_TREE, "", "written out, needs"),
         (f"ascir.graph @g() axes [m0 = s{AXIS_TREE}] {{}}", "", "the axis 'm12' needs 16381 char"),
         (CYCLE, "", "2:1: error: 'tile.abs' (x) uses a value before it is defined"),

@@ -30,7 +30,7 @@ def pytest_configure(config: pytest.Config) -> None:
     """With `--pypto-on-cpu`, send every call of a PyPTO kernel through `on_cpu`."""
     check, dump = not config.getoption("pypto_no_check"), config.getoption("pypto_dump")
     if not config.getoption("pypto_on_cpu"):
-        if dump or not check:
+        if dump is not None or not check:
             raise pytest.UsageError("--pypto-dump and --pypto-no-check need --pypto-on-cpu")
         return
     from ..numerics.errors import AscendError

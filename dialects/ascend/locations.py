@@ -81,7 +81,7 @@ def as_op_error(op: Operation, error: Exception) -> Exception:
     """
     if isinstance(error, OpError) or not isinstance(error, AscendError | VerifyException):
         return error
-    cause = str(error).replace("\n", " ")
+    cause = str(error).replace("\n", " ").removeprefix(f"'{op.name}' ")
     kind = OpCannotRun if isinstance(error, CannotRun) else OpError
     if cause[1:2].islower():  # The cause now continues a sentence, but an acronym keeps its case.
         cause = cause[0].lower() + cause[1:]

@@ -19,6 +19,13 @@ def trip_count(loop: scf.ForOp) -> int | None:
     return None
 
 
+def check_carried_types(loop: scf.ForOp) -> None:
+    """Raise unless the loop's results have the types that it carries. xDSL does not check that."""
+    if tuple(loop.iter_args.types) != tuple(loop.result_types):
+        found, carried = (", ".join(map(str, x)) for x in (loop.result_types, loop.iter_args.types))
+        raise OpError(loop, f"has the results ({found}), but carries ({carried})")
+
+
 def check_yields(branch: scf.IfOp) -> None:
     """Raise unless each side yields the branch's result types. xDSL does not check that."""
     for name, region in zip(("then", "else"), branch.regions, strict=True):

@@ -123,6 +123,8 @@ class ControlReader:
             begin, end, step = (
                 self._expressions.read(dynamic.get(key, list)) for key in ("begin", "end", "step")
             )
+            if isinstance(step, int) and step < 1:
+                raise AscendError(f"the loop has the step {step}, which must be positive")
             by_magic = {call.get("opmagic", int): call for call in calls}
             paths = [self._path(each, by_magic) for each in dynamic.get("paths", list, [])]
             body = self._chosen(paths, 0) if paths else [x for c in calls for x in self._called(c)]

@@ -41,6 +41,8 @@ class Dump:
             cause = f'it has the format version {excerpt(version)}, and only "{_VERSION}" is known'
             raise AscendError(cause, name)
         self.functions = list(self.fields.objects("functions"))
+        if not self.functions:
+            raise AscendError("'functions' is empty", name)
         self.old_numbering = has_old_numbering(text)
         self.drops_markers = False
         """Whether to leave out the ops that compute nothing, such as flags and barriers."""

@@ -32,8 +32,6 @@ _LOOP_BODY = 4
 
 def read_program(dump: Dump, arguments: Sequence[str] | None, stage: str | None) -> ModuleOp:
     """One function for a whole program, and else one for each function of the dump."""
-    if not dump.functions:
-        raise AscendError("'functions' is empty", dump.fields.place)
     if kernel := kernel_in(dump):
         with dump.fields:
             return ModuleOp([_read_kernel(dump, kernel, arguments, stage)])

@@ -1,12 +1,14 @@
 """What loops, branches, calls and assertions do."""
 
-from collections.abc import Sequence
-from functools import partial
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
 
 from xdsl.dialects import cf, func, scf
 from xdsl.ir import Region
 
-from ...dialects.ascend.sizes import Size, at_most
+from ...dialects.ascend.sizes import Size, at_most, maximum
 from ...dialects.ascir.graph import CallOp
 from ...numerics.limits import LOOP_STEPS
 from ..backend import Backend, Steps, Value
@@ -26,14 +28,27 @@ def _assert(op: cf.AssertOp, b: Backend, condition: Size) -> tuple[()]:
     return ()
 
 
-def checked_steps(op: scf.ForOp, b: Backend, start: Size, stop: Size, step: Size) -> Steps:
-    """Return a loop's steps, after refusing a step below 1 and a loop that is too long."""
+@contextmanager
+def checked_steps(
+    op: scf.ForOp, b: Backend, start: Size, stop: Size, step: Size
+) -> Iterator[Steps]:
+    """Give a loop's steps, after refusing a step below 1 and a nest of loops that is too long.
+
+    The loop must run inside the `with` block, so that the loops in its body count its steps too.
+    """
     b.require(at_most(1, step), "has the step {}, which must be positive", step)
+    count = maximum((stop - start - 1) // step + 1, 1)
     if b.LIMITS_LOOPS:
-        too_long = "goes from {} to {} in steps of {}, which is " + LOOP_STEPS.exceeded()
-        most = LOOP_STEPS.value
-        b.require(at_most((stop - start - 1) // step, most - 1), too_long, start, stop, step)
-    return Steps(f"%{op.body.block.args[0].name_hint or 'index'}", start, stop, step)
+        # Dividing the limit cannot overflow, as multiplying the counts could.
+        allowed = reduce(operator.floordiv, b.trip_counts, LOOP_STEPS.value)
+        which = "which with the loops around it" if b.trip_counts else "which"
+        too_long = f"goes from {{}} to {{}} in steps of {{}}, {which} is {LOOP_STEPS.exceeded()}"
+        b.require(at_most(count, allowed), too_long, start, stop, step)
+    b.trip_counts.append(count)
+    try:
+        yield Steps(f"%{op.body.block.args[0].name_hint or 'index'}", start, stop, step)
+    finally:
+        b.trip_counts.pop()
 
 
 @control.register
@@ -45,8 +60,8 @@ def _for(
     def body(iterator: Size, values: Sequence[Value]) -> list[Value]:
         return evaluator.run_block(block, [iterator, *values])
 
-    steps = checked_steps(op, b, start, stop, step)
-    return tuple(b.loop(steps, carried, body, evaluator.aliasing.owned(op)))
+    with checked_steps(op, b, start, stop, step) as steps:
+        return tuple(b.loop(steps, carried, body, evaluator.aliasing.owned(op)))
 
 
 @control.register

@@ -143,6 +143,29 @@ def test_a_loop_that_could_not_end_is_refused(engine):
         run(HALVE.replace("step %c1", "step %c0"), X, X, 3, engine=engine)
 
 
+NEST = loop(
+    f"%x: {ROW}, %inner: index",
+    {"a": ("%x", ROW)},
+    f"""%r = scf.for %j = %c0 to %inner step %c1 iter_args(%b = %a) -> ({ROW}) {{
+      %y = tile.adds %b, 1.0
+      scf.yield %y : {ROW}
+    }}
+    scf.yield %r""",
+)
+
+
+@both_engines
+def test_the_limit_counts_the_steps_of_a_whole_nest(engine, monkeypatch):
+    zero = np.zeros((1, 40), np.float32)
+    for inner, outer in ((10**6, 10**6), (10**11, 10**11)):  # The second product overflows i64.
+        with pytest.raises(AscendError, match="with the loops around it is over the limit"):
+            run(NEST, zero, inner, outer, engine=engine)
+    monkeypatch.setenv("ASCEND_XDSL_MAX_LOOP_STEPS", "12")
+    assert_same_bits(run(NEST, zero, 3, 4, engine=engine), [zero + 12])
+    with pytest.raises(AscendError, match="goes from 0 to 3 in steps of 1, which with the loops"):
+        run(NEST, zero, 3, 5, engine=engine)
+
+
 def test_a_carried_tensor_is_not_copied_on_each_step(monkeypatch):
     copies, copy = [], NumpyBackend.copy
     monkeypatch.setattr(NumpyBackend, "copy", lambda b, x: copies.append(x.shape) or copy(b, x))

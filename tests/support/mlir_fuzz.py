@@ -1,7 +1,7 @@
 """Damages `.mlir` text at random: `python -m support.mlir_fuzz SECONDS [FIRST_SEED [KIND]]`
 
 What still verifies is printed and read back, run on both engines, and given to passes. KIND is
-`linalg` for the exports of torch-mlir and JAX, which are also raised, or `machine` for that dialect.
+`linalg` for the exports of torch-mlir and JAX, which are also raised, or `machine`.
 """
 
 import contextlib

@@ -321,3 +321,9 @@ def test_the_pytest_option(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "--pypto-on-cpu"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "1 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize("option", [["--pypto-no-check"], ["--pypto-dump", "dumps"]])
+def test_the_other_options_need_that_one(option, tmp_path, capsys):
+    assert pytest.main([*option, str(tmp_path)]) == pytest.ExitCode.USAGE_ERROR
+    assert "need --pypto-on-cpu" in capsys.readouterr().err

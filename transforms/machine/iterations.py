@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from ...dialects.ascend.locations import OpError
 from ...dialects.ascend.sizes import (
     FUNCTIONS,
     LOOKUPS,
@@ -63,7 +64,7 @@ class Iterations:
     """The iterations of a root in which `sizes` have values that no earlier one gave them."""
 
     def __init__(self, root: RootOp, sizes: Collection[Expr], bindings: Bindings) -> None:
-        self._sizes, self._bindings = sizes, bindings
+        self._root, self._sizes, self._bindings = root, sizes, bindings
         self.names = [each.name for each in root.loops if isinstance(each, Expr)]
         self._bounds = list(zip(root.begin, root.end, root.step, strict=True))
         pairs = zip(self.names, self._bounds, strict=True)
@@ -104,8 +105,10 @@ class Iterations:
 
     def _values(self, name: str, begin: Size, end: Size, step: Size) -> Iterator[int | None]:
         """The last comes early, since a tail is what differs most."""
+        if isinstance(step, int) and step < 1:
+            raise OpError(self._root, f"has the step {step} for '{name}', which must be positive")
         is_known = isinstance(begin, int) and isinstance(end, int) and isinstance(step, int)
-        if name in self._bindings or not is_known or step <= 0:  # pyright: ignore[reportOperatorIssue]
+        if name in self._bindings or not is_known:
             return iter([None])
         values = range(begin, end, step)  # pyright: ignore[reportArgumentType]
         return (

@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from ...dialects.ascend.attributes import architecture_of
 from ...dialects.ascend.functions import callee_name, functions_in, returned, set_names
-from ...dialects.ascend.locations import errors_at, name_value
+from ...dialects.ascend.locations import errors_at, name_value, place_of
 from ...dialects.ascend.signatures import Port, Signature, set_checks, set_shapes
 from ...dialects.ascend.sizes import Shape, Size, substitute, symbol, symbols_in
 from ...dialects.ascend.types import static_shape
@@ -44,7 +44,8 @@ class RaiseToAscir(AscendPass):
         called = {callee_name(user) for name, f in functions.items() for user in f.walk()}
         roots = [each for name, each in functions.items() if name not in called]
         if functions and not roots:
-            raise AscendError("the functions call each other, so none can become a graph")
+            cause = "every function is called by itself or by another, so none can become a graph"
+            raise AscendError(cause, place_of(next(iter(functions.values()))))
         for function, graph in [(each, _raised(each, self.allow_lossy)) for each in roots]:
             op.body.block.insert_op_before(graph, function)
         for function in functions.values():

@@ -41,12 +41,13 @@ class Program:
 def examine(dumps: Dumps, path: Path, bodies: Mapping[str, Path], given: Given) -> Program:
     """Find the states that a program's bodies reach, and any fault of the program itself.
 
-    `bodies` has the first dump of each. A program that cannot be read tells nothing.
+    `bodies` has the first dump of each. A program whose loops cannot be read is an error.
     """
     try:
         control = control_of(Dump.at(path, dumps.shelf))
-    except AscendError:
-        return Program()
+    except AscendError as error:
+        advice = "to check the passes without it, move it out of the folder"
+        raise AscendError(f"{error.cause}; {advice}", error.place or str(path)) from None
     if not (control and (demands := _demands(dumps, bodies))):
         return Program()
     unknowns, states = Unknowns(control, demands), dict[str, States]()

@@ -23,7 +23,7 @@ from ....numerics.dtypes import BOOL, I64
 from ....numerics.errors import AscendError, CannotRun
 from ....numerics.limits import NESTING
 from ...backend import Tensor, Value
-from ...evaluator import Evaluator
+from ...evaluator import Evaluator, recursion_error
 from ..composites import replaced
 from ..control_flow import checked_steps
 from .accesses import Linear, extract, holds_throughout, with_rank
@@ -49,7 +49,7 @@ class Lanes:
         self._outer: Lanes | None = None
         self._mask: Tensor = None
         """Where the branch that is running is taken, if that is not everywhere."""
-        self._calls = 0
+        self._callers: tuple[Operation, ...] = ()
 
     # Values
 
@@ -279,17 +279,20 @@ class Lanes:
             return [b.broadcast(x, self.shape) for x in inner.yielded(block)]
 
         carried = [b.broadcast(x, self.shape) for x in map(self.tensor, first, op.results)]
-        return b.loop(checked_steps(op, b, *bounds), carried, body, [False] * len(carried))
+        with checked_steps(op, b, *bounds) as steps:
+            return b.loop(steps, carried, body, [False] * len(carried))
 
     def _call(self, op: func.CallOp, operands: Sequence[Any]) -> Sequence[Tensor]:
         function = self.evaluator.callee(op)
         if _are_scalars(op.operands) and (shortcut := self.b.shortcut(function)):
             return [shortcut(*map(self.tensor, operands, op.operands))]
-        NESTING.check(self._calls, "the chain of calls")
+        if function in self._callers:
+            raise recursion_error(function)
+        NESTING.check(len(self._callers), "the chain of calls")
         inner, block = self._inner(), body_of(function)
         if len(block.args) != len(operands):
             raise AscendError("does not match the function that it calls")
-        inner._calls += 1
+        inner._callers += (function,)
         inner.values.update(zip(block.args, operands, strict=True))
         return inner.yielded(block)
 

@@ -52,3 +52,12 @@ machine.root "no leaf" {
   // expected-error @+1 {{calls an unknown leaf 'absent'}}
   machine.call "absent"
 }
+
+// -----
+
+machine.leaf "idle" {
+}
+// expected-error @+1 {{has the step 0 for 'i', which must be positive}}
+machine.root "endless" loops [i] begin [0] end [4] step [0] when [1] {
+  machine.call "idle"
+}

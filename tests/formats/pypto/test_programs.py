@@ -17,6 +17,7 @@ from ascend_xdsl.formats import load, loads
 from ascend_xdsl.formats.tensors import SafetensorsFile, read_tensor, write_tensors
 from ascend_xdsl.interpreters import prepare
 from ascend_xdsl.numerics.errors import AscendError
+from ascend_xdsl.tools import check, diff, opt
 from ascend_xdsl.tools.run import main as ascend_run
 from ascend_xdsl.transforms.pipelines import apply_pipeline
 
@@ -157,6 +158,18 @@ def test_an_edited_program_gets_one_error(edit, cause, tmp_path):
     edit(next(x for x in program["functions"] if x.get("dynamic", {}).get("itername") == "i"))
     (tmp_path / "program.json").write_text(json.dumps(program))
     status, text = invoke(ascend_run, str(tmp_path))
+    assert status == 2 and cause in text and text.count("\n") == 1, text
+
+
+@pytest.mark.parametrize("tool", [check, diff, opt])
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [('"step":[0,1]', '"step":[0,0]', "has the step 0"), ('"version"', "", "not JSON")],
+)
+def test_no_tool_passes_over_a_damaged_program(tool, old, new, cause, tmp_path):
+    folder = shutil.copytree(ROOT / "examples/pypto_run", tmp_path / "run")
+    (folder / "program.json").write_text((EXAMPLE / "program.json").read_text().replace(old, new))
+    status, text = invoke(tool.main, str(folder))
     assert status == 2 and cause in text and text.count("\n") == 1, text
 
 
