@@ -64,4 +64,5 @@ def _load(path: str) -> type[ModulePass]:
 
 
 def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
+    """Return each pass's name with a function that imports its class, as xDSL's tools take it."""
     return {name: partial(_load, path) for name, path in PASSES.items()}

@@ -38,15 +38,19 @@ class Contract(StrEnum):
 
 
 class _Faults(Faults, VerifyException):
-    """xDSL's own tools take it for a diagnostic."""
+    """Several faults as one exception, which xDSL's own tools take for a diagnostic."""
 
 
 @dataclass(frozen=True)
 class AscendPass(ModulePass):
-    """A rewrite that would break `contract` runs only under the option `allow-lossy=true`."""
+    """The base of our passes, each of which promises a `contract`.
+
+    A rewrite that would break the contract runs only under the option `allow-lossy=true`.
+    """
 
     @property
     def contract(self) -> Contract:
+        """What the pass may do to values: `CONTRACT`, unless that depends on its options."""
         return self.CONTRACT
 
     CONTRACT: ClassVar[Contract] = Contract.EXACT
@@ -55,7 +59,7 @@ class AscendPass(ModulePass):
 
 
 def report(faults: Iterable[AscendError]) -> None:
-    """End a checking pass with all that it found, one fault to a line."""
+    """Raise all the `faults` that a checking pass found, one to a line, if there are any."""
     if found := list(faults):
         raise found[0] if len(found) == 1 else _Faults(found)
 
@@ -63,7 +67,10 @@ def report(faults: Iterable[AscendError]) -> None:
 def rewrite(
     root: Operation, *patterns: RewritePattern, repeat: bool = False, reverse: bool = False
 ) -> None:
-    """Sweep once over the ops in `root`, or until nothing matches. Dead ops are left alone."""
+    """Apply `patterns` once to each op in `root`, or with `repeat` until nothing matches.
+
+    Dead ops are not erased.
+    """
     applier = GreedyRewritePatternApplier(list(patterns), dce_enabled=False)
     walker = PatternRewriteWalker(applier, apply_recursively=repeat, walk_reverse=reverse)
     for region in root.regions:
@@ -78,13 +85,16 @@ def insert(
     name: str | None = None,
     at: InsertPoint | None = None,
 ) -> _Op:
-    """Insert `op`, before the matched op unless `at` says where, on the source line of `like`."""
+    """Insert `op` on the source line of `like`, and return it.
+
+    It goes before the matched op unless `at` says where, and gets the node name `name` if given.
+    """
     rewriter.insert(placed_like(op, like, name), at)
     return op
 
 
 def placed_like(op: _Op, like: Operation, name: str | None = None) -> _Op:
-    """`op`, on the source line of `like`, and with the node name `name` if there is one."""
+    """Give `op` the source line of `like`, and the node name `name` if given. Return `op`."""
     if name:
         name_op(op, name, like)
     elif source := source_line(like):
@@ -114,7 +124,9 @@ def set_operands(rewriter: PatternRewriter, op: Operation, operands: Iterable[SS
 
 
 class BlockOrder:
-    """Tells a pattern that shares values whether it may, since a driver can visit in any order.
+    """Tells whether one op comes before another, for a pattern that shares values.
+
+    A driver may visit ops in any order, so the pattern must ask.
 
     xDSL's `is_before_in_block` walks the block, which would make a pass quadratic.
     """
@@ -123,7 +135,10 @@ class BlockOrder:
         self._positions: dict[Block, dict[Operation, int]] = {}
 
     def precedes(self, first: Operation, second: Operation) -> bool:
-        """False also if either op is newer than the first question about their block."""
+        """Return whether `first` comes before `second` in the same block.
+
+        The answer is also False if either op is newer than the first question about that block.
+        """
         if (block := second.parent) is None or first.parent is not block:
             return False
         if block not in self._positions:
@@ -133,12 +148,12 @@ class BlockOrder:
 
 
 def held_as(number: int | float, dtype: DType) -> int | float:
-    """The value that a constant has once it is converted to `dtype`."""
+    """Return the value that a constant has once it is converted to `dtype`."""
     return decode(encode_number(number, dtype), dtype).item()
 
 
 def parse_bind(text: str, module: Operation) -> dict[str, int]:
-    """The sizes in a pass's option `bind="s0=4 s1=8"`. `module` must use each of them."""
+    """Return the sizes in a pass's option `bind="s0=4 s1=8"`. `module` must use each."""
     bindings, known = {}, names_in(module) if text else []
     for pair in text.replace(",", " ").split():
         if not (match := re.fullmatch(r"(.+)=(-?\d{1,18})", pair)):

@@ -23,12 +23,16 @@ _VERSION = re.compile(r"(?<==)\d+(?:\.\d+){2,}(?=[ }])")
 
 
 def parse_passes(pipeline: str, available: PassTable | None = None) -> list[ModulePass]:
-    """The passes of `a,b{option=1}`, from `available`, or else ours, xDSL's and its plug-ins'."""
+    """Return the configured passes of a pipeline such as `a,b{option=1}`.
+
+    They come from `available`, or else from ours, xDSL's and those of its plug-ins.
+    """
     available = available or {**plug_ins().all_passes, **all_passes()}
     return [configured(spec, available, "pass") for spec in parse_specs(pipeline)]
 
 
 def parse_specs(text: str) -> list[ArgSpec]:
+    """Split the text of a pipeline into names with their options, or raise an `AscendError`."""
     for options in re.findall(r"{(.*?)}", re.sub(r'"[^"]*"', "", text)):
         names = [each.partition("=")[0].replace("_", "-") for each in options.split()]
         if twice := next((name for name in names if names.count(name) > 1), None):
@@ -41,7 +45,10 @@ def parse_specs(text: str) -> list[ArgSpec]:
 
 
 def configured(spec: ArgSpec, available: Mapping[str, Any], what: str) -> Any:
-    """The pass, target or front end that `spec` names, with its options."""
+    """Return the pass, target or front end that `spec` names, built with its options.
+
+    Errors call it a `what`.
+    """
     if spec.name not in available:
         raise AscendError(unknown_name(what, spec.name, available))
     kind = available[spec.name]()
@@ -62,16 +69,13 @@ def configured(spec: ArgSpec, available: Mapping[str, Any], what: str) -> Any:
 
 
 def _choices(kind: type, option: str) -> list[str]:
-    """The words that an option takes, if its type is a `Literal` of them, or that or `None`."""
+    """Return the words that an option takes if its type is a `Literal`, or an optional one."""
     hint = get_type_hints(kind)[option]
-    kinds = (
-        [each for each in get_args(hint) if each is not NoneType]
-        if get_origin(hint) is Union
-        else [hint]
-    )
-    if any(get_origin(each) is not Literal for each in kinds):
+    members = get_args(hint) if get_origin(hint) is Union else [hint]
+    literals = [member for member in members if member is not NoneType]
+    if any(get_origin(literal) is not Literal for literal in literals):
         return []
-    return [str(word) for each in kinds for word in get_args(each)]
+    return [str(word) for literal in literals for word in get_args(literal)]
 
 
 @default_float_mode()

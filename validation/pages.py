@@ -24,7 +24,7 @@ svg { max-width: 100%; font-size: 11px; text-anchor: middle }
 
 
 def opening(tool: str, subject: str, verdict: str, more_style: str = "") -> list[str]:
-    """The lines of a page up to its heading."""
+    """Return the lines of a page up to its heading."""
     return [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width">',
@@ -34,11 +34,12 @@ def opening(tool: str, subject: str, verdict: str, more_style: str = "") -> list
 
 
 def badge(verdict: str) -> str:
+    """Return a verdict as a coloured label."""
     return f'<span class="verdict {verdict}">{verdict}</span>'
 
 
 def facts_table(rows: Iterable[Sequence[str]]) -> str:
-    """Each row starts with its label."""
+    """Return an HTML table, in which the first cell of each row is its label."""
     cells = (
         f"<tr><th>{escape(label)}</th>{''.join(f'<td>{escape(x)}</td>' for x in rest)}</tr>"
         for label, *rest in rows
@@ -47,4 +48,5 @@ def facts_table(rows: Iterable[Sequence[str]]) -> str:
 
 
 def figure(caption: str, picture: str) -> str:
+    """Return the SVG `picture` under its caption."""
     return f"<figure><figcaption>{escape(caption)}</figcaption>{picture}</figure>"

@@ -14,7 +14,7 @@ _EDGE = 3
 
 
 def format_tensor(name: str, array: np.ndarray, *, bits: bool = False, whole: bool = False) -> str:
-    """A header, then one line for each row. A large tensor shows only its corners unless `whole`.
+    """Return a header, then a line for each row. A large tensor is elided unless `whole`.
 
     A float has the fewest digits that identify it among f32 values (f64 for f64), so that the
     largest f16 reads 65504.0 and not 65500.0.
@@ -28,7 +28,7 @@ def format_tensor(name: str, array: np.ndarray, *, bits: bool = False, whole: bo
 
 
 def format_elements(array: np.ndarray, *, bits: bool = False) -> list[str]:
-    """Each element as a number, or as its encoding in hexadecimal."""
+    """Return each element as a number, or with `bits` as its encoding in hexadecimal."""
     dtype, flat = dtype_of(array), np.asarray(array).ravel()
     if bits:
         width = dtype.itemsize // (2 if dtype.kind == "complex" else 1)
@@ -45,7 +45,7 @@ def format_elements(array: np.ndarray, *, bits: bool = False) -> list[str]:
 
 
 def format_table(rows: Sequence[Sequence[str]]) -> str:
-    """Columns aligned on the left. A row may be short, and its last cell may then run on."""
+    """Return `rows` with columns aligned on the left. The last cell of a short row may run on."""
     widths = [max(map(len, cells)) for cells in zip_longest(*(r[:-1] for r in rows), fillvalue="")]
     return "\n".join(
         "  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in rows

@@ -11,7 +11,7 @@ _F64_BIAS = 1023
 
 
 def values_of(array: np.ndarray) -> np.ndarray:
-    """The same values, exactly, in a dtype that numpy computes in."""
+    """Return the values of `array`, exactly, in a dtype that numpy computes in."""
     dtype, array = dtype_of(array), np.asarray(array)
     if dtype is COMPLEX32:
         halves = np.ascontiguousarray(array).reshape(-1).view(np.float16)
@@ -24,22 +24,22 @@ def values_of(array: np.ndarray) -> np.ndarray:
 
 
 def nearest(array: np.ndarray, dtype: DType) -> np.ndarray:
-    """A real array rounded to `dtype` in that format's default way."""
+    """Return a real array rounded to `dtype` in that format's default way."""
     return encode(values_of(array), dtype).view(dtype.sealed)
 
 
 def ulp_at(values: np.ndarray, dtype: DType) -> np.ndarray:
-    """For f64 `values`, the gap between the two values of `dtype` that enclose each."""
+    """Return, for f64 `values`, the gap between the two values of `dtype` that enclose each."""
     if not dtype.is_float:
         return np.ones_like(values)
     return _binades(dtype)[0].take(_exponent_field(values))
 
 
 def ulp_distance(actual: np.ndarray, golden: np.ndarray, dtype: DType) -> np.ndarray:
-    """How many steps of `dtype` lie between finite f64 values. Part of a step counts in part."""
+    """Return how many steps of `dtype` lie between finite f64 values, with parts of a step."""
     if not dtype.is_float:
         return np.abs(actual - golden)
-    if dtype is F64:  # f64 cannot count its own steps exactly
+    if dtype is F64:  # f64 cannot count its own steps exactly.
         one, other = (np.abs(each).view(np.uint64) for each in (actual, golden))
         apart = np.maximum(one, other) - np.minimum(one, other)
         return np.where(np.signbit(actual) == np.signbit(golden), apart, one + other).astype(float)
@@ -65,7 +65,7 @@ def _all_values(dtype: DType) -> np.ndarray:
 
 @cache
 def _binades(dtype: DType) -> tuple[np.ndarray, np.ndarray]:
-    """By f64 exponent field, `gap` and `offset`: x lies x / gap + offset steps above zero."""
+    """Return `gap` and `offset` by f64 exponent: x lies x / gap + offset steps above zero."""
     starts = np.ldexp(1.0, np.minimum(np.arange(2048) - _F64_BIAS, _F64_BIAS))
     if dtype in (F32, F64):
         facts = np.finfo(dtype.storage)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter
 
 from ...dialects.ascend.names import Names
@@ -18,19 +19,17 @@ from .layouts import REDUCES, Dim, is_rigid, lay_out_all, unchanged, views_of
 
 @dataclass(frozen=True)
 class AddLeadingAxis(GraphPass):
-    """A reduce over all axes leaves none for the cores, so its graph gets one more."""
+    """Add a first axis to a graph that reduces over all axes, so that the cores have one."""
 
     name = "ascir-add-leading-axis"
 
     def rewrite_graph(self, graph: GraphOp) -> None:
         ops = list(graph.body.ops)
-        if not any(map(is_rigid, ops)) and any(
-            isinstance(op, REDUCES) and 0 < len(op.dims) == tensor_of(op.operands[0]).rank
-            for op in ops
-        ):
-            lay_out_all(ops, lambda view: _with_leading_axis(view) if view.rank else ())
-            if graph.axes:
-                _declare_leading_axis(graph)
+        if any(map(is_rigid, ops)) or not any(map(_reduces_every_axis, ops)):
+            return
+        lay_out_all(ops, lambda view: _with_leading_axis(view) if view.rank else ())
+        if graph.axes:
+            _declare_leading_axis(graph)
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,10 @@ class ExpandScalars(GraphPass):
                 )
         lay_out_all(graph.body.ops, _with_leading_axis)
         _declare_leading_axis(graph)
+
+
+def _reduces_every_axis(op: Operation) -> bool:
+    return isinstance(op, REDUCES) and 0 < len(op.dims) == tensor_of(op.operands[0]).rank
 
 
 def _with_leading_axis(view: TensorType) -> list[Dim]:

@@ -34,30 +34,33 @@ class CheckDtypes(AscendPass):
 
 
 def dtype_problems(root: Operation) -> Iterator[OpError]:
+    """Yield an error for each op in `root` that its architecture lacks, in these dtypes or all."""
     chip = architecture_of(root)
     for op in root.walk():
         if not isinstance(op, AscirOp) or isinstance(op, CallOp | OutputOp | VectorFuncOp):
             continue
         if isinstance(op, CastLike) and op.is_copy():
-            continue  # upstream drops it before it looks at dtypes
+            continue  # Upstream drops it before it looks at dtypes.
         inputs, outputs = (tuple(map(dtype_in, side)) for side in (op.operands, op.results))
-        if cause := _lack(type(op), inputs, outputs, chip):
+        if cause := _problem(type(op), inputs, outputs, chip):
             yield OpError(op, cause)
 
 
-def chip_takes(place: Operation, op_type: type[AscirOp], dtype: DType) -> bool:
-    """Whether the architecture of `place` has this op for a first operand of `dtype`."""
-    rules = support_of(op_type, architecture_of(place))
+def chip_takes(where: Operation, op_type: type[AscirOp], dtype: DType) -> bool:
+    """Return whether the chip that `where` runs on has this op for a first operand of `dtype`."""
+    rules = support_of(op_type, architecture_of(where))
     return rules is not None and rules.allows([dtype])
 
 
 @cache
-def _lack(
+def _problem(
     op_type: type[AscirOp],
     inputs: tuple[DType, ...],
     outputs: tuple[DType, ...],
     chip: Architecture,
 ) -> str | None:
+    """Return why `chip` cannot run such an op, or `None` if it can."""
+
     def text(dtypes: Iterable[DType]) -> str:
         return ", ".join(map(str, dict.fromkeys(dtypes)))
 

@@ -49,6 +49,7 @@ class _Cut:
     extent: Size
 
     def of(self, whole: TensorType) -> TensorType:
+        """Return the type of this part of a tensor of type `whole`."""
         extents = zip(whole.axes, whole.shape, strict=True)
         return whole.with_shape(self.extent if axis == self.axis else n for axis, n in extents)
 
@@ -90,7 +91,7 @@ class _StorePieces(RewritePattern):
         copy: dict[SSAValue, SSAValue],
         rewriter: PatternRewriter,
     ) -> SSAValue:
-        """The part of `value` that lies in `cut`. The region's bound is the depth's too."""
+        """Return the part of `value` in `cut`. It recurses no deeper than `_MAX_CLONED_OPS`."""
         if value not in copy and region.spans(value):
             op = producer(value)
             operands = [self._piece(each, region, cut, copy, rewriter) for each in op.operands]
@@ -113,10 +114,11 @@ class _Region:
     extent: Size
 
     def spans(self, value: SSAValue) -> bool:
+        """Return whether `value` is a tensor that runs along the concat's axis."""
         return isinstance(value.type, TensorType) and self._extent_of(value.type) != 1
 
     def stores(self) -> list[StoreOp]:
-        """The stores in which the region ends, or none if it cannot be cut."""
+        """Return the stores in which the region ends, or none if it cannot be cut."""
         followers = self._closure([self.concat], self._users)
         if not followers or not all(isinstance(op, (*_BY_ELEMENT, StoreOp)) for op in followers):
             return []
@@ -145,7 +147,7 @@ class _Region:
     def _closure(
         start: Iterable[Operation], step: Callable[[Operation], Iterator[Operation]]
     ) -> list[Operation] | None:
-        """What `step` reaches from `start`, or `None` if that is too much."""
+        """Return the ops that `step` reaches from `start`, or `None` if they are too many."""
         found: dict[Operation, None] = {}
         pending = list(start)
         while pending:
@@ -166,5 +168,6 @@ def _cuts(op: ConcatOp) -> Iterator[_Cut]:
 
 
 def _address(piece: Access, whole: Access, cut: _Cut) -> None:
+    """Give `piece` the strides of `whole`, and the offset at which `cut` starts."""
     strides = whole.actual_strides
     set_address(piece, strides, whole.offset + cut.start * strides[whole.view.axes.index(cut.axis)])

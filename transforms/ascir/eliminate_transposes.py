@@ -64,12 +64,12 @@ def _own_order(op: Operation) -> _Order:
 
 
 def _in_order(view: TensorType, order: _Order) -> _Order:
-    """The axes of `view` as `order` has them. Any that it lacks have extent 1, and go first."""
+    """Sort the axes of `view` by `order`. Any that it lacks have extent 1, and go first."""
     return tuple(sorted(view.axes, key=lambda axis: order.index(axis) if axis in order else -1))
 
 
 def _reorderable(graph: GraphOp) -> list[Operation]:
-    """The ops that can give the same values in any order of their axes, as their ancestors can."""
+    """Return the ops that, with their ancestors, give the same values in any order of axes."""
     found: dict[Operation, None] = {}
     for op in graph.body.ops:
         if (
@@ -92,7 +92,7 @@ def _depends_on_order(op: Operation) -> bool:
 
 
 def _wanted_orders(ops: Sequence[Operation]) -> dict[Operation, dict[_Order, None]]:
-    """For each op, the orders in which it must be built anew."""
+    """Return, for each op, the orders of axes in which a copy of it is needed."""
     wanted: dict[Operation, dict[_Order, None]] = defaultdict(dict)
     for op in reversed(ops):
         if isinstance(op, TransposeOp):
@@ -122,11 +122,13 @@ class _Copies:
         self._first: dict[Operation, Operation] = {}
 
     def value(self, value: SSAValue, order: _Order) -> SSAValue:
+        """Return the copy of `value` with its axes in `order`, or `value` if it needs none."""
         if not isinstance(value.type, TensorType):
             return value
         return self._values.get((value, _in_order(value.type, order)), value)
 
     def add(self, op: Operation, order: _Order) -> None:
+        """Insert a copy of `op` with its axes in `order`. Its operands must have theirs."""
         operands = [self.value(each, order) for each in op.operands]
         if isinstance(op, TransposeOp):
             self._values[op.y, order] = operands[0]

@@ -14,7 +14,7 @@ from .graph_pass import GraphPass
 
 @dataclass(frozen=True)
 class FoldBroadcasts(GraphPass):
-    """Of a chain of broadcasts whose inner links have one user, only the last stays."""
+    """Fold a chain of broadcasts into its last, where each of the others has one user."""
 
     name = "ascir-fold-broadcasts"
 

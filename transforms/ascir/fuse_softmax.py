@@ -56,7 +56,7 @@ class _FuseSoftmax(RewritePattern):
 
 
 def _reduces_rows(value: SSAValue, kind: type[ReduceOp], x: SSAValue) -> bool:
-    """Whether `value`, which has no other user, is that reduce of `x` over its last dimension."""
+    """Return whether `value` has one user and is a `kind` of `x` over its last dimension."""
     if isinstance(value.owner, BroadcastOp) and value.has_one_use():
         value = value.owner.x
     reduce = value.owner

@@ -22,17 +22,18 @@ _MAX_ROW_BYTES = 128
 _MAX_COPIES = 3
 
 
-def concats_gather(place: Operation, algorithm: ConcatAlgorithm | None) -> bool:
-    """Whether `algorithm`, or else the architecture of `place`, joins operands by a gather."""
-    return algorithm == "gather" if algorithm else architecture_of(place).generation != 1
+def concats_gather(where: Operation, algorithm: ConcatAlgorithm | None) -> bool:
+    """Return whether concats run as gathers: by `algorithm`, or else on the chip of `where`."""
+    return algorithm == "gather" if algorithm else architecture_of(where).generation != 1
 
 
 def columns(piece: SSAValue, dim: int) -> Size:
+    """Return the length of a row of `piece`: the product of its extents from `dim` on."""
     return product(tensor_of(piece).shape[dim:])
 
 
 def can_gather(op: ConcatOp) -> bool:
-    """Whether one gather can join the operands, which needs no alignment."""
+    """Return whether one gather can join the operands, which needs no alignment."""
     extents = [tensor_of(piece).shape[op.dim] for piece in op.inputs]
     row_bytes = columns(op.inputs[0], op.dim) * dtype_in(op.y).itemsize
     return (
@@ -43,7 +44,7 @@ def can_gather(op: ConcatOp) -> bool:
 
 
 def positions_to_copy(op: ConcatOp) -> list[int]:
-    """The operands that must be copied first, so that all lie side by side in one place.
+    """Return the operands that must be copied first, so that all lie side by side in one place.
 
     That place is the queue of the loads if all are loads, and else the buffer of computed values.
     """

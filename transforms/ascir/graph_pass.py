@@ -35,6 +35,7 @@ def _callees(graph: GraphOp) -> Iterator[str]:
 
 
 def count_calls(graphs: Iterable[GraphOp]) -> Counter[str]:
+    """Return how often `graphs` call each subgraph, by its name."""
     return Counter(name for graph in graphs for name in _callees(graph))
 
 
@@ -50,6 +51,7 @@ def _erase_orphans(module: ModuleOp, once_called: Iterable[str]) -> None:
 
 
 def refuse_scheduled(module: ModuleOp, pass_name: str) -> None:
+    """Raise an error that names the pass if any graph of `module` is scheduled."""
     for graph in _graphs_in(module):
         if graph.is_scheduled or any(axis.parents for axis in graph.axes):
             raise OpError(
@@ -79,11 +81,12 @@ class GraphPass(AscendPass):
                 set_names(graph, *interface)
 
     def rewrite_graphs(self, graphs: Sequence[GraphOp]) -> None:
-        """A pass overrides this, or `rewrite_graph` if it takes one graph at a time."""
+        """Rewrite all graphs of a module. Override this only if `rewrite_graph` will not do."""
         for graph in graphs:
             self.rewrite_graph(graph)
 
     def rewrite_graph(self, graph: GraphOp) -> None:
+        """Rewrite one graph in place."""
         raise NotImplementedError
 
 
@@ -94,7 +97,7 @@ class NodeNames(Names):
         super().__init__(map(node_name, graph.body.ops))
 
     def after(self, op: Operation, pattern: str) -> str | None:
-        """`pattern` with `op`'s node name for its `{}`, or `None` if `op` has no name."""
+        """Return a fresh name: `pattern` with `op`'s name for its `{}`. `None` if `op` has none."""
         name = node_name(op)
         return self.fresh(pattern.format(name)) if name else None
 
@@ -106,23 +109,19 @@ class NodeNames(Names):
         pattern: str,
         at: InsertPoint | None = None,
     ) -> _Op:
-        """Insert `op` under a name that is made from that of `like`."""
+        """Insert and return `op`, named by `pattern` after `like`, and on its source line."""
         return insert(rewriter, op, like=like, name=self.after(like, pattern), at=at)
 
 
 def producer(value: SSAValue) -> Operation:
-    """The op that gives a tensor. Only buffers are arguments."""
+    """Return the op that defines a tensor. Every tensor has one: only buffers are arguments."""
     owner = value.owner
     assert isinstance(owner, Operation)
     return owner
 
 
-def sole_user(value: SSAValue) -> Operation | None:
-    return value.get_user_of_unique_use()
-
-
 def variant(op: _Op, operands: Sequence[SSAValue], types: Sequence[Attribute]) -> _Op:
-    """A new op with the clauses and attributes of `op`, on other operands."""
+    """Return a new op with the clauses and attributes of `op`, but other operands and types."""
     return op.create(
         operands=operands,
         result_types=types,
@@ -132,20 +131,23 @@ def variant(op: _Op, operands: Sequence[SSAValue], types: Sequence[Attribute]) -
 
 
 def same_sizes(a: Shape, b: Shape) -> bool:
+    """Return whether two shapes are provably equal."""
     return len(a) == len(b) and all(map(provably_equal, a, b))
 
 
 def same_layout(a: SSAValue | Attribute, b: SSAValue | Attribute) -> bool:
+    """Return whether two tensors have the same axes and extents, whatever their dtypes."""
     first, second = tensor_of(a), tensor_of(b)
     return first.axes == second.axes and same_sizes(first.shape, second.shape)
 
 
 def is_outermost(dim: int, shape: Shape) -> bool:
-    """Upstream's "first dim": nothing but extents of 1 come before it."""
+    """Return whether only extents of 1 come before `dim`, which upstream calls the first dim."""
     return all(provably_equal(extent, 1) for extent in shape[:dim])
 
 
 def is_unused(op: Operation) -> bool:
+    """Return whether `op` has no users and no side effects, so that it can be erased."""
     return not any(each.first_use for each in op.results) and is_trivially_dead(op)
 
 

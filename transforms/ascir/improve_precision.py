@@ -37,8 +37,10 @@ _WIDENED = (*_COMPUTING, ScalarOp, BroadcastOp, TransposeOp)
 
 @dataclass(frozen=True)
 class ImprovePrecision(GraphPass):
-    """Widen after loads and narrow before stores, unless a graph concatenates, splits or has a
-    matrix product."""
+    """Widen after loads, and narrow before stores.
+
+    A graph that concatenates, splits or has a matrix product stays as it is.
+    """
 
     name = "ascir-improve-precision"
     CONTRACT = Contract.EXCESS_PRECISION
@@ -106,19 +108,20 @@ class _WidenOp(RewritePattern):
     def _widen_cast(self, op: CastOp, rewriter: PatternRewriter) -> None:
         between_floats = op.source in _FLOATS and op.target in _FLOATS and same_layout(op.x, op.y)
         if between_floats and (op.is_copy() or op.target is F32):
-            if whole := op.x if op.is_copy() else self.widener.known_as(op.x, F32):
-                rewriter.replace(op, [], [whole])
+            same = op.x if op.is_copy() else self.widener.known_as(op.x, F32)
+            if same:
+                rewriter.replace(op, [], [same])
             else:
                 self.widener.share(op)
         elif between_floats and self.allow_lossy:
             self.widener.widen_operands(op, _WIDER, rewriter)
             self.widener.see_through(op)
-        elif (whole := self.widener.unrounded(op.x)) and chip_casts(op, F32, op.target):
-            change_source(rewriter, op, whole)
+        elif (wide := self.widener.unrounded(op.x)) and chip_casts(op, F32, op.target):
+            change_source(rewriter, op, wide)
 
 
 def _round_constant(op: AscirOp) -> None:
-    """A constant keeps the value that it had: in f16, 0.1 is 0.09997."""
+    """Round a constant to its narrow dtype, so that widening keeps its value: 0.09997 for 0.1."""
     if isinstance(op, ScalarOp) and (dtype := dtype_in(op.y)) in _WIDER:
         op.value = held_as(op.value, dtype)
     elif isinstance(op, LeakyReluOp) and (dtype := dtype_in(op.y)) in _WIDER:

@@ -34,47 +34,53 @@ class Dim(NamedTuple):
     sources: tuple[int, ...] = ()
     """The old dimensions that it covers, or the one that it is a part of."""
     step: Size = 1
-    """How far one step along it moves along the last of those."""
+    """How far one step along it moves along the last of its `sources`."""
 
 
 Layout: TypeAlias = Callable[[TensorType], Sequence[Dim]]
+"""A change of axes: a function from a view to the dimensions that it is to have."""
 
 
 def views_of(op: Operation) -> list[TensorType]:
-    """The views of `op`'s operands and results, and a store's own."""
+    """Return the views of `op`'s operands and results, and a store's own."""
     views = [each for each in (*op.operand_types, *op.result_types) if isinstance(each, TensorType)]
     return [*views, op.view] if isinstance(op, StoreOp) else views
 
 
 def is_rigid(op: Operation) -> bool:
-    """Whether `op` goes by the positions of its dimensions, so that they must stay as they are."""
+    """Return whether `op` depends on the positions of its dimensions, which must then stay."""
     if isinstance(op, JOINS):
         return len({view.axes for view in views_of(op)}) > 1
     return not isinstance(op, _BY_AXIS) and bool(views_of(op))
 
 
 def rigid_axes(ops: Iterable[Operation]) -> set[int]:
+    """Return the axes that the rigid ones among `ops` use."""
     return {axis for op in ops if is_rigid(op) for view in views_of(op) for axis in view.axes}
 
 
 def axis_ids(graph: GraphOp) -> Sequence[int]:
-    """The graph's axes, or those that its views use if it declares none."""
+    """Return the numbers of the graph's axes, or of those its views use if it declares none."""
     return range(len(graph.axes)) or sorted(
         {axis for op in graph.body.ops for view in views_of(op) for axis in view.axes}
     )
 
 
 def extents_of(view: TensorType) -> dict[int, Size]:
+    """Return the extent of `view` on each of its axes."""
     return dict(zip(view.axes, view.shape, strict=True))
 
 
 def reduced_axes(op: ReduceOp | ArgReduceOp) -> list[int]:
-    """The axes that `op` reduces, in the order of its operand's dimensions."""
+    """Return the axes that `op` reduces, in the order of its operand's dimensions."""
     return [tensor_of(op.operands[0]).axes[dim] for dim in sorted(op.dims)]
 
 
 def regrouped(groups: Mapping[int, int]) -> Layout:
-    """Each axis becomes the one that `groups` gives; neighbours with one merge, and others go."""
+    """Return the layout that renumbers axes by `groups`.
+
+    Neighbours that get one number merge, and an axis that `groups` lacks is dropped.
+    """
 
     def layout(view: TensorType) -> list[Dim]:
         members: dict[int, list[int]] = {}
@@ -90,20 +96,22 @@ def regrouped(groups: Mapping[int, int]) -> Layout:
 
 
 def unchanged(view: TensorType) -> list[Dim]:
+    """Return the dimensions of `view` as they are. It is the identity `Layout`."""
     return [Dim(axis, n, (dim,)) for dim, (axis, n) in enumerate(extents_of(view).items())]
 
 
 def laid_out(view: TensorType, layout: Layout) -> TensorType:
+    """Return the type that `view` has under `layout`."""
     dims = layout(view)
     return tensor(view.dtype, (dim.extent for dim in dims), (dim.axis for dim in dims))
 
 
 def lay_out_all(ops: Iterable[Operation], layout: Layout) -> None:
-    """Change the results and clauses of `ops`. Their operands must change in the same way."""
-    listed = list(ops)
-    for op in listed:
+    """Apply `layout` to the results and clauses of `ops`. Their operands must change alike."""
+    ops = list(ops)
+    for op in ops:  # These read the old types, so all go first.
         _lay_out_clauses(op, layout)
-    for op in listed:
+    for op in ops:
         for result in op.results:
             if isinstance(old := result.type, TensorType) and (new := laid_out(old, layout)) != old:
                 Rewriter.replace_value_with_new_type(result, new)
@@ -122,7 +130,7 @@ def _lay_out_clauses(op: Operation, layout: Layout) -> None:
 
 
 def set_address(op: Access, strides: Shape, offset: Size) -> None:
-    """Dense strides are left unwritten."""
+    """Give a load or store its offset and strides. Dense strides are left implicit."""
     op.offset = offset
     op.strides = None if is_dense(op.view.shape, strides) else strides
 
@@ -148,5 +156,5 @@ def _lay_out_access(op: Access, layout: Layout) -> None:
 
 
 def _positions(view: Attribute, dims: Sequence[int], layout: Layout) -> list[int]:
-    """Where the old dimensions `dims` lie in the new view."""
+    """Return where the old dimensions `dims` lie in the new view."""
     return [i for i, dim in enumerate(layout(tensor_of(view))) if set(dim.sources) & set(dims)]

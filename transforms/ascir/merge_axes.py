@@ -32,6 +32,8 @@ _Pair = tuple[int, int]
 
 @dataclass(frozen=True)
 class MergeAxes(GraphPass):
+    """Merge neighbouring axes that every op walks as one."""
+
     name = "ascir-merge-axes"
 
     def rewrite_graph(self, graph: GraphOp) -> None:
@@ -41,6 +43,7 @@ class MergeAxes(GraphPass):
 
 
 def _mergeable_pairs(graph: GraphOp) -> list[_Pair]:
+    """Return the pairs of axes that are neighbours in every view, and that no op keeps apart."""
     ops = list(graph.body.ops)
     rigid = rigid_axes(ops)
     following: dict[int, set[int | None]] = {}
@@ -81,7 +84,7 @@ def _pairs_kept_apart(op: Operation) -> Iterator[_Pair]:
 
 
 def _jumps(op: Access) -> Iterator[_Pair]:
-    """The pairs of axes that do not make one even walk through memory."""
+    """Yield the pairs of axes that do not make one even walk through memory."""
     view, strides = op.view, op.actual_strides
     moving = [dim for dim, extent in enumerate(view.shape) if extent != 1]
     for outer, inner in pairwise(moving):
@@ -96,7 +99,7 @@ def _jumps(op: Access) -> Iterator[_Pair]:
 
 
 def _partly_repeated(first: TensorType, second: TensorType) -> Iterator[_Pair]:
-    """The pairs over which one view is repeated along one axis and not along the other."""
+    """Yield the pairs over which one view is broadcast along one axis but not the other."""
     extents = extents_of(second)
     for pair, own in zip(pairwise(first.axes), pairwise(first.shape), strict=True):
         other = tuple(extents.get(axis, 1) for axis in pair)

@@ -26,7 +26,7 @@ from .shared_loops import can_move, matching_runs, moved_onto
 
 @dataclass(frozen=True)
 class MergeSubgraphs(GraphPass):
-    """A fused graph all of whose subgraphs merge becomes a plain one."""
+    """Merge subgraphs that can share loops. If all of them do, the fused graph becomes plain."""
 
     name = "ascir-merge-subgraphs"
 
@@ -55,15 +55,19 @@ class MergeSubgraphs(GraphPass):
 
 @dataclass(eq=False)
 class _Part:
+    """The ops of one inlined call, or of several that have merged."""
+
     call: CallOp
     axes: tuple[Axis, ...]
     ops: list[Operation]
-    """In no order: the scratch block has that."""
+    """Its ops, in no order. The scratch block has their order."""
     can_wait: bool
     """Whether it may run later than it did: nothing since has needed it."""
 
 
 class _Inlined:
+    """The body of a fused graph with its calls inlined into `block`, and merged into `parts`."""
+
     def __init__(self, fused: GraphOp, callees: Mapping[str, GraphOp]) -> None:
         self.block = _block_taking(fused.body.block.args)
         self.parts: dict[_Part, None] = {}
@@ -123,7 +127,7 @@ class _Inlined:
             self._forwarded[store] = None
 
     def _joined(self, first: _Part, second: _Part) -> _Part:
-        """The ops of the smaller part move, so that a long chain of merges is not quadratic."""
+        """Merge two parts, and return the larger. Moving the smaller keeps a long chain linear."""
         del self.parts[first]
         moved, kept = sorted((first, second), key=lambda part: len(part.ops))
         kept.ops += moved.ops
@@ -197,7 +201,7 @@ def _share_loops(first: _Part, second: _Part, loads: Sequence[LoadLike]) -> bool
 
 
 def _sole_store(load: LoadLike) -> StoreOp | None:
-    """The store that alone wrote the buffer of `load`, if it wrote no address twice."""
+    """Return the store that alone wrote the buffer of `load`, if it wrote no address twice."""
     store = load.buffer.owner
     if isinstance(store, StoreOp) and store.into is None:
         return store if is_dense(store.view.shape, store.actual_strides) else None

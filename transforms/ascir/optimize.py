@@ -32,6 +32,8 @@ from .unify_dtypes import UnifyDtypes
 
 @dataclass(frozen=True)
 class Optimize(AscendPass):
+    """Run autofuse's graph passes in its order. The options go to the passes that have them."""
+
     name = "ascir-optimize"
 
     keep_rounding: bool = False
@@ -46,7 +48,7 @@ class Optimize(AscendPass):
         return Contract.EXACT if self.keep_rounding else Contract.EXCESS_PRECISION
 
     def passes(self) -> list[AscendPass]:
-        """The steps. Applying them one by one is applying the pipeline."""
+        """Return the passes that the pipeline applies, in order."""
         lossy = self.allow_lossy
         if self.blacklist and (self.keep_rounding or not self.pre_process):
             cause = "'blacklist' is for ascir-improve-precision, which the other options leave out"

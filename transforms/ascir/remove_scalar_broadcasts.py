@@ -65,9 +65,9 @@ class _RemoveBroadcast(RewritePattern):
         erase_unused(rewriter, op)
 
     def _needs_swap(self, user: Operation, value: SSAValue) -> bool | None:
-        """Whether `user` must swap its operands to take `value` as a scalar.
+        """Return whether `user` must swap its operands to take `value` as a scalar.
 
-        `None` if `user` cannot take `value` as a scalar in either order of its operands.
+        The result is `None` if it cannot do so in either order.
         """
         if type(user) not in _SCALAR_POSITIONS:
             return None

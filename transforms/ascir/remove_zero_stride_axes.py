@@ -44,6 +44,7 @@ class RemoveZeroStrideAxes(GraphPass):
 
 
 def _needed(op: Operation, moving: set[int]) -> Iterator[int]:
+    """Yield the axes that `op` must keep even if their extent is 1."""
     if isinstance(op, REDUCES):
         # The first axis is the one that is spread over the cores.
         yield from tensor_of(op.operands[0]).axes[:1]

@@ -14,6 +14,8 @@ from .graph_pass import GraphPass
 
 @dataclass(frozen=True)
 class RewriteMaskedFill(GraphPass):
+    """Replace each masked fill by a select."""
+
     name = "ascir-rewrite-masked-fill"
     KEEPS_SCHEDULE = True
 

@@ -23,7 +23,7 @@ Runs: TypeAlias = dict[int, list[Dim]]
 
 
 def matching_runs(guest: Access, host: Access) -> Runs | None:
-    """How `guest` walks the same addresses as `host` in the same order, or `None`."""
+    """Return the runs with which `guest` walks the addresses of `host` in order, or `None`."""
     if not provably_equal(guest.offset, host.offset):
         return None
     remaining, runs = unchanged(host.view), Runs()
@@ -44,6 +44,7 @@ def matching_runs(guest: Access, host: Access) -> Runs | None:
 
 
 def _length_of_run(extent: Size, dims: Sequence[Dim], is_last: bool) -> int:
+    """Return how many leading `dims` multiply to `extent`, or 0. The last run takes them all."""
     for length in range(len(dims) if is_last else 1, len(dims) + 1):
         if provably_equal(product(dim.extent for dim in dims[:length]), extent):
             return length
@@ -53,7 +54,7 @@ def _length_of_run(extent: Size, dims: Sequence[Dim], is_last: bool) -> int:
 def can_move(
     ops: Iterable[Operation], runs: Runs, guest_axes: Sequence[Axis], host_axes: Sequence[Axis]
 ) -> bool:
-    """Whether the guest, which is `ops`, can be laid out on `runs`."""
+    """Return whether the guest, which is `ops`, can be laid out on `runs`."""
     whole = {axis: product(dim.extent for dim in run) for axis, run in runs.items()}
     split = {axis for axis, run in runs.items() if len(run) > 1}
     if guest_axes and host_axes:
@@ -81,6 +82,8 @@ def _indivisible_axes(op: Operation) -> set[int]:
 
 
 def moved_onto(runs: Runs) -> Layout:
+    """Return the layout that replaces each axis of the guest by its run."""
+
     def layout(view: TensorType) -> list[Dim]:
         return [
             dim._replace(

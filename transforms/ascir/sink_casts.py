@@ -16,7 +16,7 @@ from ...dialects.ascir.memory import LoadLike
 from ...dialects.ascir.types import tensor_of
 from ..base import rewrite, set_operands
 from .gathered_concats import WORD_BYTES, ConcatAlgorithm, can_gather, columns, concats_gather
-from .graph_pass import GraphPass, NodeNames, producer, same_layout, sole_user, variant
+from .graph_pass import GraphPass, NodeNames, producer, same_layout, variant
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class _SinkCast(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ConcatOp, rewriter: PatternRewriter) -> None:
-        cast = sole_user(op.y)
+        cast = op.y.get_user_of_unique_use()
         if not isinstance(cast, CastOp) or not same_layout(op.y, cast.y):
             return
         if not self._pays(op, cast):
@@ -73,7 +73,7 @@ class _SinkCast(RewritePattern):
         )
 
     def _source_undone(self, piece: SSAValue, cast: CastOp) -> SSAValue | None:
-        """What `piece` was cast from, if `cast` would only turn it back."""
+        """Return what `piece` was cast from, if `cast` would only turn it back."""
         reverse = piece.owner
         if (
             isinstance(reverse, CastOp)
@@ -90,7 +90,7 @@ class _SinkCast(RewritePattern):
 
 
 def _risks_alignment(op: ConcatOp, cast: CastOp) -> bool:
-    """Whether some operand's rows may fill whole words before the cast, and may not after it."""
+    """Return whether an operand's rows may fill whole words before the cast, but not after."""
     return any(
         not remainder(count * cast.source.itemsize, WORD_BYTES)
         and remainder(count * cast.target.itemsize, WORD_BYTES) != 0
@@ -99,7 +99,7 @@ def _risks_alignment(op: ConcatOp, cast: CastOp) -> bool:
 
 
 def _discontinuities(load: LoadLike) -> int:
-    """How often the view jumps in memory, not counting its first dimension."""
+    """Return how often the view jumps in memory, not counting its first dimension."""
     count = 0
     expected: Size = 1
     for extent, stride in reversed([*zip(load.view.shape, load.actual_strides, strict=True)][1:]):

@@ -18,6 +18,8 @@ from .layouts import set_address
 
 @dataclass(frozen=True)
 class SplitToLoads(GraphPass):
+    """Replace a split of a load by one load for each piece that is used."""
+
     name = "ascir-split-to-loads"
 
     any_dim: bool = False

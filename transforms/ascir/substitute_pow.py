@@ -25,6 +25,8 @@ _FLOAT_EXPONENTS = (*_WHOLE_EXPONENTS, 0.5, -0.5, -1, -2)
 
 @dataclass(frozen=True)
 class SubstitutePow(GraphPass):
+    """Replace a power with a small constant exponent by products, roots and quotients."""
+
     name = "ascir-substitute-pow"
 
     allow_lossy: bool = False

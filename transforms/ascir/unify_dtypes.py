@@ -57,9 +57,9 @@ class _WidenOp(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: AscirOp, rewriter: PatternRewriter) -> None:
         if isinstance(op, CastOp):
-            whole = self.widener.unrounded(op.x)
-            if whole and whole.type == op.y.type:
-                rewriter.replace(op, [], [whole])
+            unrounded = self.widener.unrounded(op.x)
+            if unrounded and unrounded.type == op.y.type:
+                rewriter.replace(op, [], [unrounded])
             return
         supported = support_of(type(op), architecture_of(op))
         if not supported or not supported.computed_in:

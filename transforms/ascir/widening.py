@@ -19,14 +19,17 @@ from ..base import set_operands
 from .graph_pass import NodeNames, erase_unused, producer
 
 
-def chip_casts(place: Operation, source: DType, target: DType) -> bool:
-    """Whether the architecture of `place` has this cast."""
-    casts = support("Cast", architecture_of(place))
+def chip_casts(where: Operation, source: DType, target: DType) -> bool:
+    """Return whether the chip that `where` runs on has this cast."""
+    casts = support("Cast", architecture_of(where))
     return casts is not None and (source, target) in casts.combinations
 
 
 def change_source(rewriter: PatternRewriter, cast: CastOp, value: SSAValue) -> None:
-    """Let `cast` take `value`, of another dtype, and round as before: defaults go by the pair."""
+    """Make `cast` take `value`, of another dtype, and still round as it did.
+
+    The default mode and saturation depend on the pair of dtypes, so they may need spelling out.
+    """
     mode, saturate = cast.rounding()
     # A pair that cannot overflow clamps infinities whatever its flag says.
     saturate |= cast.target.is_integer and not saturation_matters(cast.source, cast.target)
@@ -58,25 +61,25 @@ class Widener:
     def widen_operands(
         self, op: Operation, wider: Mapping[DType, DType], rewriter: PatternRewriter
     ) -> None:
-        operands = [
-            self.widened(each, wider[dtype], rewriter)
-            if (dtype := dtype_in(each)) in wider
-            else each
-            for each in op.operands
-        ]
+        """Give `op` its operands in the `wider` dtypes, and leave its results as they are."""
+        operands = list(op.operands)
+        for position, operand in enumerate(operands):
+            if (dtype := dtype_in(operand)) in wider:
+                operands[position] = self.widened(operand, wider[dtype], rewriter)
         set_operands(rewriter, op, operands)
 
     def widened(self, value: SSAValue, dtype: DType, rewriter: PatternRewriter) -> SSAValue:
-        """`value` as `dtype`. All who ask share one cast."""
+        """Return `value` as `dtype`, through one cast that all callers share."""
         return self.known_as(value, dtype) or self.share(self._cast(value, dtype, rewriter))
 
     def known_as(self, value: SSAValue, dtype: DType) -> SSAValue | None:
-        if (whole := self.unrounded(value)) and dtype_in(whole) is dtype:
-            return whole
+        """Return a value that already holds `value` as `dtype`, or `None`."""
+        if (wide_value := self.unrounded(value)) and dtype_in(wide_value) is dtype:
+            return wide_value
         return self._widened.get((value, dtype))
 
     def share(self, widening: CastOp) -> SSAValue:
-        """Let later ops use the result of an exact cast."""
+        """Let later ops use the result of an exact cast, and return the shared value."""
         return self._widened.setdefault((widening.x, widening.target), widening.y)
 
     def see_through(self, narrowing: CastOp) -> None:
@@ -84,13 +87,14 @@ class Widener:
         self._narrowings[narrowing.y] = narrowing
 
     def unrounded(self, value: SSAValue) -> SSAValue | None:
-        """The wide result that we narrowed to give `value`, if it may stand for `value`."""
+        """Return the wide result that we narrowed to give `value`, if it may stand for `value`."""
         narrowing = self._narrowings.get(value)
         if narrowing and narrowing.target.is_float and not self.keep_rounding:
             return narrowing.x
         return None
 
     def erase_unused_narrowings(self, rewriter: PatternRewriter) -> None:
+        """Erase the narrowing casts that every user has skipped."""
         erase_unused(rewriter, *self._narrowings.values())
 
     def _widen_result(

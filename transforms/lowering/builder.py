@@ -54,11 +54,11 @@ class TensorBuilder(SymbolicBackend):
 
     @abstractmethod
     def symbol_of(self, element: Element) -> str:
-        """The name of the scalar function that computes `element`. Raises `NotTraceable`."""
+        """Return the name of the scalar function for `element`, or raise `NotTraceable`."""
 
     @abstractmethod
     def index(self, size: Size) -> SSAValue:
-        """A size as a value of type `index`."""
+        """Return a size as a value of type `index`."""
 
     def shape(self, x: SSAValue) -> Shape:
         return self._types[x][0]
@@ -67,24 +67,27 @@ class TensorBuilder(SymbolicBackend):
         return self._types[x][1]
 
     def declare(self, value: SSAValue, shape: Shape, dtype: DType) -> SSAValue:
+        """Note the shape and the dtype of the tensor `value`, and return it."""
         self._types[value] = (shape, dtype)
         return value
 
     def placed(self, op: Operation) -> Operation:
-        """Append `op`, with the location of the op that is being lowered."""
+        """Append `op`, with the location of the op that is being lowered, and return it."""
         if self.op is not None:
             op.location = self.op.location
         return self.builder.insert(op)
 
     def emit(self, op: Operation, shape: Shape, dtype: DType) -> SSAValue:
-        """Append `op`, and return its result."""
+        """Append `op`, and return its result, which has this shape and dtype."""
         return self.declare(self.placed(op).results[0], shape, dtype)
 
     def empty(self, shape: Shape, dtype: DType) -> SSAValue:
+        """Emit a `tensor.empty`, and return it."""
         op = tensor.EmptyOp(self._dynamic(shape), tensor_type(shape, dtype))
         return self.emit(op, shape, dtype)
 
     def fill(self, scalar: SSAValue, shape: Shape, dtype: DType) -> SSAValue:
+        """Emit a new tensor that is filled with `scalar`, and return it."""
         init = self.empty(shape, dtype)
         return self.emit(linalg.FillOp([scalar], [init], [init.type]), shape, dtype)
 
@@ -95,7 +98,7 @@ class TensorBuilder(SymbolicBackend):
         dtype: DType,
         body: Callable[[Builder, Sequence[SSAValue]], SSAValue],
     ) -> SSAValue:
-        """A parallel `linalg.generic`, whose elements `body` computes from those of `inputs`."""
+        """Emit a parallel `linalg.generic`, whose `body` computes on elements of `inputs`."""
         rank = len(shape)
         types = [*(self.dtype(x) for x, _ in inputs), dtype]
         block = Block(arg_types=[lowered_type(each) for each in types])
@@ -215,7 +218,7 @@ class TensorBuilder(SymbolicBackend):
 
 
 def _is_surely_empty(offsets: Shape, shape: Shape, capacity: Shape) -> bool:
-    """Whether a block cannot have elements. MLIR's verifier refuses such a slice."""
+    """Return whether a block cannot have elements. MLIR's verifier refuses such a slice."""
     ends = (
         interval(at)[0] + (n if isinstance(n, int) else 1)
         for at, n in zip(offsets, shape, strict=True)
@@ -227,10 +230,12 @@ def _is_surely_empty(offsets: Shape, shape: Shape, capacity: Shape) -> bool:
 
 @lru_cache(maxsize=4096)
 def tensor_type(shape: Shape, dtype: DType) -> TensorType:
+    """Return the lowered tensor type, with `?` for each extent that is no integer."""
     return TensorType(lowered_type(dtype), _static(shape))
 
 
 def indexing_map(loops: int, indexing: Indexing) -> AffineMapAttr:
+    """Return `indexing` as an affine map from this many `loops`."""
     results = (AffineExpr.constant(0) if i is None else AffineExpr.dimension(i) for i in indexing)
     return AffineMapAttr(AffineMap(loops, 0, tuple(results)))
 
@@ -240,7 +245,7 @@ def _static(sizes: Shape) -> list[int]:
 
 
 def _groups(fine: Shape, coarse: Shape) -> Groups | None:
-    """For each extent of `coarse`, the run of dimensions of `fine` that makes it up."""
+    """Return for each extent of `coarse`, the run of dimensions of `fine` that makes it up."""
     runs, start = [], 0
     for position, extent in enumerate(coarse, 1):
         ends = [len(fine)] if position == len(coarse) else range(start + 1, len(fine))

@@ -32,7 +32,7 @@ _DIVISIONS = (*INFIX, "truncdiv", "rem")
 
 
 class CheckedLowering(FunctionLowering):
-    """A condition that is still open becomes an assertion, before the op that relies on it."""
+    """A lowering that emits an assertion for each condition that only a run can decide."""
 
     LIMITS_LOOPS = False
 
@@ -45,7 +45,7 @@ class CheckedLowering(FunctionLowering):
         if not self._checks or condition == 1 or condition in self.indices.asserted:
             return
         holds = self.indices.condition(condition)
-        self.placed(cf.AssertOp(holds, self._complaint(message, *sizes)))
+        self.placed(cf.AssertOp(holds, self._message_text(message, *sizes)))
         self.indices.asserted[condition] = True
 
     @contextmanager
@@ -57,13 +57,13 @@ class CheckedLowering(FunctionLowering):
         finally:
             self._checks = checks
 
-    def about_stray_index(self, extent: Size) -> str | None:
-        """The message for an index out of range, or `None` if there are to be no checks."""
+    def stray_index_message(self, extent: Size) -> str | None:
+        """Return the message for an index out of range, or `None` if there are to be no checks."""
         message = "has an index outside an axis of extent {}"
-        return self._complaint(message, extent) if self._checks else None
+        return self._message_text(message, extent) if self._checks else None
 
-    def _complaint(self, message: str, *sizes: Size | Shape) -> str:
-        """The text is fixed, so it shows sizes by name, and `?` for one that the run works out."""
+    def _message_text(self, message: str, *sizes: Size | Shape) -> str:
+        """Return an assertion's fixed text, with sizes by name and `?` for those of the run."""
         cause, iterators = str(failure(message, sizes)), {x: name for name, x in self.iterations}
         for each in sizes:
             for variable in variables_in(each if isinstance(each, tuple) else [each]):
@@ -98,16 +98,16 @@ class CheckedLowering(FunctionLowering):
 
     def _require_extents(self, shape: Shape) -> None:
         for extent in shape:
-            if not self._is_natural(extent):
+            if not self._is_non_negative(extent):
                 self.require(at_most(0, extent), "has the negative extent {}", extent)
 
-    def _is_natural(self, size: Size) -> bool:
-        """Whether `size` cannot be negative, as far as that is plain or has been checked."""
+    def _is_non_negative(self, size: Size) -> bool:
+        """Return whether `size` cannot be negative, as far as that is plain or has been checked."""
         if interval(size)[0] >= 0 or at_most(0, size) in self.indices.asserted:
             return True
         if not isinstance(size, Expr) or size.op not in ("+", "*", "min"):
             return False
-        return all(map(self._is_natural, size.args))
+        return all(map(self._is_non_negative, size.args))
 
     def read(self, buffer: SSAValue, offset: Size, shape: Shape, strides: Shape) -> SSAValue:
         self._require_extents(shape)
@@ -115,7 +115,7 @@ class CheckedLowering(FunctionLowering):
 
     def cleared(self, writer: Operation, shape: Shape, dtype: DType) -> SSAValue:
         # The length that a store with gaps needs comes out below 0 if its view is empty.
-        shape = tuple(n if self._is_natural(n) else maximum(n, 0) for n in shape)
+        shape = tuple(n if self._is_non_negative(n) else maximum(n, 0) for n in shape)
         return super().cleared(writer, shape, dtype)
 
     def empty(self, shape: Shape, dtype: DType) -> SSAValue:

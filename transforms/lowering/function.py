@@ -69,6 +69,7 @@ class Helpers:
         self._by_stem: dict[str, list[func.FuncOp]] = defaultdict(list)
 
     def add(self, function: func.FuncOp) -> str:
+        """Add `function` under a free name, unless it has an equal, and return the name to call."""
         stem = name = function.sym_name.data
         for known in (namesakes := self._by_stem[stem]):
             if same_code(known, function):
@@ -84,7 +85,10 @@ class Helpers:
 
 
 def same_code(a: func.FuncOp, b: func.FuncOp) -> bool:
-    """Whether two functions have the same ops in the same order. Constants compare as text."""
+    """Return whether two functions have the same ops in the same order.
+
+    Constants compare as text.
+    """
 
     def listing(function: func.FuncOp) -> list[Any]:
         numbers: dict[SSAValue, int] = {}
@@ -122,7 +126,7 @@ class FunctionLowering(RegionBuilder):
         self._symbols: list[str] = []
 
     def lower(self, function: Operation, destinations: bool = False) -> func.FuncOp:
-        """The `func.func` that computes `function`.
+        """Return the `func.func` that computes `function`.
 
         With `destinations`, the outputs' earlier contents are arguments, after the inputs.
         """
@@ -187,7 +191,7 @@ class FunctionLowering(RegionBuilder):
         return self.declare(argument, shape, dtype_in(value))
 
     def _hidden_dtypes(self, values: Sequence[SSAValue]) -> ArrayAttr[DictionaryAttr] | None:
-        """Says which integers are unsigned, and which hold the codes of a float."""
+        """Return attributes that say which integers are unsigned or hold a float's codes."""
         dtypes = [I64 if is_scalar(each) else self.dtype(each) for each in values]
         notes = [{} if is_evident(each) else {DTYPE_KEY: StringAttr(each.name)} for each in dtypes]
         return ArrayAttr(map(DictionaryAttr, notes)) if any(notes) else None
@@ -220,13 +224,14 @@ class FunctionLowering(RegionBuilder):
         return self.emit(tensor.FromElementsOp(number, result_type=tensor_type((), I64)), (), I64)
 
     def _leaf(self, size: Expr) -> SSAValue:
+        """Return the `index` value of a symbol, or of a `dim` or an `element` of an input."""
         if size.op == "symbol":
             if size.name in self._symbols:  # A region has asked for it before.
                 return self.block.args[self._symbols.index(size.name) - len(self._symbols)]
+            # The symbols are the last arguments, in the order of their names.
+            first = len(self.block.args) - len(self._symbols)
             self._symbols = sorted([*self._symbols, size.name])
-            position = (
-                len(self.block.args) - len(self._symbols) + 1 + self._symbols.index(size.name)
-            )
+            position = first + self._symbols.index(size.name)
             name_value(argument := self.block.insert_arg(INDEX, position), size.name)
             return argument
         subject: Any = size.args[0]
@@ -252,10 +257,11 @@ class FunctionLowering(RegionBuilder):
         return super().reshape(x, shape)
 
     def filled(self, value: int | float, shape: Shape, dtype: DType) -> SSAValue:
+        """Return a tensor of `shape` in which every element is `value`."""
         return self.broadcast(self.constant(value, dtype), shape)
 
     def reduced(self, x: SSAValue, combiner: str, axes: Sequence[int]) -> SSAValue:
-        """A `linalg.reduce`, which drops `axes` and leaves the order open."""
+        """Emit a `linalg.reduce`, which drops `axes` and leaves the order open, and return it."""
         dtype = self.dtype(x)
         shape = tuple(n for dim, n in enumerate(self.shape(x)) if dim not in axes)
         start = self.filled(identity(combiner, dtype.storage), shape, dtype)
@@ -267,5 +273,5 @@ class FunctionLowering(RegionBuilder):
 
     @staticmethod
     def scalar_in(x: SSAValue) -> SSAValue | None:
-        """The one element of a constant or a size, which needs no tensor around it."""
+        """Return the one element of a constant or a size, which needs no tensor around it."""
         return x.owner.operands[0] if isinstance(x.owner, tensor.FromElementsOp) else None

@@ -35,10 +35,12 @@ def _op_class(name: str) -> Any:
 
 @cache
 def attribute(text: str) -> Attribute:
+    """Return the attribute that `text` spells, even of a dialect that xDSL lacks."""
     return Parser(Context(allow_unregistered=True), text).parse_attribute()
 
 
 def named_op(name: str, inputs: Sequence[SSAValue], init: SSAValue, **attributes: str) -> Operation:
+    """Return the op `name ins(inputs) outs(init)`. The attributes are given as text."""
     return _op_class(name)(
         operands=[[*inputs, init]],
         result_types=[init.type],
@@ -47,12 +49,17 @@ def named_op(name: str, inputs: Sequence[SSAValue], init: SSAValue, **attributes
 
 
 def saturation_mark(value: SSAValue) -> Operation:
+    """Return the annotation that makes the cast which gave `value` saturate."""
     return UnregisteredOp.with_name("annotation.mark").create(
         operands=[value], attributes={"overflow_mode": StringAttr("saturate")}
     )
 
 
 def _functions(op: str, key: str, enum: str, names: str) -> dict[str, tuple[str, dict[str, str]]]:
+    """Return entries of `ELEMENTWISE`.
+
+    Each of `names` is `scalar=function`, or one word for both.
+    """
     pairs = ((word.partition("=")[0], word.rpartition("=")[2]) for word in names.split())
     return {scalar: (op, {key: f"#{enum}<{function}>"}) for scalar, function in pairs}
 

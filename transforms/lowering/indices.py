@@ -51,17 +51,18 @@ class Indices:
         """The conditions that are sure to hold at this point, since the code has checked them."""
 
     def nested(self) -> Indices:
-        """The indices for a region, which sees those emitted so far and keeps its own to itself."""
+        """Return the `Indices` of a region, which sees ours so far but adds none to them."""
         inner = Indices(self._builder, self._leaf)
         inner._values, inner._conditions = self._values.new_child(), self._conditions.new_child()
         inner.asserted = self.asserted.new_child()
         return inner
 
     def define(self, variable: Size, value: SSAValue) -> None:
+        """Let `value` stand for `variable` from now on."""
         self._values[variable] = value
 
     def condition(self, size: Size) -> SSAValue:
-        """Whether `size` is other than 0, as an `i1`."""
+        """Return an `i1` that says whether `size` is not 0."""
         if size not in self._conditions:
             self._conditions[size] = self._test(size)
         return self._conditions[size]
@@ -106,7 +107,7 @@ class Indices:
 
 
 def _in_whole_numbers(size: Expr) -> Size | None:
-    """`size` in terms that `arith` has, or `None` if its own op is one of them."""
+    """Return `size` in terms that `arith` has, or `None` if its own op is one of them."""
     first, last = size.args[0], size.args[-1]
     has_fraction = any(map(is_fraction, size.args))
     match size.op:
@@ -134,7 +135,7 @@ def _in_whole_numbers(size: Expr) -> Size | None:
 
 
 def is_fraction(size: Size) -> bool:
-    """Whether `size` is a whole number only for some values of its symbols."""
+    """Return whether `size` is a whole number only for some values of its symbols."""
     return _fraction(size)[1] != 1
 
 
@@ -148,7 +149,7 @@ def _truth(size: Size) -> Size:
 
 
 def _fraction(size: Size) -> tuple[Size, Size]:
-    """A numerator and a denominator that are whole numbers."""
+    """Return `size` as a numerator and a denominator that are whole numbers."""
     if isinstance(size, int) or size.op not in ("/", "+", "*", "min", "max"):
         return size, 1
     if size.op in ("min", "max"):
@@ -164,7 +165,7 @@ def _fraction(size: Size) -> tuple[Size, Size]:
 
 
 def _over_one_denominator(sizes: Sequence[Size]) -> tuple[list[Size], Size]:
-    """Whole numerators over a positive denominator, so that they are ordered as `sizes` are."""
+    """Return whole numerators, ordered as `sizes` are, and their positive denominator."""
     fractions = [
         (above, below) if interval(below)[0] > 0 else (above * below, below * below)
         for above, below in map(_fraction, sizes)

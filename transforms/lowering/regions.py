@@ -32,8 +32,9 @@ class _Body:
 
 
 class RegionBuilder(TensorBuilder):
-    """A loop carries each tensor in a type that holds its largest shape, and its extents beside it.
+    """Emits `scf.for` and `scf.if` on tensors.
 
+    A loop carries each tensor in a type that holds its largest shape, and its extents beside it.
     Each step's result is written over the carried tensor, so that one-shot bufferization keeps one
     buffer for it and needs no option that lets a loop return new ones.
     """
@@ -53,11 +54,14 @@ class RegionBuilder(TensorBuilder):
         self.indices.define(variable, self.index(size))
 
     def copy(self, x: SSAValue) -> SSAValue:
-        """Bufferization finds out what must be copied, but refuses to copy a carried tensor."""
+        """Copy `x` only within a loop.
+
+        Bufferization adds other copies, but not of carried tensors.
+        """
         return self._copied(x) if self.iterations else x
 
     def in_place(self, result: SSAValue, x: SSAValue) -> SSAValue:
-        """Declare the result of a loop of our own that writes into `x`."""
+        """Declare and return `result`, which a loop of our own gives by writing into `x`."""
         self._buffers[result] = x
         return self.declare(result, self.shape(x), self.dtype(x))
 
@@ -68,17 +72,17 @@ class RegionBuilder(TensorBuilder):
         return super()._insert(into, self.detached(x, into) if self.iterations else x, offsets)
 
     def _shares(self, x: SSAValue) -> set[SSAValue]:
-        """The first tensors of the buffers in which `x` may lie."""
+        """Return the first tensors of the buffers in which `x` may lie."""
         first = self._buffer_of(x, _VIEWS)
         return self._choices.get(first) or {first}
 
     def _copied(self, x: SSAValue) -> SSAValue:
-        """`x` in a tensor that bufferization gives memory of its own."""
+        """Return `x` in a tensor that bufferization gives memory of its own."""
         shape = self.shape(x)
         return self._insert(self.empty(shape, self.dtype(x)), x, (0,) * len(shape))
 
     def _buffer_of(self, x: SSAValue, through: tuple[type, ...] = _RESHAPES) -> SSAValue:
-        """The first tensor from which writes, and ops of the kinds `through`, lead to `x`."""
+        """Return the first tensor from which writes and ops of the kinds `through` give `x`."""
         while isinstance(x, OpResult):
             if isinstance(x.op, tensor.InsertSliceOp):
                 earlier = x.op.dest
@@ -127,7 +131,7 @@ class RegionBuilder(TensorBuilder):
     def _packed(
         self, forms: Sequence[Form], values: Sequence[Value], over: Sequence[SSAValue] = ()
     ) -> list[SSAValue]:
-        """`values` as they are carried. The tensors are written `over` others, if given."""
+        """Return `values` as they are carried. The tensors are written `over` others, if given."""
         sizes = [self.index(size) for _, size in self.sizes_for(forms, values)]
         pairs = [
             (form, x) for form, x in zip(forms, values, strict=True) if isinstance(form, Joined)

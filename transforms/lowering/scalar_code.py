@@ -34,21 +34,25 @@ class Code:
         return cls(Builder(InsertPoint.at_end(block)))
 
     def emit(self, op: Operation) -> SSAValue:
+        """Append `op`, and return its result."""
         return self.builder.insert(op).results[0]
 
     def index(self, value: Index) -> SSAValue:
+        """Return `value` as an `index` value, by emitting a constant if it is an integer."""
         if isinstance(value, int):
             return self.emit(arith.ConstantOp(IntegerAttr(value, INDEX)))
         return value
 
     def apply(self, op: Callable[..., Operation], a: Index, b: Index) -> SSAValue:
+        """Emit the binary `op` on two indices, and return its result."""
         return self.emit(op(self.index(a), self.index(b)))
 
     def positions(self, rank: int) -> list[SSAValue]:
-        """The indices of the point that the enclosing `linalg.generic` is at."""
+        """Return the indices of the point that the enclosing `linalg.generic` is at."""
         return [self.emit(linalg.IndexOp(dim)) for dim in range(rank)]
 
     def address(self, offset: Index, at: Sequence[SSAValue], strides: Sequence[Index]) -> SSAValue:
+        """Emit and return `offset + sum(at * strides)`."""
         total = offset
         for position, stride in zip(at, strides, strict=True):
             if stride != 0:
@@ -64,23 +68,24 @@ class Code:
         return self.emit(tensor.InsertOp(element, into, at))
 
     def position_from(
-        self, element: SSAValue, dtype: DType, extent: SSAValue, complaint: str | None
+        self, element: SSAValue, dtype: DType, extent: SSAValue, message: str | None
     ) -> SSAValue:
-        """An index from the data. A negative one counts from the end.
+        """Return `element` as an index into `extent`. A negative one counts from the end.
 
-        One out of range fails with `complaint`, if that is given. It is clamped in any case, since
+        One out of range fails with `message`, if that is given. It is clamped in any case, since
         some toolchains drop assertions.
         """
         index: Any = as_encoding(self.scalars, element, dtype).astype(np.int64)
         count: Any = Scalar(self.scalars, self.emit(arith.IndexCastOp(extent, i64)), index.dtype)
         if dtype.kind == "signed":
             index = np.where(index < 0, index + count, index)
-        if complaint:
-            self.builder.insert(cf.AssertOp(((index >= 0) & (index < count)).value, complaint))
+        if message:
+            self.builder.insert(cf.AssertOp(((index >= 0) & (index < count)).value, message))
         inside: Any = np.maximum(np.minimum(index, count - 1), 0)
         return self.emit(arith.IndexCastOp(inside.value, INDEX))
 
     def combine(self, combiner: str, dtype: np.dtype[Any], a: SSAValue, b: SSAValue) -> SSAValue:
+        """Emit and return `a` combined with `b` by `combiner`, such as `sum`."""
         return COMBINE[combiner](*(Scalar(self.scalars, x, dtype) for x in (a, b))).value
 
     def loop(
@@ -105,7 +110,7 @@ class Code:
         body: Callable[[Code, list[SSAValue], SSAValue], SSAValue],
         outer: Sequence[SSAValue] = (),
     ) -> SSAValue:
-        """Loops over all positions of a shape, in row-major order."""
+        """Emit row-major loops over all positions of a shape, and return what they carry."""
         if not extents:
             return body(self, list(outer), initial)
         return self.loop(
@@ -118,7 +123,7 @@ class Code:
 def ordered_reduction(
     source: TensorType, dtype: DType, combiner: str, axes: tuple[int, ...]
 ) -> func.FuncOp:
-    """A float sum or product as loops, in the order of `numerics.reductions`.
+    """Return a function that does a float sum or product in the order of `numerics.reductions`.
 
     A `linalg` reduction would leave the order to the toolchain.
     """
@@ -150,7 +155,7 @@ def ordered_reduction(
         return code.combine(combiner, narrow, partial, value)
 
     def lanes(code: Code, first: SSAValue, end: SSAValue, step: int) -> SSAValue:
-        """The elements `first`, `first + step`, ...: those of one lane, or of two halves."""
+        """Emit the reduction of `first`, `first + step`, ...: one lane, or two halves of them."""
         if step == LANES:
             return code.loop((first, end, step), start, element)
         return code.loop(
@@ -170,7 +175,7 @@ def ordered_reduction(
     result = result.astype(narrow).value
     if combiner == "sum" and not all(isinstance(extents[axis], int) for axis in axes):
         is_empty = inner.emit(arith.CmpiOp(count, inner.index(0), "eq"))
-        zero = inner.scalars.convert(0.0, narrow).value  # where the loops would give -0.0
+        zero = inner.scalars.convert(0.0, narrow).value  # The loops would give -0.0.
         result = inner.emit(arith.SelectOp(is_empty, zero, result))
     body.add_op(linalg.YieldOp(result))
 

@@ -39,6 +39,8 @@ _CASTS = {
 
 
 class HFusionLowering(FunctionLowering):
+    """Lowers a function with one op on whole tensors for each step of an element function."""
+
     def __init__(self, bindings: dict[str, int]) -> None:
         super().__init__(bindings)
         self._numbers: dict[SSAValue, np.ndarray] = {}
@@ -65,7 +67,7 @@ class HFusionLowering(FunctionLowering):
     # Element maths
 
     def flush(self, x: SSAValue) -> SSAValue:
-        """The device's instruction does this itself."""
+        """Return `x` unchanged, since the device's instruction flushes subnormals itself."""
         return x
 
     def _map(self, element: Element, operands: Sequence[SSAValue], shape: Shape) -> SSAValue:
@@ -84,13 +86,13 @@ class HFusionLowering(FunctionLowering):
             raise NotTraceable(f"'{element.function.__name__}', which rounds in its own way")
 
         wide = tuple(each.computed_in for each in sources)
-        is_powf = element.function is maths.power and result.is_float  # bishengir has its own cases
+        # bishengir has its own special cases for a power.
+        is_powf = element.function is maths.power and result.is_float
         function = exponential.powf if is_powf else element.function
         body = trace(Element(function, wide, result.computed_in, options), MATH_OPS).body
         *steps, last = body.block.ops
-        stays_narrow = {*sources, result} == {F16} and [*map(_name, steps)] in (
-            [name] for name in _EXACT_IN_F16
-        )
+        is_exact_in_f16 = len(steps) == 1 and _name(steps[0]) in _EXACT_IN_F16
+        stays_narrow = is_exact_in_f16 and {*sources, result} == {F16}
         inputs = operands if stays_narrow else [self.widen(each) for each in operands]
         values: dict[SSAValue, SSAValue] = dict(zip(body.block.args, inputs, strict=True))
         for op in steps:
@@ -102,13 +104,13 @@ class HFusionLowering(FunctionLowering):
         return self._retyped(value, result)
 
     def _retyped(self, x: SSAValue, dtype: DType) -> SSAValue:
-        """The same integers with another sign, as a value of their own."""
+        """Return the same integers with another sign, as a value of their own."""
         if self.dtype(x) is dtype:
             return x
         return self.emit(tensor.CastOp(x, tensor_type(self.shape(x), dtype)), self.shape(x), dtype)
 
     def _step(self, op: Any, operands: Sequence[SSAValue], shape: Shape, dtype: DType) -> SSAValue:
-        """One scalar op of an element function, on whole tensors."""
+        """Emit one scalar op of an element function, on whole tensors."""
         if isinstance(op, arith.ConstantOp):
             number = np.array(op.properties["value"].value.data)  # pyright: ignore[reportAttributeAccessIssue]
             return self._constant(number.astype(dtype.storage), dtype)
@@ -125,7 +127,8 @@ class HFusionLowering(FunctionLowering):
         if name not in ELEMENTWISE:
             raise NotTraceable(f"'{op.name}', which hfusion lacks")
         kind, options = ELEMENTWISE[name]
-        takes_scalars = kind.endswith(("binary", "compare")) and name != "powf"  # That crashes.
+        # bishengir crashes on a power with a scalar exponent.
+        takes_scalars = kind.endswith(("binary", "compare")) and name != "powf"
         rest = (
             (takes_scalars and self.scalar_in(x)) or self.broadcast(x, shape) for x in operands[1:]
         )
@@ -206,7 +209,7 @@ class HFusionLowering(FunctionLowering):
         _refuse(function.__name__)
 
     def _read_block(self, buffer: SSAValue, offset: Size, shape: Shape, strides: Any) -> Any:
-        """A view in which each stride divides the next larger one is a corner of a dense tensor."""
+        """Read a view as a corner of a dense tensor, if each stride divides the next larger one."""
         distinct = without_repeats(shape, strides)
         dims = [dim for dim, extent in enumerate(distinct) if extent != 1]
         if not all(isinstance(strides[dim], int) and strides[dim] > 0 for dim in dims):

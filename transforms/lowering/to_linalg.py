@@ -68,7 +68,7 @@ class LowerToLinalg(AscendPass):
 
 
 def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp]) -> None:
-    """Replace the graphs by functions. One that is only called goes into its callers."""
+    """Replace each graph by `lower` of it. One that is only called is inlined in its callers."""
     functions, dialects = functions_in(module), all_dialects()
 
     def is_ours(op: Operation) -> bool:
@@ -93,6 +93,8 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
 
 
 class LinalgLowering(CheckedLowering):
+    """Lowers a function to `linalg`. Long element functions become calls of `helpers`."""
+
     def __init__(self, options: LowerToLinalg, helpers: Helpers, sizes: dict[str, int]) -> None:
         super().__init__(sizes, options.checks)
         self._options, self._helpers = options, helpers
@@ -202,12 +204,12 @@ class LinalgLowering(CheckedLowering):
 
     def _gather(self, x: SSAValue, indices: SSAValue, axis: int) -> SSAValue:
         shape, extent = self.shape(indices), self.index(self.shape(x)[axis])
-        complaint = self.about_stray_index(self.shape(x)[axis])
+        message = self.stray_index_message(self.shape(x)[axis])
 
         def element(builder: Builder, elements: Sequence[SSAValue]) -> SSAValue:
             code = Code(builder)
             at = code.positions(len(shape))
-            at[axis] = code.position_from(elements[0], self.dtype(indices), extent, complaint)
+            at[axis] = code.position_from(elements[0], self.dtype(indices), extent, message)
             return code.extract(x, at)
 
         return self.generic([(indices, range(len(shape)))], shape, self.dtype(x), element)
@@ -216,12 +218,12 @@ class LinalgLowering(CheckedLowering):
         self, x: SSAValue, indices: SSAValue, updates: SSAValue, axis: int, combiner: str | None
     ) -> SSAValue:
         extent = self.index(self.shape(x)[axis])
-        complaint = self.about_stray_index(self.shape(x)[axis])
+        message = self.stray_index_message(self.shape(x)[axis])
 
         def element(code: Code, at: list[SSAValue], into: SSAValue) -> SSAValue:
             value, target = code.extract(updates, at), list(at)
             target[axis] = code.position_from(
-                code.extract(indices, at), self.dtype(indices), extent, complaint
+                code.extract(indices, at), self.dtype(indices), extent, message
             )
             if combiner:
                 old = code.extract(into, target)

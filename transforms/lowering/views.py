@@ -7,7 +7,7 @@ from ...interpreters.backend import Backend, Tensor
 
 
 def memory_order(shape: Shape, strides: Shape) -> list[int] | None:
-    """The dimensions from slowest to fastest, if the view covers a range with no gap or repeat."""
+    """Return the dimensions from slowest to fastest, or `None` if there are gaps or repeats."""
     pending = [dim for dim, extent in enumerate(shape) if extent != 1]
     order: list[int] = []
     step: Size = 1
@@ -22,11 +22,12 @@ def memory_order(shape: Shape, strides: Shape) -> list[int] | None:
 
 
 def without_repeats(shape: Shape, strides: Shape) -> Shape:
+    """Return `shape` with the extent 1 on each dimension whose stride is 0."""
     return tuple(1 if stride == 0 else n for n, stride in zip(shape, strides, strict=True))
 
 
 def read_range(b: Backend, buffer: Tensor, offset: Size, shape: Shape, strides: Shape) -> Tensor:
-    """The view as a slice, a reshape, a transpose and a broadcast, or `None` if it has gaps."""
+    """Return a strided view as a slice, reshape, transpose and broadcast. `None` if it has gaps."""
     distinct = without_repeats(shape, strides)
     if (order := memory_order(distinct, strides)) is None:
         return None
@@ -37,7 +38,7 @@ def read_range(b: Backend, buffer: Tensor, offset: Size, shape: Shape, strides: 
 
 
 def write_range(b: Backend, buffer: Tensor, x: Tensor, offset: Size, strides: Shape) -> Tensor:
-    """The reverse of `read_range`."""
+    """Return `buffer` with `x` written as one slice, or `None` if the view has gaps or repeats."""
     if (order := memory_order(b.shape(x), strides)) is None:
         return None
     return b.insert(buffer, b.reshape(b.transpose(x, order), (product(b.shape(x)),)), (offset,))

@@ -29,7 +29,7 @@ from ...numerics.dtypes import BF16, BOOL, F16, I64, DType
 from ...numerics.errors import AscendError
 from ...numerics.rounding import decode
 from ...numerics.typed_element import Element
-from .elements import Elements, before_widening, held_as
+from .elements import Elements, before_widening, graph_dtype
 from .recognition import element_in, reduction_in
 from .sizes import Sizes
 from .sketch import SketchOp
@@ -48,14 +48,18 @@ from .views import (
 
 
 class Raised(NamedTuple):
+    """A tensor of the function that is being raised."""
+
     view: View
     dtype: DType
-    """The function's. The nodes keep their sign, and a mask its u8, until an op needs another."""
+    """Its dtype in the function. Its nodes may have another sign, or u8 for a mask."""
     sizes: Shape | None = None
     """Its elements, if they are sizes."""
 
 
 class RaisingBackend(SymbolicBackend):
+    """Adds each primitive to a sketch of the graph, or refuses it if AscIR has no such op."""
+
     FOLLOWS_SCHEDULES = False
 
     def __init__(
@@ -79,7 +83,7 @@ class RaisingBackend(SymbolicBackend):
         return x
 
     def held(self, x: Raised, dtype: DType) -> View:
-        """`x`, in nodes that have `dtype`."""
+        """Return a view of `x` whose nodes have `dtype`."""
         if node_of(x.view).dtype is dtype:
             return x.view
         view = self.values.computed(x.view)
@@ -88,7 +92,7 @@ class RaisingBackend(SymbolicBackend):
     def _alike(self, pieces: Sequence[Raised]) -> list[View]:
         nodes = [node_of(each.view) for each in pieces]
         dtype = next((node for node in nodes if node.constant is None), nodes[0]).dtype
-        return [self.held(each, held_as(dtype)) for each in pieces]
+        return [self.held(each, graph_dtype(dtype)) for each in pieces]
 
     # What AscIR lacks
 
@@ -111,9 +115,9 @@ class RaisingBackend(SymbolicBackend):
         return self.known_sizes.plain(size)
 
     def require(self, condition: Size, message: str, *sizes: Size | Shape) -> None:
-        """Note a condition that a run must meet.
+        """Note a condition on sizes that a run must meet.
 
-        A graph has no way to check its data, but for what its gathers do.
+        One that depends on the data is dropped: a graph checks its data only in its gathers.
         """
         super().require(condition := self.compact_size(condition), message, *sizes)
         if condition != 1 and not variables_in([condition]):
@@ -121,7 +125,7 @@ class RaisingBackend(SymbolicBackend):
             self.known_sizes.require(condition, f"{subject} {failure(message, sizes)}")
 
     def _require_view(self, *arguments: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """The load or the store makes this check."""
+        """Check nothing, since the load or the store makes this check."""
 
     def _element(self, x: Raised, position: Shape) -> Size:
         at = address(position, dense_strides(self.shape(x)))
@@ -163,10 +167,10 @@ class RaisingBackend(SymbolicBackend):
     def table(self, encodings: np.ndarray, dtype: DType) -> Raised:
         def build(_: Any) -> ConstantOp:
             return ConstantOp(
-                hex=encodings.tobytes().hex().upper(), type=BufferType(held_as(dtype))
+                hex=encodings.tobytes().hex().upper(), type=BufferType(graph_dtype(dtype))
             )
 
-        node = self.values.add_buffer(build, [], held_as(dtype))
+        node = self.values.add_buffer(build, [], graph_dtype(dtype))
         node.is_mask = dtype is BOOL
         is_shape = dtype.kind == "signed" and encodings.ndim == 1 and dtype.bits >= 32
         sizes = tuple(encodings.tolist()) if is_shape else None
@@ -210,7 +214,7 @@ class RaisingBackend(SymbolicBackend):
         return self._shortcuts.get(function)
 
     def _lowered_element(self, element: Element, *operands: Raised) -> Raised:
-        """The integers of a lowered function stand for the dtypes of `element`."""
+        """Apply `element` to a lowered function's operands, whose integers hide its dtypes."""
         typed = [Raised(x.view, dtype) for x, dtype in zip(operands, element.sources, strict=True)]
         result = self.map(element.function, typed, element.result, **element.options)
         return Raised(result.view, dtype_in(lowered_type(element.result)))
@@ -275,7 +279,7 @@ class RaisingBackend(SymbolicBackend):
         return Raised(self.values.slice(x.view, offsets, _static(shape)), x.dtype)
 
     def _taken(self, x: Raised, indices: Raised, axis: int) -> Raised:
-        """`numpy.take`."""
+        """Return `numpy.take(x, indices, axis)`."""
         own = self.shape(x)
         order = [axis, *(dim for dim in range(len(own)) if dim != axis)]
         table, (count,) = regrouped(self, x, [[dim] for dim in order]), self.shape(indices)
@@ -335,9 +339,9 @@ def _static(sizes: Shape) -> Shape:
 
 
 def _sizes_in(x: Raised) -> Shape | None:
-    """The elements of `x`, if they are sizes or one integer constant."""
+    """Return the elements of `x`, if they are sizes or one integer constant."""
     if isinstance(x.view, Computed) and product(x.view.shape) == 1 and x.sizes is None:
         number = x.view.node.constant
-        is_number = isinstance(number, int) and x.view.node.dtype is held_as(x.dtype)
+        is_number = isinstance(number, int) and x.view.node.dtype is graph_dtype(x.dtype)
         return (number,) if is_number else None
     return x.sizes

@@ -47,11 +47,14 @@ KINDS: dict[Callable[..., Any], Any] = {
 """The op that computes each element function."""
 
 
-def held_as(dtype: DType) -> DType:
+def graph_dtype(dtype: DType) -> DType:
+    """Return the dtype in which a graph holds `dtype`: u8 for bool, and else itself."""
     return U8 if dtype is BOOL else dtype
 
 
 class Elements:
+    """Adds nodes for element maths and reductions to `sketch`, and folds what it can."""
+
     def __init__(self, sketch: Sketch, arch: Architecture, allow_lossy: bool) -> None:
         self.sketch, self.arch, self._allow_lossy = sketch, arch, allow_lossy
         self._reduced: dict[SketchOp, Sequence[Loop]] = {}
@@ -62,19 +65,21 @@ class Elements:
     # Single ops
 
     def constant(self, value: int | float, dtype: DType) -> SketchOp:
-        number, type_ = int(value) if dtype is BOOL else value, tensor(held_as(dtype))
+        """Add and return a scalar constant."""
+        number, type_ = int(value) if dtype is BOOL else value, tensor(graph_dtype(dtype))
         node = self.sketch.add(lambda _: memory.ScalarOp(value=number, type=type_), [], type_.dtype)
         node.constant, node.is_mask = number, dtype is BOOL
-        node.is_natural = math.copysign(1, number) > 0
+        node.is_non_negative = math.copysign(1, number) > 0
         return node
 
     def size(self, size: Size) -> SketchOp:
+        """Add and return a scalar that has the value of `size`."""
         return self.sketch.add(lambda _: memory.IndexExprOp(expr=size, type=tensor(I64)), [], I64)
 
     def apply(
         self, kind: Any, *operands: SketchOp, to: DType | None = None, **clauses: Any
     ) -> SketchOp:
-        """Add an elementwise node.
+        """Add and return an elementwise node.
 
         `kind` is an op class or its name. Tensors are broadcast, and scalars are not.
         """
@@ -85,9 +90,9 @@ class Elements:
             whole = (site.spread(x) if tensor_of(x).rank else x for x in values)
             return kind(*whole, type=site.type(), **clauses)
 
-        node = self.sketch.add(build, operands, held_as(to or operands[0].dtype), extents)
+        node = self.sketch.add(build, operands, graph_dtype(to or operands[0].dtype), extents)
         node.kind, node.is_mask = kind, to is BOOL
-        node.is_natural = node.is_mask or _is_natural(kind, operands)
+        node.is_non_negative = node.is_mask or _is_non_negative(kind, operands)
         return node
 
     # Casts
@@ -116,16 +121,17 @@ class Elements:
             saturate=saturate if clamps and saturate != usual_saturate else None,
         )
         node.dtype, node.is_mask = to, x.dtype is BOOL and to is U8
-        node.is_natural = to.is_float and (x.is_mask or x.is_natural or x.dtype is BOOL)
+        node.is_non_negative = to.is_float and (x.is_mask or x.is_non_negative or x.dtype is BOOL)
         return node
 
     def truth_of(self, x: SketchOp) -> SketchOp:
+        """Return a mask of where `x` is not zero."""
         if (narrow := before_widening(x)).is_mask:
             return narrow
         return x if x.is_mask else self.apply("ne", x, self.constant(0, x.dtype), to=BOOL)
 
     def retyped(self, x: SketchOp, dtype: DType) -> SketchOp:
-        """The same bits. MLIR's integers have no sign, and may hold the codes of a float."""
+        """Return the bits of `x` as `dtype`. MLIR's integers have no sign, and may hold floats."""
         if x.dtype is not dtype and (x.dtype.is_float or dtype.is_float):
             if x.constant is None:
                 raise AscendError(f"takes the bits of {x.dtype} as {dtype}, which AscIR cannot")
@@ -136,8 +142,12 @@ class Elements:
     # Element functions
 
     def mapped(self, element: Element, nodes: Sequence[SketchOp]) -> SketchOp:
+        """Return the node for `element` applied to `nodes`, or raise if AscIR has no such op."""
         function, to = element.function, element.result
-        x = [self.retyped(node, held_as(n)) for node, n in zip(nodes, element.sources, strict=True)]
+        x = [
+            self.retyped(node, graph_dtype(n))
+            for node, n in zip(nodes, element.sources, strict=True)
+        ]
         if all(each.constant is not None for each in x):
             return self._folded(element, x)
         if function is convert:
@@ -162,7 +172,7 @@ class Elements:
         return self.constant(number.item(), element.result)
 
     def _simplified(self, function: Any, x: Sequence[SketchOp], to: DType) -> SketchOp | None:
-        """What front ends spell out, and a person would not."""
+        """Return a simpler node for what front ends spell out at length, or `None`."""
         if function is maths.select:
             if x[0].constant is not None:
                 return x[1] if x[0].constant else x[2]
@@ -183,21 +193,20 @@ class Elements:
         return None
 
     def _is_neutral(self, constant: SketchOp, combiner: str, other: SketchOp) -> bool:
-        """Adding +0 changes nothing but a -0, which is what a sum of negative zeros gives."""
-        is_harmless = other.is_natural or other.is_product or self._allow_lossy
+        """Return whether `constant` leaves `other` unchanged. Adding +0 changes only a -0."""
+        is_harmless = other.is_non_negative or other.is_product or self._allow_lossy
         if combiner == "sum" and constant.constant == 0 and is_harmless:
             return True
         neutral = identity(combiner, constant.dtype.computed_in.storage)
-        return repr(type(neutral)(constant.constant)) == repr(neutral)
+        return repr(type(neutral)(constant.constant)) == repr(neutral)  # So that 0.0 is not -0.0.
 
     def _rounded_once(self, kind: Any, x: Sequence[SketchOp], to: DType) -> SketchOp:
-        """An element function computes in a wide type, whatever its operands are."""
+        """Apply `kind`, widening mixed operands as an element function does, and round to `to`."""
         if issubclass(kind, logic.SelectLike | logic.MaskedFillOp):
             return self.apply(kind, *x, to=to)
         is_predicate = issubclass(kind, logic.Predicate)
-        dtypes = {each.dtype for each in x if not _fits(each, to)} | {
-            x[0].dtype if is_predicate else to
-        }
+        dtypes = {operand.dtype for operand in x if not _fits(operand, to)}
+        dtypes.add(x[0].dtype if is_predicate else to)
         x = [self.cast(each, to if dtypes == {to} else each.dtype) for each in x]
         if len(dtypes) > 1:
             x = [self.cast(each, each.dtype.computed_in) for each in x]
@@ -221,7 +230,7 @@ class Elements:
     # Reductions
 
     def reduce(self, x: SketchOp, combiner: str, gone: Mapping[Loop, Size]) -> SketchOp:
-        """`x` without the loops that are `gone`, which come with their extents."""
+        """Return `x` reduced over the loops that are `gone`, which come with their extents."""
         if combiner == "min" and (extreme := self._searches.get(x)):
             return self._reduction(
                 reduce.ArgMaxOp, extreme.operands[0], self._reduced[extreme], I64
@@ -229,8 +238,9 @@ class Elements:
         roots = {loop.root for loop in gone}
         if not roots.issubset(loop.root for loop in x.extents):
             extents = {loop: n for loop, n in x.extents.items() if loop.root not in roots}
-            x, narrow = self.sketch.add(Site.spread, [x], x.dtype, extents | dict(gone)), x
-            x.is_mask, x.is_natural = narrow.is_mask, narrow.is_natural
+            spread = self.sketch.add(Site.spread, [x], x.dtype, extents | dict(gone))
+            spread.is_mask, spread.is_non_negative = x.is_mask, x.is_non_negative
+            x = spread
         on_masks = {"max": reduce.AnyOp, "min": reduce.AllOp} if x.is_mask else {}
         node = self._reduction(on_masks.get(combiner, OPS[combiner]), x, list(gone), x.dtype)
         node.is_mask = combiner in on_masks
@@ -241,11 +251,14 @@ class Elements:
         kept = {loop: n for loop, n in x.extents.items() if loop.root not in roots}
         node = self.sketch.add(lambda site, y: kind(y, dims=site.dims(gone)), [x], dtype, kept)
         node.kind, self._reduced[node] = kind, gone
-        node.is_natural = x.is_natural and dtype.is_float
+        node.is_non_negative = x.is_non_negative and dtype.is_float
         return node
 
     def _reduced_in(self, x: SketchOp, dtype: DType) -> SketchOp | None:
-        """A reduction of a narrow float widens it and rounds once, so it needs no casts."""
+        """Return the reduction `x` on its operand from before widening to f32, or `None`.
+
+        A reduction of a narrow float widens it and rounds once by itself, so it needs no casts.
+        """
         if x not in self._reduced or x.dtype is not dtype.computed_in:
             return None
         narrow, rules = before_widening(x.operands[0]), support(x.kind.upstream_name(), self.arch)
@@ -255,32 +268,33 @@ class Elements:
 
 
 def before_widening(x: SketchOp) -> SketchOp:
-    """The operand of `x` if that is a cast which loses nothing, and else `x`."""
+    """Return the operand of `x` if that is a cast which loses nothing, and else `x`."""
     is_widened = x.kind is cast.CastOp and is_exact(x.operands[0].dtype, x.dtype)
     return x.operands[0] if is_widened else x
 
 
 def _fits(x: SketchOp, dtype: DType) -> bool:
-    """Whether `x` is a float constant that `dtype` holds as well."""
+    """Return whether `x` is a float constant that `dtype` holds as well."""
     if x.constant is None or not (x.dtype.is_float and dtype.is_float):
         return False
     with np.errstate(all="ignore"):
         return decode(encode_number(x.constant, dtype).reshape(1), dtype).item() == x.constant
 
 
-def _is_natural(kind: Any, operands: Sequence[SketchOp]) -> bool:
-    """Whether the op gives floats of which none is negative or -0."""
+def _is_non_negative(kind: Any, operands: Sequence[SketchOp]) -> bool:
+    """Return whether the op gives floats of which none is negative or -0."""
     name, last = kind.name.removeprefix("ascir."), operands[-1]
-    are_natural = [each.is_natural for each in operands[name == "where" :]]
+    values = operands[1:] if name == "where" else operands
+    non_negative = [value.is_non_negative for value in values]
     match name:
         case "exp" | "exp2" | "abs" | "square" | "sigmoid":
             found = True
         case "mul":
-            found = operands[0] is last or all(are_natural)
+            found = operands[0] is last or all(non_negative)
         case "pow":
-            found = are_natural[0] or (last.constant is not None and last.constant % 2 == 0)
+            found = non_negative[0] or (last.constant is not None and last.constant % 2 == 0)
         case "maximum":
-            found = any(are_natural)
+            found = any(non_negative)
         case _:
-            found = name in ("add", "true_div", "sqrt", "rsqrt", "where") and all(are_natural)
+            found = name in ("add", "true_div", "sqrt", "rsqrt", "where") and all(non_negative)
     return found and last.dtype.is_float

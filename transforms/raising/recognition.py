@@ -1,4 +1,4 @@
-"""Knowing the private functions of `ascend-lower-to-linalg` again.
+"""Recognises the private functions that `ascend-lower-to-linalg` writes.
 
 A name only suggests what a function is. It counts if lowering that anew gives the same code.
 """
@@ -28,7 +28,7 @@ from .elements import KINDS
 
 
 def reduction_in(function: func.FuncOp) -> tuple[str, tuple[int, ...]] | None:
-    """The combiner and the axes, if `function` is an `ordered_reduction`."""
+    """Return the combiner and the axes if `function` is an `ordered_reduction`, or `None`."""
     match = re.match(r"ordered_(sum|prod)_f(?:32|64)_dims_(\d+(?:_\d+)*)", function.sym_name.data)
     source = next(iter(function.function_type.inputs), None)
     if not match or not isinstance(source, TensorType):
@@ -41,7 +41,7 @@ def reduction_in(function: func.FuncOp) -> tuple[str, tuple[int, ...]] | None:
 
 
 def element_in(function: func.FuncOp, arch: Architecture) -> Element | None:
-    """What `function` computes, if it is that of a cast or of an elementwise op."""
+    """Return the cast or the elementwise op that `function` computes, or `None`."""
     for element, whole_ops in product(_guesses(function, arch), (EXACT_OPS, MATH_OPS)):
         try:
             if same_code(function, trace(element, whole_ops)):

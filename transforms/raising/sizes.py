@@ -30,6 +30,8 @@ class MustEqual(Exception):
 
 
 class Sizes:
+    """Simplifies the sizes of one function, and collects in `checks` what a run must check."""
+
     def __init__(self, extents: Collection[str]) -> None:
         self._extents = extents
         """The symbols that are extents of inputs, and so not negative."""
@@ -37,7 +39,7 @@ class Sizes:
         self._plain: dict[Size, Size] = {}
 
     def plain(self, size: Size) -> Size:
-        """`size`, given that sizes do not overflow an `index` or an `i32`."""
+        """Return `size` simplified, given that sizes do not overflow an `index` or an `i32`."""
         if isinstance(size, int) or not size.args:
             return size
         if size not in self._plain:
@@ -67,7 +69,10 @@ class Sizes:
     def _variables(
         self, size: Expr, of_extents: Interval, of_others: Interval
     ) -> dict[str, Variable]:
-        """One for each symbol. Its name tells its interval, as arithmetic is remembered by name."""
+        """Return a variable for each symbol.
+
+        Its name includes its interval, because arithmetic on sizes is cached by name.
+        """
         bounds = {name: of_extents if name in self._extents else of_others for name in size.symbols}
         return {name: Variable(name=f"%{name}{x}", within=x) for name, x in bounds.items()}
 
@@ -79,6 +84,7 @@ class Sizes:
             self.checks.setdefault(each, message)
 
     def _equate(self, difference: Size) -> None:
+        """Raise `MustEqual` if `difference == 0` fixes an extent, or makes two of them equal."""
         names = [each for each in self._extents if each in getattr(difference, "symbols", ())]
         origin: dict[str, Size] = dict.fromkeys(names, 0)
         rest = substitute(difference, origin)
@@ -106,7 +112,7 @@ def _parts(op: str, size: Size) -> list[Size]:
 
 
 def _exact_quotient(dividend: Size, divisor: Size) -> Size | None:
-    """The quotient, if each term of `dividend` has all the factors of `divisor`."""
+    """Return the quotient, if each term of `dividend` has all the factors of `divisor`."""
     quotients = []
     for term in _parts("+", dividend):
         factors = _parts("*", term)

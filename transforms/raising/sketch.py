@@ -28,7 +28,7 @@ from ...numerics.errors import AscendError
 
 
 class Loop:
-    """Loops that have been merged share a `root`."""
+    """A loop of the sketch, in a union-find structure: merged loops share a `root`."""
 
     def __init__(self) -> None:
         self._parent = self
@@ -47,7 +47,7 @@ class Loop:
         return other.root not in self.root.apart
 
     def merge(self, other: Loop) -> bool:
-        """Make `other` this loop, unless they must stay apart."""
+        """Merge `other` into this loop unless they must stay apart. Return whether they are one."""
         kept, gone = self.root, other.root
         if gone is not kept and kept.may_merge(gone):
             gone._parent = kept
@@ -76,7 +76,7 @@ class SketchOp:
     """A buffer, or a tensor with `extents` on some loops and extent 1 on all others."""
 
     build: Callable[..., Operation | SSAValue]
-    """Takes the `Site`, then the values of `operands`."""
+    """Makes its op or its value, given the `Site` and then the values of `operands`."""
     operands: Sequence[SketchOp]
     dtype: DType
     extents: Extents = field(default_factory=dict)
@@ -91,7 +91,7 @@ class SketchOp:
     """The class of its op, where a later op may want to know it."""
     is_mask: bool = False
     """Whether it is a u8 of zeros and ones."""
-    is_natural: bool = False
+    is_non_negative: bool = False
     """Whether no element is negative, or -0."""
     is_product: bool = False
     """Whether it is a matrix product in f32, of which no element is -0."""
@@ -110,7 +110,7 @@ class Site:
     """The tensors of the graph so far, by all that their ops consist of."""
 
     def emit(self, op: Operation) -> SSAValue:
-        """The result of `op`, or of an earlier op that is the same."""
+        """Insert `op` and return its result, or return that of an earlier op that is the same."""
         key = (op.name, *op.operands, *op.result_types, *sorted(op.properties.items()))
         if isinstance(op.results[0].type, TensorType):
             if key in self.built:
@@ -120,23 +120,29 @@ class Site:
         op.location = self.node.location
         return self.builder.insert(op).results[0]
 
-    def listed(self, by_loop: Mapping[Loop, Any], default: Any) -> list[Any]:
+    def per_loop(self, by_loop: Mapping[Loop, Any], default: Any) -> list[Any]:
+        """Return the value in `by_loop` for each loop of the site, in order, or else `default`."""
         found = {loop.root: value for loop, value in by_loop.items()}
         return [found.get(loop, default) for loop in self.loops]
 
     def dims(self, loops: Iterable[Loop]) -> list[int]:
+        """Return the dimensions on which `loops` lie here, in order."""
         return sorted(self.loops.index(loop.root) for loop in loops)
 
     def type(self, dtype: DType | None = None, extents: Extents | None = None) -> TensorType:
-        shape = self.listed(self.node.extents if extents is None else extents, 1)
+        """Return the node's tensor type here, or that with another `dtype` or other `extents`."""
+        shape = self.per_loop(self.node.extents if extents is None else extents, 1)
         return tensor(dtype or self.node.dtype, shape, [self.axes[loop] for loop in self.loops])
 
     def spread(self, x: SSAValue, extents: Extents | None = None) -> SSAValue:
+        """Return `x` broadcast to the node's extents, or to `extents` if they are given."""
         type_ = self.type(tensor_of(x).dtype, extents)
         return x if x.type == type_ else self.emit(BroadcastOp(x, type=type_))
 
 
 class Sketch:
+    """Collects nodes and loops, from which `finish` builds the graph's `block`."""
+
     def __init__(self, origin: Callable[[], Operation | None]) -> None:
         """`origin` gives the op that is being raised."""
         self.block = Block()
@@ -145,6 +151,7 @@ class Sketch:
         self._nests: list[list[Loop]] = []
 
     def nest(self, depth: int) -> list[Loop]:
+        """Return `depth` new loops that lie in one nest, and so can never be merged."""
         loops = [Loop() for _ in range(depth)]
         for loop in loops:
             loop.apart = set(loops) - {loop}
@@ -165,23 +172,25 @@ class Sketch:
         dtype: DType,
         extents: Extents | None = None,
     ) -> SketchOp:
+        """Add and return a node for a tensor. `build` makes its op once the axes are known."""
         self._nodes.append(node := SketchOp(build, operands, dtype, extents or {}))
         if (origin := self._origin()) is not None:
             node.location = origin.location
         return node
 
     def add_buffer(self, *arguments: Any) -> SketchOp:
-        """As `add`, for a node that gives a buffer."""
+        """Add and return a node for a buffer. The arguments are those of `add`."""
         node = self.add(*arguments)
         node.is_buffer = True
         return node
 
     def argument(self, dtype: DType) -> tuple[SketchOp, SSAValue]:
+        """Add a buffer argument to the graph, and return its node and its value."""
         value = self.block.insert_arg(BufferType(dtype), len(self.block.args))
         return self.add_buffer(lambda site: value, [], dtype), value
 
     def finish(self, outputs: Sequence[SketchOp]) -> list[Axis]:
-        """Build what `outputs` need into `block`."""
+        """Build what `outputs` need into `block`, and return the graph's axes."""
         needed = set(outputs)
         for node in reversed(self._nodes):
             if node in needed:
@@ -218,7 +227,7 @@ class Sketch:
         ]
 
     def _groups(self, used: set[Loop]) -> list[list[Loop]]:
-        """The loops that nests connect. The deepest decides the order, then the commonest."""
+        """Return the groups of loops that nests connect, ordered by the deepest, commonest nest."""
         nests = Counter(tuple(x.root for x in nest if x.root in used) for nest in self._nests)
         group_of: dict[Loop, list[Loop]] = {}
         for nest in sorted(nests, key=lambda nest: (len(nest), nests[nest]))[::-1]:
@@ -234,7 +243,7 @@ class Sketch:
 
 
 def _joined_by_tensors(nodes: Sequence[SketchOp]) -> Iterable[list[SketchOp]]:
-    """The sets of nodes that have no memory between them. A scalar joins nothing."""
+    """Return the sets of nodes that have no memory between them. A scalar joins nothing."""
     leaders = {node: node for node in nodes}
 
     def leader(node: SketchOp) -> SketchOp:
@@ -270,7 +279,7 @@ def _share_loops(nodes: Sequence[SketchOp]) -> None:
 
 
 def magnitude(size: Size) -> int:
-    """What `size` is, without its sign, when its symbols are large."""
+    """Return the absolute value of `size` when its symbols are large, for ordering sizes."""
     try:
         return abs(evaluate(size, dict.fromkeys(symbols_in([size]), 1 << 10)))
     except AscendError:  # It divides by a difference of symbols.

@@ -1,4 +1,4 @@
-"""Knowing the loops again that `ascend-lower-to-linalg` makes of a store with strides."""
+"""Recognises the loops that `ascend-lower-to-linalg` makes of a store with strides."""
 
 from __future__ import annotations
 
@@ -20,12 +20,15 @@ from .values import address
 
 
 def _position(depth: int) -> Any:
-    """The iterator of an enclosing loop. No size has such a name."""
+    """Return a symbol for the iterator of an enclosing loop. No size has such a name."""
     return symbol(f"#{depth}")
 
 
 def strided_store(op: scf.ForOp, b: Backend, outer: dict[SSAValue, Value]) -> Tensor | None:
-    """The result of a nest that copies each element of a tensor to a linear address."""
+    """Return `op` as one write, if it copies each element of a tensor to a linear address.
+
+    The result is `None` for any other loop. `outer` has the values from outside the loop.
+    """
     inner: Any = op
     known, carried, shape = dict(outer), op.operands[-1], []
     while isinstance(inner, scf.ForOp):

@@ -62,16 +62,16 @@ class _Raiser(Evaluator):
             result = shortcut(*tensors)
             return (b.element(result, ()) if is_scalar(op.results[0]) else result,)
         results = super().dispatch(op, operands)
-        for value, x in zip(
-            op.results if op.dialect_name() != "tensor" else (), results, strict=False
-        ):
+        if op.dialect_name() == "tensor":  # A view must not give its name to the node it views.
+            return results
+        for value, x in zip(op.results, results, strict=False):
             if isinstance(x, Raised) and isinstance(x.view, Computed):
                 x.view.node.name = x.view.node.name or value.name_hint
         return results
 
 
 def _raised(function: func.FuncOp, allow_lossy: bool) -> GraphOp:
-    """Start again whenever the function turns out to need two extents of its inputs to be equal."""
+    """Return the graph for `function`. It starts again if two extents turn out to be equal."""
     name = function.sym_name.data
     with errors_at(function):
         signature = Signature.of(function)
@@ -94,7 +94,7 @@ def _is_size(port: Port) -> bool:
 
 
 def _shape_of(port: Port) -> Shape:
-    """A `?` becomes a symbol: `x_1` for dimension 1 of `x`."""
+    """Return the shape of an input, with a symbol for each `?`: `x_1` for dimension 1 of `x`."""
     static = static_shape(port.value) if isinstance(port.value.type, TensorType) else ()
     return tuple(symbol(f"{port.name}_{dim}") if n is None else n for dim, n in enumerate(static))
 

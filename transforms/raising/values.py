@@ -31,29 +31,32 @@ from .views import (
 
 
 def _placement(site: Site, offset: Size, steps: Mapping[Loop, Size]) -> dict[str, Any]:
-    strides = tuple(site.listed(steps, 0))
+    strides = tuple(site.per_loop(steps, 0))
     return {"offset": offset, "strides": None if is_dense(site.type().shape, strides) else strides}
 
 
 class Values(Sketch):
+    """A sketch that also turns views into nodes and into memory, with loads and stores."""
+
     def __init__(self, name: str, origin: Callable[[], Operation | None]) -> None:
         super().__init__(origin)
         self._name = name
         self._spilled: dict[View, InMemory] = {}
         self._pieces: dict[tuple[View, int], Sequence[View]] = {}
-        """Those of each concat, by its result and its dimension."""
+        """The pieces of each concat, by its result and its dimension."""
         self._unclaimed: dict[SketchOp, Size] = {}
         """The length of each workspace whose buffer is no output yet."""
         self._workspaces = 0
 
     def loops_over(self, shape: Shape) -> Loops:
+        """Return a new nest with a loop for each dimension of `shape`, or `None` for extent 1."""
         loops = iter(self.nest(len(without_ones(shape, shape))))
         return [None if extent == 1 else next(loops) for extent in shape]
 
     # From views to nodes
 
     def on_loops(self, x: View, loops: Loops) -> SketchOp:
-        """`x` with each dimension on its loop."""
+        """Return a node for `x` with each dimension on its loop, through memory if need be."""
         if isinstance(x, Computed) and all(
             own is None or (loop and own.merge(loop))
             for own, loop in zip(x.loops, loops, strict=True)
@@ -80,23 +83,25 @@ class Values(Sketch):
         return node
 
     def computed(self, x: View) -> Computed:
+        """Return `x` as a node on loops, by loading it if it is not one yet."""
         if isinstance(x, Computed):
             return x
         loops = self.loops_over(x.shape)
         return Computed.on(loops, x.shape, self.on_loops(x, loops))
 
     def arranged(self, x: View) -> InMemory | Computed:
-        """`x` in a form whose dimensions can be moved."""
+        """Return `x` in a form whose dimensions can be moved."""
         return x if isinstance(x, Computed) else self.in_memory(x)
 
     def reshape(self, x: View, shape: Shape) -> View:
+        """Return `x` in another shape. It goes through memory only when it must."""
         source = unloaded(x.source if isinstance(x, Reshaped) else x)
         return reshaped(source, shape) or Reshaped(shape, self.computed(source))
 
     # From nodes to memory
 
     def in_memory(self, x: View) -> InMemory:
-        """`x` as a view, of a workspace if it was computed."""
+        """Return `x` as a view of a buffer, by storing it to a workspace if it was computed."""
         if isinstance(x := unloaded(x), InMemory):
             return x
         if not isinstance(x, Computed):
@@ -123,7 +128,7 @@ class Values(Sketch):
         return InMemory.dense(shape, node)
 
     def output(self, x: View) -> SketchOp:
-        """A buffer that holds `x` alone, in row-major order."""
+        """Return a buffer that holds `x` alone, in row-major order."""
         is_whole = isinstance(x, InMemory) and x.offset == 0 and is_dense(x.shape, x.strides)
         if is_whole and self._unclaimed.get(node := x.node) == product(x.shape):  # pyright: ignore[reportAttributeAccessIssue]
             del self._unclaimed[node]
@@ -162,6 +167,7 @@ class Values(Sketch):
     # Ops that go by positions
 
     def slice(self, x: View, offsets: Shape, shape: Shape) -> View:
+        """Return the block of `shape` at `offsets`, through memory unless `x` repeats there."""
         cut = [dim for dim, extent in enumerate(shape) if extent != x.shape[dim]]
         if isinstance(x, Computed) and not any(varies(x, dim) for dim in cut):
             return Computed(shape, x.node, x.loops)
@@ -171,6 +177,7 @@ class Values(Sketch):
         )
 
     def concat(self, pieces: Sequence[View], axis: int, shape: Shape) -> View:
+        """Return `pieces` joined along `axis`. A concat of concats becomes one."""
         pieces = [each for each in pieces if each.shape[axis] != 0] or pieces[:1]
         if len(pieces) == 1:
             return pieces[0]
@@ -189,6 +196,7 @@ class Values(Sketch):
         return whole
 
     def matmul(self, a: View, b: View, dtype: DType) -> View:
+        """Return the matrix product of `a` and `b` in `dtype`, as a view of a workspace."""
         *batch, m, n, k = range(len(a.shape) + 1)
         kind = cube.BatchMatMulOp if batch else cube.MatMulOp
         operands = [(a, [*batch, m, k]), (b, [*batch, k, n])]
@@ -197,7 +205,7 @@ class Values(Sketch):
         return result
 
     def gather(self, table: View, indices: View, dtype: DType) -> View:
-        """Along the first dimension, as `Backend.gather` does."""
+        """Return `Backend.gather` along the first dimension, as a view of a workspace."""
         shape, rank = indices.shape, len(indices.shape)
         operands = [(table, [rank, *range(1, rank)]), (indices, [*range(rank)])]
         if table.shape[1:] != shape[1:] or any(varies(indices, dim) for dim in range(1, rank)):
@@ -208,7 +216,7 @@ class Values(Sketch):
     def _on_memory(
         self, kind: Any, operands: Sequence[tuple[View, list[int]]], shape: Shape, dtype: DType
     ) -> InMemory:
-        """An op that matches dimensions by position, and so works from memory to memory.
+        """Add an op that matches dimensions by position, and so works from memory to memory.
 
         Each operand comes with the numbers of its loops. The result has all but the last loop.
         """
@@ -234,11 +242,12 @@ class Values(Sketch):
 
 
 def address(offsets: Shape, strides: Shape) -> Size:
+    """Return the position of the element at `offsets` in a view with these `strides`."""
     return sum(offset * stride for offset, stride in zip(offsets, strides, strict=True))
 
 
 def _cover(writes: Sequence[Written], length: Size) -> bool:
-    """Whether dense pieces lie end to end over the whole buffer."""
+    """Return whether dense pieces lie end to end over the whole buffer."""
     ends = {
         each.offset: each.offset + product(each.piece.shape)
         for each in writes

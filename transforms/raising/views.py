@@ -17,6 +17,8 @@ Loops: TypeAlias = Sequence[Loop | None]
 
 @dataclass(frozen=True)
 class InMemory:
+    """A strided view of the buffer `node`."""
+
     shape: Shape
     node: SketchOp
     offset: Size
@@ -29,13 +31,18 @@ class InMemory:
 
 @dataclass(frozen=True)
 class Computed:
+    """The result of `node`, with each dimension on one of `loops`, or repeated if on `None`."""
+
     shape: Shape
     node: SketchOp
     loops: tuple[Loop | None, ...]
 
     @staticmethod
     def on(loops: Loops, shape: Shape, node: SketchOp) -> Computed:
-        """`node`, which may be the same all along some of `loops`."""
+        """Return a view of `node` on `loops`.
+
+        It repeats along those on which `node` does not lie.
+        """
         varying = {loop.root for loop in node.extents}
         own = tuple(loop if loop and loop.root in varying else None for loop in loops)
         node.order = node.order or [loop for loop in own if loop]
@@ -55,6 +62,8 @@ class Written:
 
 @dataclass(frozen=True, eq=False)
 class Reshaped:
+    """`source` in a shape that it can get only by way of memory."""
+
     shape: Shape
     source: Computed | Written
 
@@ -64,26 +73,29 @@ _View = TypeVar("_View", bound=View)
 
 
 def repeated(node: SketchOp, shape: Shape) -> Computed:
+    """Return the scalar `node`, repeated to fill `shape`."""
     return Computed(shape, node, (None,) * len(shape))
 
 
 def node_of(x: View) -> SketchOp:
-    """One that has the dtype in which `x` is held."""
+    """Return a node of `x`, which has the dtype in which `x` is held."""
     while isinstance(x, Written | Reshaped):
         x = x.piece if isinstance(x, Written) else x.source
     return x.node
 
 
 def extents_of(loops: Loops, shape: Shape) -> dict[Loop, Size]:
+    """Return the entry of `shape` for each loop, leaving out dimensions that have no loop."""
     return {loop: extent for loop, extent in zip(loops, shape, strict=True) if loop}
 
 
 def without_ones(shape: Shape, items: Sequence[Any]) -> list[Any]:
+    """Return the `items` of those dimensions of `shape` whose extent is not 1."""
     return [item for extent, item in zip(shape, items, strict=True) if extent != 1]
 
 
 def rearranged(x: InMemory | Computed, shape: Shape, dims: Sequence[int | None]) -> View:
-    """Each dimension of the result is that of `x` which `dims` names, or else repeats."""
+    """Return a view with the dimensions of `x` that `dims` names. `None` is one that repeats."""
     if isinstance(x, InMemory):
         strides = tuple(0 if dim is None else x.strides[dim] for dim in dims)
         return replace(x, shape=shape, strides=strides)
@@ -91,13 +103,14 @@ def rearranged(x: InMemory | Computed, shape: Shape, dims: Sequence[int | None])
 
 
 def varies(x: View, dim: int) -> bool:
+    """Return whether the elements of `x` may differ along `dim`."""
     if isinstance(x, InMemory):
         return x.shape[dim] != 1 and x.strides[dim] != 0
     return x.loops[dim] is not None if isinstance(x, Computed) else x.shape[dim] != 1
 
 
 def unloaded(x: _View) -> _View | InMemory:
-    """The memory that `x` is, if it has only been loaded."""
+    """Return the memory that `x` was loaded from if it is only a load, and else `x`."""
     if not isinstance(x, Computed) or (loaded := x.node.loaded) is None:
         return x
     steps = {loop.root: stride for loop, stride in zip(loaded.loops, loaded.strides, strict=True)}
@@ -106,7 +119,7 @@ def unloaded(x: _View) -> _View | InMemory:
 
 
 def reshaped(x: InMemory | Computed | Written, shape: Shape) -> View | None:
-    """`x` in another shape, or `None` if elements in memory would have to be moved."""
+    """Return `x` in another shape, or `None` if elements in memory would have to be moved."""
     if isinstance(x, Written):
         return x if shape == x.shape else Reshaped(shape, x)
     if isinstance(x, InMemory) and is_dense(x.shape, x.strides):
@@ -123,7 +136,7 @@ def reshaped(x: InMemory | Computed | Written, shape: Shape) -> View | None:
 
 
 def _regrouped_strides(x: InMemory, shape: Shape) -> Shape | None:
-    """Dimensions that make one even walk through memory may be cut up anew."""
+    """Return strides for `shape`, if it cuts anew only dimensions that make one even walk."""
     walks: list[tuple[Size, Size]] = []
     for extent, stride in without_ones(x.shape, list(zip(x.shape, x.strides, strict=True))):
         is_continued = walks and walks[-1][1] == extent * stride

@@ -45,6 +45,7 @@ class AutoCast(ReleasePass):
 def _cast(
     rewriter: PatternRewriter, value: SSAValue, to: DType, served: TileOp, at: InsertPoint
 ) -> CastOp:
+    """Insert a cast of `value` for the op `served`, with that op's tile shape."""
     rank = len(static_shape(value))
     vec = served.vec[-rank:] if served.vec and rank else None
     return insert(rewriter, CastOp(value, to=to, vec=vec, cube=served.cube), like=served, at=at)
@@ -69,7 +70,7 @@ class Widen(RewritePattern):
     twins: dict[tuple[Block | None, SSAValue], tuple[SSAValue, TileOp]] = field(
         default_factory=dict
     )
-    """Each with the op for which it was made."""
+    """The twin of each value in each block, with the op for which it was made."""
     order: BlockOrder = field(default_factory=BlockOrder)
 
     @op_type_rewrite_pattern

@@ -35,6 +35,7 @@ class CheckBuffers(AscendPass):
 
 
 def oversized_tiles(module: ModuleOp) -> Iterator[OpError]:
+    """Yield an error for each tile that does not fit its buffer by itself."""
     seen: set[SSAValue] = set()
     for op in module.walk():
         if isinstance(op, Matmul):
@@ -43,24 +44,27 @@ def oversized_tiles(module: ModuleOp) -> Iterator[OpError]:
             for tile in _in_unified_buffer(op):
                 if tile not in seen:
                     seen.add(tile)
-                    room = architecture_of(op).ub_bytes
-                    yield from _fault(op, static_shape(tile), dtype_in(tile), "UB", room)
+                    capacity = architecture_of(op).ub_bytes
+                    yield from _fault(op, static_shape(tile), dtype_in(tile), "UB", capacity)
 
 
 def crowded_ops(module: ModuleOp) -> Iterator[OpError]:
-    """The ops whose tiles do not fit UB side by side. An op that works in place may still run."""
+    """Yield an error for each op whose tiles do not fit UB side by side.
+
+    An op that works in place may still run.
+    """
     for op in module.walk():
         if isinstance(op, Pointwise | PureOp) and not isinstance(op, Matmul):
             tiles = [(dtype_in(x), static_shape(x)) for x in dict.fromkeys(_in_unified_buffer(op))]
             size, arch = sum(_bytes(x, dtype, "UB") for dtype, x in tiles), architecture_of(op)
             if size > arch.ub_bytes:
-                listed = ", ".join(f"{dtype}{format_list(shape)}" for dtype, shape in tiles)
-                room = f"UB holds {arch.ub_bytes} on architecture {arch.name}"
-                yield OpError(op, f"has the tiles {listed}, of {size} bytes in all, but {room}")
+                shown = ", ".join(f"{dtype}{format_list(shape)}" for dtype, shape in tiles)
+                limit = f"UB holds {arch.ub_bytes} on architecture {arch.name}"
+                yield OpError(op, f"has the tiles {shown}, of {size} bytes in all, but {limit}")
 
 
 def _in_unified_buffer(op: TileOp) -> Sequence[SSAValue]:
-    """All the operands and results, but for those that stay in global memory."""
+    """Return all the operands and results, but for those that stay in global memory."""
     match op:
         case index.GatherInL1Op():
             return ()
@@ -91,20 +95,21 @@ def _cube_faults(op: Matmul) -> Iterator[OpError]:
 
 
 def _fault(
-    op: TileOp, shape: StaticShape, dtype: DType, buffer: str, room: int
+    op: TileOp, shape: StaticShape, dtype: DType, buffer: str, capacity: int
 ) -> Iterator[OpError]:
     tile = f"has a tile {dtype}{format_list(shape)}"
     if None in shape:
         yield OpError(op, f"{tile}, whose size in {buffer} is not known before it runs")
         return
-    if (size := _bytes(shape, dtype, buffer)) > room:
+    if (size := _bytes(shape, dtype, buffer)) > capacity:
         arch = architecture_of(op).name
         yield OpError(
-            op, f"{tile} of {size} bytes, but {buffer} holds {room} on architecture {arch}"
+            op, f"{tile} of {size} bytes, but {buffer} holds {capacity} on architecture {arch}"
         )
 
 
 def _bytes(shape: StaticShape, dtype: DType, buffer: str) -> int:
+    """Return the size of a tile in `buffer`, with the padding that it gets there."""
     *outer, rows, columns = 1, 1, *(extent or 0 for extent in shape)
     # Rows are whole blocks of 32 bytes; the cube's buffers hold them in sixteens.
     rows = rows if buffer == "UB" else _padded(rows, _FRACTAL_ROWS)

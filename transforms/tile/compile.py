@@ -19,7 +19,7 @@ from .remove_redundant import RemoveRedundantOps, RemoveRedundantReshapes
 
 @dataclass(frozen=True)
 class Compile(ReleasePass):
-    """From a tensor graph to a tile graph. The options go to `tile-auto-cast` and `tile-expand`."""
+    """Turn a tensor graph into a tile graph. Options go to `tile-auto-cast` and `tile-expand`."""
 
     name = "tile-compile"
     CONTRACT = Contract.REASSOCIATES
@@ -28,7 +28,7 @@ class Compile(ReleasePass):
     cube: tuple[int, ...] = ()
 
     def passes(self) -> list[AscendPass]:
-        """The steps. Applying them one by one is applying the pipeline."""
+        """Return the passes that the pipeline applies, in order."""
         return [
             RemoveRedundantReshapes(),
             AutoCast(release=self.release, keep_rounding=self.keep_rounding),

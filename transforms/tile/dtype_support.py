@@ -55,6 +55,8 @@ LACKING: dict[str, dict[tuple[int, DType], frozenset[str]]] = {
 
 @dataclass(frozen=True)
 class ReleasePass(AscendPass):
+    """The base of the passes that follow the tables of one `release` of PyPTO."""
+
     release: str = list(LACKING)[-1]
 
     def __post_init__(self) -> None:
@@ -62,7 +64,7 @@ class ReleasePass(AscendPass):
             raise AscendError(unknown_name("release", self.release, LACKING), self.name)
 
     def lacking(self, op: TileOp) -> list[DType]:
-        """The dtypes that `op` may neither read nor write. The lite chips keep all their f16."""
+        """Return the dtypes that `op` may neither read nor write. The lite chips keep all f16."""
         arch, tables = architecture_of(op), LACKING[self.release]
         dtypes = (BF16,) if arch.lite else (BF16, F16)
         return [each for each in dtypes if op.upstream_name() in tables[arch.generation, each]]

@@ -25,18 +25,18 @@ class DuplicateViews(AscendPass):
 
 
 class TakeOwnViews(RewritePattern):
-    """Views into the matrix unit's buffers stay shared, and so does a view of a view."""
+    """Gives an op its own clone of each shared view that it reads.
+
+    Views into the cube's buffers stay shared, and so does a view that another view reads.
+    """
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
         for value in dict.fromkeys(op.operands):
             source = value.owner
             if isinstance(source, ViewOp):
-                stays = isinstance(op, ViewOp) or source.memory in (
-                    Memory.L1,
-                    Memory.BT,
-                    Memory.FIX,
-                )
+                is_for_cube = source.memory in (Memory.L1, Memory.BT, Memory.FIX)
+                stays = isinstance(op, ViewOp) or is_for_cube
             else:
                 stays = not isinstance(source, GatherInL1Op)
             if stays or all(use.operation is op for use in value.uses):

@@ -15,7 +15,7 @@ from ...dialects.ascend.functions import callee_name
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.views import SliceOp, ViewOp, Writing
 from ..base import AscendPass, BlockOrder, rewrite
-from .blocks import is_written_on, remove_unused
+from .blocks import is_output_or_overwritten, remove_unused
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class EliminateCommonOps(AscendPass):
 
 
 def output_writes(module: ModuleOp) -> set[SSAValue]:
-    """The results of the writes that lead to an output, or into a loop, a branch or a call."""
+    """Return the results of the writes that lead to an output, a loop, a branch or a call."""
     ends = (
         op for op in module.walk() if op.has_trait(IsTerminator) or op.regions or callee_name(op)
     )
@@ -44,6 +44,8 @@ def output_writes(module: ModuleOp) -> set[SSAValue]:
 
 @dataclass
 class ReuseEqualOp(RewritePattern):
+    """Replaces an op by an earlier one of its block with the same operands and clauses."""
+
     outputs: set[SSAValue]
     """The writes to outputs. These start from the caller's arrays, and so equal nothing else."""
     first_ops: dict[Hashable, Operation] = field(default_factory=dict)
@@ -62,7 +64,8 @@ class ReuseEqualOp(RewritePattern):
         # Each reader keeps its own view, and no chain of writes may fork.
         stays = isinstance(op, ViewOp | SliceOp) or op.name.startswith("tile.l1_to_l0")
         if stays or (
-            isinstance(op, Writing) and any(map(is_written_on, (op.result, first.results[0])))
+            isinstance(op, Writing)
+            and any(map(is_output_or_overwritten, (op.result, first.results[0])))
         ):
             self.first_values.update(zip(op.results, first.results, strict=True))
         else:

@@ -82,11 +82,14 @@ class ComputeTiles(RewritePattern):
                 tilings.tile_independent(t, op, space, self._vec(op, space.depth))
 
     def _vec(self, op: TileOp, depth: int) -> Sequence[int]:
-        """A longer tile shape loses its last entries; a shorter one leaves the first axes whole."""
+        """Return the tile shape for `depth` loops, and note it for the new ops.
+
+        A longer one loses its last entries, and a shorter one leaves the first axes whole.
+        """
         if not (vec := op.vec or self.options.vec):
             raise AscendError("has no tile shape; give one, as in tile-expand{vec=8,32}")
         _check_tiles(vec, ())
-        self.tiler.stamp = {"vec": vec}
+        self.tiler.tile_clause = {"vec": vec}
         return (*[_UNCUT] * (depth - len(vec)), *vec[:depth])
 
     def _cube(self, op: TileOp) -> Sequence[int]:
@@ -95,7 +98,7 @@ class ComputeTiles(RewritePattern):
                 "has no tile shape; give one, as in tile-expand{cube=16,16,32,64,32,32}"
             )
         _check_tiles((), cube)
-        self.tiler.stamp = {"cube": cube}
+        self.tiler.tile_clause = {"cube": cube}
         return cube
 
 

@@ -50,11 +50,11 @@ class MergeViewOfView(BlockPattern):
         rewriter.replace(op, self.view_like(op.result, inner.x, offsets, like=op))
 
     def _stays_inside(self, op: Reading) -> bool:
-        """Whether `op` reads nothing but the valid block of its operand."""
+        """Return whether `op` reads nothing but the valid block of its operand."""
         if op.transposes or op.x not in self.held:
             return False
         held = self.held[op.result]
-        found = self.found_by(op.x, op.offsets, static_shape(op.result))
+        found = self.extents_of_view(op.x, op.offsets, static_shape(op.result))
         return all(a == b or apply("le", a, b) == 1 for a, b in zip(held, found, strict=True))
 
 

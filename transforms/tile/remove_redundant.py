@@ -15,13 +15,13 @@ from ...dialects.ascend.writes import is_continued
 from ...dialects.tile.extents import minus
 from ...dialects.tile.layout import ExpandOp
 from ...dialects.tile.views import Reading, RegisterCopyOp, ReshapeOp, Writing
-from ..base import AscendPass, rewrite
+from ..base import AscendPass, rewrite, set_operands
 from .blocks import (
     BlockPattern,
     forward,
     is_assemble,
+    is_output_or_overwritten,
     is_view,
-    is_written_on,
     memory_of,
     remove_unused,
 )
@@ -59,8 +59,7 @@ class SkipReshape(BlockPattern):
     def match_and_rewrite(self, op: ReshapeOp, rewriter: PatternRewriter) -> None:
         inner = op.x.owner
         if isinstance(inner, ReshapeOp) and self._keeps_all(inner) and self._keeps_all(op):
-            op.operands[0] = inner.x
-            rewriter.notify_op_modified(op)
+            set_operands(rewriter, op, [inner.x, *op.operands[1:]])
             if not inner.result.uses:
                 rewriter.erase(inner)
         if self.is_same_block(op.x, op.result):
@@ -72,7 +71,7 @@ class SkipReshape(BlockPattern):
 
 
 class DropCopy(BlockPattern):
-    """A view, assemble, expand or register copy of all of x, in the memory of x -> x."""
+    """Replaces a view, assemble, expand or register copy of all of x, in its memory, by x."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
         if is_view(view := cast(Reading, op)):
@@ -80,7 +79,7 @@ class DropCopy(BlockPattern):
             is_copy = stays and not view.transposes and not any(view.offsets)
         elif is_assemble(write := cast(Writing, op)):
             is_alone = write.into is None and not is_continued(write.result)
-            needs_own = is_written_on(write.result) and not write.x.has_one_use()
+            needs_own = is_output_or_overwritten(write.result) and not write.x.has_one_use()
             is_copy = is_alone and not needs_own and not any(write.offsets)
         else:
             is_copy = isinstance(op, ExpandOp | RegisterCopyOp)
@@ -89,11 +88,11 @@ class DropCopy(BlockPattern):
 
 
 class FoldRoundTrip(BlockPattern):
-    """Views of x, assembled as they lay in x -> one view of x."""
+    """Replaces views of x that are assembled as they lay in x by one view of x."""
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: Writing, rewriter: PatternRewriter) -> None:
-        if is_written_on(op.result) or not (pieces := self.pieces_of(op.result)):
+        if is_output_or_overwritten(op.result) or not (pieces := self.pieces_of(op.result)):
             return
         views = [cast(Reading, each.x.owner) for each in pieces]
         if not all(is_view(each) and not each.transposes and not each.memory for each in views):

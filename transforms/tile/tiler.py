@@ -24,32 +24,36 @@ _Op = TypeVar("_Op", bound=TileOp)
 
 
 class Span(NamedTuple):
+    """A range of `size` elements along one axis."""
+
     start: int
     size: int
 
 
 Window: TypeAlias = tuple[Span, ...]
+"""A block of a tensor, as a span on each axis."""
 Tiles: TypeAlias = dict[Window, SSAValue]
 
 
 def shape_of(value: SSAValue) -> tuple[int, ...]:
-    """The extents of a value that is known to have no dynamic one."""
+    """Return the extents of a value that is known to have no dynamic one."""
     return cast(tuple[int, ...], static_shape(value))
 
 
 def whole(value: SSAValue) -> Window:
+    """Return the window that covers all of `value`."""
     return tuple(Span(0, extent) for extent in shape_of(value))
 
 
 def spans(within: Span, step: int) -> list[Span]:
-    """Runs of `step` that cover `within`; the last may be shorter."""
+    """Return runs of `step` that cover `within`; the last may be shorter."""
     OPS.check(within.size // step, "cutting it into tiles")
     end = within.start + within.size
     return [Span(start, min(step, end - start)) for start in range(within.start, end, step)]
 
 
 def grid(*axes: Sequence[Span]) -> Iterator[Window]:
-    """Each choice of a span on every axis, in row-major order."""
+    """Return an iterator over each choice of one span on every axis, in row-major order."""
     OPS.check(math.prod(map(len, axes)), "cutting it into tiles")
     return itertools.product(*axes)
 
@@ -72,19 +76,21 @@ class Tiler:
     count: int = 0
     op: TileOp = field(init=False)
     rewriter: PatternRewriter = field(init=False)
-    stamp: dict[str, Any] = field(init=False)
-    """The tile shape of `op`, as a clause for each of its parts."""
+    tile_clause: dict[str, Any] = field(init=False)
+    """The `vec` or `cube` clause of `op`, which each op that is emitted for it gets too."""
 
     def add(self, new: _Op) -> _Op:
+        """Insert `new` in front of `op`, within the limit on ops, and return it."""
         self.count += 1
         OPS.check(self.count, "cutting the graph into tiles")
         return insert(self.rewriter, new, like=self.op)
 
     def emit(self, kind: type[_Op], *operands: SSAValue, **clauses: Any) -> _Op:
-        return self.add(kind(*operands, **{**clauses, **self.stamp}))
+        """Build an op of this `kind` with the tile shape of `op`, insert it, and return it."""
+        return self.add(kind(*operands, **{**clauses, **self.tile_clause}))
 
     def read(self, value: SSAValue, window: Window) -> SSAValue:
-        """A window of `value`: the tile that was computed for it, or else a view."""
+        """Return a window of `value`: the tile that was computed for it, or else a view."""
         if (tile := self.tiles.get(value, {}).get(window)) is not None:
             return tile
         if window == whole(value):
@@ -93,10 +99,11 @@ class Tiler:
         return self.add(ViewOp(value, at=_offsets(window), type=type_)).result
 
     def write(self, value: SSAValue, window: Window, tile: SSAValue) -> None:
+        """Note that `tile` holds this window of `value`."""
         self.tiles.setdefault(value, {})[window] = tile
 
     def valid_in(self, window: Window) -> Shape | None:
-        """The `valid` clause for that window of the op's first result, if it needs one."""
+        """Return the `valid` clause for a window of the op's first result, or `None` if whole."""
         result = self.op.results[0]
         if self.op.valid is None and self.valid[result] == shape_of(result):
             return None
@@ -104,7 +111,7 @@ class Tiler:
         return tuple(clamp(extent - span.start, span.size) for extent, span in extents)
 
     def assembled(self, value: SSAValue) -> SSAValue:
-        """The tiles of `value` as one tensor."""
+        """Return the tiles of `value` as one tensor."""
         tiles = self.tiles[value]
         if (only := tiles.get(whole(value))) is not None:
             return only

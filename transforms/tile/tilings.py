@@ -41,7 +41,7 @@ _MX_BLOCK = 64
 
 
 def tile_independent(t: Tiler, op: TileOp, space: IterationSpace, vec: Sequence[int]) -> None:
-    """The same op on each block of its iteration space."""
+    """Emit `op` once for each block of its iteration space."""
     extents = dict(zip(space.results[0], whole(op.results[0]), strict=True))
     loops = [spans(extents.get(loop, Span(0, 1)), step) for loop, step in enumerate(vec)]
     clauses = op.clause_values()
@@ -74,7 +74,7 @@ def _window(value: SSAValue, axes: Axes, block: Window) -> Window:
 def _part(
     t: Tiler, op: TileOp, inputs: list[Window], output: Window, clauses: dict[str, Any]
 ) -> TileOp:
-    """`op` for one window of its result."""
+    """Emit and return `op` for one window of its result."""
     if isinstance(op, layout.PadOp):
         if any(span.size == 0 for span in inputs[0]):
             return t.emit(
@@ -105,7 +105,7 @@ def _part(
 
 
 def _needs_whole_operands(op: TileOp) -> bool:
-    """Whether its instruction cannot broadcast, so that `tile.expand` must."""
+    """Return whether the instruction of `op` cannot broadcast, so that `tile.expand` must."""
     if isinstance(op, logic.CompareOp | logic.WhereOp):
         return not op.packed
     broadcasts = isinstance(op, elementwise.PreluOp | elementwise.ExpandExpDifOp)
@@ -117,7 +117,7 @@ def _expanded(t: Tiler, tile: SSAValue, window: Window) -> SSAValue:
 
 
 def _rows(op: OnAxis, vec: Sequence[int]) -> Iterator[tuple[Window, list[Window]]]:
-    """For each block of the other axes: its window of extent 1, and its chunks along the axis."""
+    """Yield each block of the other axes, as a window of extent 1 and its chunks on the axis."""
     axes = list(map(spans, whole(op.operands[0]), vec))
     before, chunks, after = axes[: op.dim], axes[op.dim], axes[op.dim + 1 :]
     for window in grid(*before, [Span(0, 1)], *after):
@@ -125,7 +125,7 @@ def _rows(op: OnAxis, vec: Sequence[int]) -> Iterator[tuple[Window, list[Window]
 
 
 def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
-    """Upstream's tree: a power of two of chunks folds by halves, and takes in the others."""
+    """Emit a reduction as upstream's tree: 2^n chunks fold by halves, and take in the others."""
     pair, single, line = _TREES[op.COMBINER]
     last = single if op.dim == len(vec) - 1 else line
     dtype = dtype_in(op.x)
@@ -139,7 +139,8 @@ def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
         tiles = [t.read(op.x, each) for each in chunks]
         width = 1 << (len(tiles).bit_length() - 1)
         tiles, rest = tiles[:width], tiles[width:]
-        while width := width // 2:
+        while width > 1:
+            width //= 2
             tiles = fold(tiles[:width], tiles[width:])
             if len(rest) >= width:
                 tiles, rest = fold(tiles, rest[:width]), rest[width:]
@@ -148,7 +149,7 @@ def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
 
 
 def tile_search(t: Tiler, op: reduce.ArgOnly, vec: Sequence[int]) -> None:
-    """Each chunk's extreme and its index; neighbours then meet, so that the first wins a tie."""
+    """Emit an arg-max or arg-min of each chunk, then join neighbours, so the first wins a tie."""
     pair, single, line = _SEARCHES[op.COMBINER]
     search = single if op.dim == len(vec) - 1 else line
     for window, chunks in _rows(op, vec):
@@ -163,10 +164,8 @@ def tile_search(t: Tiler, op: reduce.ArgOnly, vec: Sequence[int]) -> None:
             found.append((value, index))
         while len(found) > 1:
             twos = zip(found[::2], found[1::2], strict=False)
-            found = [
-                *(t.emit(pair, *a, *b).results for a, b in twos),
-                *found[len(found) // 2 * 2 :],
-            ]
+            odd_one = found[-1:] if len(found) % 2 else []
+            found = [*(t.emit(pair, *a, *b).results for a, b in twos), *odd_one]
         index = found[0][1]
         if dtype_in(index) is not dtype_in(op.index):
             index = t.emit(CastOp, index, to=dtype_in(op.index)).result
@@ -174,7 +173,7 @@ def tile_search(t: Tiler, op: reduce.ArgOnly, vec: Sequence[int]) -> None:
 
 
 def tile_scan(t: Tiler, op: reduce.Scan, vec: Sequence[int]) -> None:
-    """Each chunk is scanned, and combined with the last slice of the chunk before it."""
+    """Emit a scan of each chunk, combined with the last slice of the chunk before it."""
     combine = elementwise.AddOp if op.COMBINER == "sum" else elementwise.MulOp
     wide = computes_in(dtype_in(op.x), dtype_in(op.result))
     for _, chunks in _rows(op, vec):
@@ -194,9 +193,9 @@ def tile_scan(t: Tiler, op: reduce.Scan, vec: Sequence[int]) -> None:
 
 
 def tile_product(t: Tiler, op: matmul.Matmul, cube: Sequence[int]) -> None:
-    """Cut a matrix product into tiles.
+    """Emit a matrix product as a chain along K for each block of the result.
 
-    For each block of the result, a chain along K. Its partial sums are not rounded.
+    The partial sums are not rounded.
     """
     m0, m1, k0, k1, *_, n0, n1 = cube
     extras = op.roles(op.extras)

@@ -30,7 +30,7 @@ _UNKNOWN = symbol("?")
 
 
 def valid_shapes(module: ModuleOp) -> dict[SSAValue, Shape]:
-    """The valid extents of the tensors in `module`, where sizes that are in scope can give them."""
+    """Return the valid extents of each tensor in `module`, where sizes in scope can give them."""
     b, notes, functions = _Inference({}), _Notes(), functions_in(module)
     called = {callee_name(op) for op in module.walk()}
     for name, function in functions.items():
@@ -43,7 +43,7 @@ def valid_shapes(module: ModuleOp) -> dict[SSAValue, Shape]:
 
 
 def _is_usable(shape: Shape, value: SSAValue) -> bool:
-    """Whether an op beside `value` could state `shape`."""
+    """Return whether an op beside `value` could state `shape`."""
     for variable in variables_in(shape):
         source = variable.source
         if not isinstance(source, SSAValue) or not defining_block(source).is_ancestor(
@@ -70,7 +70,7 @@ class _Notes(Observer):
 
 
 class _Inference(ShapeBackend):
-    """Sizes stay as the IR has them, so that a pass can write them back."""
+    """A `ShapeBackend` that leaves sizes as the IR has them, so that a pass can write them back."""
 
     def input(self, value: SSAValue, name: str) -> Value:
         if is_scalar(value):

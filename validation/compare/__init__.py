@@ -90,11 +90,12 @@ def compare(
 
 
 def _tensor(given: Tensor, role: str) -> Tensor:
-    """Lists and other libraries' tensors too."""
+    """Return a stored tensor as it is, and anything else, such as a list, as an array."""
     return given if isinstance(given, StoredTensor) else as_array(given, f"the {role} tensor")
 
 
 def check_comparable(actual: Tensor, other: Tensor, role: str) -> None:
+    """Raise an `AscendError` unless both have one size, and both or neither are complex."""
     kinds = {element_type(each).kind == "complex" for each in (actual, other)}
     if actual.size != other.size or len(kinds) > 1:
         cause = "only one is complex" if len(kinds) > 1 else "their sizes differ"
@@ -135,6 +136,7 @@ class _Survey:
     def add(
         self, start: int, actual: np.ndarray, golden: np.ndarray, rival: np.ndarray | None = None
     ) -> None:
+        """Take in one block, which starts at `start`. `rival` is that block of the benchmark."""
         found = Differences.find(actual, golden, start)
         all_differ = found.index.size == golden.size
         values = found.golden if all_differ else values_of(golden).astype(np.float64, copy=False)

@@ -40,6 +40,8 @@ class Method:
 
 @dataclass(frozen=True)
 class CastExplanation:
+    """How well each way to cast explains a result."""
+
     source: str
     result: str
     size: int
@@ -49,7 +51,7 @@ class CastExplanation:
 
     @property
     def matching(self) -> list[Method]:
-        """A stranger method is named only if no single instruction explains the result."""
+        """The methods that explain every element: only single instructions, if any of those do."""
         matching = [method for method, count in self.misses.items() if count == 0]
         plain = [each for each in matching if each.unit is Unit.AICORE and not each.through]
         return plain or matching
@@ -67,9 +69,8 @@ class CastExplanation:
                 f"  closest  {method}, which misses {count}\n"
                 f"  first    {self.counterexample}"
             )
-        both = {m.mode for m in self.matching if m.saturate} & {
-            m.mode for m in self.matching if m.saturate is False
-        }
+        saturating = {m.mode for m in self.matching if m.saturate}
+        both = saturating & {m.mode for m in self.matching if m.saturate is False}
         texts = [
             f"{Method(m.mode, None, m.through)}, saturating or not" if m.mode in both else str(m)
             for m in self.matching
@@ -91,6 +92,7 @@ class CastExplanation:
 
 
 def explain_cast(result: Tensor, source: Tensor) -> CastExplanation:
+    """Try each way to cast `source` to the dtype of `result`, and return how well each fits."""
     check_comparable(result, source, "source")
     src, dst = part_of(element_type(source)), part_of(element_type(result))
     methods = dict(_methods(src, dst))

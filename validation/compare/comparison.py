@@ -9,6 +9,8 @@ from .criteria import Check
 
 @dataclass(frozen=True)
 class Element:
+    """One element of both tensors, as text."""
+
     index: tuple[int, ...]
     actual: str
     actual_bits: str
@@ -24,7 +26,7 @@ class Element:
 
 @dataclass(frozen=True)
 class Errors:
-    """The first six are taken over the elements that are finite on both sides."""
+    """Measures of error. Those up to `cosine` cover the elements that are finite on both sides."""
 
     max_absolute: float
     max_relative: float
@@ -49,6 +51,8 @@ class Errors:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of `compare`. `actual` and `golden` are the types of the tensors, as text."""
+
     criterion: str
     actual: str
     golden: str
@@ -56,7 +60,10 @@ class Comparison:
     differing: int
     """Elements that are not the golden value."""
     outside: int
-    """Those of them that count against the criterion. `where` and `first` are about these."""
+    """The differing elements that count against the criterion.
+
+    `where` and `first` are about these.
+    """
     checks: list[Check]
     errors: Errors
     where: str | None
@@ -70,7 +77,9 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        return "measured" if not self.checks else "pass" if self.passed else "FAIL"
+        if not self.checks:
+            return "measured"
+        return "pass" if self.passed else "FAIL"
 
     def __str__(self) -> str:
         against = "" if self.actual == self.golden else f" against {self.golden}"
@@ -84,7 +93,7 @@ class Comparison:
         return "\n".join([headline, *(f"  {label:<7}{text}" for label, text in rows)])
 
     def to_json(self) -> dict[str, Any]:
-        """Plain data for `json.dumps`. JSON has no infinity or NaN, so those are strings."""
+        """Return plain data for `json.dumps`. JSON has no infinity or NaN, so those are strings."""
         checks = [asdict(check) | {"passed": check.passed} for check in self.checks]
         return json_safe({"passed": self.passed} | asdict(self) | {"checks": checks})
 
@@ -109,11 +118,12 @@ class Comparison:
 
 
 def figure(value: float) -> str:
-    """A count in full, and anything else to four digits."""
+    """Return a count in full, and any other number to four digits."""
     return str(int(value)) if abs(value) < 1e12 and value == int(value) else f"{value:.4g}"
 
 
 def json_safe(data: Any) -> Any:
+    """Return `data` with each infinity and NaN as a string, since JSON has neither."""
     if isinstance(data, dict):
         return {key: json_safe(value) for key, value in data.items()}
     if isinstance(data, list | tuple):

@@ -22,9 +22,11 @@ class Tally(defaultdict[str, float]):
         super().__init__(float)
 
     def add(self, name: str, values: np.ndarray) -> None:
+        """Add the sum of `values`, or the number of true ones, to the total `name`."""
         self[name] += float(np.count_nonzero(values) if values.dtype == bool else values.sum())
 
     def peak(self, name: str, values: np.ndarray) -> None:
+        """Raise the maximum `name` to the greatest of `values`."""
         self[name] = float(values.max(initial=self[name]))
 
 
@@ -55,22 +57,24 @@ class Evidence:
 
 
 class Criterion(ABC):
+    """A rule that judges a tensor against its golden, from totals gathered block by block."""
+
     name: ClassVar[str]
     floats_only: ClassVar[bool] = False
-    """The rule is silent on integers, which are then held to `bits`."""
+    """Whether the rule is silent on integers, which are then held to `bits`."""
     needs_benchmark: ClassVar[bool] = False
     wants_wide_golden: ClassVar[bool] = False
 
     @abstractmethod
     def outside(self, found: Differences) -> np.ndarray:
-        """Which of the differing elements count against the result."""
+        """Return a mask of the differing elements that count against the result."""
 
     def gather(self, tally: Tally, found: Differences, golden: np.ndarray) -> None:  # noqa: B027
-        """Record more about a block, all of whose golden values are `golden`."""
+        """Add to `tally` what `checks` needs of one block, whose golden values are `golden`."""
 
     @abstractmethod
     def checks(self, evidence: Evidence) -> list[Check]:
-        """The result passes if all of these do."""
+        """Return the checks that the result must all pass."""
 
     def _row(self, table: dict[DType, Row], dtype: DType) -> Row:
         if dtype not in table:
@@ -86,6 +90,7 @@ class Bits(Criterion):
 
     @staticmethod
     def rounds(actual: DType, golden: DType) -> bool:
+        """Return whether a golden of this dtype is rounded to `actual` before it is compared."""
         return actual.is_float and golden.is_float and golden.bits > actual.bits
 
     def outside(self, found: Differences) -> np.ndarray:

@@ -22,13 +22,13 @@ def element_type(tensor: Tensor) -> DType:
 
 
 def runs(*tensors: Tensor) -> Iterator[list[np.ndarray]]:
-    """The same long run of each tensor, with complex elements split into their parts."""
+    """Yield the same long run of each tensor, with complex elements split into their parts."""
     for together in zip(*(runs_of(each, _READ) for each in tensors), strict=True):
         yield [run.view(part_of(dtype_of(run)).sealed) for run in together]
 
 
 def blocks(*tensors: Tensor) -> Iterator[tuple[int, list[np.ndarray]]]:
-    """The same block of each tensor, and where it starts."""
+    """Yield where each block starts, and that block of each tensor."""
     done = 0
     for run in runs(*tensors):
         for start in range(0, run[0].size, BLOCK):
@@ -37,6 +37,8 @@ def blocks(*tensors: Tensor) -> Iterator[tuple[int, list[np.ndarray]]]:
 
 
 def same_bytes(actual: Tensor, golden: Tensor) -> bool:
+    """Return whether two tensors have the same dtype and the same bytes."""
+
     def words(run: np.ndarray) -> np.ndarray:
         return run.view(np.uint8 if run.nbytes % 8 else np.uint64)
 
@@ -46,7 +48,7 @@ def same_bytes(actual: Tensor, golden: Tensor) -> bool:
 
 
 def differing(actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
-    """Where two real arrays differ. All NaNs are alike, and -0 is not +0."""
+    """Return a mask of where two real arrays differ. All NaNs are alike, and -0 is not +0."""
     one, other = values_of(actual), values_of(golden)
     mask = one != other
     if one.dtype.kind == other.dtype.kind == "f":
@@ -56,7 +58,7 @@ def differing(actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
 
 
 def selected(mask: np.ndarray, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each array's elements at which `mask` is set. If that is all of them, none is copied."""
+    """Return each array's elements at which `mask` is set, with no copy if that is all."""
     if mask.all():
         return arrays
     positions = np.flatnonzero(mask)
@@ -72,7 +74,7 @@ class Differences:
     stored_actual: np.ndarray
     stored_golden: np.ndarray
     actual: np.ndarray
-    """Their values in f64, as are those of `golden`."""
+    """Their values in f64. `stored_actual` and `stored_golden` have them in their own dtypes."""
     golden: np.ndarray
 
     @staticmethod
@@ -119,6 +121,7 @@ class Differences:
 
     @cached_property
     def ulps(self) -> np.ndarray:
+        """The error in steps of the actual dtype, or infinity if either side is not finite."""
         if not self.dtype.is_float:
             return self.error
         return self._if_finite(ulp_distance(self.actual, self.golden, self.dtype), np.inf)

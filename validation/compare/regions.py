@@ -11,6 +11,8 @@ _BY_CHANCE = math.log(1e-3)
 
 
 class _Axis:
+    """Where along one axis the errors lie."""
+
     def __init__(self, extent: int) -> None:
         self.extent = extent
         self.first, self.last = extent, -1
@@ -26,7 +28,7 @@ class _Axis:
         return self.last - self.first + 1
 
     def range(self, noun: str, count: int) -> str | None:
-        """The stretch of the axis that holds all `count` errors, unless that may be chance."""
+        """Describe the stretch that holds all `count` errors, unless that may be chance."""
         if not _unlikely(self.span / self.extent, count - 1):
             return None
         if self.span == 1:
@@ -35,6 +37,7 @@ class _Axis:
         return f"{noun}s {self.first} to {self.last}{tail}"
 
     def few(self, noun: str, count: int) -> str | None:
+        """List the positions of all `count` errors, if those are few and that is no chance."""
         hit = np.flatnonzero(self.hit)
         listable = self.extent <= _TRACKED and hit.size <= _LISTED and hit.size < self.span
         if listable and _unlikely(hit.size / self.extent, count - hit.size):
@@ -42,7 +45,7 @@ class _Axis:
         return None
 
     def period(self, noun: str) -> str | None:
-        """Errors at the same place in every block of 2^n, as when a kernel drops a remainder."""
+        """Describe errors that recur in every block of 2^n, as when a kernel drops a remainder."""
         hit = np.flatnonzero(self.hit)
         best, text = 1.0, None
         for period in (1 << n for n in range(1, 15) if 2 << n < self.span):
@@ -55,7 +58,7 @@ class _Axis:
 
 
 def _unlikely(share: float, draws: int) -> bool:
-    """Would so many errors, falling at random, hardly ever all land in this share of an axis?"""
+    """Return whether so many random `draws` would hardly ever all land in this share of an axis."""
     return draws * math.log(share) < _BY_CHANCE
 
 
@@ -80,6 +83,7 @@ class Region:
             rest = outer
 
     def describe(self) -> str | None:
+        """Return a phrase that says where the errors lie, or `None` if there are fewer than two."""
         count, flat = self._count, self._flat
         if count < 2:
             return None

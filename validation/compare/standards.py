@@ -47,7 +47,7 @@ class Cann(Criterion):
     def _over_cap(self, found: Differences) -> np.ndarray:
         _, _, cap = self._row(self._LIMITS, found.dtype)
         over = found.error > cap
-        if over.any():  # That is rare, and the ULPs are dear.
+        if over.any():  # That is rare, and the ULPs are slow to compute.
             over &= found.error > 32 * ulp_at(found.magnitude, found.dtype)
         return over
 
@@ -231,7 +231,7 @@ CRITERIA: dict[str, type[Criterion]] = {
 
 
 def make_criterion(name: str | None = None, **settings: float | None) -> Criterion:
-    """The criterion of this name. With no name, `ulps`, `rtol` or `atol` implies one."""
+    """Return the criterion of this name. With no name, `ulps`, `rtol` or `atol` implies one."""
     given = {key: value for key, value in settings.items() if value is not None}
     if name is None:
         name = "ulp" if "ulps" in given else "close" if given else "bits"

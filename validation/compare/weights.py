@@ -16,6 +16,8 @@ _DETAILED = 3
 
 @dataclass(frozen=True)
 class FileComparison:
+    """The comparison of each tensor that two files share, and the names that only one has."""
+
     tensors: dict[str, Comparison]
     only_in_actual: list[str]
     only_in_golden: list[str]
@@ -59,7 +61,10 @@ def compare_files(
     dtype: DType | None = None,
     golden_dtype: DType | None = None,
 ) -> FileComparison:
-    """Pair tensors by name. The dtypes say what each file's unsigned integers encode."""
+    """Compare the tensors of two files, paired by name.
+
+    The dtypes say what each file's unsigned integers encode.
+    """
     ours, theirs = set(actual.names), set(golden.names)
     tensors: dict[str, Comparison] = {}
     for name in filter(theirs.__contains__, actual.names):

@@ -50,7 +50,7 @@ class RunGuard:
 
 
 def guard_of(path: str | os.PathLike[str], arch: str | None, advice: str) -> RunGuard:
-    """The guard for a `program.json`."""
+    """Return the guard for a `program.json`."""
     return RunGuard(
         read_unverified(read_text(path), "json", os.fspath(path), arch, machine=True), advice
     )

@@ -28,11 +28,13 @@ _LEGEND = (
 
 
 def to_html(report: Report, rows: Json, subject: str) -> str:
+    """Return the page for `report`. `rows` is its JSON, and `subject` its title."""
     findings = list(zip(report.findings, rows["findings"], strict=True))
     spaces = sorted(report.spaces.items(), key=lambda item: -len(item[1]))
     remarks = [f"Not checked: {x['function']}: {x['reason']}" for x in rows["unchecked"]]
     remarks += [f"Note: {note}" for note in rows["notes"]]
-    remarks += [sync_line(rows).capitalize()] * (not findings)
+    if not findings:
+        remarks.append(sync_line(rows).capitalize())
     return "\n".join(
         [
             *opening("ascend-check", subject, rows["verdict"], _STYLE),
@@ -72,9 +74,9 @@ class _Plot:
         self._finding = finding
         parties = {(x.op, x.call) for x in finding.parties} if finding else set()
         drawn = [each for each in accesses if not each.block.is_empty]
-        blamed = [n for n, each in enumerate(drawn) if (each.op, each.call) in parties]
-        first = max(min(blamed, default=0) - _MOST_ACCESSES // 4, 0)
-        kept = {*range(first, min(first + _MOST_ACCESSES, len(drawn))), *blamed}
+        at_fault = [n for n, each in enumerate(drawn) if (each.op, each.call) in parties]
+        first = max(min(at_fault, default=0) - _MOST_ACCESSES // 4, 0)
+        kept = {*range(first, min(first + _MOST_ACCESSES, len(drawn))), *at_fault}
         self._accesses = [drawn[n] for n in sorted(kept)]
         steps = dict.fromkeys((each.op, each.call) for each in self._accesses)
         self._times: dict[Hashable, int] = {step: time for time, step in enumerate(steps)}

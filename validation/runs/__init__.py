@@ -37,11 +37,14 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Run:
+    """A kernel with its inputs, called once for each step of `loop`."""
+
     kernel: Kernel
     inputs: Sequence[np.ndarray]
     loop: Sweep = field(default_factory=Sweep)
 
     def outputs(self) -> list[np.ndarray]:
+        """Run the kernel, and return its outputs after the last step."""
         inputs, outputs = self.inputs, self._blank_outputs()
         for step in self.loop:
             outputs = self.kernel.run(inputs, outputs, step)
@@ -49,7 +52,7 @@ class Run:
         return outputs or []
 
     def wide_outputs(self, observers: Sequence[Observer] = ()) -> list[np.ndarray]:
-        """The outputs if every float were f64."""
+        """Run with every float in f64, and return the outputs."""
         blank = self._blank_outputs()
         inputs = list(map(widened, self.inputs))
         return self._on(WideBackend({}), observers, inputs, blank and list(map(widened, blank)))
@@ -79,7 +82,7 @@ class Run:
     def _carried(
         self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]
     ) -> list[np.ndarray]:
-        """The inputs of the next step: an output takes the place of the input of its name."""
+        """Return the inputs of the next step, in which an output replaces the input of its name."""
         latest = {
             (each.name, each.dtype, each.shape): x
             for each, x in zip(self.kernel.outputs, outputs, strict=True)
@@ -90,7 +93,7 @@ class Run:
         ]
 
     def _blank_outputs(self) -> list[np.ndarray] | None:
-        """What the steps of a loop write into."""
+        """Return zeroed outputs for the steps of a loop to write into, or `None` with no loop."""
         if not self.loop.ranges:
             return None
         shapes = [each.shape for each in self.kernel.outputs]

@@ -11,7 +11,10 @@ _INTEGER_REACH = 100
 
 
 def random_input(need: Need, seed: int, position: int) -> np.ndarray:
-    """Standard normal floats, small integers, or indices that are in range."""
+    """Return standard normal floats, small integers, or indices in range, as `need` asks.
+
+    The same `seed` and `position` always give the same array.
+    """
     dtype = need.dtype
     TENSOR_BYTES.check(need.size * dtype.itemsize, f"input {position}")
     # numpy promises that this generator, unlike its default one, never changes its stream.

@@ -45,9 +45,11 @@ class Need:
 
 @dataclass
 class Needs:
+    """What a graph needs of each input, and how large its outputs get."""
+
     inputs: list[Need]
     output_shapes: list[tuple[int, ...]] = field(default_factory=list)
-    """The largest that each output gets."""
+    """The largest shape that each output gets."""
 
 
 def find_needs(
@@ -56,7 +58,7 @@ def find_needs(
     given: Sequence[np.ndarray | None] | None = None,
     unknown_extent: int = 8,
 ) -> Needs:
-    """The needs of a run with each of `steps` added to the kernel's bindings in turn.
+    """Return the needs of a run with each of `steps` added to the kernel's bindings in turn.
 
     A `?` in an input's type stands for `unknown_extent`, unless the input is `given`.
     """
@@ -92,6 +94,8 @@ def _shape(parameter: Parameter, given: np.ndarray | None, unknown: int) -> tupl
 
 
 class _Probe(ShapeBackend):
+    """Runs on shapes, and notes in `needs` how each input is indexed and used."""
+
     def __init__(self, bindings: Bindings, needs: Sequence[Need]) -> None:
         super().__init__(bindings)
         self._needs = needs

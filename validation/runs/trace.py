@@ -47,7 +47,9 @@ class _RelativeError:
 
     @property
     def value(self) -> float:
-        return math.sqrt(self.noise / self.signal) if self.signal else math.inf if self.noise else 0
+        if self.signal:
+            return math.sqrt(self.noise / self.signal)
+        return math.inf if self.noise else 0
 
 
 def trace(run: Run, *, keep_values: bool = False, against_f64: bool = False) -> Trace:
@@ -61,7 +63,7 @@ def trace(run: Run, *, keep_values: bool = False, against_f64: bool = False) -> 
 
 
 def _is_traced(op: Operation) -> bool:
-    """A call only passes values on, and a tensor that is still being filled is not yet a value."""
+    """Return False for a call, which only passes values on, and for an unfinished write."""
     return not callee_name(op) and not (is_write(op) and is_continued(op.results[0]))
 
 
@@ -72,7 +74,7 @@ def _sample(array: np.ndarray) -> np.ndarray:
 
 
 def _numbers(array: np.ndarray) -> np.ndarray:
-    """As f64, and a complex number as its magnitude."""
+    """Return `array` as f64, with each complex number as its magnitude."""
     values = values_of(array)
     return (np.abs(values) if values.dtype.kind == "c" else values).astype(np.float64, copy=False)
 
@@ -168,9 +170,8 @@ class _Tracer(Observer):
         row.infinities += int(np.isinf(numbers).sum())
         if self._keep_values:
             earlier = self._runs[row.name]
-            self.values[f"{row.name}#{earlier}" if earlier else row.name] = self._backend.copy(
-                array
-            )
+            key = f"{row.name}#{earlier}" if earlier else row.name
+            self.values[key] = self._backend.copy(array)
             self._runs[row.name] += 1
 
     def _record_losses(
@@ -203,7 +204,7 @@ class _Tracer(Observer):
 
 
 class _Unclamped(WideBackend):
-    """So that saturation shows as overflow."""
+    """A `WideBackend` that never saturates a float, so that saturation shows as overflow."""
 
     def cast(self, x: Any, to: DType, mode: Mode = Mode.NONE, saturate: bool = False) -> Any:
         return super().cast(x, to, mode, saturate and not to.is_float)

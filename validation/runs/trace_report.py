@@ -32,38 +32,43 @@ class Intermediate:
     underflows: int = 0
     """Elements that are zero although that exact value is not."""
     own_error: float = 0.0
-    """Against the op in f64 on the same operands."""
+    """The relative error against the op in f64 on the same operands."""
     operand_error: float | None = None
+    """The largest `total_error` among the operands."""
     total_error: float | None = None
-    """Against the whole graph in f64. `operand_error` is the largest of the operands'."""
+    """The relative error against the whole graph in f64."""
 
     @property
     def added_error(self) -> float:
-        """By rounding or, as a subtraction does, by magnifying what the operands had."""
+        """The error that the op adds, by rounding or by magnifying that of its operands."""
         return max(self.own_error, (self.total_error or 0) - (self.operand_error or 0))
 
 
 @dataclass
 class Trace:
+    """What a traced run has found about each value."""
+
     intermediates: list[Intermediate]
     values: dict[str, np.ndarray] = field(default_factory=dict)
-    """By name, with `#1`, `#2`... after it if the op ran again."""
+    """The kept values by name, with `#1`, `#2`... after it if the op ran again."""
 
     def table(self) -> str:
+        """Return a table of the range and the losses of each value."""
         rows = [["value", "op", "type", "min", "max", "NaN", "inf", "overflow", "underflow", "at"]]
         for each in self.intermediates:
             ends = [figure(each.least), figure(each.greatest)]
             counts = each.nans, each.infinities, each.overflows, each.underflows
-            cells = [*(ends if each.least <= each.greatest else "--"), *map(str, counts)]
+            cells = [*(ends if each.least <= each.greatest else ["-", "-"]), *map(str, counts)]
             rows.append([each.name, each.op, each.type, *cells, each.place or ""])
         return format_table(rows)
 
     def ranked(self) -> list[Intermediate]:
-        """The values that add error, with those that overflow first."""
+        """Return the values that add error, with those that overflow first."""
         adding = (each for each in self.intermediates if each.added_error or each.overflows)
         return sorted(adding, key=lambda each: (not each.overflows, -each.added_error))
 
     def ranking(self) -> str:
+        """Return a table of the values that add the most error."""
         rows = [["value", "op", "type", "own error", "operands", "total", "overflow", "at"]]
         for each in (ranked := self.ranked())[:_RANKED]:
             errors = (

@@ -26,7 +26,7 @@ from ..values import nearest, values_of
 
 
 def widened(array: np.ndarray) -> np.ndarray:
-    """Floats as f64. Other dtypes stay."""
+    """Return an array of floats as f64, and any other unchanged."""
     return values_of(array).astype(np.float64, copy=False) if dtype_of(array).is_float else array
 
 
@@ -35,7 +35,10 @@ class _WorksOnBits(Exception):
 
 
 class WideBackend(NumpyBackend):
-    """A cast to a float still saturates but no longer rounds, unless it makes an e8m0 scale."""
+    """The numpy backend with every float in f64.
+
+    A cast to a float still saturates but no longer rounds, unless it makes an e8m0 scale.
+    """
 
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
         with np.errstate(all="ignore"):
@@ -100,7 +103,7 @@ class WideBackend(NumpyBackend):
 
 
 class _Unwrapped(WideBackend):
-    """Integers are f64 too, so arithmetic cannot wrap."""
+    """A `WideBackend` in which integers are f64 too, so that arithmetic cannot wrap."""
 
     def _wide(self, dtype: DType) -> DType:
         return F64 if dtype.is_integer else super()._wide(dtype)
@@ -121,7 +124,7 @@ class _Unwrapped(WideBackend):
 def unwrapped(
     op: Operation, operands: Sequence[Any], results: Sequence[Any], bindings: Bindings
 ) -> tuple[Any, ...]:
-    """`results`, with the exact value wherever the integer arithmetic of `op` has wrapped."""
+    """Return `results`, with the exact value wherever integer arithmetic in `op` wrapped."""
     is_bitwise = isinstance(op, Elementwise) and "float" not in op.KINDS
     only_chooses = isinstance(op, ArgMaxMultiRPhase2Op)
     if is_bitwise or only_chooses or not any(dtype_of(each).is_integer for each in results):
@@ -153,5 +156,5 @@ def _works_on_bits(element: Element) -> bool:
 
 
 def _only_narrows(op: operators.CastOp) -> bool:
-    """From f32 to f32 the instruction rounds to a whole number, which is not an error."""
+    """Return False for a cast from f32 to f32, which rounds to a whole number, or of a complex."""
     return op.cast.src is not op.cast.dst and op.cast.src.kind != "complex"
