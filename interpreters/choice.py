@@ -46,7 +46,7 @@ class Choice:
     @staticmethod
     def _case(inputs: Sequence[np.ndarray]) -> Hashable:
         """Return the shapes of a call. The JIT plans anew for each, so each must pay for itself."""
-        return tuple(each.shape for each in inputs)
+        return tuple(array.shape for array in inputs)
 
     def prefers_jit(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> bool:
         """Return whether numpy's time for such inputs, so far or estimated, exceeds compiling's."""
@@ -60,7 +60,7 @@ class Choice:
 
     def _estimate(self, inputs: Sequence[np.ndarray], bindings: Bindings) -> float:
         """Return the seconds that numpy would take."""
-        largest = max((each.size for each in inputs), default=0)
+        largest = max((array.size for array in inputs), default=0)
         seconds = sum(
             runs * (_NUMPY_PER_OP + _NUMPY_PER_ELEMENT * _elements(type_, bindings, largest))
             for type_, runs in self._types
@@ -107,7 +107,7 @@ class Pace:
 
 def _is_product(op: Operation) -> bool:
     if op.dialect_name() == "linalg" and len(op.operands) == 3 and op.results and op.regions:
-        return [each.name for each in op.regions[0].ops][-3:-1] == ["arith.mulf", "arith.addf"]
+        return [inner.name for inner in op.regions[0].ops][-3:-1] == ["arith.mulf", "arith.addf"]
     return isinstance(op, CubeOp | Matmul)
 
 
@@ -135,7 +135,7 @@ def _tile_runs(graph: GraphOp, bindings: Bindings) -> int:
 def _products(op: Operation, bindings: Bindings, guess: int) -> float:
     """Estimate the products of a matmul: matrices of m k, k n and m n elements take m k n."""
     matrices = (*op.operand_types[:2], op.result_types[0])
-    return math.sqrt(math.prod(_elements(each, bindings, guess) for each in matrices))
+    return math.sqrt(math.prod(_elements(type_, bindings, guess) for type_ in matrices))
 
 
 def _elements(type_: Attribute, bindings: Bindings, guess: int) -> int:

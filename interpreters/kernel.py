@@ -82,7 +82,7 @@ class Kernel:
         is_tracked = undefined == "error" and not (functions or listeners)
         self._tracked = None
         if is_tracked and any(op.dialect_name() in ("tile", "tensor") for op in module.walk()):
-            self._tracked = Outputs([each.name for each in self.outputs], self.writers)
+            self._tracked = Outputs([output.name for output in self.outputs], self.writers)
         self._analyses: Analyses = {}
         evaluator_for: Callable[[Backend], Evaluator] = self.evaluator
         if functions or listeners:
@@ -97,7 +97,7 @@ class Kernel:
         return Kernel, (PickledModule(self.module), *self._settings)
 
     def __repr__(self) -> str:
-        inputs, outputs = (", ".join(map(str, each)) for each in (self.inputs, self.outputs))
+        inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
         return f"<Kernel {function_name(self.function)}({inputs}) -> ({outputs})>"
 
     def bind(self, bindings: Mapping[str, Any]) -> None:
@@ -139,7 +139,7 @@ class Kernel:
                 return self(*inputs, out=out, bindings=bindings)
         out = [out] if hasattr(out, "dtype") else out
         key = None
-        if not bindings or all(type(each) is int for each in bindings.values()):
+        if not bindings or all(type(value) is int for value in bindings.values()):
             key = (len(inputs), out is None, tuple(bindings.items()) if bindings else None)
             try:
                 if results := self._warm.run(key, inputs, out):
@@ -147,7 +147,7 @@ class Kernel:
             except MeetsUndefined:
                 pass  # The full call meets it again, and says where.
         results = self._run(inputs, out, bindings, key)
-        return [present(each) for each in results] if out is None else list(out)
+        return [present(result) for result in results] if out is None else list(out)
 
     @default_float_mode()
     def run(
@@ -170,25 +170,30 @@ class Kernel:
         if len(inputs) == required and required < len(self.inputs):
             inputs, warm_key = self._with_optional(inputs, out), None
         _check_count(inputs, self.inputs, "input")
-        arrays = [each.accept(given) for each, given in zip(self.inputs, inputs, strict=True)]
+        arrays = [
+            parameter.accept(given) for parameter, given in zip(self.inputs, inputs, strict=True)
+        ]
         targets = None
         if out is not None:
             _check_count(out, self.outputs, "output")
             targets = [
-                each.accept_destination(x) for each, x in zip(self.outputs, out, strict=True)
+                parameter.accept_destination(x)
+                for parameter, x in zip(self.outputs, out, strict=True)
             ]
             check_apart(targets)
-            arrays = [_apart_from(targets, each) for each in arrays]
+            arrays = [_apart_from(targets, array) for array in arrays]
         # A size may look into an input, by its name.
-        by_name = {each.name: array for each, array in zip(self.inputs, arrays, strict=True)}
+        by_name = {
+            parameter.name: array for parameter, array in zip(self.inputs, arrays, strict=True)
+        }
         sizes = {**by_name, **self.bindings, **_checked(bindings or {})}
         if targets:
-            sizes = {name: _apart_from(targets, each) for name, each in sizes.items()}
+            sizes = {name: _apart_from(targets, value) for name, value in sizes.items()}
         try:
             results, planned = self._compute(arrays, targets, sizes)
         except MeetsUndefined:
             assert self._tracked is not None
-            scratch = targets and [each.copy() for each in targets]
+            scratch = targets and [target.copy() for target in targets]
             self._numpy.run(Explaining(sizes, self._tracked), arrays, scratch)
             raise UndefinedData("an output depends on undefined data") from None
         pairs = zip((*inputs, *(out or ())), (*arrays, *(targets or ())), strict=True)
@@ -199,7 +204,7 @@ class Kernel:
     def _with_optional(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Any]:
         """Return `inputs`, completed by each optional one's array in `out`, or else by zeros."""
         given = iter(inputs)
-        earlier = dict(zip((each.name for each in self.outputs), out or (), strict=False))
+        earlier = dict(zip((output.name for output in self.outputs), out or (), strict=False))
 
         def content(parameter: Parameter) -> Any:
             if not parameter.is_optional:

@@ -99,7 +99,7 @@ class NumpyBackend(Backend):
         return into
 
     def _concat(self, pieces: Sequence[np.ndarray], axis: int, shape: Shape) -> np.ndarray:
-        return np.concatenate([encodings(each) for each in pieces], axis).view(pieces[0].dtype)
+        return np.concatenate([encodings(piece) for piece in pieces], axis).view(pieces[0].dtype)
 
     def _write(self, buffer: np.ndarray, x: np.ndarray, offset: Any, strides: Shape) -> np.ndarray:
         flat = encodings(buffer).reshape(-1)

@@ -59,7 +59,7 @@ class WarmCalls:
 
         if len(self._by_layout) >= _CALLS_KEPT:
             self._latest, self._by_layout = {}, {}
-        call = guarded(plan, inputs, out, [_presenting(*each) for each in results])
+        call = guarded(plan, inputs, out, [_presenting(*result) for result in results])
         self._latest[options] = self._by_layout[_layout(options, inputs, out)] = call
 
 
@@ -70,8 +70,8 @@ def _presenting(shape: tuple[int, ...], dtype: DType) -> Callable[[], np.ndarray
 
 
 def _layout(options: Hashable, inputs: Sequence[Any], out: Sequence[Any] | None) -> Hashable:
-    arrays = (each for each in (*inputs, *(out or ())) if isinstance(each, np.ndarray))
-    return options, *((each.dtype, each.shape, each.strides) for each in arrays)
+    arrays = (x for x in (*inputs, *(out or ())) if isinstance(x, np.ndarray))
+    return options, *((array.dtype, array.shape, array.strides) for array in arrays)
 
 
 def is_as_given(given: Any, accepted: np.ndarray) -> bool:

@@ -23,8 +23,8 @@ class Architecture:
 
 
 ARCHITECTURES = {
-    each.name: each
-    for each in (
+    chip.name: chip
+    for chip in (
         Architecture("2201", 1, 48, 192 * _KIB, 512 * _KIB, 64 * _KIB, 128 * _KIB),
         Architecture("3510", 2, 56, 248 * _KIB, 512 * _KIB, 64 * _KIB, 256 * _KIB),
         Architecture("3003", 1, 1, 128 * _KIB, 1024 * _KIB, 64 * _KIB, 128 * _KIB, lite=True),

@@ -59,7 +59,7 @@ class SealedArray(np.ndarray):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         written = inputs[:1] if method == "at" else kwargs.get("out", ())
-        if any(isinstance(each, SealedArray) for each in written):
+        if any(isinstance(array, SealedArray) for array in written):
             raise self._not_in_place()
         return getattr(ufunc, method)(*map(_as_numbers, inputs), **kwargs)
 
@@ -122,7 +122,7 @@ def as_array(given: Any, what: str) -> np.ndarray:
     An array or a tensor is not copied.
     """
     if isinstance(given, list | tuple):
-        given = [_unmasked(each, what) for each in given] if _holds_arrays(given) else given
+        given = [_unmasked(item, what) for item in given] if _holds_arrays(given) else given
     try:
         if type(getattr(given, "dtype", None)).__module__ == "torch":
             return _from_torch(given)
@@ -133,7 +133,7 @@ def as_array(given: Any, what: str) -> np.ndarray:
         raise AscendError(f"cannot read {what} as an array: {error}") from None
     if isinstance(given, list | tuple) and _may_have_lost_bits(array):
         numbers = np.array(given, object)
-        if all(isinstance(each, Integral) and int(each) >= 0 for each in numbers.flat):
+        if all(isinstance(number, Integral) and int(number) >= 0 for number in numbers.flat):
             return numbers.astype(np.uint64)
     return array
 

@@ -116,7 +116,7 @@ COMPLEX128 = DType("complex128", "complex", 128, ("complex128",))
 DTYPES: dict[str, DType] = {
     value.name: value for value in list(globals().values()) if isinstance(value, DType)
 }
-_BY_SPELLING = {name: each for each in DTYPES.values() for name in (each.name, *each.spellings)}
+_BY_SPELLING = {name: dtype for dtype in DTYPES.values() for name in (dtype.name, *dtype.spellings)}
 
 
 def as_dtype(spec: Any) -> DType:

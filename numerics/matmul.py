@@ -19,7 +19,7 @@ _FEW_TOTALS = 256
 
 def has_exact_products(left: DType, right: DType) -> bool:
     """Return whether f32 has the digits for each product, so that a multiply-add may be fused."""
-    return all(each.is_float and each.bits < 32 for each in (left, right))
+    return all(dtype.is_float and dtype.bits < 32 for dtype in (left, right))
 
 
 def matmul(a: np.ndarray, b: np.ndarray, *, exact_products: bool = False) -> np.ndarray:
@@ -32,7 +32,7 @@ def matmul(a: np.ndarray, b: np.ndarray, *, exact_products: bool = False) -> np.
         return matmul(b.mT, a.mT, exact_products=exact_products).mT
     product_type = np.float64 if exact_products and _may_leave_f32(a, b) else np.float32
     totals = np.zeros((*a.shape[:-1], b.shape[-1]), np.float32)
-    a, b = (np.ascontiguousarray(each, product_type) for each in (a, b))
+    a, b = (np.ascontiguousarray(factor, product_type) for factor in (a, b))
     if totals.size <= _FEW_TOTALS and product_type is np.float32:
         return _accumulated(totals, a, b)
     rows = math.ceil(_TOTALS_AT_ONCE * a.shape[-2] / totals.size)
@@ -64,12 +64,12 @@ def _accumulated(totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray
 
 def _may_leave_f32(a: np.ndarray, b: np.ndarray) -> bool:
     """Return whether a product might overflow, or lose digits among the subnormals."""
-    exponents = [np.frexp(np.where(np.isfinite(each), each, 0))[1] for each in (a, b)]
+    exponents = [np.frexp(np.where(np.isfinite(factor), factor, 0))[1] for factor in (a, b)]
     return sum(x.min() for x in exponents) < -124 or sum(x.max() for x in exponents) > 127
 
 
 def _of_integers(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    largest = [max(-int(each.min()), int(each.max())) for each in (a, b)]
+    largest = [max(-int(factor.min()), int(factor.max())) for factor in (a, b)]
     if largest[0] * largest[1] * a.shape[-1] >= 1 << 53:
         return a @ b
     # numpy has no fast integer product, and here every partial sum is exact in f64.

@@ -51,7 +51,7 @@ def reduce(x: np.ndarray, *, combiner: str, axes: tuple[int, ...]) -> np.ndarray
     rows = np.moveaxis(x, sorted(axes), range(len(axes))).reshape(-1, math.prod(shape))
     whole = len(rows) // BLOCK * BLOCK
     groups = (rows[:whole].reshape(-1, BLOCK, rows.shape[1]), rows[None, whole:])
-    partials = np.concatenate([_reduce_blocks(each, combiner) for each in groups if each.size])
+    partials = np.concatenate([_reduce_blocks(group, combiner) for group in groups if group.size])
     return ufunc.accumulate(partials, 0, np.float64)[-1].astype(x.dtype).reshape(shape)
 
 

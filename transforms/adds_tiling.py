@@ -26,10 +26,10 @@ class TileAdds(AscendPass):
     ub_bytes: int | None = None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for each in op.walk():
-            if isinstance(each, AddsOp):
-                with errors_at(each):
-                    self._tile(each)
+        for nested in op.walk():
+            if isinstance(nested, AddsOp):
+                with errors_at(nested):
+                    self._tile(nested)
 
     def _tile(self, op: AddsOp) -> None:
         if op.elements is None:

@@ -34,7 +34,7 @@ def parse_passes(pipeline: str, available: PassTable | None = None) -> list[Modu
 def parse_specs(text: str) -> list[ArgSpec]:
     """Split the text of a pipeline into names with their options, or raise an `AscendError`."""
     for options in re.findall(r"{(.*?)}", re.sub(r'"[^"]*"', "", text)):
-        names = [each.partition("=")[0].replace("_", "-") for each in options.split()]
+        names = [option.partition("=")[0].replace("_", "-") for option in options.split()]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise AscendError(f"the option '{twice}' is given twice", f"the pipeline '{text}'")
     try:
@@ -56,7 +56,7 @@ def configured(spec: ArgSpec, available: Mapping[str, Any], what: str) -> Any:
     for option in spec.parameters:
         if option.replace("_", "-") not in options:
             raise AscendError(unknown_name("option", option, options), spec.name)
-        if any(isinstance(each, int) and abs(each) >> 63 for each in spec.parameters[option]):
+        if any(isinstance(number, int) and abs(number) >> 63 for number in spec.parameters[option]):
             raise AscendError(f"'{option}' does not fit in 64 bits", spec.name)
         choices = _choices(kind, option.replace("-", "_"))
         for value in spec.parameters[option] if choices else ():
@@ -82,7 +82,7 @@ def _choices(kind: type, option: str) -> list[str]:
 def apply_pipeline(module: ModuleOp, pipeline: str, context: Context | None = None) -> ModuleOp:
     """Apply `pipeline` to `module` in place, verifying after each pass, and return it."""
     context = context or new_context()
-    for each in parse_passes(pipeline):
-        each.apply(context, module)
+    for step in parse_passes(pipeline):
+        step.apply(context, module)
         verify(module)
     return module

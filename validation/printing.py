@@ -65,5 +65,5 @@ def _rows(array: np.ndarray, bits: bool, elide: bool) -> Iterator[str]:
     for position, part in enumerate(parts):
         if position:
             yield "..."
-        for each in part:
-            yield from _rows(each, bits, elide)
+        for row in part:
+            yield from _rows(row, bits, elide)

@@ -40,7 +40,7 @@ def ulp_distance(actual: np.ndarray, golden: np.ndarray, dtype: DType) -> np.nda
     if not dtype.is_float:
         return np.abs(actual - golden)
     if dtype is F64:  # f64 cannot count its own steps exactly.
-        one, other = (np.abs(each).view(np.uint64) for each in (actual, golden))
+        one, other = (np.abs(side).view(np.uint64) for side in (actual, golden))
         apart = np.maximum(one, other) - np.minimum(one, other)
         return np.where(np.signbit(actual) == np.signbit(golden), apart, one + other).astype(float)
     gaps, offsets = _binades(dtype)

@@ -38,12 +38,12 @@ class Bounded(int):
 
 def actual(extents: Sequence[int]) -> Shape:
     """Return `extents` with each `Bounded` one replaced by its run-time size."""
-    return tuple(each.actual if isinstance(each, Bounded) else each for each in extents)
+    return tuple(extent.actual if isinstance(extent, Bounded) else extent for extent in extents)
 
 
 def is_static(extents: Sequence[int]) -> bool:
     """Return whether all `extents` are known before the run."""
-    return not any(isinstance(each, Bounded) for each in extents)
+    return not any(isinstance(extent, Bounded) for extent in extents)
 
 
 def times(outer: int, inner: int) -> int:

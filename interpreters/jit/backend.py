@@ -46,7 +46,7 @@ class JitBackend(Recorder):
         **options: Any,
     ) -> Lazy:
         shape, dtype = result
-        inputs = [each.node for each in operands]
+        inputs = [operand.node for operand in operands]
         node = nodes.Host(
             self.capacities(shape), dtype.storage, function, inputs, options, self.site()
         )
@@ -81,7 +81,7 @@ class JitBackend(Recorder):
         capacities, dtype = self._broadcast_capacities(operands, shape), element.result
         if 0 in capacities:
             return self._zeros(shape, dtype)
-        inputs = [_spread(each.node, capacities) for each in operands]
+        inputs = [_spread(operand.node, capacities) for operand in operands]
         return Lazy(nodes.Map(capacities, dtype.storage, function, inputs), dtype)
 
     # Layout
@@ -91,7 +91,7 @@ class JitBackend(Recorder):
         if all(isinstance(extent, int) for extent in shape):
             return cast(Ints, shape)
         limits = [math.inf] * len(shape)
-        for own in (each.node.shape for each in operands):
+        for own in (operand.node.shape for operand in operands):
             for axis, capacity in enumerate(own, len(shape) - len(own)):
                 limits[axis] = limits[axis] if capacity == 1 else min(limits[axis], int(capacity))
         return self.capacities(shape, limits)
@@ -132,7 +132,7 @@ class JitBackend(Recorder):
         return Lazy(nodes.Window(capacities, source.dtype, source, offsets, moves), x.dtype)
 
     def _read(self, flat: Lazy, offset: Size, shape: Shape, strides: Shape) -> Lazy:
-        if not flat.node.size or not all(isinstance(each, int) for each in strides):
+        if not flat.node.size or not all(isinstance(stride, int) for stride in strides):
             return super()._read(flat, offset, shape, strides)
         capacities, steps = self.capacities(shape), cast(Ints, strides)
         if 0 in capacities:
@@ -173,8 +173,8 @@ class JitBackend(Recorder):
         return Lazy(nodes.Update(base.shape, base.dtype, base, value, where), into.dtype)
 
     def _concat(self, pieces: Sequence[Lazy], axis: int, shape: Shape) -> Lazy:
-        dtype, parts = pieces[0].dtype, [each.node for each in pieces if each.node.size]
-        if parts and all(is_static(each.node.shape) for each in pieces):
+        dtype, parts = pieces[0].dtype, [piece.node for piece in pieces if piece.node.size]
+        if parts and all(is_static(piece.node.shape) for piece in pieces):
             return Lazy(nodes.Concat(cast(Ints, shape), dtype.storage, parts, axis), dtype)
         whole, offsets = self._zeros(shape, dtype), list[Size]([0] * len(shape))
         for piece in pieces:
@@ -230,7 +230,7 @@ class JitBackend(Recorder):
             return super()._sort_order(keys, axis, ascending, shape)
         if not keys.node.size or length == 1:
             return self._zeros(shape, I64)
-        others = [each for each in range(len(shape)) if each != axis]
+        others = [dim for dim in range(len(shape)) if dim != axis]
         rows = self.map(sort_key, [self.transpose(keys, [*others, axis])], U32, ascending=ascending)
         (wanted,) = self.capacities((shape[axis],), [int(length)])
         capacities = (*rows.node.shape[:-1], capacity_for(wanted, length))
@@ -274,13 +274,13 @@ class JitBackend(Recorder):
             return super()._matmul(a, b, accumulator, shape)
         if not (a.node.size and b.node.size):
             return self._zeros(shape, accumulator)
-        if not all(_can_widen_in_pieces(each.dtype, accumulator) for each in (a, b)):
+        if not all(_can_widen_in_pieces(factor.dtype, accumulator) for factor in (a, b)):
             a, b = self.cast(a, accumulator), self.cast(b, accumulator)
         *batch, rows, _ = a.node.shape
         if (columns := b.node.shape[-1]) < min(rows, reductions.LANES):
             # Vectors run along the result's rows, so those should be the longer side.
             order = swap_last_two(range(len(shape)), True)
-            b, a = (self.transpose(each, order) for each in (a, b))
+            b, a = (self.transpose(factor, order) for factor in (a, b))
             flipped = self._matmul(a, b, accumulator, tuple(shape[axis] for axis in order))
             return self.transpose(flipped, order)
         capacities, encodings = (*batch, rows, columns), (a.dtype, b.dtype)

@@ -22,7 +22,7 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
     *inputs, output = nest.operands
     *kept, length = nest.extents
     last, size = len(kept), math.prod(kept)
-    steps = [each.access.steps for each in inputs]
+    steps = [operand.access.steps for operand in inputs]
     by_column = bool(kept) and sum(s[-2] == 1 for s in steps) > sum(s[-1] == 1 for s in steps)
     whole_nest = nest
     nest = replace(nest, column_combiner=combiner) if by_column else _along_rows(nest, combiner)
@@ -37,8 +37,8 @@ def by_blocks(nest: Nest, combiner: str) -> Iterator[Nest]:
         if not count or not extent:
             continue
         moved = (
-            each._replace(access=each.access.split(last, BLOCK).shifted(last, first))
-            for each in inputs
+            operand._replace(access=operand.access.split(last, BLOCK).shifted(last, first))
+            for operand in inputs
         )
         place = Access(first * size, (*output.access.steps[:last], size, 0))
         operands = (*moved, Operand(partials, output.dtype, place))
@@ -64,7 +64,9 @@ def _down_columns(nest: Nest) -> Iterator[Nest]:
     """
     *inputs, output = nest.operands
     *outer, height, length = nest.extents
-    is_flat = all(each.access.steps[-2] == length * each.access.steps[-1] for each in inputs)
+    is_flat = all(
+        operand.access.steps[-2] == length * operand.access.steps[-1] for operand in inputs
+    )
     is_flat = is_flat and is_static(nest.extents)
     if not is_flat or height != BLOCK or length >= _SHORT_ROW or nest.volume < _WORTH_TWO_KERNELS:
         yield nest
@@ -77,7 +79,7 @@ def _down_columns(nest: Nest) -> Iterator[Nest]:
         return operand._replace(access=Access(offset, (*before, step, last)))
 
     stored = Operand(lanes, output.dtype, Access(0, steps))
-    widened = (with_row_step(each, LANES * each.access.steps[-2]) for each in inputs)
+    widened = (with_row_step(operand, LANES * operand.access.steps[-2]) for operand in inputs)
     extents = (*outer, height // LANES, LANES * length)
     yield replace(nest, extents=extents, operands=(*widened, with_row_step(stored, 0)), lanes=1)
     yield Nest(

@@ -56,8 +56,8 @@ class _Kernel:
             index: frame.scratch(
                 self.terms[index].dtype, frame.tile_rows, frame.padded(frame.extents[-1])
             )
-            for each in signature.sweeps
-            for index in each.saved
+            for sweep in signature.sweeps
+            for index in sweep.saved
         }
         self.reductions = {
             index: row_accumulator(signature)(code, target, term.combiner, term.dtype)
@@ -65,7 +65,7 @@ class _Kernel:
             if term.combiner
         }
         self.sink = self._sink() if signature.has_sink else None
-        self.scan = next((self._scan(each) for each in self.terms if each.running), None)
+        self.scan = next((self._scan(term) for term in self.terms if term.running), None)
 
     def _sink(self) -> ColumnAccumulator | SortSink | ScatterSink:
         code, signature, place = self.code, self.signature, self.frame.operands[-1]
@@ -90,7 +90,7 @@ class _Kernel:
                 self.uniform[index] = self._scalar(index, self.uniform, [])
         with ExitStack() as loops:
             ranges = map(self.frame.range, range(self.signature.rank - 2))
-            outer = [loops.enter_context(self.code.loop(*each)) for each in ranges]
+            outer = [loops.enter_context(self.code.loop(*bounds)) for bounds in ranges]
             if isinstance(self.sink, ColumnAccumulator) or isinstance(self.scan, ColumnScan):
                 self._work_down_columns(outer)
             else:
@@ -238,7 +238,7 @@ class _Kernel:
             for dtype, start in ahead:
                 lanes.prefetch(dtype, start)
             values.update(zip(dense, lanes.load(list(dense.values())), strict=True))
-            for index in (each for each in varying if each not in dense):
+            for index in (i for i in varying if i not in dense):
                 if index in sweep.restored:
                     values[index] = lanes.load_scratch(terms[index].dtype, cached[index])
                 elif index in places:

@@ -38,13 +38,13 @@ class Control:
         self._steps, self._launches, self._parameters = steps, launches, parameters
         self.slots, self._target = slots, host_target()
         self._kept: list[object] = []
-        kernels = len({each.signature for each in launches.values()})
+        kernels = len({launch.signature for launch in launches.values()})
         self._runs_left, self._seconds_left = _DRAFT_RUNS, kernels * _SECONDS_PER_KERNEL
         self.at_once = 0
         """The address of a function that does a whole run, or 0 if a run may need to resume."""
         if kernels < _MANY_KERNELS:
             self.call = self._compiled(self._target)
-            is_short = sum(each.work for each in launches.values()) < LONGEST_CALL
+            is_short = sum(launch.work for launch in launches.values()) < LONGEST_CALL
             if is_short and not any(isinstance(x, HostStep | Loop) for x in walk(steps)):
                 self.at_once = self._library["at_once"]
         else:

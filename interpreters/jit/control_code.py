@@ -74,8 +74,8 @@ class ControlWriter:
         self._depth = 0
         self._inlines = False
         self._registers = self._no_registers = Registers(self.code, (), self._data_in)
-        for each in parameters:
-            self._variable(each)
+        for parameter in parameters:
+            self._variable(parameter)
 
     def text(self, steps: Sequence[Step]) -> str:
         """Return the IR of `control`, `at_once` and the inlined kernels, which run `steps`."""
@@ -168,7 +168,7 @@ class ControlWriter:
 
         for tabled, group in groupby(steps, is_tabled):
             if tabled:
-                self._launch_table([self._launches[id(each)] for each in group])
+                self._launch_table([self._launches[id(nest)] for nest in group])
             else:
                 for step in group:
                     self._step(step)
@@ -203,7 +203,7 @@ class ControlWriter:
                 for is_true in code.branches(self._sizes(site).truth(condition), is_likely=False):
                     self._steps(sides[0 if is_true else 1].steps)
             case Loop() if self._registers is self._no_registers and self._is_inlined_whole(step):
-                buffers = (x for each in walk(step.body.steps) for x in buffers_of(each))
+                buffers = (x for inner in walk(step.body.steps) for x in buffers_of(inner))
                 self._registers = Registers(code, buffers, self._data_in)
                 self._registers.fill()
                 self._loop(step)
@@ -218,7 +218,7 @@ class ControlWriter:
     def _is_inlined_whole(self, loop: Loop) -> bool:
         launches = self._launches_in(loop)
         has_room = len(self.inlined) + len(launches) <= _MOST_INLINED
-        return has_room and all(each.work <= _SMALL_WORK for each in launches)
+        return has_room and all(launch.work <= _SMALL_WORK for launch in launches)
 
     def _assign(self, assignments: Assignments, site: Site) -> None:
         sizes = self._sizes(site)
@@ -265,7 +265,7 @@ class ControlWriter:
         program = np.frombuffer(native_program(launches, self._kept, self._target), np.uint8)
         self._kept.append(program)
         self._run(self._pointer(program.ctypes.data))
-        self._spend(sum(each.work for each in launches))
+        self._spend(sum(launch.work for launch in launches))
 
     def _launch(self, launch: Launch) -> None:
         """Emit a kernel's call, guarded so that an empty loop, with unchecked offsets, skips it."""

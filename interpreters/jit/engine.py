@@ -69,7 +69,7 @@ class JitEngine:
         """Return the outputs, in `out` or else in new arrays, and the plan that gave them."""
         tables = _tables(inputs, bindings)
         arrays = [x if is_addressable(x) else x.copy() for x in (*inputs, *tables.values())]
-        direct = out and [each if is_addressable(each) else each.copy() for each in out]
+        direct = out and [array if is_addressable(array) else array.copy() for array in out]
         planned = self._planned(arrays, direct, bindings, list(tables))
         made = [
             allocator(tuple(map(int, capacities)), dtype.sealed)()
@@ -99,7 +99,7 @@ class JitEngine:
         """
         sizes = {name: value for name, value in bindings.items() if isinstance(value, int)}
         layouts = (
-            *((each.shape, each.strides) for each in (*arrays, *(out or ()))),
+            *((array.shape, array.strides) for array in (*arrays, *(out or ()))),
             *((name, bindings[name].dtype) for name in tables),
             frozenset(sizes),
         )
@@ -149,12 +149,12 @@ class JitEngine:
         b = TrackingJit(bindings, self._tracked) if self._tracked else JitBackend(bindings)
         variables = [b.variable() for _ in parameters]
         b.bindings.update(zip(parameters, variables, strict=True))
-        given = [_tensor_of(each, Node) for each in arrays]
+        given = [_tensor_of(array, Node) for array in arrays]
         inputs = given[: len(given) - len(tables)]
         b.tables = dict(zip(input_names(self._function), inputs, strict=False))
         b.tables.update(zip(tables, given[len(inputs) :], strict=True))
         targets = [_tensor_of(x, Mutable if x.flags.c_contiguous else Node) for x in out or ()]
-        memories = [_memory(each) for each in (*given, *targets)]
+        memories = [_memory(tensor) for tensor in (*given, *targets)]
         b.destinations = {op: targets[n] for op, n in self._writers.items() if targets}
         program = b.record(lambda: Evaluator(b, (), self._analyses).run(self._function, inputs))
         self._constants_read |= b.constants_read
@@ -168,9 +168,9 @@ class JitEngine:
             else:
                 made.append((memory := Memory(Buffer(), Layout.dense(node.shape))).buffer)
             outputs.append((node, memory))
-        occupied = [_memory(each).buffer for each in targets if each.node.is_used]
+        occupied = [_memory(target).buffer for target in targets if target.node.is_used]
         plan_steps(program, outputs, occupied)
-        buffers = [*(each.buffer for each in memories), *made]
+        buffers = [*(memory.buffer for memory in memories), *made]
         results = [(node.shape, dtype) for node, dtype in program.results or ()]
         is_fixed = not (tables or parameters) and all(is_static(shape) for shape, _ in results)
         return Planned(Plan(program.steps, buffers, variables), results, parameters, is_fixed)
@@ -179,7 +179,7 @@ class JitEngine:
 def _tables(inputs: Sequence[np.ndarray], bindings: Bindings) -> dict[str, np.ndarray]:
     """Return the bound arrays that are not inputs."""
     arrays = ((name, x) for name, x in bindings.items() if not isinstance(x, int))
-    return {name: x for name, x in arrays if not any(x is each for each in inputs)}
+    return {name: x for name, x in arrays if not any(x is array for array in inputs)}
 
 
 def _memory_of(array: np.ndarray) -> Memory:
@@ -223,4 +223,4 @@ class CompiledElement:
         operands = [Node(x.shape, array.dtype, memory=memory) for array, memory in pairs]
         result, output = Map(x.shape, out.dtype, self._function, operands), _memory_of(out)
         plan_steps(program, [(result, output)])
-        return Plan(program.steps, [each.buffer for each in (*inputs, output)])
+        return Plan(program.steps, [memory.buffer for memory in (*inputs, output)])

@@ -128,7 +128,7 @@ class Frame:
             self._parameter() for _ in Tiling._fields
         )
         self.extents = [self._parameter() for _ in range(signature.rank)]
-        self.operands = [self._place(*each) for each in signature.operands]
+        self.operands = [self._place(*operand) for operand in signature.operands]
         for left, right in pairwise(self.operands):
             left.right = right if left.kind is Kind.LEFT_FACTOR else None
 

@@ -119,7 +119,7 @@ class Fuser:
             chain.append(earlier)
         chain.reverse()
         first, versions = chain[0], [chain[0].previous, *chain[:-1]]
-        is_read = any(each and each.is_read for each in versions)
+        is_read = any(version and version.is_read for version in versions)
         is_covered = not is_read and _covers(chain)
         if first.previous:
             yield first.previous
@@ -129,10 +129,10 @@ class Fuser:
             buffer, dense = new_memory(first)
             if not is_covered:
                 yield from self._write(first.shape, [_store(first.base, buffer, dense)])
-        shapes = {each.layout.shape for each in chain}
+        shapes = {update.layout.shape for update in chain}
         is_side_by_side = is_covered and len(chain) <= _SIDE_BY_SIDE and len(shapes) == 1
         if is_side_by_side:
-            stores = [_store(each.value, buffer, each.layout) for each in chain]
+            stores = [_store(update.value, buffer, update.layout) for update in chain]
             yield from self._write(shapes.pop(), stores)
         for update in chain:
             value = update.value
@@ -150,7 +150,9 @@ class Fuser:
         regions = [(tuple(extents[i] for i in order), _moved(stores, lambda a: a.picked(order)))]
         while regions:
             extents, stores = regions.pop()
-            stores = [each for each in stores if not _is_at(each.node, each.target.buffer, each)]
+            stores = [
+                store for store in stores if not _is_at(store.node, store.target.buffer, store)
+            ]
             if not stores:
                 continue
             body = Body(extents, self.first_serial, may_reduce=True)
@@ -198,7 +200,7 @@ class Fuser:
         while True:
             body = Body(extents, self.first_serial, may_reduce=False, may_cut=False)
             try:
-                nest = body.nest([Store(each, dense, target) for each in values])
+                nest = body.nest([Store(value, dense, target) for value in values])
             except Split:
                 yield from values
                 continue
@@ -282,10 +284,10 @@ def _reads(value: Node, buffers: Collection[Buffer]) -> Generator[Node, None, bo
 
 def _covers(chain: Sequence[nodes.Update]) -> bool:
     """Return whether the writes join up into one dense block, which overwrites everything."""
-    layouts = [each.layout for each in chain]
-    if not all(isinstance(each.offset, int) and is_static(each.shape) for each in layouts):
+    layouts = [update.layout for update in chain]
+    if not all(isinstance(layout.offset, int) and is_static(layout.shape) for layout in layouts):
         return False
-    blocks = sorted(layouts, key=lambda each: each.offset)
+    blocks = sorted(layouts, key=lambda layout: layout.offset)
     joined: list[Layout] = []
     for block in blocks:
         while joined and (both := joined[-1].joined(block)):
@@ -333,5 +335,7 @@ def _changed(
 
 def _without_idle_loops(extents: Ints, stores: Sequence[Store]) -> tuple[Ints, list[Store]]:
     """Drop a loop that was added for a reduction which is now in memory."""
-    loops = [i for i in range(len(extents)) if any(each.target.access.steps[i] for each in stores)]
+    loops = [
+        i for i in range(len(extents)) if any(store.target.access.steps[i] for store in stores)
+    ]
     return tuple(extents[i] for i in loops), _moved(stores, lambda a: a.picked(loops))

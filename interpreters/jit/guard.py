@@ -37,7 +37,7 @@ def guarded(
     kept: list[object] = [plan, launches]
     for array in checked:
         layout = np.array([array.shape, array.strides], np.int64)
-        first, end = (each - array.ctypes.data for each in np.lib.array_utils.byte_bounds(array))
+        first, end = (bound - array.ctypes.data for bound in np.lib.array_utils.byte_bounds(array))
         shape, strides = layout.ctypes.data, layout.ctypes.data + 8 * array.ndim
         words += [id(type(array)), id(array.dtype), array.ndim, shape, strides, first, end]
         kept += [layout, type(array), array.dtype]

@@ -62,7 +62,7 @@ def inline(code: Function, target: Target, function: FuncOp, arguments: Sequence
         if target.has_masks and width % LANES == 0 and (shorts := _moved_to_high_half(op)):
             values[op.results[0]] = permutations.as_high_halves(code, values[shorts])
             continue
-        operands = [values[each] for each in op.operands]
+        operands = [values[operand] for operand in op.operands]
         values[op.results[0]] = _instruction(code, target, op, operands, width)
     return values[terminator.operands[0]]
 
@@ -126,7 +126,7 @@ def _to_bf16(code: Function, target: Target, x: Value) -> Value:
     if "avx512bf16" not in target.features or width == 1:
         return inline(code, target, in_steps, [x])
     test, codes = "@llvm.x86.avx512.fpclass.ps.512", x.type.of("i16")
-    flags = (code.call(Type("i1", 16), test, each, _SUBNORMAL) for each in code.pieces(x, 16))
+    flags = (code.call(Type("i1", 16), test, piece, _SUBNORMAL) for piece in code.pieces(x, 16))
     tiny = reduce(partial(code.binary, "or"), flags)
     result = code.variable(codes)
     for is_normal in code.branches(code.binary("xor", code.any(tiny), 1)):
@@ -138,7 +138,7 @@ def _to_bf16(code: Function, target: Target, x: Value) -> Value:
 def _converted_to_bf16(code: Function, x: Value) -> Value:
     width = x.type.width
     if width > 32:
-        return code.joined([_converted_to_bf16(code, each) for each in code.pieces(x, 32)])
+        return code.joined([_converted_to_bf16(code, piece) for piece in code.pieces(x, 32)])
     name, type_ = "cvtneps2bf16" if width == 16 else "cvtne2ps2bf16", x.type.of("bfloat")
     converted = code.call(type_, f"@llvm.x86.avx512bf16.{name}.512", *reversed(code.pieces(x, 16)))
     return code.convert("bitcast", converted, "i16")
@@ -173,7 +173,7 @@ def _moved_to_high_half(op: Operation) -> SSAValue | None:
 
 
 def _are_variables(values: Sequence[Value]) -> bool:
-    return all(each.name.startswith("%") for each in values)
+    return all(value.name.startswith("%") for value in values)
 
 
 def _extreme(code: Function, is_maximum: bool, x: Value, y: Value) -> Value:
@@ -183,7 +183,7 @@ def _extreme(code: Function, is_maximum: bool, x: Value, y: Value) -> Value:
         return code.let(x.type.of("i1"), f"fcmp {predicate} {x}, {other.name}")
 
     bits = "i32" if x.type.element == "float" else "i64"
-    a, b = (code.convert("bitcast", each, bits) for each in (x, y))
+    a, b = (code.convert("bitcast", value, bits) for value in (x, y))
     zero = code.convert("bitcast", code.binary("and" if is_maximum else "or", a, b), x.type.element)
     ordered = code.select(holds("ogt" if is_maximum else "olt", y), x, y)
     return code.select(holds("oeq", y), zero, code.select(holds("uno", x), x, ordered))
@@ -195,7 +195,7 @@ def _copysign(code: Function, x: Value, y: Value) -> Value:
     From the intrinsic, LLVM may derive a call to convert f64 to f16, which no library has.
     """
     bits = 32 if x.type.element == "float" else 64
-    magnitude, sign = (code.convert("bitcast", each, f"i{bits}") for each in (x, y))
+    magnitude, sign = (code.convert("bitcast", value, f"i{bits}") for value in (x, y))
     least = -(1 << (bits - 1))
     joined = code.binary(
         "or", code.binary("and", magnitude, ~least), code.binary("and", sign, least)

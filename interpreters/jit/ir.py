@@ -245,4 +245,4 @@ def _wide(value: Integer) -> Value:
 
 
 def _listed(arguments: Iterable[Integer]) -> str:
-    return ", ".join(str(_wide(each)) for each in arguments)
+    return ", ".join(str(_wide(argument)) for argument in arguments)

@@ -135,7 +135,7 @@ class Lanes:
         """Load this step's vector from each row, given as a dtype and an address."""
         code = self.code
         types = [Type(stored_type(dtype), self.width) for dtype, _ in rows]
-        results = [code.variable(each) for each in types]
+        results = [code.variable(type_) for type_ in types]
         for is_whole in self._cases() if rows else ():
             for type_, (_, row), result in zip(types, rows, results, strict=True):
                 load = code.load if is_whole else self._load_part

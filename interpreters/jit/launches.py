@@ -56,7 +56,7 @@ class Launch(NamedTuple):
 
     @property
     def is_static(self) -> bool:
-        return all(isinstance(each, int) for each in self.parameters)
+        return all(isinstance(word, int) for word in self.parameters)
 
     @property
     def inlined_signature(self) -> Signature:
@@ -79,7 +79,7 @@ def launch_of(nest: Nest) -> Launch:
     capacity = nest.extents[tiling.shared_loop]
     chunk = -(-capacity // (_chunks_wanted(work, threads) * grain)) * grain
     shared = extents[tiling.shared_loop]
-    slots = sorted({each.buffer.slot for each in nest.operands if each.buffer})
+    slots = sorted({operand.buffer.slot for operand in nest.operands if operand.buffer})
     return Launch(signature, parameters, slots, extents, shared, chunk, -(-capacity // chunk), work)
 
 

@@ -73,7 +73,7 @@ class _Fused(Multiplier):
         code = self.code
         if self.target.fuses_multiply_add:
             return code.intrinsic("fma", left, right, totals)
-        wide = (code.convert("fpext", each, "double") for each in (totals, left, right))
+        wide = (code.convert("fpext", value, "double") for value in (totals, left, right))
         return code.convert("fptrunc", super().add_products(*wide), "float")
 
     def finished(self, totals: Value) -> Value:
@@ -100,7 +100,7 @@ class _ShortPairs(_Integers):
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
         code, width = self.code, self.vector.width
-        factors = (code.reinterpret(each, Type("i16", 2 * width)) for each in (left, right))
+        factors = (code.reinterpret(factor, Type("i16", 2 * width)) for factor in (left, right))
         return code.binary(
             "add", totals, code.call(self.vector, f"@llvm.x86.{self._NAMES[width]}", *factors)
         )
@@ -115,7 +115,7 @@ class _ByteQuads(_Integers):
         return self.code.reinterpret(elements, Type("i32", elements.type.width // 4))
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
-        factors = (self.code.reinterpret(each, Type("i8", 64)) for each in (right, left))
+        factors = (self.code.reinterpret(factor, Type("i8", 64)) for factor in (right, left))
         return self.code.call(self.vector, "@llvm.x86.avx512.vpdpbusd.512", totals, *factors)
 
 
@@ -148,7 +148,7 @@ class _Bf16Pairs(Multiplier):
         return code.reinterpret(swapped, Type("float", width // 2))
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
-        factors = (self.code.reinterpret(each, Type("bfloat", 32)) for each in (left, right))
+        factors = (self.code.reinterpret(factor, Type("bfloat", 32)) for factor in (left, right))
         return self.code.call(self.vector, "@llvm.x86.avx512bf16.dpbf16ps.512", totals, *factors)
 
     def fallback(self) -> tuple[Value, Multiplier]:
@@ -163,7 +163,7 @@ class _Bf16Halves(_Fused):
 
     def add_products(self, totals: Value, left: Value, right: Value) -> Value:
         code = self.code
-        words = [code.convert("bitcast", each, "i32") for each in (left, right)]
+        words = [code.convert("bitcast", factor, "i32") for factor in (left, right)]
         for op, operand in ("and", -1 << 16), ("shl", 16):
             halves = (code.convert("bitcast", code.binary(op, x, operand), "float") for x in words)
             totals = super().add_products(totals, *halves)

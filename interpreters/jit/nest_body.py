@@ -91,7 +91,7 @@ class Body:
         `forced` is the node that is being put in memory, so it is computed whatever it costs.
         """
         self._forced = forced
-        pairs = [(self._term(each.node, each.access, 0), each.target) for each in stores]
+        pairs = [(self._term(store.node, store.access, 0), store.target) for store in stores]
         if self._products and self.reductions:  # The two want tiles of different shapes.
             self.needed.update(dict.fromkeys(map(self._with_epilogue, self._products)))
         if not self.needed and (shared := self._first_shared(stores)):
@@ -105,8 +105,8 @@ class Body:
         """Return the earliest value that another kernel needs too, and should not compute again."""
         costs: list[float] = []
         for term in self._terms:
-            costs.append(self._own_cost(term) + sum(costs[each] for each in term.arguments))
-        stored = Counter(each.node for each in stores)
+            costs.append(self._own_cost(term) + sum(costs[i] for i in term.arguments))
+        stored = Counter(store.node for store in stores)
         for node, term in sorted(self._computed.items(), key=lambda item: item[0].serial):
             is_per_row = node.row_length and node.size < self._volume
             cost, elements = costs[term], node.size * (node.row_length if is_per_row else 1)
@@ -177,7 +177,7 @@ class Body:
                 return self._term(node.source, access, depth)
             case nodes.Map():
                 self._cost += nodes.cost_of(node.function)
-                arguments = tuple(self._term(each, access, depth) for each in node.operands)
+                arguments = tuple(self._term(operand, access, depth) for operand in node.operands)
                 return self._add(Term(node.dtype, arguments, function=node.function))
             case nodes.Concat():
                 return self._concat(node, access, depth)
@@ -334,7 +334,7 @@ class Body:
 def indexed(node: Node, memory: nodes.Memory, indices: Sequence[Access], axis: int) -> Operand:
     """Return `node` as an operand whose `indices` come from the loops, except that on `axis`."""
     buffer, (_, offset, strides) = memory
-    others = [0 if each == axis else stride for each, stride in enumerate(strides)]
+    others = [0 if dim == axis else stride for dim, stride in enumerate(strides)]
     place = combine(indices, others, offset, len(indices[0].steps))
     return Operand(buffer, node.dtype, place, Axis(Role.INDEXED, 0, strides[axis]))
 

@@ -105,12 +105,14 @@ class Nest:
         loops, last = range(len(self.extents)), self.operands[-1]
         if last.role is Role.INDEXED or last.role is Role.SORTED:
             return [i for i in loops if not last.access.steps[i] and self.extents[i] != 1]
-        marks = (each.access.steps for each in self.operands if each.role is Role.SCANNED)
+        marks = (operand.access.steps for operand in self.operands if operand.role is Role.SCANNED)
         return [steps.index(1) for steps in marks]
 
     def remapped(self, extents: Sequence[int], change: Callable[[Access], Access]) -> Nest:
         """Return the nest with new `extents`, and `change` applied to each operand's access."""
-        operands = tuple(each._replace(access=change(each.access)) for each in self.operands)
+        operands = tuple(
+            operand._replace(access=change(operand.access)) for operand in self.operands
+        )
         return replace(self, extents=tuple(extents), operands=operands)
 
     def reordered(self, loops: Sequence[int | None]) -> Nest:
@@ -131,7 +133,7 @@ class Nest:
         counts: list[int] = []
         for group in groups:
             start = len(loops)
-            for loop in (each for each in group if self.extents[each] != 1):
+            for loop in (i for i in group if self.extents[i] != 1):
                 extent = self.extents[loop]
                 if len(loops) > start and self._can_merge(loops[-1], loop):
                     loops[-1], extents[-1] = loop, times(extents[-1], extent)

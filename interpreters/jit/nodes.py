@@ -72,13 +72,13 @@ class Node:
 
     def _read(self, sources: Sequence[Node]) -> None:
         self.sources = sources
-        for each in sources:
-            each.is_read = each.is_used = True
+        for source in sources:
+            source.is_read = source.is_used = True
 
     def _inherit(self, sources: Sequence[Node], cost: int) -> None:
         self._read(sources)
-        self.cost = min(cost + sum(each.cost for each in sources), 1000)
-        self.row_length = max((each.row_length for each in sources), default=0)
+        self.cost = min(cost + sum(source.cost for source in sources), 1000)
+        self.row_length = max((source.row_length for source in sources), default=0)
 
 
 class Iota(Node):
@@ -152,7 +152,7 @@ class Concat(Node):
 
     def __post_init__(self) -> None:
         self._read(self.pieces)
-        self.cost = max(each.cost for each in self.pieces)
+        self.cost = max(piece.cost for piece in self.pieces)
 
 
 @dataclass(eq=False)

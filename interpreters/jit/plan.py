@@ -46,7 +46,7 @@ class Plan:
         self._constant_table = struct.pack(f"{len(self.constants)}Q", *map(id, self.constants))
         self._pool = pool()
         launches = {id(x): launch_of(x) for x in walk(steps) if isinstance(x, Nest)}
-        self.is_shared = any(each.chunks > 1 for each in launches.values())
+        self.is_shared = any(launch.chunks > 1 for launch in launches.values())
         is_straight = all(isinstance(step, Nest | HostStep) for step in steps) and not parameters
         self._segments = list(self._segments_of(steps, launches)) if is_straight else []
         slots = len(given) + len(sizes) + len(self.constants)
@@ -102,7 +102,7 @@ class Plan:
         def array_in(slot: int) -> np.ndarray:
             return by_identity[state.array_identity(slot)]
 
-        by_identity = {id(each): each for each in arrays}
+        by_identity = {id(array): array for array in arrays}
         for stop in state.stops():
             if isinstance(stop, HostStep):
                 _run_on_host(stop, array_in, state.value_of)
@@ -120,7 +120,7 @@ def _resolved(option: Any, value_of: ValueOf) -> Any:
     Anything else stays as it is.
     """
     if isinstance(option, tuple):
-        return tuple(_resolved(each, value_of) for each in option)
+        return tuple(_resolved(item, value_of) for item in option)
     return value_of(option) if isinstance(option, Expr) else option
 
 
@@ -139,8 +139,8 @@ def _run_on_host(step: HostStep, array_in: Callable[[int], np.ndarray], value_of
         }
         return np.asarray(SimpleNamespace(__array_interface__=interface))
 
-    node, operands = step.node, [view(*each) for each in step.inputs]
-    options = {name: _resolved(each, value_of) for name, each in node.options.items()}
+    node, operands = step.node, [view(*operand) for operand in step.inputs]
+    options = {name: _resolved(option, value_of) for name, option in node.options.items()}
     try:
         with np.errstate(all="ignore"):
             result = node.function(*operands, **options)

@@ -80,10 +80,10 @@ class _Planner:
             if not carried.is_in_place:
                 carried.result.home = None
             carried.argument.memory = carried.result.memory = self._memory_for(carried.result)
-        fresh = [each for each in loop.tensors if each.result.previous is None]
+        fresh = [tensor for tensor in loop.tensors if tensor.result.previous is None]
         self._do(fuser.store_all([_within(x.initial, x.argument) for x in fresh], ()))
 
-        swapped = [each for each in loop.tensors if not each.is_in_place]
+        swapped = [tensor for tensor in loop.tensors if not tensor.is_in_place]
         holders = _holders(swapped)
         results = [_within(x.following, x.argument, holders.get(x.argument)) for x in loop.tensors]
         self.region(loop.body, results)
@@ -91,7 +91,9 @@ class _Planner:
             own, holder = _buffer(argument), holders.pop(argument)
             if holder is not own:
                 loop.body.steps.append(Swap(own, holder))
-                holders.update({other: holder for other, each in holders.items() if each is own})
+                holders.update(
+                    {other: holder for other, buffer in holders.items() if buffer is own}
+                )
         loop.body.steps.append(Assign(loop.following, loop.site))
 
     def _branch(self, branch: Branch) -> None:
@@ -124,7 +126,7 @@ def _holders(swapped: Sequence[Carried]) -> dict[Node, Buffer]:
 
     That is a second buffer, unless the step only moves one carried tensor into another's place.
     """
-    movable = {each.argument for each in swapped}
+    movable = {carried.argument for carried in swapped}
     holders: dict[Node, Buffer] = {}
     for carried in swapped:
         following, size = nodes.as_mutable(carried.following), _buffer(carried.argument).size

@@ -256,8 +256,8 @@ class _Product:
         code, vector, recipe = self.code, self.vector, self.recipe
         rows, across = range(recipe.strip_rows), range(0, self.panel, vector.width)
         totals = {(i, j): code.variable(vector) for i in rows for j in across}
-        excess = [code.load(vector, each) for each in self.excess if multiplier.RIGHT_ZERO]
-        excess = [code.splat(code.folded("add", each), vector.width) for each in excess]
+        excess = [code.load(vector, variable) for variable in self.excess if multiplier.RIGHT_ZERO]
+        excess = [code.splat(code.folded("add", lanes), vector.width) for lanes in excess]
         starts = [code.binary("mul", code.binary("add", row, i), self.pitch) for i in rows]
         with code.loop(0, self.columns, self.panel) as column:
             corner = code.offset(Value(POINTER, "%totals"), self.word, column)
@@ -316,7 +316,7 @@ class _ThinProduct(_Product):
                 words = map(self._right_words, self._load("right", lanes, lines, _ROWS_AHEAD))
                 zero = constant(self.vector, 0)
                 self._add(
-                    [code.select(*each, zero) for each in zip(exist, words, strict=True)], k, column
+                    [code.select(*pair, zero) for pair in zip(exist, words, strict=True)], k, column
                 )
 
     def _homes(self, column: Value) -> list[Value]:

@@ -26,7 +26,9 @@ def _used_by(region: Region) -> Iterator[Node]:
         if isinstance(effect, Load):
             yield effect.source
         elif isinstance(effect, Loop):
-            yield from (x for each in effect.tensors for x in (each.initial, each.following))
+            yield from (
+                x for carried in effect.tensors for x in (carried.initial, carried.following)
+            )
             yield from _used_by(effect.body)
         elif isinstance(effect, Branch):
             for side in effect.sides:

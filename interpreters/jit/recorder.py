@@ -71,7 +71,7 @@ class Recorder(SymbolicBackend):
         return x.dtype
 
     def capacity(self, x: Lazy) -> Sequence[int]:
-        return [int(each) for each in x.node.shape]
+        return [int(extent) for extent in x.node.shape]
 
     # Sizes
 
@@ -153,7 +153,7 @@ class Recorder(SymbolicBackend):
     def require(self, condition: Size, message: str, *sizes: Size | Shape) -> None:
         if condition == 1:
             return
-        shown = [size for each in sizes for size in (each if isinstance(each, tuple) else (each,))]
+        shown = [size for item in sizes for size in (item if isinstance(item, tuple) else (item,))]
         if condition == 0 and not variables_in(shown):
             super().require(condition, message, *sizes)
         self.region.effects.append(Check(condition, message, sizes, self.site()))
@@ -184,7 +184,7 @@ class Recorder(SymbolicBackend):
         self, forms: Sequence[Form], body: Callable[[Sequence[Value]], Sequence[Value]]
     ) -> Region:
         with self._inside(region := Region(known=self.region.known.new_child())):
-            region.arguments = [self._stand_in(each) for each in forms]
+            region.arguments = [self._stand_in(form) for form in forms]
             region.results = body(region.arguments)
         return region
 
@@ -228,7 +228,7 @@ class Recorder(SymbolicBackend):
         for slot, form in enumerate(forms):
             if isinstance(form, Joined):
                 first, argument, last = (
-                    each[slot].node for each in (initial, arguments, following)
+                    values[slot].node for values in (initial, arguments, following)
                 )
                 is_in_place = _lies_in(last, argument) and _same_capacity(last, argument)
                 takes_over = owned[slot] and is_in_place and _same_capacity(first, argument)
@@ -237,7 +237,7 @@ class Recorder(SymbolicBackend):
                 first.is_used = last.is_used = True
                 tensors.append(Carried(first, argument, last, result, is_in_place))
                 results[slot] = Lazy(result, form.dtype)
-        before, after = (list(self.sizes_for(forms, each)) for each in (initial, following))
+        before, after = (list(self.sizes_for(forms, values)) for values in (initial, following))
         self.region.effects.append(
             Loop(iterator, steps[1:], body, tensors, before, after, self.site())
         )
@@ -251,7 +251,7 @@ class Recorder(SymbolicBackend):
         for slot, form in enumerate(forms):
             if not isinstance(form, Joined):
                 continue
-            values = [each[slot].node for each in given]
+            values = [side[slot].node for side in given]
             if values[0] is values[-1] and values[0].serial < sides[0].first_serial:
                 results[slot] = given[0][slot]
                 continue

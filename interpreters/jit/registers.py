@@ -29,10 +29,12 @@ class Registers:
         self._code, self._data_in = code, data_in
         sizes = defaultdict[int, list[int]](list)
         self._constants: set[int] = set()
-        for each in buffers:
-            sizes[each.slot].append(each.size if each.constant is None else each.constant.nbytes)
-            if each.constant is not None:
-                self._constants.add(each.slot)
+        for buffer in buffers:
+            sizes[buffer.slot].append(
+                buffer.size if buffer.constant is None else buffer.constant.nbytes
+            )
+            if buffer.constant is not None:
+                self._constants.add(buffer.slot)
         # The caller's arrays have no size here, and stay in memory.
         self._sizes = {slot: max(x) for slot, x in sizes.items() if 0 < max(x) <= _MOST_BYTES}
         self._homes = {slot: code.variable(_BYTE, size) for slot, size in self._sizes.items()}

@@ -170,7 +170,7 @@ class Signature:
 
     def has(self, kind: Kind) -> bool:
         """Return whether any operand is of this `kind`."""
-        return any(each is kind for _, each in self.operands)
+        return any(own is kind for _, own in self.operands)
 
     @property
     def has_sink(self) -> bool:

@@ -49,7 +49,7 @@ class SizeCode:
         code = self._code
         if size.op == "wrap":
             return self._wrapping(size.args[0])
-        x = [self(each) for each in size.args]
+        x = [self(argument) for argument in size.args]
         match size.op:
             case "+" | "*":
                 return reduce(

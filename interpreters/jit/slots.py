@@ -28,7 +28,7 @@ def assign_slots(
     free: dict[int, list[int]] = {}
     for time, buffers in enumerate(uses):
         temporaries = [x for x in buffers if x.constant is None and not 0 <= x.slot < len(given)]
-        for buffer in (each for each in temporaries if each.slot < 0):
+        for buffer in (x for x in temporaries if x.slot < 0):
             if buffer not in swapped and (alike := free.get(buffer.size.bit_length())):
                 buffer.slot = alike.pop()
                 sizes[buffer.slot - len(given)] = max(sizes[buffer.slot - len(given)], buffer.size)
@@ -64,9 +64,9 @@ def _uses(steps: Sequence[Step], seen: set[Buffer] | None = None) -> Iterator[li
         if isinstance(step, Loop):
             carried = [x.argument.memory.buffer for x in step.tensors if x.argument.memory]
             inner = dict.fromkeys(
-                buffer for each in walk(step.body.steps) for buffer in buffers_of(each)
+                buffer for nested in walk(step.body.steps) for buffer in buffers_of(nested)
             )
-            lasting = list(dict.fromkeys([*carried, *(each for each in inner if each in seen)]))
+            lasting = list(dict.fromkeys([*carried, *(x for x in inner if x in seen)]))
             yield lasting
             seen.update(lasting)
             yield from _uses(step.body.steps, seen)

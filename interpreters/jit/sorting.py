@@ -161,7 +161,7 @@ def _within_vector(code: Function, x: Value, name: str) -> Value:
 
     for flipped in ordering(width) if name == "order" else merging(width):
         other = code.shuffle(x, x, (lane ^ flipped for lane in range(width)))
-        lesser, greater = (code.intrinsic(each, x, other) for each in ("umin", "umax"))
+        lesser, greater = (code.intrinsic(op, x, other) for op in ("umin", "umax"))
         # The higher lane of each pair takes the greater entry.
         lanes = (i + width if (i ^ flipped) < i else i for i in range(width))
         x = code.shuffle(lesser, greater, lanes)

@@ -52,7 +52,7 @@ def arranged(nest: Nest) -> Nest:
     loops: list[int | None] = [*[None] * (2 - rank), *range(rank)]
     if products := nest.products:
         # A left factor must stand still along the last loop, and a right one along that before.
-        if not all(_runs_along_rows(*each) for each in products):
+        if not all(_runs_along_rows(*factors) for factors in products):
             loops.append(None)
         still = [
             i
@@ -67,7 +67,9 @@ def arranged(nest: Nest) -> Nest:
         loops.remove(ordered[0])
         loops.insert(-1, ordered[0])
     elif not nest.column_combiner:
-        strided = (each.access.steps for each in nest.operands if _kind(each, nest) is Kind.STAGED)
+        strided = (
+            operand.access.steps for operand in nest.operands if _kind(operand, nest) is Kind.STAGED
+        )
         dense = next((steps.index(1) for steps in strided if 1 in steps), None)
         if dense is not None:
             loops.remove(dense)
@@ -112,7 +114,7 @@ def signature_of(nest: Nest, target: Target) -> Signature:
     signature = Signature(
         len(nest.extents),
         LANES,
-        tuple((each.dtype, _kind(each, nest)) for each in nest.operands),
+        tuple((operand.dtype, _kind(operand, nest)) for operand in nest.operands),
         nest.terms,
         nest.stores,
         nest.column_combiner,
@@ -129,7 +131,9 @@ def signature_of(nest: Nest, target: Target) -> Signature:
     is_memory_bound = signature.cost * nest.volume <= _INSTRUCTIONS_PER_BYTE * footprint
     outputs = (nest.operands[operand] for _, operand in nest.stores)
     rows_stay_aligned = all(
-        step * each.dtype.itemsize % 16 == 0 for each in outputs for step in each.access.steps[:-1]
+        step * output.dtype.itemsize % 16 == 0
+        for output in outputs
+        for step in output.access.steps[:-1]
     )
     is_large = footprint >= _STREAMED_BYTES and length >= _STREAMED_ROW
     return replace(
@@ -165,11 +169,11 @@ def tiling_of(nest: Nest, signature: Signature, threads: int) -> tuple[Tiling, i
     if nest.products:
         return _product_tiling(nest, threads)
     *outer, height, length = nest.extents
-    staged = [each for each in nest.operands if _kind(each, nest) is Kind.STAGED]
-    steps = [each.access.steps for each in staged]
-    transposes = height > 1 and any(abs(each[-2]) < abs(each[-1]) for each in steps)
+    staged = [operand for operand in nest.operands if _kind(operand, nest) is Kind.STAGED]
+    steps = [operand.access.steps for operand in staged]
+    transposes = height > 1 and any(abs(step[-2]) < abs(step[-1]) for step in steps)
     most = _STAGED_TILE * (2 if transposes and is_far(nest) else 1)
-    area = min(most, _SCRATCH_BYTES // max(1, sum(each.dtype.itemsize for each in staged)))
+    area = min(most, _SCRATCH_BYTES // max(1, sum(operand.dtype.itemsize for operand in staged)))
     # For each loop, the multiple in which threads may divide it, or `None` if they may not.
     grains: list[int | None] = [*[1] * len(outer), LANES if transposes else 1, 4 * LANES]
     lanes = 1

@@ -159,7 +159,7 @@ def checked_cast(
 def _check_instruction(src: DType, dst: DType, mode: Mode, arch: Architecture) -> None:
     pairs = INSTRUCTION_PAIRS[arch.generation]
     if (src, dst) not in pairs:
-        targets = ", ".join(name for name, each in DTYPES.items() if (src, each) in pairs)
+        targets = ", ".join(name for name, target in DTYPES.items() if (src, target) in pairs)
         raise AscendError(
             f"the AI Core of {arch.name} has no cast from {src} to {dst}"
             + (f"; it casts {src} to {targets}" if targets else "")

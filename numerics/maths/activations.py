@@ -90,7 +90,7 @@ def sigmoid(x: Values) -> Values:
     # exp(x) = 2^k (c + r) / (c - r), with c = r coth(r / 2), so one division serves for both.
     # Scaling by 2^32 leaves it to that division to round into the subnormals.
     r, _, biased = _reduce(clamp(x, -105.0, 20.0), 127 + 32)
-    c = polynomial(r * r, [2 * each / 4**n for n, each in enumerate(_COTH)])
+    c = polynomial(r * r, [2 * term / 4**n for n, term in enumerate(_COTH)])
     rise = _power_of_two(biased) * (c + r)
     return rise / (rise + (c - r) * 2.0**32)
 

@@ -55,7 +55,7 @@ def _log2(x: Values) -> Values:
     mantissa = ((bits & ((1 << 52) - 1)) + _SQRT_HALF_BITS).view(np.float64)
     s = (mantissa - 1.0) / (mantissa + 1.0)
     exponent = (bits >> 52).astype(np.int32).astype(np.float64)
-    result = exponent + s * polynomial(s * s, [each / _LN2 for each in _ATANH])
+    result = exponent + s * polynomial(s * s, [term / _LN2 for term in _ATANH])
     return np.where(x > 0, np.where(x < np.inf, result, x), np.where(x == 0, -np.inf, np.nan))
 
 

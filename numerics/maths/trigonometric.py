@@ -19,7 +19,7 @@ _ATAN = [(-1) ** (n // 2) / n for n in range(1, 23, 2)]
 def _turns(x: Values) -> list[Values]:
     """Return terms that add up to the angle in turns, less whole turns, however large `x` is."""
     products = (x * piece for piece in _PIECES)
-    return [each - np.rint(each) for each in products] + [x * _REST]
+    return [turns - np.rint(turns) for turns in products] + [x * _REST]
 
 
 def _sine(turns: list[Values], phase: float) -> Values:

@@ -94,7 +94,9 @@ class _StorePieces(RewritePattern):
         """Return the part of `value` in `cut`. It recurses no deeper than `_MAX_CLONED_OPS`."""
         if value not in copy and region.spans(value):
             op = producer(value)
-            operands = [self._piece(each, region, cut, copy, rewriter) for each in op.operands]
+            operands = [
+                self._piece(operand, region, cut, copy, rewriter) for operand in op.operands
+            ]
             piece = variant(op, operands, [cut.of(tensor_of(value))])
             if isinstance(piece, LoadLike) and isinstance(op, LoadLike):
                 _address(piece, op, cut)

@@ -56,7 +56,7 @@ class EliminateTransposes(GraphPass):
 
 
 def _tensor_operands(op: Operation) -> list[SSAValue]:
-    return [each for each in op.operands if isinstance(each.type, TensorType)]
+    return [operand for operand in op.operands if isinstance(operand.type, TensorType)]
 
 
 def _own_order(op: Operation) -> _Order:
@@ -76,7 +76,7 @@ def _reorderable(graph: GraphOp) -> list[Operation]:
             op.results
             and isinstance(op.results[0].type, TensorType)
             and not (is_rigid(op) or _depends_on_order(op))
-            and all(each.owner in found for each in _tensor_operands(op))
+            and all(operand.owner in found for operand in _tensor_operands(op))
         ):
             found[op] = None
     return list(found)
@@ -129,7 +129,7 @@ class _Copies:
 
     def add(self, op: Operation, order: _Order) -> None:
         """Insert a copy of `op` with its axes in `order`. Its operands must have theirs."""
-        operands = [self.value(each, order) for each in op.operands]
+        operands = [self.value(operand, order) for operand in op.operands]
         if isinstance(op, TransposeOp):
             self._values[op.y, order] = operands[0]
             return

@@ -48,7 +48,7 @@ class _FuseSoftmax(RewritePattern):
         x = sub.x1
         if dtype_in(x) not in (F16, BF16, F32) or not _only_inner_users(sub, exp):
             return
-        if not all(same_layout(x, each.y) for each in (sub, exp, op)):
+        if not all(same_layout(x, step.y) for step in (sub, exp, op)):
             return
         softmax = self.names.insert(rewriter, SoftmaxOp(x, type=op.y.type), op, "{}_softmax")
         rewriter.replace_all_uses_with(op.y, softmax.y)

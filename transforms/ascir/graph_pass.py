@@ -148,7 +148,7 @@ def is_outermost(dim: int, shape: Shape) -> bool:
 
 def is_unused(op: Operation) -> bool:
     """Return whether `op` has no users and no side effects, so that it can be erased."""
-    return not any(each.first_use for each in op.results) and is_trivially_dead(op)
+    return not any(result.first_use for result in op.results) and is_trivially_dead(op)
 
 
 def erase_unused(rewriter: PatternRewriter, *ops: Operation) -> None:
@@ -157,5 +157,7 @@ def erase_unused(rewriter: PatternRewriter, *ops: Operation) -> None:
     while pending:
         op = pending.pop()
         if op.parent and is_unused(op):
-            pending += (producer(each) for each in op.operands if isinstance(each.type, TensorType))
+            pending += (
+                producer(operand) for operand in op.operands if isinstance(operand.type, TensorType)
+            )
             rewriter.erase(op)

@@ -83,7 +83,7 @@ def _check_blacklist(names: Sequence[str], module: ModuleOp) -> None:
     if not names:
         return
     op_types = {*Ascir.operations, *map(type, module.walk())}
-    known = {_ALL, *(each.upstream_name() for each in op_types if issubclass(each, AscirOp))}
+    known = {_ALL, *(kind.upstream_name() for kind in op_types if issubclass(kind, AscirOp))}
     for name in names:
         if name not in known:
             raise AscendError(f"blacklist names an {unknown_name('op', name, sorted(known))}")

@@ -43,7 +43,9 @@ Layout: TypeAlias = Callable[[TensorType], Sequence[Dim]]
 
 def views_of(op: Operation) -> list[TensorType]:
     """Return the views of `op`'s operands and results, and a store's own."""
-    views = [each for each in (*op.operand_types, *op.result_types) if isinstance(each, TensorType)]
+    views = [
+        type_ for type_ in (*op.operand_types, *op.result_types) if isinstance(type_, TensorType)
+    ]
     return [*views, op.view] if isinstance(op, StoreOp) else views
 
 
@@ -125,7 +127,7 @@ def _lay_out_clauses(op: Operation, layout: Layout) -> None:
     elif isinstance(op, JOINS):
         op.dim = _positions(op.operands[0].type, [op.dim], layout)[0]
     elif isinstance(op, TransposeOp):
-        before, after = (laid_out(tensor_of(each), layout).axes for each in (op.x, op.y))
+        before, after = (laid_out(tensor_of(value), layout).axes for value in (op.x, op.y))
         op.perm = tuple(map(before.index, after))
 
 

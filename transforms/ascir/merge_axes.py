@@ -70,7 +70,7 @@ def _pairs_kept_apart(op: Operation) -> Iterator[_Pair]:
         for dim, pair in enumerate(pairwise(axes)):
             if (dim in op.dims) != (dim + 1 in op.dims):
                 yield pair
-        views = [tensor_of(each) for each in op.operands]
+        views = [tensor_of(operand) for operand in op.operands]
     elif isinstance(op, JOINS):
         if not is_outermost(op.dim, views[0].shape):
             yield views[0].axes[op.dim - 1], views[0].axes[op.dim]

@@ -78,7 +78,7 @@ class _Inlined:
         )
         for op in fused.body.ops:
             if isinstance(op, CallOp):
-                arguments = [values[each] for each in op.operands]
+                arguments = [values[operand] for operand in op.operands]
                 results = self._inline(op, callees[callee_name(op) or ""], arguments)
                 values.update(zip(op.results, results, strict=True))
                 for old, new in zip(op.results, results, strict=True):
@@ -95,7 +95,9 @@ class _Inlined:
         self.block.add_ops(ops)
         readers: dict[_Part, list[LoadLike]] = {}
         for op in ops:
-            for earlier in filter(None, (self._part_of.get(each.owner) for each in op.operands)):
+            for earlier in filter(
+                None, (self._part_of.get(operand.owner) for operand in op.operands)
+            ):
                 readers.setdefault(earlier, []).extend([op] if isinstance(op, LoadLike) else [])
         # A workspace is shared by its name, so its writer and its readers must keep their order.
         can_wait = not any(isinstance(op, WorkspaceOp) for op in ops)
@@ -108,7 +110,7 @@ class _Inlined:
             else:
                 earlier.can_wait = False
         self.parts[part] = None
-        return [values[each] for each in returned(callee)]
+        return [values[value] for value in returned(callee)]
 
     def _forward(self, loads: Sequence[LoadLike], part: _Part) -> None:
         """Let each load's users take what was stored. The load stays as a broadcast if need be."""
@@ -159,7 +161,7 @@ class _Inlined:
         inputs = list({x: None for op in ops for x in op.operands if x.owner not in ops})
         results = (result for op in ops for result in op.results)
         outputs = [y for y in results if any(use.operation not in ops for use in y.uses)]
-        call = CallOp(name, inputs, [each.type for each in outputs])
+        call = CallOp(name, inputs, [output.type for output in outputs])
         call.location = part.call.location
         Rewriter.insert_op(call, InsertPoint(self.block, self.block.last_op))
         for old, new in zip(outputs, call.results, strict=True):
@@ -169,13 +171,13 @@ class _Inlined:
         arguments = dict(zip(inputs, body.args, strict=True))
         for op in ops:
             op.detach()
-            op.operands = [arguments.get(each, each) for each in op.operands]
+            op.operands = [arguments.get(operand, operand) for operand in op.operands]
         body.add_ops([*ops, OutputOp(*outputs)])
         return GraphOp(name, body, part.axes)
 
 
 def _block_taking(values: Sequence[SSAValue]) -> Block:
-    block = Block(arg_types=[each.type for each in values])
+    block = Block(arg_types=[value.type for value in values])
     for argument, value in zip(block.args, values, strict=True):
         argument.name_hint = value.name_hint
     return block
@@ -190,7 +192,7 @@ def _share_loops(first: _Part, second: _Part, loads: Sequence[LoadLike]) -> bool
     sides.sort(key=lambda side: len(side[0].ops))
     for (guest, own), (host, other) in (sides, sides[::-1]):
         runs, *others = map(matching_runs, own, other)
-        if runs is None or any(each != runs for each in others):
+        if runs is None or any(more != runs for more in others):
             continue
         ops = [op for op in guest.ops if op.parent]
         if can_move(ops, runs, guest.axes, host.axes):

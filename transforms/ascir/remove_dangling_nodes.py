@@ -20,7 +20,7 @@ class RemoveDanglingNodes(GraphPass):
 
     def rewrite_graphs(self, graphs: Sequence[GraphOp]) -> None:
         # A call whose results nothing uses may still fill a workspace.
-        keeps_calls = any(isinstance(op, WorkspaceOp) for each in graphs for op in each.body.ops)
+        keeps_calls = any(isinstance(op, WorkspaceOp) for graph in graphs for op in graph.body.ops)
         for graph in graphs:
             rewriter = PatternRewriter(graph)
             for op in reversed(list(graph.body.ops)):

@@ -76,7 +76,7 @@ class _SubstitutePow(RewritePattern):
             return emit(MulOp(root, root))
 
         base = spread(one() if exponent == 0 else op.x1)
-        inputs = [producer(each) for each in op.operands]
+        inputs = [producer(operand) for operand in op.operands]
         rewriter.replace(op, [], [power(base, exponent)])
         erase_unused(rewriter, *inputs)
 

@@ -101,10 +101,10 @@ class TensorBuilder(SymbolicBackend):
         """Emit a parallel `linalg.generic`, whose `body` computes on elements of `inputs`."""
         rank = len(shape)
         types = [*(self.dtype(x) for x, _ in inputs), dtype]
-        block = Block(arg_types=[lowered_type(each) for each in types])
+        block = Block(arg_types=[lowered_type(type_) for type_ in types])
         builder = Builder(InsertPoint.at_end(block))
         builder.insert(linalg.YieldOp(body(builder, block.args[:-1])))
-        maps = [indexing_map(rank, each) for each in (*(i for _, i in inputs), range(rank))]
+        maps = [indexing_map(rank, indexing) for indexing in (*(i for _, i in inputs), range(rank))]
         init = self.empty(shape, dtype)
         operands = [x for x, _ in inputs]
         op = linalg.GenericOp(operands, [init], Region(block), maps, [PARALLEL] * rank, [init.type])
@@ -156,7 +156,7 @@ class TensorBuilder(SymbolicBackend):
             op = func.CallOp(name, elements, [lowered_type(element.result)])
             return builder.insert(op).res[0]
 
-        inputs = [self._broadcasting(each, shape) for each in operands]
+        inputs = [self._broadcasting(operand, shape) for operand in operands]
         return self.generic(inputs, shape, element.result, call)
 
     def _broadcast(self, x: SSAValue, shape: Shape) -> SSAValue:

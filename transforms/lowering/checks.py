@@ -65,8 +65,8 @@ class CheckedLowering(FunctionLowering):
     def _message_text(self, message: str, *sizes: Size | Shape) -> str:
         """Return an assertion's fixed text, with sizes by name and `?` for those of the run."""
         cause, iterators = str(failure(message, sizes)), {x: name for name, x in self.iterations}
-        for each in sizes:
-            for variable in variables_in(each if isinstance(each, tuple) else [each]):
+        for size in sizes:
+            for variable in variables_in(size if isinstance(size, tuple) else [size]):
                 cause = cause.replace(variable.name, iterators.get(variable, "?"))
         return str(OpError(self.op, cause)) if self.op else cause
 
@@ -83,8 +83,8 @@ class CheckedLowering(FunctionLowering):
     def _require_divisors(self, size: Size) -> None:
         if isinstance(size, int):
             return
-        for each in size.args:
-            self._require_divisors(each)
+        for argument in size.args:
+            self._require_divisors(argument)
         if size.op in _DIVISIONS:
             self.require(apply("ne", size.args[1], 0), "divides by {}, which is 0", size.args[1])
 

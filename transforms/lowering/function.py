@@ -97,7 +97,7 @@ def same_code(a: func.FuncOp, b: func.FuncOp) -> bool:
             for value in (*(op.parent.args if op.parent else ()), *op.results):
                 numbers.setdefault(value, len(numbers))
             properties = {name: str(value) for name, value in op.properties.items()}
-            operands = [numbers.get(each) for each in op.operands]
+            operands = [numbers.get(operand) for operand in op.operands]
             lines.append((op.name, operands, op.result_types, properties))
         return lines
 
@@ -148,7 +148,7 @@ class FunctionLowering(RegionBuilder):
                 Rewriter.erase_op(op)
         lowered = func.FuncOp(
             function_name(function),
-            (self.block.arg_types, [each.type for each in outputs]),
+            (self.block.arg_types, [output.type for output in outputs]),
             Region(self.block),
             arg_attrs=self._hidden_dtypes(self.block.args),
             res_attrs=self._hidden_dtypes(outputs),
@@ -192,8 +192,10 @@ class FunctionLowering(RegionBuilder):
 
     def _hidden_dtypes(self, values: Sequence[SSAValue]) -> ArrayAttr[DictionaryAttr] | None:
         """Return attributes that say which integers are unsigned or hold a float's codes."""
-        dtypes = [I64 if is_scalar(each) else self.dtype(each) for each in values]
-        notes = [{} if is_evident(each) else {DTYPE_KEY: StringAttr(each.name)} for each in dtypes]
+        dtypes = [I64 if is_scalar(value) else self.dtype(value) for value in values]
+        notes = [
+            {} if is_evident(dtype) else {DTYPE_KEY: StringAttr(dtype.name)} for dtype in dtypes
+        ]
         return ArrayAttr(map(DictionaryAttr, notes)) if any(notes) else None
 
     def _unbound(self, symbol: Expr) -> Size:
@@ -214,7 +216,7 @@ class FunctionLowering(RegionBuilder):
         return self._as_size(self._extracted(x, position), self.dtype(x).integer_range)
 
     def _extracted(self, x: SSAValue, position: Shape) -> SSAValue:
-        element = self.code.extract(x, [self.index(each) for each in position])
+        element = self.code.extract(x, [self.index(size) for size in position])
         return as_encoding(self.code.scalars, element, self.dtype(x)).astype("i8").value
 
     def size_value(self, size: Size) -> SSAValue:

@@ -24,7 +24,7 @@ class _NamedOp(IRDLOperation):
             printer.print_string(f" {keyword}")
             with printer.in_parens():
                 printer.print_list(values, printer.print_ssa_value)
-                printer.print_string(f" : {', '.join(str(each.type) for each in values)}")
+                printer.print_string(f" : {', '.join(str(value.type) for value in values)}")
         printer.print_string(f" -> {self.result.type}")
 
 

@@ -69,11 +69,11 @@ class Indices:
 
     def _test(self, size: Size) -> SSAValue:
         if isinstance(size, Expr) and size.op in _CONNECTIVES and all(map(_is_truth, size.args)):
-            terms = [self.condition(each) for each in size.args]
+            terms = [self.condition(argument) for argument in size.args]
             return reduce(lambda a, b: self._emit(_CONNECTIVES[size.op](a, b)), terms)
         is_comparison = isinstance(size, Expr) and size.op in PREDICATES
         test = size if isinstance(size, Expr) and is_comparison else Expr("ne", (size, 0))
-        left, right = (self[each] for each in _over_one_denominator(test.args)[0])
+        left, right = (self[side] for side in _over_one_denominator(test.args)[0])
         return self._emit(arith.CmpiOp(left, right, PREDICATES[test.op]))
 
     def __getitem__(self, size: Size) -> SSAValue:
@@ -102,7 +102,7 @@ class Indices:
             return self._emit(arith.SelectOp(self.condition(condition), self[a], self[b]))
         if size.op == "exp2":
             return self._emit(arith.ShLIOp(self[1], self[apply("max", size.args[0], 0)]))
-        operands = [self[each] for each in size.args]
+        operands = [self[argument] for argument in size.args]
         return reduce(lambda a, b: self._emit(INDEX_OPS[size.op](a, b)), operands)
 
 

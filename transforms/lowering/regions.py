@@ -126,7 +126,7 @@ class RegionBuilder(TensorBuilder):
             x = self.declare(next(rest), _capacity(form), form.dtype)
             return self._slice(x, (0,) * len(form.shape), form.shape) if form.varying else x
 
-        return [valid_block(each) if isinstance(each, Joined) else each for each in forms]
+        return [valid_block(form) if isinstance(form, Joined) else form for form in forms]
 
     def _packed(
         self, forms: Sequence[Form], values: Sequence[Value], over: Sequence[SSAValue] = ()
@@ -196,7 +196,7 @@ class RegionBuilder(TensorBuilder):
 
 def _variables(forms: Sequence[Form]) -> list[Any]:
     by_form = ([x.shape[n] for n in x.varying] if isinstance(x, Joined) else [x] for x in forms)
-    return [variable for each in by_form for variable in each]
+    return [variable for own in by_form for variable in own]
 
 
 def _capacity(form: Joined) -> Shape:

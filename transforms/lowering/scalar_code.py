@@ -138,7 +138,7 @@ def ordered_reduction(
         count = code.apply(arith.MuliOp, count, extents[axis])
     narrow, wide = dtype.storage, np.dtype(np.float64)
     start, wide_start = (
-        code.scalars.convert(identity(combiner, each), each).value for each in (narrow, wide)
+        code.scalars.convert(identity(combiner, type_), type_).value for type_ in (narrow, wide)
     )
 
     body = Block(arg_types=[source.element_type])

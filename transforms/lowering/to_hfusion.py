@@ -75,8 +75,8 @@ class HFusionLowering(FunctionLowering):
         for dtype in (*sources, result):
             if dtype.library != "numpy" and dtype is not BF16:
                 raise NotTraceable(f"{dtype}, which this target does not write")
-        if all(each in self._numbers for each in operands):
-            folded = element.over_arrays(*(self._numbers[each] for each in operands))
+        if all(operand in self._numbers for operand in operands):
+            folded = element.over_arrays(*(self._numbers[operand] for operand in operands))
             return self._constant(folded, result)
         if element.function is convert:
             return self._cast(operands[0], result, options["mode"], options["saturate"])
@@ -85,7 +85,7 @@ class HFusionLowering(FunctionLowering):
         if getattr(element.function, "on_encodings", False):
             raise NotTraceable(f"'{element.function.__name__}', which rounds in its own way")
 
-        wide = tuple(each.computed_in for each in sources)
+        wide = tuple(source.computed_in for source in sources)
         # bishengir has its own special cases for a power.
         is_powf = element.function is maths.power and result.is_float
         function = exponential.powf if is_powf else element.function
@@ -93,7 +93,7 @@ class HFusionLowering(FunctionLowering):
         *steps, last = body.block.ops
         is_exact_in_f16 = len(steps) == 1 and _name(steps[0]) in _EXACT_IN_F16
         stays_narrow = is_exact_in_f16 and {*sources, result} == {F16}
-        inputs = operands if stays_narrow else [self.widen(each) for each in operands]
+        inputs = operands if stays_narrow else [self.widen(operand) for operand in operands]
         values: dict[SSAValue, SSAValue] = dict(zip(body.block.args, inputs, strict=True))
         for op in steps:
             dtype = F16 if stays_narrow else dtype_in(op.results[0])
@@ -224,7 +224,7 @@ class HFusionLowering(FunctionLowering):
             capacity = (corner[0], *(larger // smaller for larger, smaller in pairs))
             reaches = zip(corner[1:], steps[1:], capacity[1:], strict=True)
             if any(larger % smaller for larger, smaller in pairs) or not all(
-                isinstance(n, int) and (n - 1) * each < limit for n, each, limit in reaches
+                isinstance(n, int) and (n - 1) * stride < limit for n, stride, limit in reaches
             ):
                 return None
             x = self.reshape(self.zero_padded(x, (product(capacity),)), capacity)

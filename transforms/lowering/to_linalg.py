@@ -61,10 +61,12 @@ class LowerToLinalg(AscendPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         helpers, sizes = Helpers(set(functions_in(op))), parse_bind(self.bind, op)
         lower_functions(
-            op, lambda each: LinalgLowering(self, helpers, sizes).lower(each, self.destinations)
+            op, lambda graph: LinalgLowering(self, helpers, sizes).lower(graph, self.destinations)
         )
-        called = {callee_name(each) for each in op.walk()}
-        op.body.block.add_ops(each for each in helpers.functions if each.sym_name.data in called)
+        called = {callee_name(nested) for nested in op.walk()}
+        op.body.block.add_ops(
+            helper for helper in helpers.functions if helper.sym_name.data in called
+        )
 
 
 def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp]) -> None:
@@ -74,19 +76,21 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
     def is_ours(op: Operation) -> bool:
         return has_semantics(type(op)) or op.dialect_name() in dialects
 
-    callees = {name: {callee_name(op) for op in each.walk()} for name, each in functions.items()}
-    ours = {name for name, each in functions.items() if any(map(is_ours, each.walk()))}
+    callees = {
+        name: {callee_name(op) for op in function.walk()} for name, function in functions.items()
+    }
+    ours = {name for name, function in functions.items() if any(map(is_ours, function.walk()))}
     while callers := {name for name in functions.keys() - ours if callees[name] & ours}:
         ours |= callers
     called = {callee for name in ours for callee in callees[name] - {name}}
-    roots = [each for name, each in functions.items() if name in ours - called]
+    roots = [function for name, function in functions.items() if name in ours - called]
     if ours and (ENTRY_KEY in module.attributes or not roots):
         roots = [entry_point(module)]
     block = module.body.block
     for op in block.ops:
         if is_ours(op) and op not in functions.values():
             raise OpError(op, "has no lowering outside a function")
-    for function, lowered in [(each, lower(each)) for each in roots]:
+    for function, lowered in [(root, lower(root)) for root in roots]:
         block.insert_op_before(lowered, function)
     for name in ours:
         block.erase_op(functions[name])
@@ -135,7 +139,7 @@ class LinalgLowering(CheckedLowering):
                 builder.insert(op.clone(values))
             return values[last.operands[0]]
 
-        inputs = [self._broadcasting(each, shape) for each in operands]
+        inputs = [self._broadcasting(operand, shape) for operand in operands]
         return self.generic(inputs, shape, element.result, inlined)
 
     def generic(
@@ -149,7 +153,7 @@ class LinalgLowering(CheckedLowering):
             rest = iter(elements)
             return body(builder, [self.scalar_in(x) or next(rest) for x, _ in inputs])
 
-        tensors = [each for each in inputs if not self.scalar_in(each[0])]
+        tensors = [pair for pair in inputs if not self.scalar_in(pair[0])]
         return super().generic(tensors, shape, dtype, with_scalars)
 
     def _broadcast(self, x: SSAValue, shape: Shape) -> SSAValue:
@@ -160,7 +164,9 @@ class LinalgLowering(CheckedLowering):
     def _expand(self, x: SSAValue, shape: Shape, groups: Groups) -> SSAValue:
         if not self.shape(x):  # xDSL's verifier refuses an `expand_shape` from rank 0.
             return self._broadcast(x, shape)
-        if any(sum(not isinstance(shape[i.value.data], int) for i in each) > 1 for each in groups):
+        if any(
+            sum(not isinstance(shape[i.value.data], int) for i in group) > 1 for group in groups
+        ):
             # MLIR 22 crashes on one that cuts an extent into two dynamic ones.
             return self._strided(self.reshape(x, (product(shape),)), 0, shape, dense_strides(shape))
         return super()._expand(x, shape, groups)

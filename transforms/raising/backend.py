@@ -90,9 +90,9 @@ class RaisingBackend(SymbolicBackend):
         return Computed(view.shape, self.elements.retyped(view.node, dtype), view.loops)
 
     def _alike(self, pieces: Sequence[Raised]) -> list[View]:
-        nodes = [node_of(each.view) for each in pieces]
+        nodes = [node_of(piece.view) for piece in pieces]
         dtype = next((node for node in nodes if node.constant is None), nodes[0]).dtype
-        return [self.held(each, graph_dtype(dtype)) for each in pieces]
+        return [self.held(piece, graph_dtype(dtype)) for piece in pieces]
 
     # What AscIR lacks
 
@@ -194,7 +194,7 @@ class RaisingBackend(SymbolicBackend):
         if element.function is viewed:
             return Raised(self.held(x, to), to)
         loops = self.values.loops_over(shape)
-        views = [self.broadcast(each, shape).view for each in operands]
+        views = [self.broadcast(operand, shape).view for operand in operands]
         loaded = {view: self.values.on_loops(view, loops) for view in dict.fromkeys(views)}
         nodes = [loaded[view] for view in views]
         node = self.elements.mapped(element, nodes)
@@ -237,7 +237,7 @@ class RaisingBackend(SymbolicBackend):
             factors = self.held(a, a.dtype), self.held(b, b.dtype)
             # The cube unit widens its operands itself.
             narrow = tuple(map(self._unwidened, factors))
-            dtype, other = (node_of(each).dtype for each in narrow)
+            dtype, other = (node_of(view).dtype for view in narrow)
             factors = narrow if dtype is other and dtype in (F16, BF16) else factors
             return Raised(self.values.matmul(factors[0], factors[1], accumulator), accumulator)
         # AscIR's cube ops take no integers.
@@ -319,7 +319,7 @@ class RaisingBackend(SymbolicBackend):
         return Raised(Written(base.shape, base, piece, offset, strides), x.dtype)
 
     def _concat(self, pieces: Sequence[Raised], axis: int, shape: Shape) -> Raised:
-        known = [_sizes_in(each) for each in pieces]
+        known = [_sizes_in(piece) for piece in pieces]
         sizes = None if None in known or shape[1:] else sum(filter(None, known), ())
         return Raised(self.values.concat(self._alike(pieces), axis, shape), pieces[0].dtype, sizes)
 

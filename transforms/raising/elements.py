@@ -84,7 +84,7 @@ class Elements:
         `kind` is an op class or its name. Tensors are broadcast, and scalars are not.
         """
         kind = OPS.get(kind, kind)
-        extents = {loop.root: n for each in operands for loop, n in each.extents.items()}
+        extents = {loop.root: n for operand in operands for loop, n in operand.extents.items()}
 
         def build(site: Site, *values: SSAValue) -> Operation:
             whole = (site.spread(x) if tensor_of(x).rank else x for x in values)
@@ -148,7 +148,7 @@ class Elements:
             self.retyped(node, graph_dtype(n))
             for node, n in zip(nodes, element.sources, strict=True)
         ]
-        if all(each.constant is not None for each in x):
+        if all(operand.constant is not None for operand in x):
             return self._folded(element, x)
         if function is convert:
             mode, saturate = element.options["mode"], element.options["saturate"]
@@ -207,9 +207,9 @@ class Elements:
         is_predicate = issubclass(kind, logic.Predicate)
         dtypes = {operand.dtype for operand in x if not _fits(operand, to)}
         dtypes.add(x[0].dtype if is_predicate else to)
-        x = [self.cast(each, to if dtypes == {to} else each.dtype) for each in x]
+        x = [self.cast(operand, to if dtypes == {to} else operand.dtype) for operand in x]
         if len(dtypes) > 1:
-            x = [self.cast(each, each.dtype.computed_in) for each in x]
+            x = [self.cast(operand, operand.dtype.computed_in) for operand in x]
         if is_predicate:
             return self.cast(self.apply(kind, *x, to=BOOL), held_as(to))
         is_quotient = kind is OPS["true_div"] and not x[0].dtype.is_float

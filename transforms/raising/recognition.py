@@ -60,7 +60,9 @@ def _guesses(function: func.FuncOp, arch: Architecture) -> Iterator[Element]:
     types = (*signature.inputs, *signature.outputs)
     for *sources, result in product(*([d for d in named if lowered_type(d) == t] for t in types)):
         if name.startswith("convert_") and len(sources) == 1:
-            mode = next((each for each in modes_for(*sources, result) if each in words), Mode.NONE)
+            mode = next(
+                (known for known in modes_for(*sources, result) if known in words), Mode.NONE
+            )
             cast = {"src": sources[0], "dst": result, "mode": mode, "saturate": "saturate" in words}
             yield Element(convert, tuple(sources), result, cast)
         context = {"dtype": result, "arch": arch}

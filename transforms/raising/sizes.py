@@ -78,14 +78,14 @@ class Sizes:
 
     def require(self, condition: Size, message: str) -> None:
         """Note what a run has to check. An equality of extents makes them one symbol instead."""
-        for each in _conjuncts(condition):
-            if isinstance(each, Expr) and each.op == "eq":
-                self._equate(each.args[0] - each.args[1])
-            self.checks.setdefault(each, message)
+        for conjunct in _conjuncts(condition):
+            if isinstance(conjunct, Expr) and conjunct.op == "eq":
+                self._equate(conjunct.args[0] - conjunct.args[1])
+            self.checks.setdefault(conjunct, message)
 
     def _equate(self, difference: Size) -> None:
         """Raise `MustEqual` if `difference == 0` fixes an extent, or makes two of them equal."""
-        names = [each for each in self._extents if each in getattr(difference, "symbols", ())]
+        names = [name for name in self._extents if name in getattr(difference, "symbols", ())]
         origin: dict[str, Size] = dict.fromkeys(names, 0)
         rest = substitute(difference, origin)
         factors = [substitute(difference, origin | {name: 1}) - rest for name in names]
@@ -101,8 +101,8 @@ class Sizes:
 
 def _conjuncts(condition: Size) -> Iterator[Size]:
     if isinstance(condition, Expr) and condition.op == "min":
-        for each in condition.args:
-            yield from _conjuncts(each)
+        for argument in condition.args:
+            yield from _conjuncts(argument)
     elif condition != 1:
         yield condition
 

@@ -214,10 +214,10 @@ class Sketch:
             )
             lies_on[node] = next(filter(None, candidates), ())
             site = Site(builder, node, lies_on[node], axes, tensors_built)
-            built = node.build(site, *(values[each] for each in node.operands))
+            built = node.build(site, *(values[operand] for operand in node.operands))
             values[node] = value = site.emit(built) if isinstance(built, Operation) else built
             value.name_hint = value.name_hint or node.name
-        builder.insert(OutputOp(*(values[each] for each in outputs)))
+        builder.insert(OutputOp(*(values[output] for output in outputs)))
         # The extents on one axis differ only as a concat does from its pieces.
         extents: dict[Loop, list[Size]] = defaultdict(list)
         for loop, extent in (pair for node in nodes for pair in node.extents.items()):

@@ -32,32 +32,34 @@ def strided_store(op: scf.ForOp, b: Backend, outer: dict[SSAValue, Value]) -> Te
     inner: Any = op
     known, carried, shape = dict(outer), op.operands[-1], []
     while isinstance(inner, scf.ForOp):
-        start, stop, step = (known.get(each) for each in (inner.lb, inner.ub, inner.step))
+        start, stop, step = (known.get(value) for value in (inner.lb, inner.ub, inner.step))
         if [*inner.iter_args] != [carried] or (start, step) != (0, 1):
             return None
         block = inner.body.block
         known[block.args[0]] = _position(len(shape))
         shape.append(stop)
-        for each in block.ops:
-            is_index = each.result_types == (IndexType(),) and each.dialect_name() == "arith"
-            if is_index and all(value in known for value in each.operands):
-                (known[each.results[0]],) = b.compute(each, tuple(map(known.get, each.operands)))
+        for nested in block.ops:
+            is_index = nested.result_types == (IndexType(),) and nested.dialect_name() == "arith"
+            if is_index and all(value in known for value in nested.operands):
+                (known[nested.results[0]],) = b.compute(
+                    nested, tuple(map(known.get, nested.operands))
+                )
         inner, carried = returned(inner)[0].owner, block.args[1]
     source = inner.scalar.owner if isinstance(inner, tensor.InsertOp) else None
     if not isinstance(source, tensor.ExtractOp) or inner.dest is not carried:
         return None
-    if not all(each in known for each in (*source.operands, *inner.indices)):
+    if not all(value in known for value in (*source.operands, *inner.indices)):
         return None
-    piece, *at = (known[each] for each in source.operands)
+    piece, *at = (known[value] for value in source.operands)
     if at != [*map(_position, range(len(shape)))] or b.shape(piece) != tuple(shape):
         return None
     into = known[op.operands[-1]]
-    place = address(tuple(known[each] for each in inner.indices), dense_strides(b.shape(into)))
+    place = address(tuple(known[index] for index in inner.indices), dense_strides(b.shape(into)))
     return b.write(into, piece, *_as_strides(place, at))
 
 
 def _as_strides(place: Size, positions: Sequence[Any]) -> tuple[Size, Shape]:
-    origin: dict[str, Size] = {each.name: 0 for each in positions}
+    origin: dict[str, Size] = {position.name: 0 for position in positions}
     offset = substitute(place, origin)
     strides = tuple(substitute(place, origin | {name: 1}) - offset for name in origin)
     if not provably_equal(place, total([offset, *map(operator.mul, strides, positions)])):

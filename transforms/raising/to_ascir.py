@@ -42,11 +42,11 @@ class RaiseToAscir(AscendPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = {n: f for n, f in functions_in(op).items() if isinstance(f, func.FuncOp)}
         called = {callee_name(user) for name, f in functions.items() for user in f.walk()}
-        roots = [each for name, each in functions.items() if name not in called]
+        roots = [function for name, function in functions.items() if name not in called]
         if functions and not roots:
             cause = "every function is called by itself or by another, so none can become a graph"
             raise AscendError(cause, place_of(next(iter(functions.values()))))
-        for function, graph in [(each, _raised(each, self.allow_lossy)) for each in roots]:
+        for function, graph in [(root, _raised(root, self.allow_lossy)) for root in roots]:
             op.body.block.insert_op_before(graph, function)
         for function in functions.values():
             op.body.block.erase_op(function)
@@ -77,7 +77,7 @@ def _raised(function: func.FuncOp, allow_lossy: bool) -> GraphOp:
         signature = Signature.of(function)
         shapes = [_shape_of(port) for port in signature.inputs if not _is_size(port)]
         while True:
-            extents = (each for shape in shapes for n in shape for each in symbols_in([n]))
+            extents = (extent for shape in shapes for n in shape for extent in symbols_in([n]))
             b = RaisingBackend(name, architecture_of(function), dict.fromkeys(extents), allow_lossy)
             try:
                 return _graph(function, signature, shapes, b)
@@ -112,14 +112,14 @@ def _graph(
         b.held(as_tensor(b, x, dtype_of(port.value)), port.dtype or dtype_of(port.value))
         for port, x in zip(signature.outputs, results, strict=True)
     ]
-    axes = b.values.finish([b.values.output(each) for each in views])
+    axes = b.values.finish([b.values.output(view) for view in views])
     graph = GraphOp(function.sym_name.data, b.values.block, axes)
     graph.location = function.location
     outputs = [port.name for port in signature.outputs]
     for value, label in zip(returned(graph), outputs, strict=True):
         name_value(value, label)
     set_names(graph, [port.name for port in signature.inputs if not _is_size(port)], outputs)
-    set_shapes(graph, shapes, [each.shape for each in views])
+    set_shapes(graph, shapes, [view.shape for view in views])
     set_checks(graph, b.known_sizes.checks)
     return graph
 

@@ -66,7 +66,7 @@ class Values(Sketch):
         dims = [dim for dim, loop in enumerate(loops) if loop and varies(view, dim)]
         dims.sort(key=lambda dim: (-magnitude(view.strides[dim]), magnitude(view.shape[dim])))
         own, extents, strides = (
-            tuple(each[dim] for dim in dims) for each in (loops, view.shape, view.strides)
+            tuple(items[dim] for dim in dims) for items in (loops, view.shape, view.strides)
         )
         return self._load(Loaded(view.node, view.offset, extents, strides, own))  # pyright: ignore[reportArgumentType]
 
@@ -143,8 +143,8 @@ class Values(Sketch):
         buffer = None
         if not writes or not _cover(writes, product(x.shape)):
             buffer = self._store(base, None, 0, dense_strides(base.shape))
-        for each in reversed(writes):
-            buffer = self._store(each.piece, buffer, each.offset, each.strides)
+        for write in reversed(writes):
+            buffer = self._store(write.piece, buffer, write.offset, write.strides)
         assert buffer is not None
         return buffer
 
@@ -161,7 +161,7 @@ class Values(Sketch):
 
         operands = [node, into] if into else [node]
         stored = self.add_buffer(store, operands, node.dtype, extents_of(loops, x.shape))
-        stored.is_mask = all(each.is_mask for each in operands)
+        stored.is_mask = all(operand.is_mask for operand in operands)
         return stored
 
     # Ops that go by positions
@@ -178,12 +178,12 @@ class Values(Sketch):
 
     def concat(self, pieces: Sequence[View], axis: int, shape: Shape) -> View:
         """Return `pieces` joined along `axis`. A concat of concats becomes one."""
-        pieces = [each for each in pieces if each.shape[axis] != 0] or pieces[:1]
+        pieces = [piece for piece in pieces if piece.shape[axis] != 0] or pieces[:1]
         if len(pieces) == 1:
             return pieces[0]
-        pieces = [part for each in pieces for part in self._pieces.get((each, axis), [each])]
+        pieces = [part for piece in pieces for part in self._pieces.get((piece, axis), [piece])]
         loops = self.loops_over(shape)
-        nodes = [self.on_loops(each, loops) for each in pieces]
+        nodes = [self.on_loops(piece, loops) for piece in pieces]
         joined: Any = loops[axis]
 
         def concat(site: Site, *values: SSAValue) -> layout.ConcatOp:
@@ -249,9 +249,9 @@ def address(offsets: Shape, strides: Shape) -> Size:
 def _cover(writes: Sequence[Written], length: Size) -> bool:
     """Return whether dense pieces lie end to end over the whole buffer."""
     ends = {
-        each.offset: each.offset + product(each.piece.shape)
-        for each in writes
-        if is_dense(each.piece.shape, each.strides)
+        write.offset: write.offset + product(write.piece.shape)
+        for write in writes
+        if is_dense(write.piece.shape, write.strides)
     }
     reached: Size = 0
     while reached in ends:

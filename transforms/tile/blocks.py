@@ -67,8 +67,9 @@ class BlockPattern(RewritePattern):
             pieces.append(cast(Writing, op))
             value = pieces[-1].into
         fits = whole in self.held and all(
-            self.held.get(each.x) == self.extents_of_view(whole, each.offsets, static_shape(each.x))
-            for each in pieces
+            self.held.get(piece.x)
+            == self.extents_of_view(whole, piece.offsets, static_shape(piece.x))
+            for piece in pieces
         )
         return pieces[::-1] if fits and _cover(pieces, whole.type) else None
 
@@ -76,12 +77,12 @@ class BlockPattern(RewritePattern):
 def _cover(pieces: Sequence[Writing], whole: Attribute) -> bool:
     """Return whether the pieces' blocks lie inside a tensor of that type and leave no gap."""
     capacity = static_shape(whole)
-    blocks = [list(zip(each.offsets, static_shape(each.x), strict=True)) for each in pieces]
+    blocks = [list(zip(piece.offsets, static_shape(piece.x), strict=True)) for piece in pieces]
     if not all(isinstance(n, int) for n in itertools.chain(capacity, *itertools.chain(*blocks))):
         return False
     # The edges of the blocks cut the tensor into cells, each of which some block must cover.
     spans = [[(at, at + n) for at, n in block] for block in cast(list[list[tuple]], blocks)]
-    cuts = [sorted({edge for each in axis for edge in each}) for axis in zip(*spans, strict=True)]
+    cuts = [sorted({edge for span in axis for edge in span}) for axis in zip(*spans, strict=True)]
     count = math.prod(len(edges) - 1 for edges in cuts)
     if [(edges[0], edges[-1]) for edges in cuts] != [(0, extent) for extent in capacity]:
         return False
@@ -89,8 +90,8 @@ def _cover(pieces: Sequence[Writing], whole: Attribute) -> bool:
         return False
     numbers = [{edge: i for i, edge in enumerate(edges)} for edges in cuts]
     cells = (
-        itertools.product(*(range(n[a], n[b]) for n, (a, b) in zip(numbers, each, strict=True)))
-        for each in spans
+        itertools.product(*(range(n[a], n[b]) for n, (a, b) in zip(numbers, block, strict=True)))
+        for block in spans
     )
     return len(set(itertools.chain(*cells))) == count
 

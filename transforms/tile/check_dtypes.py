@@ -24,7 +24,10 @@ class CheckDtypes(ReleasePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         report(
-            fault for each in op.walk() if isinstance(each, TileOp) for fault in self._faults(each)
+            fault
+            for nested in op.walk()
+            if isinstance(nested, TileOp)
+            for fault in self._faults(nested)
         )
 
     def _faults(self, op: TileOp) -> Iterator[OpError]:

@@ -67,4 +67,4 @@ class ReleasePass(AscendPass):
         """Return the dtypes that `op` may neither read nor write. The lite chips keep all f16."""
         arch, tables = architecture_of(op), LACKING[self.release]
         dtypes = (BF16,) if arch.lite else (BF16, F16)
-        return [each for each in dtypes if op.upstream_name() in tables[arch.generation, each]]
+        return [dtype for dtype in dtypes if op.upstream_name() in tables[arch.generation, dtype]]

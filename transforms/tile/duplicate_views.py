@@ -43,4 +43,6 @@ class TakeOwnViews(RewritePattern):
                 continue
             assert isinstance(source, TileOp)
             own = insert(rewriter, source.clone(), like=source).results[0]
-            set_operands(rewriter, op, (own if each is value else each for each in op.operands))
+            set_operands(
+                rewriter, op, (own if operand is value else operand for operand in op.operands)
+            )

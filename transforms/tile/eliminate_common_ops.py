@@ -35,7 +35,7 @@ def output_writes(module: ModuleOp) -> set[SSAValue]:
         op for op in module.walk() if op.has_trait(IsTerminator) or op.regions or callee_name(op)
     )
     seen: set[SSAValue] = set()
-    for value in (each for op in ends for each in op.operands):
+    for value in (operand for op in ends for operand in op.operands):
         while value is not None and value not in seen and isinstance(value.owner, Writing):
             seen.add(value)
             value = value.owner.into
@@ -57,7 +57,7 @@ class ReuseEqualOp(RewritePattern):
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
         if not (op.has_trait(Pure) or isinstance(op, Writing)) or op.results[0] in self.outputs:
             return
-        operands = tuple(self.first_values.get(each, each) for each in op.operands)
+        operands = tuple(self.first_values.get(operand, operand) for operand in op.operands)
         key = (op.parent, op.name, operands, op.result_types, frozenset(op.properties.items()))
         if not self.order.precedes(first := self.first_ops.setdefault(key, op), op):
             return

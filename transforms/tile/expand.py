@@ -64,9 +64,9 @@ class ComputeTiles(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
         t = self.tiler
-        if not op.results or not all(each in t.valid for each in op.results):
+        if not op.results or not all(result in t.valid for result in op.results):
             return
-        if not all(all(static_shape(each)) for each in (*op.tensors, *op.results)):
+        if not all(all(static_shape(value)) for value in (*op.tensors, *op.results)):
             return
         t.op, t.rewriter = op, rewriter
         with errors_at(op):
@@ -114,5 +114,5 @@ class AssembleTiles(RewritePattern):
         if op.results and op.results[0] in t.tiles:
             t.op, t.rewriter = op, rewriter
             with errors_at(op):
-                results = [t.assembled(each) if each.uses else None for each in op.results]
+                results = [t.assembled(result) if result.uses else None for result in op.results]
             rewriter.replace(op, [], results)

@@ -69,7 +69,7 @@ class MergeAssembleOfAssembles(BlockPattern):
         while pending:
             x, offsets = pending.pop()
             if pieces := x.has_one_use() and self.pieces_of(x):
-                pending += [(each.x, plus(offsets, each.offsets)) for each in reversed(pieces)]
+                pending += [(piece.x, plus(offsets, piece.offsets)) for piece in reversed(pieces)]
             elif x is not op.x:
                 chain: dict[str, Any] = {"into": into} if into else {"valid": op.valid}
                 at = offsets if any(offsets) else None

@@ -94,8 +94,8 @@ class FoldRoundTrip(BlockPattern):
     def match_and_rewrite(self, op: Writing, rewriter: PatternRewriter) -> None:
         if is_output_or_overwritten(op.result) or not (pieces := self.pieces_of(op.result)):
             return
-        views = [cast(Reading, each.x.owner) for each in pieces]
-        if not all(is_view(each) and not each.transposes and not each.memory for each in views):
+        views = [cast(Reading, piece.x.owner) for piece in pieces]
+        if not all(is_view(view) and not view.transposes and not view.memory for view in views):
             return
         origins = {
             (view.x, minus(view.offsets, piece.offsets))

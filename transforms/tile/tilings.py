@@ -47,11 +47,12 @@ def tile_independent(t: Tiler, op: TileOp, space: IterationSpace, vec: Sequence[
     clauses = op.clause_values()
     for block in grid(*loops):
         inputs = [
-            _window(each, axes, block)
-            for each, axes in zip(op.tensors, space.operands, strict=True)
+            _window(operand, axes, block)
+            for operand, axes in zip(op.tensors, space.operands, strict=True)
         ]
         outputs = [
-            _window(each, axes, block) for each, axes in zip(op.results, space.results, strict=True)
+            _window(result, axes, block)
+            for result, axes in zip(op.results, space.results, strict=True)
         ]
         placed = {
             **clauses,
@@ -121,7 +122,7 @@ def _rows(op: OnAxis, vec: Sequence[int]) -> Iterator[tuple[Window, list[Window]
     axes = list(map(spans, whole(op.operands[0]), vec))
     before, chunks, after = axes[: op.dim], axes[op.dim], axes[op.dim + 1 :]
     for window in grid(*before, [Span(0, 1)], *after):
-        yield window, [(*window[: op.dim], each, *window[op.dim + 1 :]) for each in chunks]
+        yield window, [(*window[: op.dim], chunk, *window[op.dim + 1 :]) for chunk in chunks]
 
 
 def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
@@ -136,7 +137,7 @@ def tile_reduction(t: Tiler, op: reduce.Reduction, vec: Sequence[int]) -> None:
         return [t.emit(pair, *two, to=dtype).results[0] for two in zip(left, right, strict=True)]
 
     for window, chunks in _rows(op, vec):
-        tiles = [t.read(op.x, each) for each in chunks]
+        tiles = [t.read(op.x, chunk) for chunk in chunks]
         width = 1 << (len(tiles).bit_length() - 1)
         tiles, rest = tiles[:width], tiles[width:]
         while width > 1:
@@ -200,7 +201,7 @@ def tile_product(t: Tiler, op: matmul.Matmul, cube: Sequence[int]) -> None:
     m0, m1, k0, k1, *_, n0, n1 = cube
     extras = op.roles(op.extras)
     if extras.a_scale:
-        k0, k1 = (-(-each // _MX_BLOCK) * _MX_BLOCK for each in (k0, k1))
+        k0, k1 = (-(-depth // _MX_BLOCK) * _MX_BLOCK for depth in (k0, k1))
     ms, ks, ns = (
         [span for panel in spans(Span(0, extent or 0), outer) for span in spans(panel, inner)]
         for extent, inner, outer in zip(op.extents(), (m0, k0, n0), (m1, k1, n1), strict=True)

@@ -88,7 +88,7 @@ class _Inference(ShapeBackend):
         try:
             results = super().compute(op, operands)
         except AscendError:  # An op that cannot run may still be part of a graph to transform.
-            results = tuple(self._declared(op, each) for each in op.results)
+            results = tuple(self._declared(op, result) for result in op.results)
         return tuple(x and Shaped(or_unknown(x.shape, _UNKNOWN), x.dtype) for x in results)
 
     def _declared(self, op: Operation, value: SSAValue) -> Shaped | None:

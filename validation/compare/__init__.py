@@ -96,7 +96,7 @@ def _tensor(given: Tensor, role: str) -> Tensor:
 
 def check_comparable(actual: Tensor, other: Tensor, role: str) -> None:
     """Raise an `AscendError` unless both have one size, and both or neither are complex."""
-    kinds = {element_type(each).kind == "complex" for each in (actual, other)}
+    kinds = {element_type(tensor).kind == "complex" for tensor in (actual, other)}
     if actual.size != other.size or len(kinds) > 1:
         cause = "only one is complex" if len(kinds) > 1 else "their sizes differ"
         raise AscendError(

@@ -53,7 +53,7 @@ class CastExplanation:
     def matching(self) -> list[Method]:
         """The methods that explain every element: only single instructions, if any of those do."""
         matching = [method for method, count in self.misses.items() if count == 0]
-        plain = [each for each in matching if each.unit is Unit.AICORE and not each.through]
+        plain = [method for method in matching if method.unit is Unit.AICORE and not method.through]
         return plain or matching
 
     @property

@@ -23,7 +23,7 @@ def element_type(tensor: Tensor) -> DType:
 
 def runs(*tensors: Tensor) -> Iterator[list[np.ndarray]]:
     """Yield the same long run of each tensor, with complex elements split into their parts."""
-    for together in zip(*(runs_of(each, _READ) for each in tensors), strict=True):
+    for together in zip(*(runs_of(tensor, _READ) for tensor in tensors), strict=True):
         yield [run.view(part_of(dtype_of(run)).sealed) for run in together]
 
 
@@ -32,7 +32,7 @@ def blocks(*tensors: Tensor) -> Iterator[tuple[int, list[np.ndarray]]]:
     done = 0
     for run in runs(*tensors):
         for start in range(0, run[0].size, BLOCK):
-            yield done + start, [each[start : start + BLOCK] for each in run]
+            yield done + start, [part[start : start + BLOCK] for part in run]
         done += run[0].size
 
 

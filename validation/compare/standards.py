@@ -222,8 +222,8 @@ class MsprobeUlps(Criterion):
 
 
 CRITERIA: dict[str, type[Criterion]] = {
-    each.name: each
-    for each in (
+    criterion.name: criterion
+    for criterion in (
         *(Bits, Ulps, Close, Cann, CannOld, RatiosL0, RatiosL1, RatiosL2),
         *(Pypto, Msprobe, MsprobeUlps, NoCriterion),
     )

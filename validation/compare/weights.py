@@ -24,7 +24,7 @@ class FileComparison:
 
     @property
     def failed(self) -> list[str]:
-        return [name for name, each in self.tensors.items() if not each.passed]
+        return [name for name, comparison in self.tensors.items() if not comparison.passed]
 
     @property
     def passed(self) -> bool:
@@ -32,11 +32,13 @@ class FileComparison:
 
     def __str__(self) -> str:
         rows = [["tensor", "type", "verdict", "max error", "max ULP", "SNR dB", "range"]]
-        for name, each in self.tensors.items():
-            errors = each.errors
+        for name, comparison in self.tensors.items():
+            errors = comparison.errors
             figures = [figure(errors.max_absolute), figure(errors.max_ulps), f"{errors.snr_db:.1f}"]
-            measured = [each.verdict, *figures, errors.range_text]
-            rows.append([name, each.actual, *(measured if each.differing else ["identical"])])
+            measured = [comparison.verdict, *figures, errors.range_text]
+            rows.append(
+                [name, comparison.actual, *(measured if comparison.differing else ["identical"])]
+            )
         rows += [[name, "", "FAIL: not in the golden file"] for name in self.only_in_actual]
         rows += [[name, "", "FAIL: only in the golden file"] for name in self.only_in_golden]
         details = [f"{name}: {self.tensors[name]}" for name in self.failed[:_DETAILED]]
@@ -47,7 +49,7 @@ class FileComparison:
     def to_json(self) -> dict[str, Any]:
         return {
             "passed": self.passed,
-            "tensors": {name: each.to_json() for name, each in self.tensors.items()},
+            "tensors": {name: comparison.to_json() for name, comparison in self.tensors.items()},
             "only_in_actual": self.only_in_actual,
             "only_in_golden": self.only_in_golden,
         }

@@ -39,10 +39,13 @@ def to_html(report: Report, rows: Json, subject: str) -> str:
         [
             *opening("ascend-check", subject, rows["verdict"], _STYLE),
             f"<p>{escape(summary(rows).partition(' ')[2])}</p><p>{_LEGEND}</p>",
-            *(_section(*each, n < _MOST_PICTURES) for n, each in enumerate(findings)),
+            *(_section(*pair, n < _MOST_PICTURES) for n, pair in enumerate(findings)),
             f"<section><h2>Peak use</h2>{facts_table(peak_rows(rows))}",
-            *(f"<p>{escape(each)}.</p>" for each in remarks),
-            *(_figure(f"{x.title} in {name}", each) for (name, x), each in spaces[:_MOST_PICTURES]),
+            *(f"<p>{escape(remark)}.</p>" for remark in remarks),
+            *(
+                _figure(f"{x.title} in {name}", accesses)
+                for (name, x), accesses in spaces[:_MOST_PICTURES]
+            ),
             "</section></html>\n",
         ]
     )
@@ -73,14 +76,14 @@ class _Plot:
     def __init__(self, accesses: Sequence[Access], finding: Finding | None) -> None:
         self._finding = finding
         parties = {(x.op, x.call) for x in finding.parties} if finding else set()
-        drawn = [each for each in accesses if not each.block.is_empty]
-        at_fault = [n for n, each in enumerate(drawn) if (each.op, each.call) in parties]
+        drawn = [access for access in accesses if not access.block.is_empty]
+        at_fault = [n for n, access in enumerate(drawn) if (access.op, access.call) in parties]
         first = max(min(at_fault, default=0) - _MOST_ACCESSES // 4, 0)
         kept = {*range(first, min(first + _MOST_ACCESSES, len(drawn))), *at_fault}
         self._accesses = [drawn[n] for n in sorted(kept)]
-        steps = dict.fromkeys((each.op, each.call) for each in self._accesses)
+        steps = dict.fromkeys((access.op, access.call) for access in self._accesses)
         self._times: dict[Hashable, int] = {step: time for time, step in enumerate(steps)}
-        spans = [each.block.span for each in self._accesses]
+        spans = [access.block.span for access in self._accesses]
         spans += [finding.bytes[1:3]] if finding and finding.bytes else []
         self._low = min((0, *(start for start, _ in spans)))
         self._high = max((1, *(end for _, end in spans)))
@@ -103,19 +106,19 @@ class _Plot:
             yield _text(str(address), _LEFT - 6, self._y(address) + 4, "end")
         yield _text(f"{len(self._times)} ops", _LEFT + _WIDTH / 2, _TOP + _HEIGHT + 16)
         lives: dict[Hashable, list[Access]] = {}
-        for each in self._accesses:
-            lives.setdefault(each.window.tensor.buffer, []).append(each)
+        for access in self._accesses:
+            lives.setdefault(access.window.tensor.buffer, []).append(access)
         for uses in lives.values():
-            times = [self._times[each.op, each.call] for each in uses]
-            starts, ends = zip(*(each.block.span for each in uses), strict=True)
+            times = [self._times[use.op, use.call] for use in uses]
+            starts, ends = zip(*(use.block.span for use in uses), strict=True)
             label = uses[0].window.tensor.label
             yield self._box("live", (times[0], times[-1] + 1), (min(starts), max(ends)), label)
-        for each in self._accesses:
-            time, (start, end) = self._times[each.op, each.call], each.block.span
-            left = time + (0.2 if each.mode is Mode.READ else 0.55)
-            who = Party(each.op, each.op.pipes()[0], each.call)
-            title = f"{who} {each.mode.value} {each.window.tensor.label}, {start} to {end - 1}"
-            yield self._box(each.mode.value, (left, left + 0.25), (start, end), title)
+        for access in self._accesses:
+            time, (start, end) = self._times[access.op, access.call], access.block.span
+            left = time + (0.2 if access.mode is Mode.READ else 0.55)
+            who = Party(access.op, access.op.pipes()[0], access.call)
+            title = f"{who} {access.mode.value} {access.window.tensor.label}, {start} to {end - 1}"
+            yield self._box(access.mode.value, (left, left + 0.25), (start, end), title)
         yield from self._marks()
 
     def _marks(self) -> Iterator[str]:

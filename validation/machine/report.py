@@ -22,7 +22,7 @@ def to_json(report: Report, chip: Architecture) -> Json:
     return {
         "verdict": FAULTY if report.findings else without_findings,
         "architecture": chip.name,
-        "findings": [each.to_json() for each in report.findings],
+        "findings": [finding.to_json() for finding in report.findings],
         "unchecked": [{"function": name, "reason": why} for name, why in report.unchecked.items()],
         "notes": list(report.notes),
         "peaks": {
@@ -38,7 +38,7 @@ def details(row: Json) -> list[list[str]]:
     """Return a label and a text for each detail of a finding, given its JSON."""
     lines = [["missing", row["missing"]], ["in", row["function"]], ["at", row["iteration"]]]
     if others := row["others"]:
-        kinds = " and ".join(dict.fromkeys(each["kind"] for each in others))
+        kinds = " and ".join(dict.fromkeys(other["kind"] for other in others))
         lines.append(["also", f"{len(others)} more with this cause ({kinds})"])
     return [line for line in lines if line[1]]
 

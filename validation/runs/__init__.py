@@ -27,7 +27,7 @@ class Sweep:
         for name, values in self.ranges.items():
             if not values:
                 raise AscendError(f"the range of '{name}' is empty")
-        counts = ((each[-1] - each[0]) // each.step + 1 for each in self.ranges.values())
+        counts = ((values[-1] - values[0]) // values.step + 1 for values in self.ranges.values())
         OPS.check(math.prod(counts), "the loop")
 
     def __iter__(self) -> Iterator[Bindings]:
@@ -69,7 +69,9 @@ class Run:
         outputs: list[np.ndarray] | None,
     ) -> list[np.ndarray]:
         kernel = self.kernel
-        by_name = {each.name: x for each, x in zip(kernel.inputs, self.inputs, strict=True)}
+        by_name = {
+            parameter.name: x for parameter, x in zip(kernel.inputs, self.inputs, strict=True)
+        }
         evaluator, writers = kernel.evaluator(backend, observers), kernel.writers
         results = outputs or []
         for step in self.loop:
@@ -84,22 +86,22 @@ class Run:
     ) -> list[np.ndarray]:
         """Return the inputs of the next step, in which an output replaces the input of its name."""
         latest = {
-            (each.name, each.dtype, each.shape): x
-            for each, x in zip(self.kernel.outputs, outputs, strict=True)
+            (parameter.name, parameter.dtype, parameter.shape): x
+            for parameter, x in zip(self.kernel.outputs, outputs, strict=True)
         }
         return [
-            latest.get((each.name, each.dtype, each.shape), x)
-            for each, x in zip(self.kernel.inputs, inputs, strict=True)
+            latest.get((parameter.name, parameter.dtype, parameter.shape), x)
+            for parameter, x in zip(self.kernel.inputs, inputs, strict=True)
         ]
 
     def _blank_outputs(self) -> list[np.ndarray] | None:
         """Return zeroed outputs for the steps of a loop to write into, or `None` with no loop."""
         if not self.loop.ranges:
             return None
-        shapes = [each.shape for each in self.kernel.outputs]
+        shapes = [output.shape for output in self.kernel.outputs]
         if any(shape is None or None in shape for shape in shapes):
             shapes = find_needs(self.kernel, self.loop, self.inputs).output_shapes
         return [
-            NumpyBackend({}).zeros(tuple(n or 0 for n in shape or ()), each.dtype)
-            for each, shape in zip(self.kernel.outputs, shapes, strict=True)
+            NumpyBackend({}).zeros(tuple(n or 0 for n in shape or ()), output.dtype)
+            for output, shape in zip(self.kernel.outputs, shapes, strict=True)
         ]

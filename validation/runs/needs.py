@@ -63,22 +63,27 @@ def find_needs(
     A `?` in an input's type stands for `unknown_extent`, unless the input is `given`.
     """
     pairs = list(zip(kernel.inputs, given or [None] * len(kernel.inputs), strict=True))
-    needs = Needs([Need(each.dtype, _shape(each, x, unknown_extent)) for each, x in pairs])
-    for each, need in zip(kernel.inputs, needs.inputs, strict=True):
+    needs = Needs(
+        [Need(parameter.dtype, _shape(parameter, x, unknown_extent)) for parameter, x in pairs]
+    )
+    for parameter, need in zip(kernel.inputs, needs.inputs, strict=True):
         with errors_at(kernel.function):
-            check_shape(need.shape, each.dtype, f"the input '{each.name}' of")
+            check_shape(need.shape, parameter.dtype, f"the input '{parameter.name}' of")
     arguments = [
-        Shaped((_ENDLESS,) if each.shape is None else need.shape, each.dtype, frozenset([n]))
-        for n, (each, need) in enumerate(zip(kernel.inputs, needs.inputs, strict=True))
+        Shaped(
+            (_ENDLESS,) if parameter.shape is None else need.shape, parameter.dtype, frozenset([n])
+        )
+        for n, (parameter, need) in enumerate(zip(kernel.inputs, needs.inputs, strict=True))
     ]
     by_name = {
-        each.name: np.broadcast_to(np.int64(0), need.shape) if x is None else x
-        for (each, x), need in zip(pairs, needs.inputs, strict=True)
+        parameter.name: np.broadcast_to(np.int64(0), need.shape) if x is None else x
+        for (parameter, x), need in zip(pairs, needs.inputs, strict=True)
     }
     for step in steps:
         probe = _Probe({**by_name, **kernel.bindings, **step}, needs.inputs)
         shapes = [
-            probe.extents(each) for each in kernel.evaluator(probe).run(kernel.function, arguments)
+            probe.extents(output)
+            for output in kernel.evaluator(probe).run(kernel.function, arguments)
         ]
         earlier = needs.output_shapes or shapes
         needs.output_shapes = [max(p, key=math.prod) for p in zip(earlier, shapes, strict=True)]

@@ -126,7 +126,7 @@ class _Tracer(Observer):
 
     def will_run(self, op: Operation, operands: Sequence[Any]) -> None:
         self._backend.has_computed = False
-        self._operands = [each for each in operands if isinstance(each, np.ndarray)]
+        self._operands = [operand for operand in operands if isinstance(operand, np.ndarray)]
         if destination_of(op) and _is_traced(op):  # The op may overwrite what we need afterwards.
             self._operands[-1] = self._backend.copy(self._operands[-1])
 
@@ -182,7 +182,7 @@ class _Tracer(Observer):
         least, greatest = value_range(part_of(dtype))
         beyond = (exact < least) | (exact > greatest)
         # An infinity that was handed to the op is not of its making.
-        if beyond.any() and any(np.isinf(_numbers(each)).any() for each in operands):
+        if beyond.any() and any(np.isinf(_numbers(operand)).any() for operand in operands):
             beyond &= np.isfinite(exact)
         row.overflows += int(beyond.sum())
         row.underflows += int(((actual == 0) & (np.abs(exact) > 0) & ~beyond).sum())
@@ -197,7 +197,9 @@ class _Tracer(Observer):
             self._total[value].add(own, wide)
         row.total_error = self._total[value].value
         # What only moves data adds nothing, even if it picks out the worst part of its operand.
-        inherited = (self._total[each].value for each in op.operands if each in self._total)
+        inherited = (
+            self._total[operand].value for operand in op.operands if operand in self._total
+        )
         row.operand_error = (
             max(inherited, default=0.0) if self._backend.has_computed else row.total_error
         )

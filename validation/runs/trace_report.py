@@ -55,31 +55,31 @@ class Trace:
     def table(self) -> str:
         """Return a table of the range and the losses of each value."""
         rows = [["value", "op", "type", "min", "max", "NaN", "inf", "overflow", "underflow", "at"]]
-        for each in self.intermediates:
-            ends = [figure(each.least), figure(each.greatest)]
-            counts = each.nans, each.infinities, each.overflows, each.underflows
-            cells = [*(ends if each.least <= each.greatest else ["-", "-"]), *map(str, counts)]
-            rows.append([each.name, each.op, each.type, *cells, each.place or ""])
+        for value in self.intermediates:
+            ends = [figure(value.least), figure(value.greatest)]
+            counts = value.nans, value.infinities, value.overflows, value.underflows
+            cells = [*(ends if value.least <= value.greatest else ["-", "-"]), *map(str, counts)]
+            rows.append([value.name, value.op, value.type, *cells, value.place or ""])
         return format_table(rows)
 
     def ranked(self) -> list[Intermediate]:
         """Return the values that add error, with those that overflow first."""
-        adding = (each for each in self.intermediates if each.added_error or each.overflows)
-        return sorted(adding, key=lambda each: (not each.overflows, -each.added_error))
+        adding = (value for value in self.intermediates if value.added_error or value.overflows)
+        return sorted(adding, key=lambda value: (not value.overflows, -value.added_error))
 
     def ranking(self) -> str:
         """Return a table of the values that add the most error."""
         rows = [["value", "op", "type", "own error", "operands", "total", "overflow", "at"]]
-        for each in (ranked := self.ranked())[:_RANKED]:
+        for value in (ranked := self.ranked())[:_RANKED]:
             errors = (
-                f"{e or 0:.1e}" for e in (each.own_error, each.operand_error, each.total_error)
+                f"{e or 0:.1e}" for e in (value.own_error, value.operand_error, value.total_error)
             )
             rows.append(
-                [each.name, each.op, each.type, *errors, str(each.overflows), each.place or ""]
+                [value.name, value.op, value.type, *errors, str(value.overflows), value.place or ""]
             )
         if len(ranked) > _RANKED:
             rows.append([f"and {len(ranked) - _RANKED} more"])
         return format_table(rows) if ranked else "no op adds any error"
 
     def to_json(self) -> list[dict[str, Any]]:
-        return json_safe([asdict(each) for each in self.intermediates])
+        return json_safe([asdict(value) for value in self.intermediates])

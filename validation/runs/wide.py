@@ -127,7 +127,7 @@ def unwrapped(
     """Return `results`, with the exact value wherever integer arithmetic in `op` wrapped."""
     is_bitwise = isinstance(op, Elementwise) and "float" not in op.KINDS
     only_chooses = isinstance(op, ArgMaxMultiRPhase2Op)
-    if is_bitwise or only_chooses or not any(dtype_of(each).is_integer for each in results):
+    if is_bitwise or only_chooses or not any(dtype_of(result).is_integer for result in results):
         return tuple(results)
     numbers = (
         values_of(x).astype(np.float64) if dtype_of(x).is_integer else widened(x) for x in operands
@@ -152,7 +152,7 @@ def _works_on_bits(element: Element) -> bool:
     if getattr(element.function, "on_encodings", False):
         return element.function is not round_to_whole
     # A function that views a float as 32 bits makes two elements out of one f64.
-    return np.size(element(*(np.ones(1, each.storage) for each in element.sources))) != 1
+    return np.size(element(*(np.ones(1, source.storage) for source in element.sources))) != 1
 
 
 def _only_narrows(op: operators.CastOp) -> bool:
