@@ -29,6 +29,7 @@ class Combining:
         self.element = element_of(dtype)
 
     def identity(self, type_: Type) -> Value:
+        """Return the combiner's identity element, as a constant of `type_`."""
         return constant(type_, reductions.identity(self.combiner, self.dtype))
 
     def combine(self, a: Value, b: Value, dtype: NumpyType | None = None) -> Value:

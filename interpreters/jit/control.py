@@ -93,6 +93,7 @@ class State(Mapping[str, int]):
         return len(self._control.positions)
 
     def value_of(self, size: Size) -> int:
+        """Return the value that `size` has at this point of the run."""
         return evaluate(size, self)
 
     def array_identity(self, slot: int) -> int:

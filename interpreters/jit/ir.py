@@ -147,9 +147,11 @@ class Function:
         return self.let(type_ := value.type.of(element), f"{op} {value} to {type_}")
 
     def reinterpret(self, value: Value, type_: Type) -> Value:
+        """Return the bits of `value` as `type_`, which may have another width."""
         return self.let(type_, f"bitcast {value} to {type_}")
 
     def rounded_up(self, count: Value, multiple: int) -> Value:
+        """Return `count`, rounded up to a `multiple`."""
         beyond = self.binary("add", count, multiple - 1)
         return self.binary("sub", beyond, self.binary("urem", beyond, multiple))
 
@@ -170,6 +172,7 @@ class Function:
         return self.call(Type(vector.type.element), name, vector)
 
     def lane(self, vector: Value, number: int) -> Value:
+        """Return one lane of `vector`, as a scalar."""
         return self.let(Type(vector.type.element), f"extractelement {vector}, i64 {number}")
 
     def pieces(self, vector: Value, width: int) -> list[Value]:
@@ -190,10 +193,12 @@ class Function:
         return self.call(type_, f"@llvm.{name}.{type_.suffix}", *arguments)
 
     def shuffle(self, a: Value, b: Value, lanes: Iterable[int]) -> Value:
+        """Return the `lanes` of `a` and `b` joined, in that order."""
         mask = integers("i32", lanes)
         return self.let(Type(a.type.element, mask.type.width), f"shufflevector {a}, {b}, {mask}")
 
     def splat(self, scalar: Value, width: int) -> Value:
+        """Return a vector with `scalar` in each of `width` lanes."""
         type_ = Type(scalar.type.element, width)
         first = self.let(type_, f"insertelement {type_} poison, {scalar}, i64 0")
         return self.let(

@@ -70,6 +70,7 @@ class Spilled:
         store_value(self._code, value, self._code.offset(self._home, self._type.element, lane))
 
     def vector(self) -> Value:
+        """Load and return the whole vector."""
         return self._read(self._type, self._home)
 
 
@@ -109,6 +110,7 @@ class Lanes:
         return self.code.loop(0, self.code.intrinsic("smin", self._left, self.width))
 
     def spilled(self, value: Value) -> Spilled:
+        """Store `value` on the stack, so that its lanes can be reached by a run-time number."""
         return Spilled(self.code, value)
 
     def blank(self, dtype: NumpyType) -> Spilled:

@@ -147,6 +147,8 @@ class Copy(Node):
 
 @dataclass(eq=False)
 class Concat(Node):
+    """`pieces` joined along `axis`."""
+
     pieces: Sequence[Node]
     axis: int
 
@@ -295,6 +297,7 @@ def reshaped(source: Node, shape: Ints) -> Node:
 
 
 def transposed(source: Node, order: Sequence[int]) -> Node:
+    """Return a view of `source` with its axis `order[i]` as axis `i`."""
     strides = row_major(source.shape)
     return view(
         source, Layout(tuple(source.shape[i] for i in order), 0, tuple(strides[i] for i in order))

@@ -86,8 +86,8 @@ class _Product:
         self.multiplier = multiplier_for(recipe.left, recipe.right, target)(code, target)
         self.vector, self.per_word = self.multiplier.vector, self.multiplier.PER_WORD
         self.word, self.panel = self.vector.element, self.vector.width * recipe.panel_vectors
-        self.pitch, self.left_pitch, self.right_pitch, self.rows, self.columns, self.depth = (
-            Value(I64, f"%{name}") for name in _SIZES
+        self.pitch, self.rows, self.columns, self.depth = (
+            Value(I64, f"%{name}") for name in ("pitch", "rows", "columns", "depth")
         )
         self.width = code.rounded_up(self.columns, self.panel)
         self.span = self._span()

@@ -17,6 +17,7 @@ from xdsl.builder import Builder
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
+from xdsl.utils.disjoint_set import DisjointSet
 
 from ...dialects.ascend.sizes import Shape, Size, evaluate, symbols_in
 from ...dialects.ascir.axes import Axis
@@ -44,6 +45,7 @@ class Loop:
         return loop
 
     def may_merge(self, other: Loop) -> bool:
+        """Return whether the two loops may become one axis, as no nest has both."""
         return other.root not in self.root.apart
 
     def merge(self, other: Loop) -> bool:
@@ -244,21 +246,14 @@ class Sketch:
 
 def _joined_by_tensors(nodes: Sequence[SketchOp]) -> Iterable[list[SketchOp]]:
     """Return the sets of nodes that have no memory between them. A scalar joins nothing."""
-    leaders = {node: node for node in nodes}
-
-    def leader(node: SketchOp) -> SketchOp:
-        while leaders[node] is not node:
-            leaders[node] = leaders[leaders[node]]
-            node = leaders[node]
-        return node
-
+    joined = DisjointSet(nodes)
     for node in nodes:
         for operand in node.operands:
             if not operand.is_buffer and (operand.extents or operand.operands):
-                leaders[leader(node)] = leader(operand)
+                joined.union(node, operand)
     sets: dict[SketchOp, list[SketchOp]] = defaultdict(list)
     for node in nodes:
-        sets[leader(node)].append(node)
+        sets[joined.find(node)].append(node)
     return sets.values()
 
 
