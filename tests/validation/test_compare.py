@@ -11,6 +11,7 @@ from ascend_xdsl.numerics.dtypes import DTYPES
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.validation.compare import compare
 from ascend_xdsl.validation.compare.cast_explanation import explain_cast
+from ascend_xdsl.validation.compare.criteria import Close
 from ascend_xdsl.validation.printing import format_tensor
 from ascend_xdsl.validation.values import ulp_at, ulp_distance
 
@@ -159,6 +160,7 @@ def test_integers_complex_and_empty():
         (f32(1), {"criterion": "can"}, "did you mean 'cann'"),
         (f32(1), {"criterion": "cann"}, "no rule for f64"),
         (f32(1), {"criterion": "cann", "rtol": 1}, "takes no rtol"),
+        (f32(1), {"criterion": Close(rtol=0.1), "rtol": 1e-6}, "has its own tolerances"),
         (f32(1), {"atol": NAN}, "finite number"),
         (f32(1), {"criterion": "ratio-l2"}, "needs a benchmark"),
     ],

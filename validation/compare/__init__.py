@@ -41,6 +41,8 @@ def compare(
     benchmark = None if benchmark is None else _tensor(benchmark, "benchmark")
     if not isinstance(criterion, Criterion):
         criterion = make_criterion(criterion, ulps=ulps, rtol=rtol, atol=atol)
+    elif (ulps, rtol, atol) != (None, None, None):
+        raise AscendError("a Criterion has its own tolerances; give its name to set them here")
     if criterion.needs_benchmark != (benchmark is not None):
         wants = "needs a" if benchmark is None else "takes no"
         raise AscendError(f"criterion '{criterion.name}' {wants} benchmark tensor")
