@@ -211,7 +211,7 @@ class Elements:
         if len(dtypes) > 1:
             x = [self.cast(operand, operand.dtype.computed_in) for operand in x]
         if is_predicate:
-            return self.cast(self.apply(kind, *x, to=BOOL), held_as(to))
+            return self.cast(self.apply(kind, *x, to=BOOL), graph_dtype(to))
         is_quotient = kind is OPS["true_div"] and not x[0].dtype.is_float
         return self.cast(self.apply(kind, *x, to=to if is_quotient else None), to)
 
