@@ -154,6 +154,9 @@ class JitBackend(Recorder):
         return Lazy(nodes.Reinterpreted((*rows, count), to.storage, x.node), to).copied()
 
     def _insert(self, into: Lazy, x: Lazy, offsets: Shape) -> Lazy:
+        axes = zip(x.node.shape, into.node.shape, strict=True)
+        if any(part > whole and not isinstance(part, Bounded) for part, whole in axes):
+            return into  # Such a block passes its bounds check only when it is empty.
         return self._updated(into, x, _block(into.node.shape, offsets, x.node.shape))
 
     def _write(self, buffer: Lazy, x: Lazy, offset: Size, strides: Shape) -> Lazy:

@@ -373,3 +373,17 @@ def test_a_long_row_of_varying_length_is_sorted(rows):
     x = np.random.default_rng(0).normal(size=(rows, 8192)).astype(np.float32)
     for n in (8192, 2687, 9):
         assert np.array_equal(run(graph, x, n, engine="jit")[0], -np.sort(-x[:, :n])[:, :8])
+
+
+@both_engines
+def test_an_empty_block_may_be_wider_than_its_destination(engine):
+    graph = """
+        func.func @f(%x: tensor<1x2xi64>, %old: tensor<8x1xi64>, %n: index) -> tensor<8x1xi64> {
+          %rows = tile.view %x valid [%n, 2] : tensor<1x2xi64>
+          %new = tile.assemble %rows into %old at [3, 0]
+          return %new : tensor<8x1xi64>
+        }"""
+    x, old = np.int64([[-1, -2]]), np.arange(8).reshape(8, 1)
+    assert np.array_equal(run(graph, x, old, 0, engine=engine)[0], old)
+    with pytest.raises(AscendError, match="outside a tensor of shape"):
+        run(graph, x, old, 1, engine=engine)
