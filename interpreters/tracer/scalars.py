@@ -191,7 +191,7 @@ class Scalar(np.lib.mixins.NDArrayOperatorsMixin):
         self.scalars, self.value, self.dtype = scalars, value, dtype
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__" or options:
+        if method != "__call__" or options or ufunc.nout != 1:
             raise NotTraceable(f"this form of np.{ufunc.__name__}")
         return self.scalars.ufunc(ufunc, inputs)
 

@@ -83,6 +83,12 @@ def test_frexp_split_and_copies(engine):
 
 
 @both_engines
+def test_frexp_of_f64(engine):
+    mantissa, exponent = run_ascir("frexp %a", np.float64([6, -0.375]), results=2, engine=engine)
+    assert (mantissa.tolist(), exponent.tolist()) == ([0.75, -0.75], [3, -1])
+
+
+@both_engines
 def test_reductions(engine):
     truths = (X > -2).astype(np.float32)
     same(run_ascir("any %a dims [0]", 1 - truths, engine=engine), (X <= -2).any(0, keepdims=True))
