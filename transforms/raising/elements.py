@@ -22,7 +22,7 @@ from ...numerics import maths
 from ...numerics.architectures import Architecture
 from ...numerics.casts.convert import convert
 from ...numerics.casts.rules import ascir_default, default_mode, is_exact, saturation_matters
-from ...numerics.dtypes import BOOL, I64, U8, DType
+from ...numerics.dtypes import BOOL, I8, I64, U8, DType
 from ...numerics.errors import AscendError
 from ...numerics.modes import Mode
 from ...numerics.reductions import COMBINER_OF, identity
@@ -210,8 +210,8 @@ class Elements:
         x = [self.cast(operand, to if dtypes == {to} else operand.dtype) for operand in x]
         if len(dtypes) > 1:
             x = [self.cast(operand, operand.dtype.computed_in) for operand in x]
-        if is_predicate:
-            return self.cast(self.apply(kind, *x, to=BOOL), graph_dtype(to))
+        if is_predicate:  # MLIR's i8 has no sign, and a predicate gives u8.
+            return self.cast(self.apply(kind, *x, to=U8 if to is I8 else to), graph_dtype(to))
         is_quotient = kind is OPS["true_div"] and not x[0].dtype.is_float
         return self.cast(self.apply(kind, *x, to=to if is_quotient else None), to)
 
