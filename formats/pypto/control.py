@@ -9,6 +9,7 @@ from typing import Any
 from ...dialects.ascend.sizes import Size, symbols_in
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING, OPS
+from ..ordering import needs_first
 from .decode import decode
 from .expressions import Expressions
 from .fields import Fields, excerpt
@@ -44,12 +45,36 @@ _Path = tuple[Fields, list[tuple[Size, bool]]]
 
 
 def kernel_in(dump: Dump) -> Fields | None:
-    """The kernel's own function, if `dump` is a whole program with control flow."""
-    for each in dump.functions if len(dump.functions) > 1 else ():
-        kind = each.values.get("functype"), each.values.get("graphtype")
-        if kind == (_KERNEL, _CALLS_ONLY) and each.hash == str(dump.fields.values.get("entryhash")):
-            return each
-    return None
+    """Return the kernel's own function, if `dump` is a whole program with control flow."""
+    kernels = [
+        each
+        for each in dump.functions
+        if (each.values.get("functype"), each.values.get("graphtype")) == (_KERNEL, _CALLS_ONLY)
+    ]
+    if not kernels or len(dump.functions) == 1:
+        return None
+    entry = str(dump.fields.values.get("entryhash"))
+    if all(each.hash != entry for each in dump.functions):
+        raise AscendError("no function has the program's 'entryhash'", dump.fields.place)
+    return next((each for each in kernels if each.hash == entry), None)
+
+
+def _check_calls(dump: Dump) -> None:
+    """Refuse a program that recurses, or whose calls multiply past the limit once inlined."""
+    by_hash = {each.hash: each for each in dump.functions}
+    callees: dict[Fields, list[Fields]] = {}
+    for each in by_hash.values():
+        ops = (op for op in each.get("operations", list, []) if type(op) is dict)
+        hashes = (str(op["calleehash"]) for op in ops if "calleehash" in op)
+        callees[each] = [by_hash[callee] for callee in hashes if callee in by_hash]
+
+    def recursion_error(_: Fields, function: Fields) -> AscendError:
+        return AscendError(f"{function.get('func_magicname', str)} calls itself", function.place)
+
+    calls: dict[Fields, int] = {}
+    for each in needs_first(callees, lambda caller: iter(callees[caller]), recursion_error):
+        calls[each] = sum(1 + calls[callee] for callee in callees[each])
+        OPS.check(calls[each], "the function with its calls", each.place)
 
 
 def walk(steps: Sequence[Step]) -> Iterator[Step]:
@@ -63,16 +88,16 @@ def walk(steps: Sequence[Step]) -> Iterator[Step]:
 
 class ControlReader:
     def __init__(self, dump: Dump, read_body: Callable[[Fields], Function]) -> None:
+        _check_calls(dump)
         self._dump, self._read_body = dump, read_body
         self._expressions = Expressions(old_numbering=dump.old_numbering)
         self._callees = {each.hash: each for each in dump.functions}
-        by_magic = {each.values.get("funcmagic"): each for each in dump.functions}
+        by_magic = {each.get("funcmagic", int, None): each for each in dump.functions}
         # A call names the root, but the body that it was made from has the slots.
         for each in dump.functions:
             if root := by_magic.get(each.get("root_func_magic", int, -1)):
                 self._callees[root.hash] = each
-        self._callers: list[Fields] = []
-        self._ops = 0
+        self._depth = self._ops = 0
 
     def steps(self, function: Fields) -> list[Step]:
         """What one call of `function` does."""
@@ -80,17 +105,15 @@ class ControlReader:
             body = self._read_body(function)
             self._count(len(body.nodes), function)
             return [body]
-        if function in self._callers:
-            raise AscendError(f"{function.get('func_magicname', str)} calls itself", function.place)
-        NESTING.check(len(self._callers), "the chain of calls", function.place)
-        self._callers.append(function)
+        NESTING.check(self._depth, "the chain of calls", function.place)
+        self._depth += 1
         calls = list(function.objects("operations"))
         if function.get("functype", int) == _LOOP:
             steps: list[Step] = [self._loop(function.object("dynamic"), calls)]
         else:
             steps = [step for call in calls for step in self._called(call)]
             self._declare_extents([each for each in steps if isinstance(each, Function)], function)
-        self._callers.pop()
+        self._depth -= 1
         return steps
 
     def _declare_extents(self, bodies: Sequence[Function], source: Fields) -> None:
@@ -126,8 +149,14 @@ class ControlReader:
             if isinstance(step, int) and step < 1:
                 raise AscendError(f"the loop has the step {step}, which must be positive")
             by_magic = {call.get("opmagic", int): call for call in calls}
-            paths = [self._path(each, by_magic) for each in dynamic.get("paths", list, [])]
-            body = self._chosen(paths, 0) if paths else [x for c in calls for x in self._called(c)]
+            paths: list[_Path] = [
+                self._path(each, by_magic) for each in dynamic.get("paths", list, [])
+            ]
+            if not paths:
+                paths = [(call, []) for call in calls[:1]]
+            if stray := [call for call in calls if all(call is not own for own, _ in paths)]:
+                raise AscendError("no entry of the loop's 'paths' leads to it", stray[0].place)
+            body = self._chosen(paths, 0)
         return Loop(dynamic.get("itername", str), (begin, end, step), body, dynamic.place)
 
     def _path(self, entry: Any, calls: dict[int, Fields]) -> _Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -42,8 +43,8 @@ def decode(
     input_names: list[str] | None = None,
 ) -> Function:
     """`source`, a function of `dump`. A leaf gets its caller's parameters and input names."""
-    raws = {each.get("rawmagic", int): each for each in source.objects("rawtensors")}
-    listed = {each.get("magic", int): each for each in source.objects("tensors")}
+    raws = source.objects_by_id("rawtensors", "rawmagic")
+    listed = source.objects_by_id("tensors", "magic")
     OPS.check(len(source.get("operations", list)), "the function", source.place)
 
     def raw_of(tensor: Fields) -> Fields:
@@ -86,17 +87,16 @@ def decode(
             with earlier:
                 node.placement = _view(earlier.get("attr", list), node, expressions)
                 node.placement.writes = True
+    slots = defaultdict[Tensor, list[int]](list)
+    for magics, key in ((inputs, "incasts"), (outputs, "outcasts")):
+        slots.update(zip((tensors[magic] for magic in magics), slots_in(source, key), strict=True))
     return Function(
         source.get("func_magicname", str),
         [tensors[magic] for magic in inputs],
         [tensors[magic] for magic in outputs],
         nodes,
         source.place,
-        {
-            tensors[magic]: slots
-            for magics, key in ((inputs, "incasts"), (outputs, "outcasts"))
-            for magic, slots in zip(magics, slots_in(source, key), strict=True)
-        },
+        slots,
     )
 
 

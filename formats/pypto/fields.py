@@ -92,3 +92,12 @@ class Fields:
         separator = "." if self.place.endswith("]") else ": "
         for position, value in enumerate(self.get(key, list)):
             yield Fields(value, f"{self.place}{separator}{key}[{position}]")
+
+    def objects_by_id(self, key: str, id_key: str) -> dict[int, Fields]:
+        """Return the objects in the list `key` by their `id_key`. Two that differ may not share it."""
+        found: dict[int, Fields] = {}
+        for each in self.objects(key):
+            first = found.setdefault(number := each.get(id_key, int), each)
+            if first is not each and first.values != each.values:
+                raise AscendError(f"an earlier entry has the '{id_key}' {number} too", each.place)
+        return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -167,8 +168,8 @@ class Function:
     outputs: list[Tensor]
     nodes: list[DumpedOp]
     place: str
-    slots: dict[Tensor, list[int]] = field(default_factory=dict)
-    """Those of each incast and outcast. Tensors pass from one body to the next by slot."""
+    slots: defaultdict[Tensor, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """The slots of each incast and outcast, through which bodies pass tensors to each other."""
 
     def sizes(self) -> Iterator[Size]:
         for tensor in self.tensors():

@@ -151,6 +151,9 @@ def call_itself(loop):
         (lambda loop: loop["dynamic"].update(end=[2, 3, 0]), "ends"),
         (lambda loop: loop["dynamic"].update(paths=[[1, []]]), "is not a call's opmagic"),
         (lambda loop: loop.pop("dynamic"), "dynamic"),
+        (lambda loop: loop["dynamic"].pop("paths"), "no entry of the loop's 'paths'"),
+        (lambda loop: loop["dynamic"]["paths"].pop(), "no entry of the loop's 'paths'"),
+        (lambda loop: loop.update(funcmagic=[]), "'funcmagic' must be an integer"),
     ],
 )
 def test_an_edited_program_gets_one_error(edit, cause, tmp_path):
@@ -158,6 +161,40 @@ def test_an_edited_program_gets_one_error(edit, cause, tmp_path):
     edit(next(x for x in program["functions"] if x.get("dynamic", {}).get("itername") == "i"))
     (tmp_path / "program.json").write_text(json.dumps(program))
     status, text = invoke(ascend_run, str(tmp_path))
+    assert status == 2 and cause in text and text.count("\n") == 1, text
+
+
+def root_calls_itself(program):
+    call_itself(next(x for x in program["functions"] if "_root_" in x["func_magicname"]))
+
+
+def calls_double_sixty_times(program):
+    kernel = next(x for x in program["functions"] if x["hash"] == program["entryhash"])
+    for level in range(1, 61):
+        program["functions"].append(kernel | {"hash": str(level), "functype": 4})
+        kernel["operations"] = [kernel["operations"][0] | {"calleehash": str(level)}] * 2
+
+
+def tensor_has_two_shapes(program):
+    tensors = next(x for x in program["functions"] if "leaf" in x["func_magicname"])["tensors"]
+    tensors.append(tensors[0] | {"shape": [2, 4]})
+
+
+@pytest.mark.parametrize("tool", [check, opt])
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (root_calls_itself, "_root_13 calls itself"),
+        (calls_double_sixty_times, "ASCEND_XDSL_MAX_OPS"),
+        (tensor_has_two_shapes, "an earlier entry has the 'magic'"),
+        (lambda program: program.update(entryhash="5"), "no function has the program's"),
+        (lambda program: program["functions"].clear(), "'functions' is empty"),
+    ],
+)
+def test_a_program_that_contradicts_itself_gets_one_error(tool, edit, cause, tmp_path):
+    edit(program := json.loads((EXAMPLE / "program.json").read_text()))
+    (tmp_path / "program.json").write_text(json.dumps(program))
+    status, text = invoke(tool.main, str(tmp_path))
     assert status == 2 and cause in text and text.count("\n") == 1, text
 
 
