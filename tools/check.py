@@ -48,9 +48,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--arch", help="2201, 3510, ...; by default that which the folder's passes tell, or 2201")
     add("--json", action="store_true", help="print the report as JSON")
     add("--html", metavar="OUT.html", help="draw each memory as address against time")
-    add = parser.add_argument_group(
-        "the sizes of a run; others are taken at their largest"
-    ).add_argument
+    sizes = parser.add_argument_group("the sizes of a run; others are taken at their largest")
+    add = sizes.add_argument
     many: dict[str, Any] = {"action": "append", "default": []}
     add("--input", **many, metavar="NAME=FILE", help="an argument, or a .safetensors with several")
     add("--shape", **many, metavar="NAME=D0,D1", help="the shape of an argument")
@@ -59,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run `ascend-check` on a command line, and exit with its status."""
     options = _parser().parse_args(arguments)
     exit_with(lambda: _check(options))
 
@@ -74,17 +74,14 @@ def _check(options: argparse.Namespace) -> int:
     rows = to_json(report, architecture_of(module))
     print(json.dumps(rows, indent=2) if options.json else to_text(rows))
     if options.html:
+        page = to_html(report, rows, "stdin" if options.file == "-" else options.file)
         with replacing(options.html) as stream:
-            stream.write(
-                to_html(report, rows, "stdin" if options.file == "-" else options.file).encode(
-                    errors="backslashreplace"
-                )
-            )
+            stream.write(page.encode(errors="backslashreplace"))
     return {CLEAN: SUCCESS, FAULTY: MISMATCH}.get(rows["verdict"], BAD_INPUT)
 
 
 def _joined(paths: Sequence[str], arch: str | None) -> ModuleOp:
-    """The files as one module. Each has its own copy of a leaf, filled in for its own calls."""
+    """Return the files as one module. Leaves with the same label are told apart by a number."""
     if paths == ["-"]:
         return loads(read_stream(sys.stdin.buffer, "stdin"), name="stdin", arch=arch)
     first, *others = (load(path, arch=arch, machine=True) for path in paths)
@@ -93,9 +90,10 @@ def _joined(paths: Sequence[str], arch: str | None) -> ModuleOp:
         names: dict[str, str] = {}
         for op in module.walk():
             if isinstance(op, LeafOp):
-                names[op.label] = op.label + f" ({len(taken)})" * (op.label in taken)
-                op.label = names[op.label]
-                taken.add(op.label)
+                unique = f"{op.label} ({len(taken)})" if op.label in taken else op.label
+                names[op.label] = unique
+                op.label = unique
+                taken.add(unique)
             elif isinstance(op, CallOp):
                 op.subject = names[op.subject]
         first.body.block.add_ops([module.body.block.detach_op(op) for op in list(module.ops)])

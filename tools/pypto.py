@@ -45,12 +45,12 @@ def on_cpu(
     check: bool = True,
     dump: str | os.PathLike[str] | None = None,
 ) -> Callable[..., None]:
-    """A function with the signature of `kernel`, which writes the results into its torch tensors.
+    """Return a function with the signature of `kernel`, which writes into its torch tensors.
 
     The installed pypto compiles the kernel, once for each signature, and the final program runs on
     `engine`. If the run fails, as when an output depends on undefined data, no tensor is changed.
-    With `check`, a race or a wrong address in the compiled program raises `MachineFault`.
-    With `dump`, each compilation leaves the dumps of all passes in a new folder under that one.
+    With `check`, a race or a wrong address in the compiled program raises `MachineFault`. With
+    `dump`, each compilation leaves the dumps of all passes in a new folder under that one.
     """
     if not isinstance(kernel, kernel_class()):
         found = type(kernel).__name__
@@ -81,7 +81,7 @@ def on_cpu(
 
 
 def _signature(call: Call) -> list[Hashable]:
-    """All that a compilation depends on."""
+    """Return everything about a call that its compilation depends on."""
     try:
         constants = pickle.dumps(call.constants)
     except (pickle.PicklingError, AttributeError, TypeError):  # Such as a local class.
@@ -90,7 +90,7 @@ def _signature(call: Call) -> list[Hashable]:
 
 
 def _argument_names(call: Call) -> list[str]:
-    """As `load` takes them: `b=a` says that the caller passes one tensor for both."""
+    """Return the tensor arguments as `load` takes them: `b=a` says that one tensor is both."""
     names: list[str] = []
     firsts: dict[Hashable, str] = {}
     for tensor, annotation in zip(call.tensors, call.annotations, strict=True):
@@ -131,7 +131,7 @@ class _Program:
 
 
 def _check_apart(arrays: dict[str, np.ndarray], written: Sequence[str]) -> None:
-    """A program knows that two arguments are one tensor, but not that they overlap in part."""
+    """Refuse a written argument that overlaps another in part, which a program cannot express."""
 
     def memory(name: str) -> Hashable:
         return arrays[name].ctypes.data, arrays[name].size, arrays[name].dtype

@@ -15,11 +15,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import (
-    AbstractContextManager,
-    contextmanager,
-    suppress,
-)
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,7 +40,7 @@ _LOCK = threading.Lock()
 
 
 def import_pypto() -> Any:
-    """The module, if it is a release whose private members we know."""
+    """Return the module `pypto`, or raise an error unless we know its release's private members."""
     try:
         release, pypto = metadata.version("pypto"), import_module("pypto")
     except ImportError as error:
@@ -56,7 +52,7 @@ def import_pypto() -> Any:
 
 
 def kernel_class() -> Any:
-    """That of a `@pypto.frontend.jit` function."""
+    """Return the class of a `@pypto.frontend.jit` function."""
     import_pypto()
     return import_module("pypto.frontend.parser.entry").JitCallableWrapper
 
@@ -71,13 +67,14 @@ class Call(NamedTuple):
 
     @classmethod
     def of(cls, kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
+        """Return the arguments of `kernel(*args, **kwargs)`, as pypto sorts them."""
         try:
             return cls(*kernel._parse_call_args(args, kwargs))
         except RuntimeError as error:
             raise AscendError(str(error), place_of_kernel(kernel)) from None
 
     def compiled_shapes(self) -> Iterator[tuple[int | None, ...]]:
-        """The shape of each tensor, with `None` for an axis that the kernel leaves dynamic."""
+        """Yield each tensor's shape, with `None` for an axis that the kernel leaves dynamic."""
         pypto = sys.modules["pypto"]
         for tensor, annotation in zip(self.tensors, self.annotations, strict=True):
             dynamic = [
@@ -89,16 +86,20 @@ class Call(NamedTuple):
 
 
 class Compiled(NamedTuple):
+    """The result of one compilation."""
+
     program: Path
     lost_constants: dict[str, list[float]]
     """Bindings for the constants that no dump has."""
 
 
 def is_cached(kernel: Any) -> bool:
+    """Return whether the kernel lets a compilation be used for later calls."""
     return kernel._use_cache
 
 
 def place_of_kernel(kernel: Any) -> str:
+    """Return the file and the line of the kernel's definition, for a message."""
     code = kernel._original_func.__code__
     return f"{code.co_filename}:{code.co_firstlineno}"
 
@@ -145,7 +146,7 @@ def compile_once(
 
 
 def _completed_program(pypto: Any, folder: Path) -> Path:
-    """The path of `program.json`. If it lacks constants, the text form is put beside it."""
+    """Return the path of `program.json`. If it lacks constants, put its text form beside it."""
     program = Path(program_of(str(folder)))
     if may_have_lost_constants(program.read_text("utf-8")):
         program.with_suffix(".tifwkgr").write_text(pypto.pypto_impl.Dump(), "utf-8")
@@ -153,7 +154,7 @@ def _completed_program(pypto: Any, folder: Path) -> Path:
 
 
 def _choose_platform(pypto: Any, architecture: Architecture, path: Path) -> None:
-    """Without CANN, pypto reads its chip from a file of 2201. Have it read an edited copy."""
+    """Have pypto compile for `architecture`, by giving it an edited copy of its file for 2201."""
     libraries = Path(pypto.__file__).with_name("lib")
     text = (libraries / "configs" / "A2A3.ini").read_text("utf-8")
     settings = {
@@ -185,7 +186,7 @@ def _choose_platform(pypto: Any, architecture: Architecture, path: Path) -> None
 
 
 def _compile(pypto: Any, kernel: Any, call: Call, dumps_all: bool = False) -> None:
-    """Stop once the program is written: before the control code, the kernels and the cost model."""
+    """Compile up to the program, and leave out the control code, the kernels and the cost model."""
     own = copy.copy(kernel)
     own.kwargs = dict(call.constants)
     own._runtime_options = {**kernel._runtime_options, "run_mode": pypto.RunMode.SIM.value}
@@ -205,7 +206,7 @@ def _compile(pypto: Any, kernel: Any, call: Call, dumps_all: bool = False) -> No
 
 
 def _silent_on_failed_passes() -> AbstractContextManager[Any]:
-    """pypto would print a C++ backtrace. What it says about the kernel's source stays."""
+    """Return a context in which a failed pass prints no C++ backtrace. Other diagnostics stay."""
     diagnostic = import_module("pypto.frontend.parser.diagnostics").DiagnosticItem
     render = diagnostic.render_to_console
 
@@ -217,7 +218,7 @@ def _silent_on_failed_passes() -> AbstractContextManager[Any]:
 
 
 def _recover(pypto: Any) -> None:
-    """After a failure pypto takes the next kernel for a nested one, or waits for it for ever.
+    """Reset pypto after a failure, or it takes the next kernel for a nested one, or hangs.
 
     Its compiling thread has ended, and its queue still holds functions that are then freed.
     """
@@ -241,18 +242,21 @@ def _recover(pypto: Any) -> None:
 
 @contextmanager
 def _noting_constants(pypto: Any) -> Iterator[dict[str, list[float]]]:
-    """A dump lacks the numbers of a `where` of two, so they are noted as the kernel is traced."""
-    native, found, line = pypto.pypto_impl, dict[str, list[float]](), [0]
+    """Collect bindings for the two numbers of each traced `where`, since dumps lack them."""
+    native, line = pypto.pypto_impl, 0
+    found: dict[str, list[float]] = {}
     where, set_location = native.Where, native.SetLocation
 
     def note_location(file: str, number: int, *rest: Any) -> Any:
-        line[0] = number
+        nonlocal line
+        line = number
         return set_location(file, number, *rest)
 
     def note_where(condition: Any, *choices: Any) -> Any:
         if all(isinstance(each, native.Element) for each in choices):
             numbers = list(map(_number_in, choices))
-            if repr(found.setdefault(f"where_ss_line{line[0]}", numbers)) != repr(numbers):
+            first = found.setdefault(f"where_ss_line{line}", numbers)
+            if repr(first) != repr(numbers):  # As text, NaN equals NaN, and -0 differs from 0.
                 cause = "'where' gets two pairs of numbers on this line, and pypto dumps neither"
                 raise AscendError(f"{cause}; make one of them a tensor, with pypto.full")
         return where(condition, *choices)
@@ -266,7 +270,7 @@ def _number_in(element: Any) -> float:
 
 
 def _failure(pypto: Any, kernel: Any, call: Call, output: Path) -> AscendError:
-    """Compile again, with dumps of the tiled graph to look into."""
+    """Return the error for a failed pass, after compiling again with dumps of the tiled graph."""
     setting = _STRATEGY, TILING_PASS, pypto.PassConfigKey.KEY_DUMP_GRAPH
     was_on = pypto.get_pass_config(*setting, False)
     pypto.set_pass_config(*setting, True)

@@ -9,17 +9,18 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Add `--pypto-on-cpu`, and the options that go with it, to pytest's."""
-    parser.getgroup("ascend-xdsl").addoption(
+    group = parser.getgroup("ascend-xdsl")
+    group.addoption(
         "--pypto-on-cpu",
         action="store_true",
         help="compute the values of every @pypto.frontend.jit kernel on the CPU",
     )
-    parser.getgroup("ascend-xdsl").addoption(
+    group.addoption(
         "--pypto-no-check",
         action="store_true",
         help="with --pypto-on-cpu, compute them even if a kernel has a race or a wrong address",
     )
-    parser.getgroup("ascend-xdsl").addoption(
+    group.addoption(
         "--pypto-dump",
         metavar="FOLDER",
         help="with --pypto-on-cpu, keep the dumps of each compilation there, for ascend-diff",

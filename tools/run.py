@@ -118,6 +118,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
+    """Run `ascend-run` on a command line, and return its status. Bad input raises `AscendError`."""
     options = _parser().parse_args(arguments)
     criterion = chosen_criterion(options)
     _check_options(options, criterion)
@@ -172,7 +173,7 @@ def _target(path: str, output: Parameter, result: np.ndarray) -> tuple[str, str,
 
 
 def _check_machine(options: argparse.Namespace, job: Run) -> None:
-    """A final program must be sound on a device, or its values would mislead."""
+    """Refuse a final program that has a race or a wrong address, since its values would mislead."""
     path = graph_file(options.file, options.arch)
     is_pass_dump = os.path.basename(path).startswith(("Before_", "After_"))
     if options.no_check or options.stage or extension_of(path) != "json" or is_pass_dump:
@@ -218,7 +219,7 @@ def _check_options(options: argparse.Namespace, criterion: Criterion) -> None:
 
 
 def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
-    """The run, and what the user gave for each input."""
+    """Return the run, and what the user gave for each input, by its position."""
     bindings, loop = parse_bindings(options.bind)
     if options.file == "-":
         if options.arguments or options.stage:
@@ -234,9 +235,8 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
     if swept := sorted(integers & loop.ranges.keys()):
         raise AscendError(f"'{swept[0]}' is an argument, so --bind takes no range for it")
     arguments = {name: x for name, x in bindings.items() if name in integers and type(x) is int}
-    for note in unused_bindings(
-        kernel, [*(x for x in bindings if x not in arguments), *loop.ranges]
-    ):
+    sizes = [name for name in (*bindings, *loop.ranges) if name not in arguments]
+    for note in unused_bindings(kernel, sizes):
         print(f"note: {note}", file=sys.stderr)
     loop = Sweep({name: x for name, x in loop.ranges.items() if name not in own_iterators(kernel)})
     names, measured = [each.name for each in kernel.inputs], measured_arguments(kernel)
@@ -251,7 +251,7 @@ def _prepare(options: argparse.Namespace) -> tuple[Run, dict[int, str]]:
 
 
 def _golden_shapes(options: argparse.Namespace, kernel: Kernel) -> dict[str, tuple[int, ...]]:
-    """A file to compare with tells the dynamic extents of an output that is also an argument."""
+    """Return the shapes that the files to compare with give to outputs with dynamic extents."""
     open_ended = {x.name for x in kernel.inputs if x.is_optional and None in (x.shape or ())}
     option = "--expect" if options.expect else "--check"
     files = assign(option, options.expect or options.check, kernel.outputs) if open_ended else {}
@@ -290,7 +290,7 @@ def _comparisons(
 def _blame_the_graph(
     actual: np.ndarray | StoredTensor, result: np.ndarray, golden: np.ndarray, criterion: Criterion
 ) -> Iterator[str]:
-    """A faithful kernel fails against f64 if the graph itself loses too much in its own dtypes."""
+    """Yield notes if the graph itself fails against f64, as any faithful kernel then must."""
     if not compare(result, golden, criterion).passed:
         yield "the graph fails too in its own dtypes; --rank-errors shows where it loses"
         if compare(actual, result, "bits").passed:
@@ -300,7 +300,7 @@ def _blame_the_graph(
 def _counterpart(
     text: str, output: Parameter, result: np.ndarray, dtype: DType
 ) -> np.ndarray | StoredTensor:
-    """What the user gave for an output. AscIR merges dimensions, so there any shape will do."""
+    """Return the tensor that the user gave for an output. For AscIR it may have any shape."""
     if is_literal(text):
         array = parse_literal(text, dtype)
         return array if array.ndim else np.broadcast_to(array, result.shape)
@@ -317,4 +317,5 @@ def _counterpart(
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run `ascend-run` on a command line, and exit with its status."""
     exit_with(lambda: run(arguments))

@@ -27,7 +27,7 @@ from ..validation.runs import Sweep
 
 
 def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Sweep]:
-    """`NAME=VALUE`, where the value is an integer, a range, a list or a tensor file."""
+    """Return the values that `--bind NAME=VALUE` gives, and apart from them its ranges."""
     values: dict[str, Any] = {}
     for argument in arguments:
         name, _, text = (part.strip() for part in argument.partition("="))
@@ -42,7 +42,7 @@ def parse_bindings(arguments: Sequence[str]) -> tuple[dict[str, Any], Sweep]:
 
 
 def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
-    """A note for each name that the graph lacks. It is no error: a pass may remove a size."""
+    """Return a note for each name that the graph lacks, which a pass may have removed."""
     if not names:
         return []
     known, own = kernel.symbols.names, own_iterators(kernel)
@@ -56,7 +56,7 @@ def unused_bindings(kernel: Kernel, names: Sequence[str]) -> list[str]:
 
 
 def own_iterators(kernel: Kernel) -> set[str]:
-    """The names of the iterators of the graph's loops, which no size of it has as a symbol."""
+    """Return the names of the iterators of the graph's loops, except those that are symbols too."""
     loops = [op for op in kernel.function.walk() if isinstance(op, scf.ForOp)]
     names = {loop.body.block.args[0].name_hint or "" for loop in loops}
     return names.difference(kernel.symbols.names)
@@ -64,7 +64,7 @@ def own_iterators(kernel: Kernel) -> set[str]:
 
 @contextmanager
 def listing_unbound(kernel: Kernel, loop: Sweep) -> Iterator[None]:
-    """A run stops at the first size without a value. Have its error name them all."""
+    """Have the error for the first size without a value say how to bind all such sizes."""
     try:
         yield
     except AscendError as error:
@@ -83,7 +83,8 @@ def listing_unbound(kernel: Kernel, loop: Sweep) -> Iterator[None]:
 
 def _bound_value(text: str) -> int | range | np.ndarray | None:
     if text.startswith("["):
-        return parse_literal(text, F64 if re.search("[.n]", text) else I64)
+        has_floats = re.search("[.n]", text)  # The n is that of inf or nan.
+        return parse_literal(text, F64 if has_floats else I64)
     try:
         numbers = [int(part) for part in text.split(":")]
         return numbers[0] if len(numbers) == 1 else range(*numbers)
@@ -94,9 +95,10 @@ def _bound_value(text: str) -> int | range | np.ndarray | None:
 def assign(
     option: str, arguments: Sequence[str], parameters: Sequence[Parameter], *, complete: bool = True
 ) -> dict[int, str]:
-    """Which argument goes with which parameter: by `NAME=`, and the others in order.
+    """Return the argument for each parameter, by position. Those without `NAME=` go in order.
 
-    A safetensors file stands for all those that are left, or, if read, for those that it holds.
+    A safetensors file stands for all the parameters that are left or, if it is read, for those that
+    it holds. With `complete`, `--input` must give every parameter that is not optional.
     """
     names = [each.name for each in parameters]
     assigned: dict[int, str] = {}
@@ -130,7 +132,8 @@ def assign(
                 served = [position for position in left if names[position] in held] or served
             else:
                 served = required(left)[:1] or served
-        surplus += not served
+        if not served:
+            surplus += 1
         assigned |= dict.fromkeys(served, text)
         left = [position for position in left if position not in served]
     left = required(left)
@@ -153,7 +156,7 @@ def check_named(kernel: Kernel, arguments: Sequence[str]) -> None:
 
 
 def parse_shapes(arguments: Sequence[str], names: Collection[str]) -> dict[str, tuple[int, ...]]:
-    """`NAME=D0,D1,...`, where the name is one of `names`."""
+    """Return the shapes that `--shape NAME=D0,D1,...` gives. Each name must be one of `names`."""
     shapes: dict[str, tuple[int, ...]] = {}
     for argument in arguments:
         if not (found := re.fullmatch(r"(.+)=\[?(\d{1,18}(?:[,x] ?\d{1,18})*)\]?", argument)):
@@ -165,7 +168,7 @@ def parse_shapes(arguments: Sequence[str], names: Collection[str]) -> dict[str, 
 
 
 def measured_arguments(kernel: Kernel) -> list[str]:
-    """The arguments of a PyPTO kernel that sizes look into, and that no binding gives yet."""
+    """Return the arguments of a PyPTO kernel that sizes look into, and that are not yet bound."""
     return [
         name.removeprefix(ARG_PREFIX)
         for name in kernel.symbols.ranks
@@ -176,7 +179,7 @@ def measured_arguments(kernel: Kernel) -> list[str]:
 def split_inputs(
     arguments: Sequence[str], others: Collection[str]
 ) -> tuple[list[str], dict[str, str]]:
-    """The `--input`s for the graph, and the file for each of `others`, which it does not take."""
+    """Return the `--input`s of the graph, and the files for `others`, which it does not take."""
     own: list[str] = []
     files: dict[str, str] = {}
     for argument in arguments:
@@ -191,10 +194,11 @@ def split_inputs(
 
 
 def check_seed(seed: int) -> None:
+    """Refuse a `--seed` that is not an unsigned 32-bit integer."""
     if not 0 <= seed < 1 << 32:
         raise AscendError(f"--seed must be from 0 to 2^32 - 1, not {seed}")
 
 
 def paths_in(*options: Sequence[str]) -> list[str]:
-    """Whatever may be a path among arguments of the form `[NAME=]FILE`."""
+    """Return whatever may be a path among arguments of the form `[NAME=]FILE`."""
     return [path for each in options for text in each for path in (text, text.partition("=")[2])]

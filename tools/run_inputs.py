@@ -36,7 +36,10 @@ def bound_run(
     shapes: Shapes,
     seed: int,
 ) -> Run:
-    """`others` are the files of a PyPTO kernel's arguments that only sizes may look into."""
+    """Return a run of `kernel` on its inputs, after binding the tensors that its sizes look into.
+
+    `others` are the files of those arguments of a PyPTO kernel that only sizes may use.
+    """
     measured = measured_arguments(kernel)
     kernel.bind(looked_into(measured, others, shapes))
     inputs = gather_inputs(kernel, loop, sources, shapes, seed)
@@ -48,20 +51,20 @@ def bound_run(
 def looked_into(
     names: Sequence[str], files: Mapping[str, str], shapes: Shapes
 ) -> dict[str, np.ndarray]:
-    """Bindings for those of a PyPTO kernel's arguments `names` that have a file or a shape."""
+    """Return bindings for those arguments among `names` that have a file or a shape."""
     tensors = {name: _shaped(shape) for name, shape in shapes.items()}
     tensors |= {name: _table(name, text, shapes) for name, text in files.items() if name in names}
     return {ARG_PREFIX + name: tensors[name] for name in names if name in tensors}
 
 
 def _shaped(shape: Shape) -> np.ndarray:
-    """A stand-in for a tensor of this shape, which must be within the limit."""
+    """Return a stand-in for a tensor of this shape, which must be within the limit."""
     TENSOR_BYTES.check(math.prod(filter(None, shape)), f"the shape {format_list(shape)}")
     return of_shape(shape)
 
 
 def _table(name: str, text: str, shapes: Shapes) -> np.ndarray:
-    """The only elements that a size can read are i32."""
+    """Return the tensor that `text` gives. Values and raw files are i32, as all that sizes read."""
     if is_literal(text):
         return parse_literal(text, I32)
     return open_tensor(text, I32 if file_format(text) == "raw" else None, shapes.get(name)).read()
@@ -70,7 +73,7 @@ def _table(name: str, text: str, shapes: Shapes) -> np.ndarray:
 def gather_inputs(
     kernel: Kernel, loop: Sweep, sources: dict[int, str], shapes: Shapes, seed: int
 ) -> list[np.ndarray]:
-    """Read the inputs that `sources` gives. One number fills a tensor; the others are random.
+    """Return the inputs. Those that `sources` lacks are random, and one number fills a tensor.
 
     An output's earlier content is zeros unless it is given.
     """
@@ -103,7 +106,7 @@ def gather_inputs(
 
 
 def with_shape(parameter: Parameter, shapes: Shapes) -> Parameter:
-    """`parameter` with the extents that the user has stated."""
+    """Return `parameter` with the extents that the user has stated."""
     if (shape := shapes.get(parameter.name)) is None:
         return parameter
     own = parameter.shape
@@ -119,7 +122,7 @@ def _contradicts(declared: int | None, extent: int) -> bool:
 def _known_shapes(
     declared: Sequence[Parameter], stated: Sequence[Parameter], arrays: Sequence[np.ndarray | None]
 ) -> list[Shape | None]:
-    """The shape of each input, unless it is free to choose."""
+    """Return the shape of each input, or `None` for one whose shape may be chosen."""
     shapes: list[Shape | None] = [
         each.fixed_shape if x is None else x.shape for each, x in zip(stated, arrays, strict=True)
     ]
@@ -131,7 +134,10 @@ def _known_shapes(
 
 
 def _like_the_inputs(output: Parameter, inputs: Sequence[tuple[Parameter, Shape]]) -> Shape:
-    """The shape of the inputs that are declared like `output`, or with their one dynamic extent."""
+    """Return the one shape that the inputs suggest for `output`, and print a note on it.
+
+    It is that of the inputs which are declared like it, or else has their one dynamic extent.
+    """
     found = {shape for each, shape in inputs if each.shape == output.shape}
     if not found:
         extents = {
@@ -154,7 +160,7 @@ def _like_the_inputs(output: Parameter, inputs: Sequence[tuple[Parameter, Shape]
 
 
 def blame_short_input(job: Run, sources: dict[int, str]) -> None:
-    """After a failed run: if a buffer is too short for the graph's views, say which file it is."""
+    """Raise an error that names the file, if an input is too short for what the graph reads."""
     needs = find_needs(job.kernel, job.loop, job.inputs).inputs
     for position, source in sources.items():
         each = job.kernel.inputs[position]
@@ -166,16 +172,17 @@ def blame_short_input(job: Run, sources: dict[int, str]) -> None:
 
 
 def is_fill(text: str) -> bool:
+    """Return whether `text` is a single number, which fills a whole tensor."""
     return is_literal(text) and "[" not in text
 
 
 def holds_device_bytes(parameter: Parameter, path: str) -> bool:
-    """Whether the file is in the format NZ. One that states a shape is in the usual order."""
+    """Return whether the file is in the format NZ. One that states its shape is row-major."""
     return parameter.is_nz and file_format(path) == "raw"
 
 
 def shape_in(parameter: Parameter, text: str) -> Shape:
-    """That of the tensor which `text` gives, in any dtype if its file names one."""
+    """Return the shape of the tensor that `text` gives, whatever dtype its file names."""
     if not is_literal(text) and file_format(text) != "raw":
         parameter = replace(
             parameter, dtype=open_tensor(text, parameter.dtype, name=parameter.name).dtype
@@ -186,6 +193,7 @@ def shape_in(parameter: Parameter, text: str) -> Shape:
 
 
 def read_input(parameter: Parameter, text: str) -> np.ndarray | None:
+    """Return the array that `text` gives for an input, or `None` if it is to be random."""
     if text == RANDOM:
         return None
     if is_literal(text):

@@ -29,7 +29,10 @@ def read(
     stage: str | None = None,
     machine: bool = False,
 ) -> ModuleOp:
-    """The dump's function, or a whole program as one, or else its `machine` form."""
+    """Return the module for the JSON `text`: one body, a whole program, or their `machine` form.
+
+    `name` is the file's path, beside which other dumps are sought. The options are those of `load`.
+    """
     if machine and (arguments is not None or stage is not None):
         raise AscendError(
             "the machine form takes no arguments and no stage; give that pass's dump", name
@@ -48,7 +51,7 @@ def module_of(
     stage: str | None = None,
     machine: bool = False,
 ) -> ModuleOp:
-    """`read`, for a dump that is parsed already."""
+    """Return the module for a dump that is already parsed, as `read` does for text."""
     module = read_machine(dump) if machine else read_program(dump, arguments, stage)
     if architecture := architecture or architecture_beside(dump.path):
         set_architecture(module, architecture)
@@ -58,7 +61,7 @@ def module_of(
 
 
 def program_of(folder: str, architecture: Architecture | None = None) -> str:
-    """The path of the `program.json` in a dump folder."""
+    """Return the path of a dump folder's `program.json`, or raise an error on why there is none."""
     if (path := program_in(Path(folder))) is None:
         raise why_no_program(Path(folder), architecture or DEFAULT_ARCHITECTURE)
     return str(path)

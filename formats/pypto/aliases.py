@@ -11,9 +11,10 @@ from .records import UPDATED_OPERAND, DumpedOp, Function, Tensor
 
 
 def write_outcasts_directly(function: Function) -> None:
-    """The front end copies each result into its outcast, even where that must happen in place.
+    """Have the ops that work in place write the outcasts themselves, as they do after late passes.
 
-    Later passes drop the copy, and give a tensor that is reshaped in place the outcast's memory.
+    The front end copies each result into its outcast. Later passes drop the copy, and give a tensor
+    that is reshaped in place the outcast's memory.
     """
     writers, outputs = function.writers(), set(function.outputs)
     for outcast in function.outputs:
@@ -49,7 +50,7 @@ def _is_whole(move: DumpedOp) -> bool:
 
 
 def in_place_source(function: Function, outcast: Tensor) -> tuple[Tensor, bool] | None:
-    """The incast whose memory `outcast` is, if any, and whether it is only given another shape."""
+    """Return the incast whose memory `outcast` is, if any, and whether only its shape differs."""
     writers, tensor, steps = function.writers(), outcast, list[DumpedOp]()
     while (makers := writers.get(tensor)) and len(steps) <= len(function.nodes):
         node = makers[0]
@@ -67,7 +68,7 @@ def in_place_source(function: Function, outcast: Tensor) -> tuple[Tensor, bool] 
 
 
 def writes_to(function: Function, outcast: Tensor) -> list[DumpedOp]:
-    """The assembles and moves that write into the memory of `outcast`."""
+    """Return the assembles and moves that write into the memory of `outcast`."""
     return [
         node
         for node in function.nodes
@@ -77,7 +78,7 @@ def writes_to(function: Function, outcast: Tensor) -> list[DumpedOp]:
 
 
 def whole_of(tensor: Tensor, outcast: Tensor) -> Tensor:
-    """The memory of `outcast`, in the shape of the raw tensor on which `tensor` is a window."""
+    """Return all the memory of `outcast`, in the shape of the raw tensor that `tensor` lies in."""
     if tensor is outcast or tensor.raw_shape == outcast.raw_shape:
         return outcast
     shape, valid = tensor.raw_shape, tensor.valid
@@ -88,12 +89,12 @@ def whole_of(tensor: Tensor, outcast: Tensor) -> Tensor:
 
 
 def written_form(function: Function, outcast: Tensor) -> Tensor:
-    """`outcast` in the shape in which `function` writes it."""
+    """Return `outcast` in the shape in which `function` writes it."""
     return next((whole_of(x.outputs[0], outcast) for x in writes_to(function, outcast)), outcast)
 
 
 def is_covered(function: Function, outcast: Tensor) -> bool:
-    """Whether nothing is left of what `outcast` held, as far as is plain before a run."""
+    """Return whether `function` is sure to overwrite every element of `outcast`."""
     writes, blocks = writes_to(function, outcast), dict[object, int]()
     for node in writes:
         source, offsets = node.inputs[0], node.placement.offsets if node.placement else ()

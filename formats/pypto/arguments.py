@@ -7,7 +7,7 @@ shape open. Scratch tensors have later slots.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...dialects.ascend.sizes import Expr
@@ -23,6 +23,8 @@ _MOST_ARGUMENTS = 256
 
 
 class Argument(NamedTuple):
+    """One tensor argument of a kernel."""
+
     name: str
     slot: int
     spellings: frozenset[str]
@@ -32,7 +34,7 @@ class Argument(NamedTuple):
 
 
 class Boundaries:
-    """The tensors that pass between bodies, by slot."""
+    """The incasts and outcasts of a program's bodies, grouped by slot."""
 
     def __init__(self, bodies: Sequence[Function]) -> None:
         self.tensors: dict[int, list[Tensor]] = {}
@@ -48,7 +50,11 @@ class Boundaries:
         self._unread = [slots for slots in outcasts if slots and self.read.isdisjoint(slots)]
 
     def spellings(self, slot: int) -> list[str]:
-        """An assignment renames a tensor, but not the expression for its own dynamic extent."""
+        """Return the names by which the dump knows the tensor in `slot`, the most likely first.
+
+        An assignment renames a tensor, but the expression for its dynamic extent keeps the old
+        name.
+        """
         tensors = self.tensors.get(slot, [])
         extents: list[Any] = [
             size
@@ -61,7 +67,10 @@ class Boundaries:
         return list(dict.fromkeys([*(x for x in symbols if x in named), *named, *symbols]))
 
     def may_be_arguments(self, slots: range) -> bool:
-        """Scratch is always written, and pypto drops any that is never read."""
+        """Return whether the tensors in `slots` could be the arguments, and the rest scratch.
+
+        Scratch is always written, and pypto drops any that is never read.
+        """
         return (
             min(self.tensors) >= slots.start
             and all(slot in slots or slot in self.written for slot in self.read - self._sizes())
@@ -74,13 +83,13 @@ class Boundaries:
 
 
 def _started_by(body: Function) -> set[int]:
-    """The slots that `body` writes and does not read."""
+    """Return the slots that `body` writes and does not read."""
     written = {slot for each in body.outputs for slot in body.slots[each]}
     return written.difference(slot for each in body.inputs for slot in body.slots[each][:1])
 
 
 def named_arguments(names: Sequence[str], boundaries: Boundaries) -> list[Argument]:
-    """The arguments with these names, in order. `b=a`, or `a` again, passes `a` once more."""
+    """Return the arguments with these names, in order. `b=a`, or `a` again, passes `a` twice."""
     count = len(names)
     base = count if min(boundaries.tensors, default=count) < 2 * count else 2 * count
     slots, arguments = range(base, base + count), list[Argument]()
@@ -115,36 +124,62 @@ def _check_order(arguments: Sequence[Argument], boundaries: Boundaries, slots: r
 def inferred_arguments(
     boundaries: Boundaries, looked_into: Collection[str]
 ) -> tuple[list[Argument], bool]:
-    """The arguments as the dump names them, and whether it also tells their order.
+    """Return the arguments as the dump names them, and whether it also tells their order.
 
-    One that only expressions read has no slot in the dump, and takes a place that is left free.
+    `looked_into` names the arguments that sizes refer to. One that nothing else uses has no slot in
+    the dump, and takes a place that is left free.
     """
+    guesses = list(_guesses(boundaries, looked_into))
+    if not guesses and boundaries.tensors:
+        return _declared_by_hand(boundaries, looked_into), False
+    fewest = min((each.doubts for each in guesses), default=None)
+    best = [each for each in guesses if each.doubts == fewest]
+    if len({frozenset(x for x in boundaries.tensors if x in each.slots) for each in best}) != 1:
+        raise AscendError(_UNTOLD)
+    guess = best[0]
+    has_one_free_place = len(best) == 1 and len(guess.unlisted) == 1 and not guess.unused
+    is_ordered = not guess.unlisted or has_one_free_place
+    return _with_names(guess.slots, boundaries, list(guess.unlisted)), is_ordered
+
+
+class _Guess(NamedTuple):
+    """A range of slots that the arguments may have."""
+
+    slots: range
+    unlisted: list[str]
+    """The arguments that sizes refer to, and that no tensor in these slots is named after."""
+    unused: int
+    """How many arguments the kernel would never use."""
+    unfilled: int
+    """How many scratch tensors would be updated without ever having been filled."""
+
+    @property
+    def doubts(self) -> tuple[int, int]:
+        """The key that sorts the most likely guess first."""
+        return self.unused, self.unfilled
+
+
+def _guesses(boundaries: Boundaries, looked_into: Collection[str]) -> Iterator[_Guess]:
+    """Yield each range of slots that follows pypto's numbering and agrees with the bodies."""
     first = min(boundaries.tensors, default=0)
     is_dynamic = any(None in x.shape for each in boundaries.tensors.values() for x in each)
-    fits: list[tuple[tuple[int, int], range, list[str]]] = []
     for base in range(first, max(first - _MOST_ARGUMENTS, 0), -1):
-        for count in [base] * (not is_dynamic) + [base // 2] * (base % 2 == 0):
+        counts = [] if is_dynamic else [base]
+        if base % 2 == 0:
+            counts.append(base // 2)
+        for count in counts:
             slots = range(base, base + count)
             listed = [slot for slot in boundaries.tensors if slot in slots]
             known = {name for slot in listed for name in boundaries.spellings(slot)}
             unlisted = [name for name in looked_into if name not in known]
             unused = count - len(listed) - len(unlisted)
             if listed and unused >= 0 and boundaries.may_be_arguments(slots):
-                unfilled = len(boundaries.only_updated.difference(slots))
-                fits.append(((unused, unfilled), slots, unlisted))
-    if not fits and boundaries.tensors:
-        return _declared_by_hand(boundaries, looked_into), False
-    fewest = min((doubts for doubts, _, _ in fits), default=(0, 0))
-    best = [(slots, unlisted) for doubts, slots, unlisted in fits if doubts == fewest]
-    if len({frozenset(x for x in boundaries.tensors if x in slots) for slots, _ in best}) != 1:
-        raise AscendError(_UNTOLD)
-    slots, unlisted = best[0]
-    is_ordered = not unlisted or (len(best) == 1 and len(unlisted) == 1 and not fewest[0])
-    return _with_names(slots, boundaries, list(unlisted)), is_ordered
+                unfilled = sum(slot not in slots for slot in boundaries.only_updated)
+                yield _Guess(slots, unlisted, unused, unfilled)
 
 
 def _declared_by_hand(boundaries: Boundaries, looked_into: Collection[str]) -> list[Argument]:
-    """`pypto.function` takes tensors that exist already, so their slots come before the scratch."""
+    """Return the arguments of a `pypto.function`, whose slots come before those of the scratch."""
     slots = range(min(boundaries.tensors), min(boundaries.tensors) + 1)
     while not boundaries.may_be_arguments(slots) or boundaries.only_updated.difference(slots):
         if slots.stop > max(boundaries.tensors) or len(slots) > _MOST_ARGUMENTS:
@@ -168,6 +203,6 @@ def _with_names(slots: range, boundaries: Boundaries, unlisted: list[str]) -> li
 
 
 def by_spelling(arguments: Sequence[Argument]) -> Mapping[str, Argument]:
-    """By the symbol in expressions. An argument's own name prevails over another's spelling."""
+    """Return the argument for each symbol `ARG_x`. Its own name beats another's spelling."""
     found = {ARG_PREFIX + name: each for each in arguments for name in each.spellings}
     return found | {ARG_PREFIX + each.name: each for each in arguments}

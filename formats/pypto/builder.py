@@ -36,7 +36,7 @@ _IS_INCAST = "IS_GLOBAL_INPUT"
 
 
 def build(function: Function, file: str) -> FuncOp:
-    """One body as a function of its own. A tensor that it carries keeps its name as an output."""
+    """Return one body as a function. A tensor that its loop carries has one name, in and out."""
     grow_outputs(function)
     outputs = list(dict.fromkeys(function.outputs))
     carried = {x: incast for x in outputs if (incast := _carried_from(function, x))}
@@ -76,7 +76,7 @@ def build(function: Function, file: str) -> FuncOp:
 
 
 def _carried_from(function: Function, outcast: Tensor) -> Tensor | None:
-    """The incast that gets `outcast` on the next step of the loop."""
+    """Return the incast that receives `outcast` on the next step of the loop, if there is one."""
     slots = set(function.slots.get(outcast, ()))
     alike = (each for each in function.inputs if type_of(each) == type_of(outcast))
     return next((each for each in alike if slots & {*function.slots.get(each, ())[:1]}), None)
@@ -91,11 +91,12 @@ def _names(tensors: list[Tensor], prefix: str, taken: Collection[str] = ()) -> d
 
 
 def type_of(tensor: Tensor) -> TensorType:
+    """Return the IR's type for a tensor of the dump."""
     return tensor_type(tensor.shape, tensor.dtype)
 
 
 def reshaped(indices: Indices, value: SSAValue, form: Tensor) -> SSAValue:
-    """All of `value`, in the shape of `form`."""
+    """Return all of `value` in the shape of `form`, and append a reshape if that needs one."""
     if value.type == type_of(form):
         return value
     valid = tuple(map(indices.lowered, form.extents())) if None in form.shape else None
@@ -119,7 +120,7 @@ class BodyBuilder:
         self.function, self.indices = function, indices
         self.values = dict(inputs)
         self.written: set[Tensor] = set()
-        self.held: dict[Tensor, Shape] = {each: each.extents() for each in inputs}
+        self.valid_extents: dict[Tensor, Shape] = {each: each.extents() for each in inputs}
         """The valid extents that each value will have, to tell which ones need not be written."""
         self.outcasts = {each.storage: each for each in function.outputs if not each.is_window}
         """By the storage of each tensor that lies in an outcast's memory."""
@@ -139,13 +140,15 @@ class BodyBuilder:
         self.outcasts[outcast.storage] = other
 
     def build(self) -> dict[Tensor, SSAValue]:
-        """The value of each outcast, in the shape in which it was written last."""
+        """Append the ops, and return each outcast's value in the shape of its last write."""
         for node in self.function.nodes:
             self.indices.location = location(node.file, node.line, name=node.name)
             try:
                 self._add(node)
             except AscendError as error:
-                cause = error.cause.replace("' ", f"' ({node.name}) ", isinstance(error, OpError))
+                cause = error.cause
+                if isinstance(error, OpError):  # Put the node's name after that of the op.
+                    cause = cause.replace("' ", f"' ({node.name}) ", 1)
                 raise AscendError(cause, node.place or self.function.place) from None
         self.indices.location = UnknownLoc()
         results: dict[Tensor, SSAValue] = {}
@@ -197,7 +200,7 @@ class BodyBuilder:
             self.indices.define(computed_size(number), self.indices.element(op.results[0], origin))
 
     def _only_renames(self, node: DumpedOp) -> bool:
-        """Whether `node` gives what is already in an outcast's memory, at the same place."""
+        """Return whether `node` gives what is already in an outcast's memory, at the same place."""
         if not (node.outputs and node.inputs and node.inputs[0] in self.in_memory):
             return False
         source, target = node.inputs[0], node.outputs[0]
@@ -208,6 +211,7 @@ class BodyBuilder:
         return is_whole and offsets == source.origin and not issubclass(node.kind, MoveIn)
 
     def _record(self, node: DumpedOp, tensor: Tensor, result: SSAValue) -> None:
+        """Note that `result` now holds `tensor`, and name it."""
         is_write = issubclass(node.kind, Writing)
         if is_write and tensor.given_name:
             name_value(result, tensor.given_name)
@@ -223,8 +227,8 @@ class BodyBuilder:
             return
         self.values[tensor] = result
         self.written.add(tensor)
-        if tensor not in self.held:
-            self.held[tensor] = _within(self._stated(tensor), tensor)
+        if tensor not in self.valid_extents:
+            self.valid_extents[tensor] = _within(self._stated(tensor), tensor)
 
     def _value(self, tensor: Tensor, reader: DumpedOp) -> SSAValue:
         if tensor in self.in_memory:
@@ -237,13 +241,16 @@ class BodyBuilder:
         outcast = self.outcasts[tensor.storage]
         whole = whole_of(tensor, outcast)
         value = reshaped(self.indices, self.memory[outcast], whole)
-        self.held[tensor] = whole.extents() if whole.shape == tensor.shape else tensor.extents()
+        self.valid_extents[tensor] = (
+            whole.extents() if whole.shape == tensor.shape else tensor.extents()
+        )
         if whole.shape == tensor.shape:
             return value
         origin = list(map(self.indices.lowered, tensor.origin))
         return self.indices.add(ViewOp(value, at=origin, type=type_of(tensor))).result
 
     def _stated(self, tensor: Tensor) -> Shape:
+        """Return the valid extents that the dump gives `tensor`, or else its whole shape."""
         return tensor.valid or tuple(
             tensor.outer_extent(axis) if n is None else n for axis, n in enumerate(tensor.shape)
         )
@@ -251,7 +258,10 @@ class BodyBuilder:
     def _writing(
         self, node: DumpedOp, operands: list[SSAValue], whole: Tensor, outcast: Tensor | None
     ) -> dict[str, Any]:
-        """`whole` is the target, or the whole of the outcast's memory if it lies in that."""
+        """Return the clauses of a write, and add the tensor that it writes into to `operands`.
+
+        `whole` is the target, or all of the outcast's memory if the target lies in that.
+        """
         target = node.outputs[0]
         offsets = target.relative(node.placement.offsets) if node.placement else ()
         if offsets and whole is not target and len(offsets) == len(target.origin):
@@ -266,21 +276,22 @@ class BodyBuilder:
             # A move writes to memory, whatever upstream has inferred to be valid there.
             if outcast or node.opcode == "COPY_OUT":
                 valid = whole.extents()
-            self.held[target] = _within(valid, whole)
-            clauses["valid"] = None if self.held[target] == whole.shape else valid
+            self.valid_extents[target] = _within(valid, whole)
+            clauses["valid"] = None if self.valid_extents[target] == whole.shape else valid
         return clauses
 
     def _reading(self, node: DumpedOp, clauses: dict[str, Any]) -> dict[str, Any]:
+        """Return the clauses of a view or a read, without a `valid` that its operand implies."""
         source, target, placement = node.inputs[0], node.outputs[0], node.placement
         offsets = source.relative(placement.offsets) if placement else (0,) * len(source.shape)
-        left = [n - offset for n, offset in zip(self.held[source], offsets, strict=False)]
+        left = [n - offset for n, offset in zip(self.valid_extents[source], offsets, strict=False)]
         if clauses.get("transpose") or getattr(node.kind, "TRANSPOSED", False):
             left = swap_last_two(left)
         implied = or_unknown(_within(tuple(left), target), symbol(f"extent of {node.name}"))
         valid = (placement and placement.valid) or target.valid
         if valid is None or _within(valid, target) == implied:
             valid = None
-        self.held[target] = implied if valid is None else _within(valid, target)
+        self.valid_extents[target] = implied if valid is None else _within(valid, target)
         memory = target.memory or (placement and placement.memory)
         return {
             "at": offsets if any(offsets) else None,
@@ -290,18 +301,19 @@ class BodyBuilder:
         }
 
     def _computing(self, node: DumpedOp) -> dict[str, Any]:
+        """Return the tile shape of a computing op, and `valid` unless its operands imply it."""
         kind, target = node.kind, node.outputs[0]
         clauses = self._position(node)
-        tile = ("cube", node.cube) if issubclass(kind, matmul.Matmul) else ("vec", node.vec)
-        if min(tile[1], default=0) > 0 and kind is not ReshapeOp:
-            clauses[tile[0]] = tile[1]
+        unit, tile = ("cube", node.cube) if issubclass(kind, matmul.Matmul) else ("vec", node.vec)
+        if min(tile, default=0) > 0 and kind is not ReshapeOp:
+            clauses[unit] = tile
         if issubclass(kind, index.PagedGather) and target.shape:
             clauses["width"] = target.shape[-1]
-        inherited = {n for each in node.inputs for n in self.held[each]}
+        inherited = {n for each in node.inputs for n in self.valid_extents[each]}
         if target.valid is None and len(node.inputs) > 0 and node.inputs[0].shape == target.shape:
-            self.held[target] = self.held[node.inputs[0]]
+            self.valid_extents[target] = self.valid_extents[node.inputs[0]]
         elif issubclass(kind, _SIZED_BY_TYPE) or not node.inputs:
-            is_full = all(self.held[each] == each.shape for each in node.inputs)
+            is_full = all(self.valid_extents[each] == each.shape for each in node.inputs)
             valid = self._stated(target)
             if _within(valid, target) != target.shape or (target.valid and not is_full):
                 clauses["valid"] = valid
@@ -313,7 +325,10 @@ class BodyBuilder:
         return clauses
 
     def _position(self, node: DumpedOp) -> dict[str, Any]:
-        """A tile of a RANGE starts at its window, until a pass gives it storage of its own."""
+        """Return the clause `first` for a tile of a RANGE, if the dump shows it indirectly.
+
+        Such a tile starts at its window, until a pass gives it storage of its own.
+        """
         target = node.outputs[0]
         if node.kind is not create.RangeOp or node.attributes.get("DYN_SCALAR") != LOST:
             return {}

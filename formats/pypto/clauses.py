@@ -31,6 +31,8 @@ from .records import DumpedOp
 
 
 class Source(NamedTuple):
+    """Where a clause's value is among an op's attributes."""
+
     keys: str
     """The keys to try, with `@` for `op_attr_`."""
     decode: Callable[[Any], Any] | None = None
@@ -101,7 +103,7 @@ WRITE_OUT_KEYS = ("op_attr_relu_type", "op_attr_scale_value")
 
 
 def clauses_of(node: DumpedOp) -> dict[str, Any]:
-    """Where the dump has lost a value, the clause names a binding for the user to give."""
+    """Return the clauses of `node`. One that the dump has lost names a binding to give."""
     found: dict[str, Any] = {}
     for name, clause, keys, decode in _rows(node.kind):
         if (key := next((k for k in keys if node.attributes.get(k) is not None), None)) is None:
@@ -136,6 +138,7 @@ def drop_unheeded(op: Operation, architecture: Architecture) -> None:
 
 
 def lost_size(node: DumpedOp, what: str) -> Size:
+    """Return the symbol that stands for the size `what` of `node`, which the dump has lost."""
     return symbol(f"{node.opcode.lower()}_{_label(node)}_{what}")
 
 
@@ -145,6 +148,7 @@ def _label(node: DumpedOp) -> str:
 
 @cache
 def _rows(kind: type[TileOp]) -> Sequence[tuple[str, Clause[Any], list[str], Any]]:
+    """Return the name, declaration, keys and decoder of each clause that a dump gives."""
     rows = []
     for name, clause in kind.clauses().items():
         source = SOURCES.get(f"{kind.upstream_name()}.{name}") or SOURCES.get(name)

@@ -24,6 +24,8 @@ _CALLS_ONLY = 0
 
 @dataclass(eq=False)
 class Loop:
+    """A loop, whose `bounds` are its begin, its end and its step."""
+
     iterator: str
     bounds: tuple[Size, Size, Size]
     body: Sequence[Step]
@@ -32,6 +34,8 @@ class Loop:
 
 @dataclass(eq=False)
 class Branch:
+    """A choice between two lists of steps."""
+
     condition: Size
     sides: tuple[Sequence[Step], Sequence[Step]]
     """What runs if the condition holds, and what runs if not."""
@@ -78,6 +82,7 @@ def _check_calls(dump: Dump) -> None:
 
 
 def walk(steps: Sequence[Step]) -> Iterator[Step]:
+    """Yield each step, and after it all the steps within it."""
     for step in steps:
         yield step
         if isinstance(step, Loop):
@@ -87,6 +92,8 @@ def walk(steps: Sequence[Step]) -> Iterator[Step]:
 
 
 class ControlReader:
+    """Turns a program's calls into loops, branches, and the bodies that `read_body` gives."""
+
     def __init__(self, dump: Dump, read_body: Callable[[Fields], Function]) -> None:
         _check_calls(dump)
         self._dump, self._read_body = dump, read_body
@@ -100,7 +107,7 @@ class ControlReader:
         self._depth = self._ops = 0
 
     def steps(self, function: Fields) -> list[Step]:
-        """What one call of `function` does."""
+        """Return the steps that one call of `function` takes."""
         if function.get("graphtype", int) != _CALLS_ONLY:
             body = self._read_body(function)
             self._count(len(body.nodes), function)
@@ -117,7 +124,10 @@ class ControlReader:
         return steps
 
     def _declare_extents(self, bodies: Sequence[Function], source: Fields) -> None:
-        """A pass may mix a write's reach into an outcast's extents, but not into its caller's."""
+        """Give the outcasts of `bodies` the dynamic extents that their caller `source` declares.
+
+        A pass may mix the reach of a write into an outcast's extents, but not into its caller's.
+        """
         dynamic = [(body, each) for body in bodies for each in body.outputs if None in each.shape]
         if not dynamic:
             return
@@ -167,7 +177,7 @@ class ControlReader:
         raise AscendError(f"the path {excerpt(entry)} is not a call's opmagic and its conditions")
 
     def _chosen(self, paths: Sequence[_Path], depth: int) -> list[Step]:
-        """Branches that lead to the one path whose conditions all hold, tested in their order."""
+        """Return branches that test the conditions in order, to reach the path where all hold."""
         if not paths:
             return []
         call, tests = paths[0]

@@ -23,6 +23,7 @@ _Needed = DumpedOp | tuple[Tensor, bool]
 
 
 def make_explicit(function: Function) -> None:
+    """Rewrite `function` so that each node is one op of ours, and follows those that it needs."""
     _drop_undriven_views(function)
     write_outcasts_directly(function)
     writers = function.writers()
@@ -39,7 +40,7 @@ def make_explicit(function: Function) -> None:
 
 
 def _drop_undriven_views(function: Function) -> None:
-    """An ASSEMBLE_SSA may name an old destination that holds nothing yet."""
+    """Remove the destination of each ASSEMBLE_SSA that holds nothing yet, and the views of it."""
     writers = function.writers()
     known = {*function.inputs, *writers}
     undriven: set[DumpedOp] = set()
@@ -54,7 +55,7 @@ def _drop_undriven_views(function: Function) -> None:
 
 
 def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[DumpedOp]:
-    """`node`, apart from a move that upstream has folded into it."""
+    """Yield `node`, and as a node of its own any move that upstream has folded into it."""
     placement = node.placement
     if not placement or issubclass(node.kind, Writing | Opaque) or node.opcode in UPDATED_OPERAND:
         yield node
@@ -84,7 +85,7 @@ def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[Du
 
 
 def swapped(shape: tuple[Any, ...], axes: object) -> tuple[Any, ...]:
-    """`shape`, with the two axes exchanged if `axes` is a transpose's attribute."""
+    """Return `shape`, with two axes exchanged if `axes` is a transpose's attribute."""
     match axes:
         case [int(a), int(b)] if max(abs(a), abs(b)) < len(shape):
             extents = list(shape)
@@ -99,7 +100,7 @@ def _local(like: Tensor, shape: tuple[object, ...]) -> Tensor:
 
 
 def _connect_aliases(function: Function) -> None:
-    """Late passes drop a reshape or a view where two tensors lie in the same memory."""
+    """Put back each reshape or view that a late pass dropped because it moves no data."""
     filled = dict.fromkeys([*function.inputs, *function.writers()])
     by_storage: dict[int, list[Tensor]] = {}
     for tensor in filled:
@@ -109,7 +110,9 @@ def _connect_aliases(function: Function) -> None:
         if tensor in filled:
             continue
         # An output is what was written last, and an operand what was there first.
-        others = by_storage.get(tensor.storage, [])[:: -1 if tensor in outputs else 1]
+        others = by_storage.get(tensor.storage, [])
+        if tensor in outputs:
+            others = others[::-1]
         if link := next(filter(None, (_link(other, tensor) for other in others)), None):
             function.nodes.append(link)
 
@@ -128,7 +131,7 @@ def _link(source: Tensor, target: Tensor) -> DumpedOp | None:
 
 
 def in_order(function: Function) -> list[DumpedOp]:
-    """The nodes as they are stored, but each after all that write what it reads."""
+    """Return the nodes in their stored order, but with each after the writers of its operands."""
     writers = function.writers()
 
     def needs(item: _Needed) -> Iterator[_Needed]:
@@ -154,7 +157,7 @@ def in_order(function: Function) -> list[DumpedOp]:
 
 
 def keep_needed(function: Function, outputs: Sequence[Tensor]) -> Function:
-    """`function` with only these outputs, and without the ops and inputs that they do not need."""
+    """Return `function` with only these outputs, and only the ops and inputs that they need."""
     storages, needed, kept = {each.storage for each in outputs}, set[Tensor](), list[DumpedOp]()
     for node in reversed(function.nodes):
         has_effect = issubclass(node.kind, Opaque) or node.size_given is not None
@@ -166,7 +169,7 @@ def keep_needed(function: Function, outputs: Sequence[Tensor]) -> Function:
 
 
 def inherit_lines(function: Function) -> None:
-    """A write takes the source line of the op that computed its block, and a read of its user."""
+    """Give a write without a source line that of its operand's op, and a read that of its user."""
     origins: dict[Tensor, DumpedOp] = {}
     for node in function.nodes:
         if not node.line and issubclass(node.kind, Writing) and node.inputs[0] in origins:
@@ -180,19 +183,21 @@ def inherit_lines(function: Function) -> None:
 
 
 def _drop_zeroed_memory(function: Function) -> None:
-    """The parts of a split product name the zeroed memory to which they are added, to follow it."""
+    """Remove the operand by which the parts of a split product wait for zeroed memory."""
     has_atomics = any(x.is_atomic and issubclass(x.kind, Writing) for x in function.nodes)
     for node in function.nodes:
         if issubclass(node.kind, matmul.Matmul) and node.attributes.get("op_attr_gm_acc"):
             is_step = node.kind.ACCUMULATES
-            if (has_atomics or is_step) and len(node.inputs) > 2 + is_step:
+            own_operands = 3 if is_step else 2
+            if (has_atomics or is_step) and len(node.inputs) > own_operands:
                 node.inputs.pop()
 
 
 def _write_through_windows(function: Function) -> None:
-    """From PreGraphProcess on, the moves that zero that memory name windows which nothing reads.
+    """Have a move into a window that nothing reads write into the whole raw tensor.
 
-    Their offsets count from the raw tensor, and so they are writes of the whole of that.
+    From PreGraphProcess on, the moves that zero a split product's memory name such windows, and
+    their offsets count from the raw tensor.
     """
     read = {*function.outputs, *(each for node in function.nodes for each in node.inputs)}
     wholes = {x.raw: x for x in function.writers() if x in read and x.shape == x.raw_shape}
@@ -202,9 +207,10 @@ def _write_through_windows(function: Function) -> None:
 
 
 def _finish_products_last(function: Function) -> None:
-    """The device keeps a tiled product wide, and applies ReLU and scale as it moves it out.
+    """Keep the steps of a tiled product wide, and move its ReLU and scale to the last one.
 
-    Upstream puts those on the first step, and types the steps like the result until a late pass.
+    That is how the device computes it. Upstream puts both on the first step, and types the steps
+    like the result until a late pass.
     """
     steps: dict[Tensor, DumpedOp] = {}
     for node in function.nodes:
@@ -226,7 +232,7 @@ def _finish_products_last(function: Function) -> None:
 
 
 def _narrow_block_broadcasts(function: Function) -> None:
-    """BRCB repeats a column over 32 bytes, which its readers repeat again: it is still a column."""
+    """Keep the result of each BRCB a column, since its readers repeat it across a row anyway."""
     columns: set[Tensor] = set()
     for node in (each for each in function.nodes if each.inputs and each.outputs):
         source, target = node.inputs[0], node.outputs[0]
@@ -238,7 +244,7 @@ def _narrow_block_broadcasts(function: Function) -> None:
 
 
 def _type_spills(function: Function) -> None:
-    """Spills share one raw tensor, and so the first one's dtype. A reload tells the true one."""
+    """Give each spill the dtype of its tile. In a dump, all spills have that of the first one."""
     for node in function.nodes:
         if issubclass(node.kind, Placed) and node.inputs and node.outputs:
             source, target = node.inputs[0], node.outputs[0]
@@ -249,7 +255,10 @@ def _type_spills(function: Function) -> None:
 
 
 def grow_outputs(function: Function) -> None:
-    """An output may be declared with the shape that a first, smaller call of the kernel had."""
+    """Enlarge each output that is declared smaller than a block which is written into it.
+
+    A dump may have the shape from a first, smaller call of the kernel.
+    """
     writers = function.writers()
     for output in function.outputs:
         blocks = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from ...dialects.ascend.base import is_unbounded
@@ -42,7 +43,10 @@ def decode(
     parameter: Callable[[int], Size] = free_parameter,
     input_names: list[str] | None = None,
 ) -> Function:
-    """`source`, a function of `dump`. A leaf gets its caller's parameters and input names."""
+    """Return the records of `source`, which is a function of `dump`.
+
+    A leaf gets `parameter` and `input_names` from its caller.
+    """
     raws = source.objects_by_id("rawtensors", "rawmagic")
     listed = source.objects_by_id("tensors", "magic")
     OPS.check(len(source.get("operations", list)), "the function", source.place)
@@ -101,9 +105,10 @@ def decode(
 
 
 def slots_in(function: Fields, key: str) -> list[list[int]]:
-    """The slots of each of a function's `incasts` or `outcasts`. Old dumps have none."""
+    """Return the slots of each of a function's `incasts` or `outcasts`. Old dumps have none."""
     with function:
-        lists = (x[1] if type(x) is list and x[1:] else [] for x in function.get(key, list))
+        entries = function.get(key, list)  # Each is [magic, slots], or only the magic.
+        lists = (x[1] if type(x) is list and len(x) > 1 else [] for x in entries)
         return [[expect(x, int, "a slot") for x in expect(each, list, "slots")] for each in lists]
 
 
@@ -185,7 +190,7 @@ def _node(
 
 
 def _drop_scratch(node: DumpedOp) -> None:
-    """Work space follows an op's results, or in old dumps its operands."""
+    """Move the work space from the end of a node's results and operands into its `scratch`."""
     for tensors, most in zip((node.inputs, node.outputs), _most_tensors(node.kind), strict=True):
         if most is not None:
             node.scratch += tensors[most:]
@@ -194,7 +199,7 @@ def _drop_scratch(node: DumpedOp) -> None:
 
 @cache
 def _most_tensors(kind: type[TileOp]) -> list[int | None]:
-    """The greatest numbers of operands and of results, where there are such."""
+    """Return the greatest numbers of operands and of results, or `None` for any number."""
     definition = kind.get_irdl_definition()
     declared = definition.operands, definition.results
     operands, results = (None if is_unbounded(each) else len(each) for each in declared)
@@ -209,7 +214,7 @@ def _next(items: Iterator[Any]) -> Any:
 
 
 def _counted(items: Iterator[Any], read: Callable[[Any], Any]) -> list[Any]:
-    """A count and that many items. The last counts of a list may be left out."""
+    """Take a count from `items`, and return that many items. A count that is left out is 0."""
     return [read(_next(items)) for _ in range(expect(next(items, 0), int, "a count in 'attr'"))]
 
 
@@ -225,7 +230,7 @@ def _view(attr: list[Any], node: DumpedOp, expressions: Expressions) -> Placemen
 
 
 def _is_copy(attr: list[Any]) -> bool:
-    """Old dumps repeat an op's other attributes in `attr`; a copy's is much longer."""
+    """Return whether `attr` describes a copy. In old dumps other ops have a short `attr` too."""
     return len(attr) > 3 and type(attr[2]) is int and attr[2] > 0 and len(attr) > 3 + 4 * attr[2]
 
 
@@ -248,11 +253,11 @@ def _copy(attr: list[Any], expressions: Expressions) -> Placement:
 
 
 def _argument_lists(attr: list[Any]) -> Iterator[list[Any]]:
-    position = 2
-    for _ in range(expect(attr[1], int, "a count in 'attr'") if attr[1:] else 0):
-        length = expect(_next(iter(attr[position : position + 1])), int, "a count in 'attr'")
-        entries = attr[position + 1 : position + 1 + length]
+    """Yield the lists in a call's `attr`, which has a hash, a count, and each after its length."""
+    items = iter(attr[1:])
+    for _ in range(expect(next(items, 0), int, "a count in 'attr'")):
+        length = expect(_next(items), int, "a count in 'attr'")
+        entries = list(islice(items, min(max(length, 0), len(attr))))
         if len(entries) != length:
             raise AscendError("'attr' ends too early")
         yield entries
-        position += 1 + length

@@ -18,7 +18,7 @@ TILING_PASS = "ExpandFunction"
 
 
 def oversized_tile(folder: Path, architecture: Architecture) -> AscendError | None:
-    """The first tile that is too large for its buffer, in the dumps after tiling."""
+    """Return an error for the first tile in a folder's dumps that is too large for its buffer."""
     paths = sorted(folder.rglob(f"After_*_{TILING_PASS}_*.json"))
     modules = [read_program(Dump(read_text(path), str(path)), None, None) for path in paths]
     for module in modules:
@@ -30,6 +30,6 @@ def oversized_tile(folder: Path, architecture: Architecture) -> AscendError | No
 
 
 def why_no_program(folder: Path, architecture: Architecture) -> AscendError:
-    """The error for a folder without a program."""
+    """Return the error for a folder without a program, with the cause if its dumps show one."""
     cause = f"it holds no {PROGRAM}, which has the loops and branches; give one body's dump"
     return oversized_tile(folder, architecture) or AscendError(cause, str(folder))

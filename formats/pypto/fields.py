@@ -20,17 +20,20 @@ _KINDS: dict[type, str] = {
 
 
 def expect(value: Any, kind: type[_T], what: str) -> _T:
+    """Return `value` if its type is `kind`, and otherwise raise an error that calls it `what`."""
     if type(value) is not kind:
         raise AscendError(f"{what} must be {_KINDS[kind]}, not {excerpt(value)}")
     return value
 
 
 def excerpt(value: Any) -> str:
+    """Return at most 60 characters that show a JSON value in a message."""
     text = _KINDS[type(value)] if isinstance(value, dict) else json.dumps(value, default=str)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def parse_json(text: str, name: str) -> Any:
+    """Return the value in `text`. An error gives its position in the file `name`."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -55,7 +58,7 @@ class Fields:
                 expect(value, dict, "it")
 
     def __enter__(self) -> None:
-        """In a `with` block, errors that have no place get ours."""
+        """Start a block in which any error without a place gets that of this object."""
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         if isinstance(error, AscendError) and error.place is None:
@@ -63,10 +66,11 @@ class Fields:
 
     @property
     def hash(self) -> str:
-        """That of a function, which is a number in some releases and a string in others."""
+        """The function's hash, which is a number in some releases and a string in others."""
         return str(self.values.get("hash"))
 
     def get(self, key: str, kind: type[_T], default: _T = _REQUIRED) -> _T:
+        """Return the field `key`, whose type must be `kind`. Without a default it must be there."""
         value = self.values.get(key)
         if type(value) is kind:
             return value
@@ -78,6 +82,7 @@ class Fields:
             return expect(value, kind, f"'{key}'")
 
     def ints(self, key: str, default: list[int] = _REQUIRED) -> list[int]:
+        """Return the field `key`, which must be a list of 64-bit integers."""
         values = self.get(key, list, default)
         for each in values:
             if type(each) is not int or each.bit_length() > 63:
@@ -86,15 +91,17 @@ class Fields:
         return values
 
     def object(self, key: str) -> Fields:
+        """Return the object in the field `key`, or an empty one if the field is absent."""
         return Fields(self.get(key, dict, {}), f"{self.place}.{key}")
 
     def objects(self, key: str) -> Iterator[Fields]:
+        """Yield each object of the list in the field `key`."""
         separator = "." if self.place.endswith("]") else ": "
         for position, value in enumerate(self.get(key, list)):
             yield Fields(value, f"{self.place}{separator}{key}[{position}]")
 
     def objects_by_id(self, key: str, id_key: str) -> dict[int, Fields]:
-        """Return the objects in the list `key` by their `id_key`. Two that differ may not share it."""
+        """Return the objects of the list `key` by their `id_key`, which no two may share."""
         found: dict[int, Fields] = {}
         for each in self.objects(key):
             first = found.setdefault(number := each.get(id_key, int), each)

@@ -26,7 +26,8 @@ _NAME = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)")
 _PART = re.compile(r"(_ROOT|_LEAF_program_id_\d+_\d+)$")
 _LEAF = re.compile(r"_LEAF_program_id_.*\.json$")
 _CALLEE = re.compile(r'"calleehash":\s*"?(\d+)')
-_RUNS_FIRST, _RUNS_LAST = ("LoopUnroll", "FunctionUnroll"), ("DynAttrToStatic",)
+_PHASES = {"LoopUnroll": -1, "FunctionUnroll": -1, "DynAttrToStatic": 1}
+"""The passes on the whole program, which run before or after those on each body."""
 
 
 class Dump:
@@ -49,18 +50,21 @@ class Dump:
 
     @staticmethod
     def at(path: Path, shelf: Shelf) -> Dump:
+        """Return the dump in the file `path`."""
         return Dump(shelf.text(path), str(path), shelf)
 
     def only_function(self) -> Fields:
+        """Return the function of a dump that must hold exactly one."""
         if len(self.functions) != 1:
             raise AscendError("the dump of a root or a leaf must hold one function", str(self.path))
         return self.functions[0]
 
     def root(self) -> Dump:
-        """After partitioning, a function's dump is a shell; its root and leaves are what runs."""
+        """Return the dump of this body's root, which is what runs once the body is partitioned."""
         return self._beside(f"{self.path.stem}_ROOT.json", "its root function")
 
     def leaf(self, function_hash: str) -> Dump:
+        """Return the dump of the leaf with this hash, which must lie in the same folder."""
         name = self._leaves.get(function_hash, f"{self._stem}_LEAF_*_{function_hash}.json")
         return self._beside(name, "a leaf that it calls")
 
@@ -74,7 +78,7 @@ class Dump:
 
     @cached_property
     def assembles(self) -> dict[int, Fields]:
-        """By opmagic, the ASSEMBLEs as they were before a pass turned them into moves."""
+        """The ASSEMBLEs by their opmagic, as they were before a pass turned them into moves."""
         function = glob.escape(self._stem.split("_", 3)[-1])
         pattern = f"Pass_*_GenerateMoveOp/Before_*_GenerateMoveOp_{function}.json"
         return {
@@ -111,7 +115,10 @@ class Dump:
 
 
 def _leaves_beside(dump: Path, shelf: Shelf) -> dict[str, str]:
-    """File names by hash. A shared leaf is dumped once, under its first function's name."""
+    """Return the file names of the leaves of a dump's pass, by hash.
+
+    A leaf that bodies share is dumped once, under the name of the first.
+    """
     stem = _PART.sub("", dump.stem)
     step = "_".join(stem.split("_")[:3]) + "_"
     names = [x for x in shelf.names_in(dump.parent) if x.startswith(step) and _LEAF.search(x)]
@@ -120,7 +127,7 @@ def _leaves_beside(dump: Path, shelf: Shelf) -> dict[str, str]:
 
 
 def content_of(dump: Path, shelf: Shelf) -> tuple[bytes, ...]:
-    """Equal for two dumps if their bytes are, and those of their roots, leaves and text twins."""
+    """Return a key for the bytes of a dump, and of its root, its leaves and their text twins."""
 
     def digests() -> tuple[bytes, ...]:
         files = [dump]
@@ -148,33 +155,39 @@ class PassDump(NamedTuple):
 
     @staticmethod
     def at(path: Path) -> PassDump | None:
-        named = _NAME.fullmatch(path.stem)
-        return named and PassDump(path, named[1] == "After", int(named[2]), named[3], named[4])
+        """Return what the name of `path` tells, or `None` if it is not that of a pass's dump."""
+        if not (found := _NAME.fullmatch(path.stem)):
+            return None
+        side, number, name, function = found.groups()
+        return PassDump(path, side == "After", int(number), name, function)
 
     @property
     def order(self) -> tuple[int, int]:
-        """Passes on the whole program count from 0 again, so a number alone does not place one."""
-        return (self.name in _RUNS_LAST) - (self.name in _RUNS_FIRST), self.number
+        """The key that sorts passes as they ran. Those on the whole program count from 0 again."""
+        return _PHASES.get(self.name, 0), self.number
 
 
 def pass_dumps(folder: Path) -> list[PassDump]:
-    """Those under `folder`, but for the program's entry, in the order of their passes."""
+    """Return the dumps under `folder` in the order of their passes, without the program's entry."""
     found = filter(None, map(PassDump.at, folder.rglob("*.json")))
     return sorted((x for x in found if x.function != "PROGRAM_ENTRY"), key=lambda x: x.order)
 
 
 def _after_dumps(folder: Path) -> list[PassDump]:
-    """Those of each body, without its root and leaves, in the order of running."""
+    """Return the `After_` dumps of each body in the passes' order, without roots and leaves."""
     found = (x for x in pass_dumps(folder) if x.is_after and not _PART.search(x.path.stem))
+    # A body's name ends in a number, which grows in the order in which the bodies were made.
     return sorted(found, key=lambda x: (x.function.rpartition("_")[2].zfill(9), x.function))
 
 
 def last_dumps(folder: Path) -> list[Path]:
-    """For each body, its dump after the last pass that has one."""
+    """Return each body's dump after the last pass that has one."""
     return list({each.function: each.path for each in _after_dumps(folder)}.values())
 
 
 class DumpStep(NamedTuple):
+    """The dumps of one function from before and after the pass `name`."""
+
     name: str
     function: str
     before: Path
@@ -182,7 +195,7 @@ class DumpStep(NamedTuple):
 
 
 def dump_steps(folder: str | os.PathLike[str]) -> list[DumpStep]:
-    """What each pass did to each function under `folder`, in the order in which the passes ran.
+    """Return what each pass did to each function under `folder`, in the order in which they ran.
 
     `load` takes both files of a step, and finds the root and the leaves beside them. Without a
     `Before_` file, a step starts from the last `After_` file.

@@ -17,17 +17,18 @@ ONLY_ON_3510 = ("TuneTileOpSeqForVF", "TuneSyncForVF", "MixSubgraphSplit", "Loop
 
 
 def program_in(folder: Path) -> Path | None:
-    """The `program.json` of the one compilation in or under `folder`."""
+    """Return the `program.json` in or under `folder`, if there is one. Several are an error."""
     found = [folder / PROGRAM] if (folder / PROGRAM).is_file() else sorted(folder.rglob(PROGRAM))
     if len(found) > 1:
         listed = ", ".join(str(each.parent.relative_to(folder)) for each in found[:3])
-        cause = f"it holds {len(found)} compilations; choose one: {listed}"
-        raise AscendError(cause + ", ..." * (len(found) > 3), str(folder))
+        more = ", ..." if len(found) > 3 else ""
+        cause = f"it holds {len(found)} compilations; choose one: {listed}{more}"
+        raise AscendError(cause, str(folder))
     return found[0] if found else None
 
 
 def latest_dumps(folder: str) -> list[str]:
-    """The folder's `program.json`, or else the last dump of each of its functions."""
+    """Return the path of the folder's `program.json`, or else those of each body's last dump."""
     if program := program_in(Path(folder)):
         return [str(program)]
     if not (latest := last_dumps(Path(folder))):
@@ -36,7 +37,7 @@ def latest_dumps(folder: str) -> list[str]:
 
 
 def architecture_beside(dump: Path) -> Architecture | None:
-    """No dump names its chip, but some passes run only for 3510, and leave their folders."""
+    """Return 3510 if a pass that runs only there has a folder beside `dump`, or else `None`."""
     folder = dump.absolute().parent
     home = folder.parent if folder.name.startswith("Pass_") else folder
     passes = {each.name.rpartition("_")[2] for each in home.glob("Pass_*")}
@@ -63,6 +64,7 @@ class Stage:
         self._files, self._folder = passes[self._pass], folder
 
     def dump_of(self, body: str, shelf: Shelf) -> Dump:
+        """Return the dump of the body with this name. It is an error if the stage has none."""
         if (path := self._files.get((self._side, body))) is None:
             cause = f"it holds no dump of {body} {self._side} {self._pass}"
             raise AscendError(cause, str(self._folder))

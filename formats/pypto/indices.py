@@ -39,12 +39,14 @@ class Indices:
         self._lowered: dict[Expr, Size] = {}
 
     def add(self, op: _Op) -> _Op:
+        """Append `op` to the block, and return it."""
         if isinstance(op.location, UnknownLoc):
             op.location = self.location
         self.block.add_op(op)
         return op
 
     def define(self, name: Expr, size: Size) -> None:
+        """Let the symbol or look-up `name` stand for `size` in the rest of the block."""
         self._defined[name] = size
         self.forget()
 
@@ -54,6 +56,7 @@ class Indices:
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[None]:
+        """Append to `block` for a while. What is defined in it does not outlast it."""
         outer = self.block, self._defined, self.location
         self.block, self._defined = block, self._defined.new_child()
         self.forget()
@@ -62,7 +65,7 @@ class Indices:
         self.forget()
 
     def lowered(self, size: Size) -> Size:
-        """`size`, with values in the place of iterators and of what it reads from tensors."""
+        """Return `size`, with values for its iterators and for what it reads from tensors."""
         if isinstance(size, int):
             return size
         if (known := self._lowered.get(size)) is None:
@@ -79,6 +82,7 @@ class Indices:
         return size if arguments == size.args else _applied(size.op, arguments)
 
     def element(self, table: SSAValue, position: tuple[Size, ...]) -> Size:
+        """Append ops that read one integer from `table`, and return it as a size."""
         if len(position) != (rank := len(static_shape(table))):
             raise AscendError(f"a size reads a tensor of rank {rank} with {len(position)} indices")
         indices, dtype = list(map(self._value, position)), table.type.element_type  # pyright: ignore[reportAttributeAccessIssue]
@@ -88,6 +92,7 @@ class Indices:
         return index_value(index)
 
     def extent(self, x: SSAValue, axis: int) -> Size:
+        """Return an extent of `x` as a size, and append a `tensor.dim` if it is dynamic."""
         if (static := static_shape(x)[axis]) is not None:
             return static
         found = self.add(tensor.DimOp(x, self._value(axis))).result
@@ -95,11 +100,11 @@ class Indices:
         return index_value(found)
 
     def value(self, size: Size) -> SSAValue:
-        """An `index` that holds a size of the dump."""
+        """Return an `index` value that holds a size of the dump."""
         return self._value(self.lowered(size))
 
     def condition(self, size: Size) -> SSAValue:
-        """An `i1` that says whether a size of the dump is other than 0."""
+        """Return an `i1` value that says whether a size of the dump is other than 0."""
         return self._truth(self.lowered(size))
 
     def _value(self, size: Size) -> SSAValue:
@@ -131,7 +136,7 @@ class Indices:
 
 
 def _applied(op: str, arguments: tuple[Size, ...]) -> Size:
-    """A valid extent keeps the form that `clamp` gives it, so that equal ones compare equal."""
+    """Return `op(*arguments)`. A valid extent keeps the form of `clamp`, to be comparable."""
     if op == "max" and len(arguments) == 2 and arguments[1] == 0:
         return clamp(arguments[0], None)
     return apply(op, *arguments)

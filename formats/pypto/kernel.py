@@ -47,7 +47,10 @@ Live = AbstractSet[Storage]
 
 
 def build_kernel(name: str, steps: Sequence[Step], names: Sequence[str] | None) -> FuncOp:
-    """The function takes the arguments that the kernel uses, and returns those that it writes."""
+    """Return a function that takes the arguments which the kernel uses, and gives those it writes.
+
+    `names` are the kernel's tensor arguments in order. Without them, they are inferred.
+    """
     bodies = list(dict.fromkeys(each for each in walk(steps) if isinstance(each, Function)))
     boundaries, symbols = Boundaries(bodies), Symbols.in_sizes(_sizes_in(steps))
     if names is None:
@@ -74,7 +77,8 @@ def build_kernel(name: str, steps: Sequence[Step], names: Sequence[str] | None) 
         if each in forms or each in ranks:
             form = forms.get(each)
             type_ = type_of(form) if form else tensor_type([None] * ranks[each], I32)
-            inputs += [each] * builder.take(each, type_)
+            if builder.take(each, type_):
+                inputs.append(each)
     builder.run(steps, {slots[each.slot] for each in written})
     results = [builder.content(slots[each.slot], forms[each]) for each in written]
 
@@ -92,9 +96,10 @@ def build_kernel(name: str, steps: Sequence[Step], names: Sequence[str] | None) 
 
 
 def _is_changed(argument: Argument, slots: Slots, forms: dict[Argument, Tensor]) -> bool:
-    """Whether it is written through a scratch tensor that shares its memory."""
+    """Return whether `argument` is written through a scratch tensor that shares its memory."""
     storage = slots[argument.slot]
-    return storage.form is not None and [x for x in storage.arguments if x in forms] == [argument]
+    is_written = storage.form is not None
+    return is_written and [x for x in storage.arguments if x in forms] == [argument]
 
 
 def _sizes_in(steps: Sequence[Step]) -> Iterator[Size]:
@@ -112,7 +117,10 @@ class _KernelBuilder:
         self._values: dict[Storage, SSAValue] = {}
 
     def take(self, argument: Argument, type_: Attribute) -> bool:
-        """Make `argument` one of the function's, unless an earlier one is the same tensor."""
+        """Add `argument` to the function, and return whether that was needed.
+
+        It is not if an earlier argument is the same tensor.
+        """
         storage, block = self._slots[argument.slot], self.indices.block
         if is_new := storage not in self._values:
             self._values[storage] = block.insert_arg(type_, len(block.args))
@@ -128,7 +136,7 @@ class _KernelBuilder:
         return self._values.get(self._slots[self._spelt[name].slot])
 
     def content(self, storage: Storage | None, form: Tensor) -> SSAValue:
-        """What `storage` holds, in the shape of `form`. Before any write, that is undefined."""
+        """Return what `storage` holds in the shape of `form`. It is undefined until written."""
         if storage in self._values:
             return reshaped(self.indices, self._values[storage], form)
         pairs = zip(form.shape, form.extents(), strict=True)
@@ -138,10 +146,12 @@ class _KernelBuilder:
         return empty
 
     def run(self, steps: Sequence[Step], live_at_end: Live) -> None:
-        live_after = [live_at_end]
-        for use in map(self._slots.use, steps[:0:-1]):
-            live_after.append((live_after[-1] - use.replaces) | use.needs)
-        for step, live in zip(steps, reversed(live_after), strict=False):
+        """Append the ops of `steps`, without those that the storages `live_at_end` do not need."""
+        live, live_after = live_at_end, list[Live]()
+        for use in map(self._slots.use, reversed(steps)):
+            live_after.append(live)
+            live = (live - use.replaces) | use.needs
+        for step, live in zip(steps, reversed(live_after), strict=True):
             try:
                 if isinstance(step, Loop):
                     self._loop(step, live)

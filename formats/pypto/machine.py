@@ -45,16 +45,20 @@ _Level = tuple[Loop, list[Size]]
 
 
 def read_machine(dump: Dump) -> ModuleOp:
-    """Every root of the dump, after the leaves that it calls."""
+    """Return a module with the leaves of a dump, followed by the roots that call them."""
     with dump.fields:
         return ModuleOp(list(_Reader(dump).scopes()))
 
 
 def stage_by_name(dump: Path) -> Stage | None:
-    """The file's name tells, since a leaf whose flags are lost must not pass for an early one."""
+    """Return how far the leaves in a file have been compiled, if the file's name tells.
+
+    The content cannot be trusted, since a leaf that has lost its flags looks like an early one.
+    """
     named = PassDump.at(dump)
     if named and named.name in _LATE_PASSES:
-        done = _LATE_PASSES[: _LATE_PASSES.index(named.name) + named.is_after]
+        position = _LATE_PASSES.index(named.name)
+        done = _LATE_PASSES[: position + 1 if named.is_after else position]
         if "InsertSync" not in done:
             return Stage.UNSYNCHRONISED if "OoOSchedule" in done else Stage.UNSCHEDULED
     return Stage.FINAL if named or dump.name == PROGRAM else None
@@ -63,17 +67,19 @@ def stage_by_name(dump: Path) -> Stage | None:
 def _stage(dump: Dump, leaf: Fields) -> Stage:
     if stage := stage_by_name(dump.path):
         return stage
-    tiles = (
-        x for x in leaf.objects("tensors") if x.object("mem_type").values.get("asis") != _GLOBAL
-    )
-    ends = [each.ints("mem_range", [0])[-1:] for each in tiles]
-    return Stage.UNSCHEDULED if ends and max(ends) <= [0] else Stage.FINAL
+    ranges = [x.ints("mem_range", []) for x in leaf.objects("tensors") if not _is_global(x)]
+    has_addresses = any(each[-1] > 0 for each in ranges if each)
+    return Stage.UNSCHEDULED if ranges and not has_addresses else Stage.FINAL
+
+
+def _is_global(tensor: Fields) -> bool:
+    return tensor.object("mem_type").values.get("asis") == _GLOBAL
 
 
 def _levels(
     steps: Sequence[Step], around: Sequence[_Level]
 ) -> Iterator[tuple[str, Sequence[_Level]]]:
-    """The loops and the conditions around each body, by its name."""
+    """Yield the name of each body, with the loops and the conditions around it."""
     for step in steps:
         if isinstance(step, Loop):
             yield from _levels(step.body, [*around, (step, [])])
@@ -111,7 +117,7 @@ class _Reader:
             yield self._root(body, root, leaves)
 
     def _roots(self) -> Iterator[tuple[Fields, Function | None, Dump]]:
-        """Each body, its root if it has one yet, and the file of that."""
+        """Yield each body, its root if it has one yet, and the dump that holds the root."""
         dump = self._dump
         left = {
             x.get("funcmagic", int): x for x in dump.functions if x.values.get("graphtype") == _ROOT
@@ -172,7 +178,7 @@ def _calls(root: Function, leaves: dict[str, Leaf]) -> list[Operation]:
 
 
 def _global_tensor(tensor: Tensor, is_given: bool) -> TensorOp:
-    """The whole of its raw tensor, since the copies of a leaf count from the origin of that."""
+    """Declare the whole raw tensor of `tensor`, since a leaf's copies count from its origin."""
     clauses: dict[str, Any] = {"memory": Memory.GM, "buffer": tensor.storage, "given": is_given}
     if not is_given and (slot := tensor.fields.object("storage")).values:
         place = {"address": slot.get("start", int), "size": slot.get("length", int)}
@@ -186,13 +192,12 @@ def _global_tensor(tensor: Tensor, is_given: bool) -> TensorOp:
 
 
 def _reshapes_of_windows(dump: Dump, body: Fields) -> Iterator[Operation]:
-    """The reshapes that share global memory with a window. Only the body has their places."""
-    tensors = {x.values.get("magic"): x for x in body.objects("tensors")}
+    """Yield an alias for each reshape of a window on global memory, which only the body shows."""
+    tensors = body.objects_by_id("tensors", "magic")
 
     def is_global_window(magic: Any) -> bool:
         fields = tensors.get(magic) if type(magic) is int else None
-        is_global = fields is not None and fields.object("mem_type").values.get("asis") == _GLOBAL
-        return is_global and fields is not None and any(fields.ints("offset", []))
+        return fields is not None and _is_global(fields) and any(fields.ints("offset", []))
 
     reshapes = [
         op.values

@@ -11,9 +11,9 @@ from .records import Function
 
 
 def control_of(program: Dump) -> list[Step] | None:
-    """The steps of a whole program. Each body has its name, and nothing else."""
+    """Return the steps of a whole program, with empty bodies, or `None` for any other dump."""
     kernel = kernel_in(program)
-    return kernel and ControlReader(program, _named_only).steps(kernel)
+    return ControlReader(program, _named_only).steps(kernel) if kernel else None
 
 
 def _named_only(body: Fields) -> Function:
@@ -21,7 +21,7 @@ def _named_only(body: Fields) -> Function:
 
 
 def dynamic_extents(body: Dump) -> dict[str, Shape]:
-    """By name, the shape of each incast and outcast that has a dynamic extent."""
+    """Return the shape of each incast and outcast that has a dynamic extent, by its name."""
     function = decode(body, body.functions[0])
     boundary = (*function.outputs, *function.inputs)
     return {x.symbol or str(x.magic): x.extents() for x in boundary if None in x.shape}

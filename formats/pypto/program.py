@@ -31,7 +31,7 @@ _LOOP_BODY = 4
 
 
 def read_program(dump: Dump, arguments: Sequence[str] | None, stage: str | None) -> ModuleOp:
-    """One function for a whole program, and else one for each function of the dump."""
+    """Return a module with one function for a whole program, or else one for each of the dump's."""
     if kernel := kernel_in(dump):
         with dump.fields:
             return ModuleOp([_read_kernel(dump, kernel, arguments, stage)])
@@ -91,7 +91,7 @@ def _read_functions(dump: Dump) -> ModuleOp:
 
 
 def _is_parametric(function: Function) -> bool:
-    """Whether its moves take their offsets from a call. Those of a static graph do not."""
+    """Return whether the moves take their offsets from a call. Those of a static graph do not."""
     return any(node.placement and node.placement.parameter for node in function.nodes)
 
 
@@ -107,7 +107,7 @@ class _Reader:
         }
 
     def function(self, source: Fields) -> Function:
-        """That of a partitioned body is its root, with the leaves inlined."""
+        """Return the records of `source`, or of its root with the leaves inlined if it has one."""
         root = source.get("root_func_magic", int, None)
         if root is not None and source.get("functype", int, 0) == _LOOP_BODY:
             return self._from_root(source, root)
@@ -121,7 +121,7 @@ class _Reader:
         return self._resolved(function, source, self.dump)
 
     def _from_root(self, body: Fields, magic: int) -> Function:
-        """The root, with the name and the slots of the body that it was made from."""
+        """Return the root `magic`, with the name and the slots of the body that it comes from."""
         dump = self.dump if magic in self.roots else self.dump.root()
         source = self.roots.get(magic) or dump.only_function()
         root = decode(dump, source, input_names=self.input_names)

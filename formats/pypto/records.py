@@ -50,7 +50,7 @@ class Tensor:
 
     @property
     def name_hint(self) -> str:
-        """That of its value in the IR, unless it has a better one."""
+        """The name of its value in the IR, unless that gets a better one."""
         return f"t{abs(self.magic)}"
 
     @property
@@ -75,24 +75,22 @@ class Tensor:
         return any(own is not None and raw is not None and own < raw for own, raw in pairs)
 
     def extents(self) -> Shape:
-        """Its shape, with an expression for each dynamic extent."""
-        return tuple(
-            room
-            if room is not None
-            else self.valid[axis]
-            if self.valid
-            else self.outer_extent(axis)
-            for axis, room in enumerate(self.shape)
-        )
+        """Return its shape, with an expression for each dynamic extent."""
+        return tuple(map(self._extent, range(len(self.shape))))
+
+    def _extent(self, axis: int) -> Size:
+        if (static := self.shape[axis]) is not None:
+            return static
+        return self.valid[axis] if self.valid else self.outer_extent(axis)
 
     def outer_extent(self, axis: int) -> Size:
-        """A dynamic extent, as that of the kernel's argument which the user binds."""
+        """Return a dynamic extent as that of the kernel's argument, which the user binds."""
         return apply("dim", symbol(f"ARG_{self.symbol or self.magic}"), axis)
 
     def relative(self, offsets: Shape) -> Shape:
-        """`offsets`, which count from the raw tensor's origin, as they count from ours.
+        """Return offsets from the raw tensor's origin as offsets from this window's.
 
-        Those that would lie before a window count from it already, as a new move's do.
+        Offsets that would lie before the window count from it already, as those of a new move do.
         """
         moved = tuple(a - b for a, b in zip(offsets, self.origin, strict=False))
         is_outside = any(isinstance(each, int) and each < 0 for each in moved)
@@ -115,6 +113,8 @@ class Placement:
 
 @dataclass(eq=False)
 class DumpedOp:
+    """One op of a dump. Its `kind` is the class of our op for it."""
+
     opcode: str
     inputs: list[Tensor]
     outputs: list[Tensor]
@@ -138,6 +138,7 @@ class DumpedOp:
 
     @property
     def is_atomic(self) -> bool:
+        """Whether it combines what it writes with what is there."""
         return self.opcode == "ATOMIC_RMW" or bool(self.attributes.get("op_attr_atomic_add"))
 
     @property
@@ -148,7 +149,7 @@ class DumpedOp:
         return number if isinstance(number, int) else None
 
     def helper(self, opcode: str, source: Tensor, target: Tensor, placement: Placement) -> DumpedOp:
-        """An op that spells out a part of what this one does."""
+        """Return a new op that spells out a part of what this one does."""
         return DumpedOp(
             opcode,
             [source],
@@ -163,6 +164,8 @@ class DumpedOp:
 
 @dataclass(eq=False)
 class Function:
+    """One function of a dump. Its `inputs` are the incasts, and its `outputs` the outcasts."""
+
     name: str
     inputs: list[Tensor]
     outputs: list[Tensor]
@@ -172,6 +175,7 @@ class Function:
     """The slots of each incast and outcast, through which bodies pass tensors to each other."""
 
     def sizes(self) -> Iterator[Size]:
+        """Yield every offset, valid extent and dynamic scalar in the function."""
         for tensor in self.tensors():
             yield from (*tensor.origin, *(tensor.valid or ()))
         for node in self.nodes:
@@ -181,10 +185,12 @@ class Function:
                 yield scalar
 
     def tensors(self) -> list[Tensor]:
+        """Return each tensor once: the inputs, those that the ops use, and the outputs."""
         used = (each for node in self.nodes for each in (*node.inputs, *node.outputs))
         return list(dict.fromkeys((*self.inputs, *used, *self.outputs)))
 
     def writers(self) -> dict[Tensor, list[DumpedOp]]:
+        """Return the ops that write each tensor, in their order."""
         found: dict[Tensor, list[DumpedOp]] = {}
         for node in self.nodes:
             for tensor in dict.fromkeys(node.outputs):
@@ -194,7 +200,7 @@ class Function:
 
 @cache
 def is_marker(opcode: str) -> bool:
-    """Whether the op only reserves memory or orders pipes."""
+    """Return whether the op only reserves memory or orders pipes."""
     return issubclass(_ops_by_opcode().get(opcode.removeprefix("TILE_"), UnknownOp), Marker)
 
 

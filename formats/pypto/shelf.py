@@ -16,9 +16,9 @@ _LARGE_TEXT = 1 << 20
 
 
 class Shelf:
-    """A folder can be larger than memory, so its reader says when a turn of its work ends.
+    """A cache of files and of what is made from them, which forgets what is no longer used.
 
-    What a turn has not used is then dropped, and so are large texts and their JSON.
+    A folder can be larger than memory, so its reader says when a turn of its work ends.
     """
 
     def __init__(self) -> None:
@@ -28,6 +28,7 @@ class Shelf:
         self._bulky: list[Hashable] = []
 
     def turn(self) -> None:
+        """End a turn. Drop what it has not used, and all large texts and their JSON."""
         for key in self._bulky:
             self._current.pop(key, None)
         self._previous, self._current, self._bulky = self._current, {}, []
@@ -43,26 +44,34 @@ class Shelf:
                 self._current[key] = held.pop(key)
 
     def kept(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """What `make` gave for `key`, or gives now."""
+        """Return what is kept for `key`. If there is nothing, keep and return what `make` gives."""
         self.renew(key)
         if key not in self._current:
             self._current[key] = make()
         return self._current[key]
 
     def text(self, path: Path) -> str:
-        text = self.kept(key := ("text", path), lambda: read_text(path))
-        self._bulky += [key] * (len(text) > _LARGE_TEXT)
+        """Return the text of a file."""
+        key = "text", path
+        text = self.kept(key, lambda: read_text(path))
+        if len(text) > _LARGE_TEXT:
+            self._bulky.append(key)
         return text
 
     def json(self, text: str, name: str) -> Any:
-        self._bulky += [text] * (len(text) > _LARGE_TEXT)
+        """Return the JSON value in `text`. Equal texts share it, so it must not be changed."""
+        if len(text) > _LARGE_TEXT:
+            self._bulky.append(text)
         return self.kept(text, lambda: parse_json(text, name))
 
     def digest(self, path: Path) -> bytes:
+        """Return a hash of a file's text."""
+
         def hashed() -> bytes:
             return hashlib.sha256(self.text(path).encode()).digest()
 
         return self.kept(("digest", path), hashed)
 
     def names_in(self, folder: Path) -> list[str]:
+        """Return the sorted names of a folder's entries."""
         return self.kept(("names", folder), lambda: sorted(os.listdir(folder)))

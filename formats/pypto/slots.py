@@ -25,7 +25,7 @@ class Storage:
     arguments: list[Argument] = field(default_factory=list[Argument])
 
     def lives_within(self, loop: Loop) -> bool:
-        """Whether each step of `loop` makes it anew, since its size depends on the iterator."""
+        """Return whether each step of `loop` makes it anew, as its size names the iterator."""
         assert self.form is not None
         extents = zip(self.form.shape, self.form.valid or (), strict=False)
         sizes = (size for room, size in extents if room is None)
@@ -42,7 +42,17 @@ class Use(NamedTuple):
     """Those that are sure to be written over in full."""
 
 
+class _Link(NamedTuple):
+    """An outcast that is made in place from the incast in the slot `source`."""
+
+    source: int
+    outcast: Tensor
+    is_reshape: bool
+
+
 class Slots:
+    """The storage behind each slot of a program. `use(step)` tells what a step does to them."""
+
     def __init__(
         self,
         bodies: Sequence[Function],
@@ -59,7 +69,8 @@ class Slots:
             name = by_slot[slot].name if slot in by_slot else boundaries.tensors[slot][0].given_name
             fresh = Storage(slot, name or f"slot{slot}")
             storage = self._storages.setdefault(self._leader(slot), fresh)
-            storage.arguments += [by_slot[slot]] if slot in by_slot else []
+            if slot in by_slot:
+                storage.arguments.append(by_slot[slot])
         self.tables = frozenset(self[each.slot] for each in tables)
         self.read = self.tables | {self[slot] for slot in boundaries.read}
         for body in bodies:
@@ -72,31 +83,34 @@ class Slots:
         return self._storages[self._leader(slot)]
 
     def _leader(self, slot: int) -> int:
+        """Return the slot that stands for all those which share memory with `slot`."""
         while slot in self._leaders:
             slot = self._leaders[slot]
         return slot
 
     def _link(self, bodies: Sequence[Function], arguments: Mapping[int, Argument]) -> set[Tensor]:
-        """Join the slots that an op in place ties together. Returns the outcasts of reshapes."""
-        links: dict[int, list[tuple[int, Tensor, bool]]] = {}
+        """Join the slots that an op in place ties together, and return the outcasts of reshapes."""
+        links: dict[int, list[_Link]] = {}
         for body in bodies:
             for outcast in body.outputs:
                 incast, is_reshape = in_place_source(body, outcast) or (None, False)
-                for slot in body.slots[outcast] if incast and body.slots[incast] else ():
-                    links.setdefault(slot, []).append((body.slots[incast][0], outcast, is_reshape))  # pyright: ignore[reportArgumentType]
+                if incast and body.slots[incast]:
+                    link = _Link(body.slots[incast][0], outcast, is_reshape)
+                    for slot in body.slots[outcast]:
+                        links.setdefault(slot, []).append(link)
         copied = set[Tensor]()
         for slot, found in links.items():
             source, _, is_reshape = found[0]
             is_copy = is_reshape and slot in arguments and source in arguments
-            if is_copy or len({each for each, _, _ in found}) > 1:
-                copied.update(outcast for _, outcast, _ in found)
+            if is_copy or len({link.source for link in found}) > 1:
+                copied.update(link.outcast for link in found)
             elif (first := self._leader(source)) != (second := self._leader(slot)):
                 self._leaders[max(first, second)] = min(first, second)
-        reshapes = (x for found in links.values() for _, x, is_reshape in found if is_reshape)
+        reshapes = (link.outcast for found in links.values() for link in found if link.is_reshape)
         return set(reshapes) - copied
 
     def stored(self, body: Function) -> dict[Tensor, list[Storage]]:
-        """For each outcast, the storages that get it and are ever read, an argument's first."""
+        """Return the storages that receive each outcast and are read, with an argument's first."""
         found: dict[Tensor, list[Storage]] = {}
         for outcast in (each for each in body.outputs if each not in self._renamings):
             leaders = sorted({self._leader(slot) for slot in body.slots[outcast]})
@@ -104,9 +118,11 @@ class Slots:
         return found
 
     def loaded(self, body: Function) -> dict[Tensor, Storage]:
+        """Return the storage that each incast of `body` is read from."""
         return {x: self[body.slots[x][0]] for x in body.inputs if body.slots[x]}
 
     def use_of(self, steps: Sequence[Step]) -> Use:
+        """Return what `steps` do to storages when they run one after another."""
         needs, writes, replaces = set[Storage](), set[Storage](), set[Storage]()
         for each in map(self.use, steps):
             needs |= each.needs - replaces

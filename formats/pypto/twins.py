@@ -16,12 +16,12 @@ NOT_FINITE = ("inf", "-inf", "nan", "-nan")
 
 
 def may_have_lost_constants(dump: str) -> bool:
-    """JSON has no infinities and no expressions, and the text form has both."""
+    """Return whether a dump's JSON may lack an infinity or an expression that its twin has."""
     return "null" in dump or "DYN_SCALAR" in dump
 
 
 def twin_files(dump: Path, is_program: bool) -> list[Path]:
-    """The file of the same name. For `program.json` without one, those of the latest pass."""
+    """Return the twin with a dump's name. A program without one gets those of the latest pass."""
     if (own := dump.with_name(f"{dump.stem}.tifwkgr")).is_file():
         return [own]
     found = sorted(dump.parent.glob("Pass_*/After_*.tifwkgr")) if is_program else []
@@ -29,6 +29,8 @@ def twin_files(dump: Path, is_program: bool) -> list[Path]:
 
 
 class Twins:
+    """The scalar attributes of the ops in some `.tifwkgr` files."""
+
     def __init__(self, paths: Iterable[Path], shelf: Shelf) -> None:
         self._by_op: dict[tuple[str, int, str], str] = {}
         self._by_line: dict[tuple[str, int], set[str]] = {}
@@ -50,9 +52,13 @@ class Twins:
                 line = 0
 
     def attribute(self, function: str, opmagic: int, key: str) -> str:
+        """Return the text of an op's attribute `key`, or "" if no twin has it."""
         return self._by_op.get((function, opmagic, key), "")
 
     def not_finite_on(self, opcode: str, line: int) -> str:
-        """An earlier pass has other ops, but the same constant on the same source line."""
+        """Return the one infinity or NaN that such ops have on a source line, or else "".
+
+        The twin may be from another pass, whose ops have other ids but the same lines.
+        """
         values = self._by_line.get((opcode, line), ())
         return next(iter(values)) if len(values) == 1 else ""

@@ -39,13 +39,13 @@ _FILE_AND_NAME = re.compile(r"(.*?\.safetensors):(.+)", re.IGNORECASE | re.DOTAL
 
 
 def split_name(path: PathLike) -> tuple[str, str | None]:
-    """`weights.safetensors:bias` is a file and a tensor within it."""
+    """Return the file and the tensor's name in `FILE.safetensors:NAME`. Other paths name none."""
     parts = _FILE_AND_NAME.fullmatch(os.fspath(path))
     return (parts[1], parts[2]) if parts else (os.fspath(path), None)
 
 
 def file_format(path: PathLike) -> str:
-    """`raw`, `npy` or `safetensors`, going by the extension."""
+    """Return `raw`, `npy` or `safetensors`, as the extension says. Any other is an error."""
     file, _ = split_name(path)
     suffix = Path(file).suffix
     if suffix.lower() not in _FORMATS:
@@ -54,14 +54,17 @@ def file_format(path: PathLike) -> str:
 
 
 def is_archive(path: PathLike) -> bool:
-    """Whether `path` names a whole safetensors file, and not one tensor within it."""
+    """Return whether `path` names a whole safetensors file, and not one tensor within it."""
     return split_name(path)[1] is None and os.fspath(path).lower().endswith(".safetensors")
 
 
 def open_tensor(
     path: PathLike, dtype: Any = None, shape: Sequence[int] | None = None, name: str | None = None
 ) -> StoredTensor:
-    """Like `read_tensor`, but reads only the header, and a dtype that the file names prevails."""
+    """Return the tensor in a file, of which only the header has been read.
+
+    The arguments are those of `read_tensor`, but a dtype that the file names prevails.
+    """
     file, chosen = split_name(path)
     given = None if dtype is None else as_dtype(dtype)
     if shape is not None and (min(shape, default=0) < -1 or list(shape).count(-1) > 1):
@@ -82,10 +85,10 @@ def open_tensor(
 def read_tensor(
     path: PathLike, dtype: Any = None, shape: Sequence[int] | None = None, name: str | None = None
 ) -> np.ndarray:
-    """The tensor in a file, read-only and memory-mapped where possible.
+    """Return the tensor in a file as a read-only array, which is memory-mapped where possible.
 
-    `dtype` and `shape` supply what the file does not say, and must agree with what it does say.
-    One extent may be -1. `name` chooses among several tensors, unless `path` ends in `:NAME`.
+    `dtype` and `shape` supply what the file does not say, and must agree with what it does say. One
+    extent may be -1. `name` chooses among several tensors, unless `path` ends in `:NAME`.
     """
     tensor = open_tensor(path, dtype, shape, name)
     if name is not None and tensor.name not in (None, name):
@@ -150,7 +153,7 @@ def _choose(archive: SafetensorsFile, chosen: str | None, default: str | None) -
 
 
 def _reshaped(tensor: StoredTensor, wanted: Sequence[int]) -> StoredTensor:
-    """Flattening and axes of extent 1 are harmless; any other change would shuffle the rows."""
+    """Return `tensor` in the shape `wanted`, if only flatness or axes of extent 1 differ."""
     shape = fit_shape(wanted, tensor.size)
     if shape is not None:
         old, new = ([extent for extent in each if extent != 1] for each in (tensor.shape, shape))

@@ -17,12 +17,12 @@ _ROWS = 16
 
 
 def _columns(dtype: DType) -> int:
-    """Those of one block. The cube writes its i32 results in blocks of 16 by 16."""
+    """Return the columns of one block. The cube writes its i32 results in blocks of 16 by 16."""
     return 16 if dtype is I32 else 256 // dtype.bits
 
 
 def _padded(shape: Sequence[int], dtype: DType) -> Shape:
-    """An extent of -1 stays."""
+    """Return `shape` with its last two extents rounded up to whole blocks, unless they are -1."""
     if len(shape) < 2:
         raise AscendError(f"the format NZ needs two axes, which {type_text(dtype, shape)} lacks")
     units = zip(shape[-2:], (_ROWS, _columns(dtype)), strict=True)
@@ -30,7 +30,7 @@ def _padded(shape: Sequence[int], dtype: DType) -> Shape:
 
 
 def to_nz(array: np.ndarray) -> np.ndarray:
-    """The blocks of `array` in the device's order: [..., across, down, 16, columns]."""
+    """Return the blocks of `array` in the device's order: [..., across, down, 16, columns]."""
     dtype = dtype_of(array)
     *batch, rows, columns = shape = _padded(array.shape, dtype)
     padded = np.zeros(shape, dtype.storage)
@@ -42,7 +42,7 @@ def to_nz(array: np.ndarray) -> np.ndarray:
 
 
 def read_nz(path: str, dtype: DType, shape: Sequence[int]) -> np.ndarray:
-    """The tensor whose device bytes a raw file holds. An extent of -1 includes the padding."""
+    """Return the tensor whose device bytes a raw file holds. An extent of -1 includes padding."""
     stored = open_raw(path, dtype, _padded(shape, dtype))
     *batch, rows, columns = stored.shape
     if _padded(stored.shape, dtype) != stored.shape:

@@ -18,12 +18,12 @@ _LITERAL = re.compile(
 
 
 def is_literal(text: str) -> bool:
-    """Whether `text` is meant as values, and not as the name of a file."""
+    """Return whether `text` is meant as values, and not as the name of a file."""
     return _LITERAL.fullmatch(text) is not None
 
 
 def parse_literal(text: str, dtype: DType) -> np.ndarray:
-    """Floats are rounded to nearest. Integers must be whole and in range."""
+    """Return the array that `text` spells. Floats round to nearest, and integers must fit."""
     try:
         words = np.array(json.loads(_ELEMENT.sub(lambda word: json.dumps(word[0]), text)), str)
     except (ValueError, RecursionError):

@@ -26,7 +26,7 @@ _UNNAMED = re.compile(r"[<|=](?:[VW](\d)|f(1))")
 
 
 def open_npy(path: str, dtype: DType | None) -> StoredTensor:
-    """`dtype` says what bare encodings are. It has no effect if the file names a type."""
+    """Return the tensor in a `.npy` file. `dtype` says what it encodes, if the file does not."""
     file = OpenFile(path)
     header, offset = _read_header(file)
     description = header["descr"]
@@ -46,7 +46,7 @@ def open_npy(path: str, dtype: DType | None) -> StoredTensor:
 
 
 def write_npy(stream: BinaryIO, array: np.ndarray) -> None:
-    """A narrow type becomes a record whose first field has its name and holds the encoding."""
+    """Write `array` as `.npy`. A narrow type becomes a record, whose first field has its name."""
     description = npy_format.dtype_to_descr(dtype_of(array).sealed)
     header = {"descr": description, "fortran_order": False, "shape": array.shape}
     npy_format.write_array_header_1_0(stream, header)

@@ -19,7 +19,7 @@ _TABLES = {
 
 
 def open_listed(path: str) -> StoredTensor | None:
-    """The tensor as its table describes it, if there is a table and it lists the file."""
+    """Return the tensor in `path` as the verifier's table describes it, or `None` without one."""
     file = Path(path).absolute()
     for folder in file.resolve().parents[:2]:
         for name, (file_column, *columns) in _TABLES.items():

@@ -21,6 +21,7 @@ from .stored import (
 
 
 def open_raw(path: str, dtype: DType | None, shape: Sequence[int] | None) -> StoredTensor:
+    """Return the tensor in a raw file, whose length must fit `shape`. By default it is flat."""
     file = OpenFile(path)
     length = file.size
     if dtype is None:
@@ -46,4 +47,5 @@ def open_raw(path: str, dtype: DType | None, shape: Sequence[int] | None) -> Sto
 
 
 def write_raw(stream: BinaryIO, array: np.ndarray) -> None:
+    """Write the elements of `array`, with those of a 4-bit type two to a byte."""
     stream.writelines(payload(array, pack=True))

@@ -40,6 +40,8 @@ class _Stored(NamedTuple):
 
 
 class SafetensorsFile:
+    """A safetensors file, of which only the header has been read."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self._file = OpenFile(path)
@@ -60,10 +62,11 @@ class SafetensorsFile:
 
     @property
     def names(self) -> list[str]:
+        """The names of its tensors, in the header's order."""
         return list(self._entries)
 
     def open(self, name: str, dtype: DType | None = None) -> StoredTensor:
-        """`dtype` says what unsigned integers encode. It has no effect on other tensors."""
+        """Return the tensor `name`. If it has unsigned integers, `dtype` is what they encode."""
         place = f"{self.path}:{name}"
         label, shape, begin, end = self._entry(name)
         if label not in _DTYPES:
@@ -82,7 +85,7 @@ class SafetensorsFile:
         return replace(tensor, dtype=read_as(tensor.dtype, dtype))
 
     def as_stored(self, name: str) -> _Stored:
-        """A tensor byte for byte, also one of a dtype that Ascend lacks."""
+        """Return a tensor to be copied byte for byte, even if Ascend lacks its dtype."""
         label, shape, begin, end = self._entry(name)
         data = StoredTensor(self._file, dtypes.U8, (end - begin,), self._start + begin, name)
         return _Stored(label, shape, end - begin, lambda: payload(data.read(), pack=False))
@@ -147,5 +150,5 @@ def _to_store(dtype: DType, shape: Sequence[int], make: Callable[[], np.ndarray]
 
 
 def _is_native(dtype: DType, shape: Sequence[int]) -> bool:
-    """Other programs load F4 only if its rows are whole bytes."""
+    """Return whether the format has the dtype. Others load F4 only if its rows are whole bytes."""
     return dtype in _NAMES and (dtype.bits > 4 or (len(shape) > 0 and shape[-1] % 2 == 0))

@@ -77,18 +77,21 @@ class StoredTensor:
 
     @property
     def size(self) -> int:
+        """The number of its elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The number of bytes that it takes in the file."""
         return self._bytes_for(self.size)
 
     def require(self, dtype: DType) -> None:
+        """Raise an error unless the tensor has this dtype."""
         if self.dtype is not dtype:
             raise AscendError(f"it holds {self.dtype}, but {dtype} is needed", self.place)
 
     def read(self) -> np.ndarray:
-        """All of it, read-only and mapped from the file unless it has to be converted."""
+        """Return it as a read-only array, which maps the file unless it must be converted."""
         TENSOR_BYTES.check(self.size * self.dtype.itemsize, "the tensor", self.place)
         if self.size == 0:
             return np.empty(self.shape, self.dtype.sealed)
@@ -96,7 +99,10 @@ class StoredTensor:
         return self._convert(np.ravel(data))[: self.size].reshape(self.shape)
 
     def runs(self, length: int) -> Iterator[np.ndarray]:
-        """The elements in row-major order, an even `length` at a time. Each replaces the last."""
+        """Yield the elements in row-major order, `length` at a time, which must be an even number.
+
+        Each array may be overwritten by the next.
+        """
         if self.column_major and self.size:
             flat = self._row_major().flat
             yield from (self._convert(flat[n : n + length]) for n in range(0, self.size, length))
@@ -135,18 +141,18 @@ class StoredTensor:
 
 
 def byte_count(dtype: DType, size: int) -> int:
-    """The bytes that `size` elements take when 4-bit types are packed."""
+    """Return the bytes that `size` elements take when 4-bit types are packed."""
     return (size * dtype.bits + 7) // 8
 
 
 def read_as(named: DType, given: DType | None) -> DType:
-    """The file's dtype, unless that is the unsigned type in which people keep `given`'s codes."""
+    """Return `given` if `named`, the file's dtype, is the type of its codes, or else `named`."""
     holds_codes = given is not None and named.kind == "unsigned" and given.storage == named.storage
     return given if given is not None and holds_codes else named
 
 
 def checked_shape(extents: object, place: str) -> Shape:
-    """A shape out of a file's header."""
+    """Return `extents` from a file's header as a shape, or raise an error if they are not one."""
     if (
         not isinstance(extents, list | tuple)
         or len(extents) > MAX_RANK
@@ -158,18 +164,19 @@ def checked_shape(extents: object, place: str) -> Shape:
 
 
 def fit_shape(wanted: Sequence[int], size: int) -> Shape | None:
-    """`wanted` with its -1 worked out, if it then has `size` elements."""
+    """Return `wanted` with its -1 worked out, or `None` if it cannot have `size` elements."""
     known = math.prod(extent for extent in wanted if extent != -1)
     shape = tuple(size // max(known, 1) if extent == -1 else int(extent) for extent in wanted)
     return shape if math.prod(shape) == size else None
 
 
 def type_text(dtype: DType, shape: Sequence[int]) -> str:
+    """Return a type as messages show it, such as `f32[2, 8]`."""
     return f"{dtype}[{', '.join(map(str, shape))}]"
 
 
 def runs_of(tensor: np.ndarray | StoredTensor, length: int) -> Iterator[np.ndarray]:
-    """The elements in row-major order and in the machine's byte order, `length` at a time."""
+    """Yield the elements in row-major order and in the machine's byte order, `length` at a time."""
     if isinstance(tensor, StoredTensor):
         yield from tensor.runs(length)
         return
@@ -181,7 +188,7 @@ def runs_of(tensor: np.ndarray | StoredTensor, length: int) -> Iterator[np.ndarr
 
 
 def payload(array: np.ndarray, *, pack: bool) -> Iterator[memoryview]:
-    """An array's bytes, little-endian and row-major, in pieces."""
+    """Yield an array's bytes in pieces, little-endian and row-major. `pack` is for 4-bit types."""
     dtype = dtype_of(array)
     for run in runs_of(array, _WRITE_BLOCK):
         codes = run.view(dtype.storage)
