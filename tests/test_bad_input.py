@@ -12,7 +12,7 @@ import pytest
 from support import mlir_fuzz, size_fuzz
 from support.commands import invoke
 from support.graphs import ENGINES
-from support.optional import ROOT
+from support.optional import ROOT, sample
 
 from ascend_xdsl.formats import files, load, loads
 from ascend_xdsl.interpreters import prepare
@@ -20,6 +20,7 @@ from ascend_xdsl.numerics import limits
 from ascend_xdsl.numerics.errors import AscendError
 from ascend_xdsl.tools import opt, run
 from ascend_xdsl.tools.command import exit_with
+from ascend_xdsl.transforms.pipelines import apply_pipeline
 from ascend_xdsl.validation.compare import compare
 
 DOUBLE = """// 每个元素加倍
@@ -55,6 +56,16 @@ RETYPING_LOOP = function(
       scf.yield %a : index
     }) : (index, index, index, index) -> f32""",
     "%n: index",
+)
+SELF_FED_LOOP = function(
+    """%r = scf.for %i = %n to %n step %n iter_args(%a = %next) -> (index) {
+      %next = arith.addi %a, %a : index
+      scf.yield %next : index
+    }""",
+    "%n: index",
+)
+SLICE = function(
+    "%y = tensor.extract_slice %x[0] [2] [1] : tensor<4xf32> to tensor<2xf32>", "%x: tensor<4xf32>"
 )
 SHUFFLE = function("%a, %b = tile.interleave %x, %y", "%x: tensor<2xf32>, %y: tensor<2xi32>")
 
@@ -92,6 +103,10 @@ def test_random_sizes_agree_with_exact_arithmetic():
         (function("func.call @f() : () -> ()"), "", "@f calls itself"),
         ("ascir.graph @g() { ascir.call @g()\nascir.output }", "", "@g calls itself"),
         (RETYPING_LOOP, "", "has the results (f32), but carries (index)"),
+        (SLICE.replace("[0]", "[]"), "", "needs an offset, a size and a stride"),
+        (SLICE.replace("[0]", f"[{-(2**63)}]"), "", "needs one operand for each size"),
+        (SLICE.replace("[2]", "[1]"), "", "sizes that do not give the type tensor<2xf32>"),
+        (SELF_FED_LOOP, "", "uses a value that is defined in its own region"),
         (ALIAS_TREE, "", "written out, needs"),
         (f"ascir.graph @g() axes [m0 = s{AXIS_TREE}] {{}}", "", "the axis 'm12' needs 16381 char"),
         (CYCLE, "", "2:1: error: 'tile.abs' (x) uses a value before it is defined"),
@@ -126,6 +141,11 @@ def test_complex_numbers_can_be_moved(engine):
       return %y : tensor<2xcomplex<f32>>
     }""")
     assert prepare(module, engine=engine)([2j])[0].tolist() == [0, 2j]
+
+
+def test_a_tile_pass_leaves_a_linalg_reduction_of_masks_alone():
+    module = load(sample("linalg/torch_where_clamp/graph.mlir"))
+    assert "linalg.generic" in str(apply_pipeline(module, "tile-merge-views"))
 
 
 def test_a_size_that_is_divided_by_zero_once_simplified():

@@ -1,7 +1,11 @@
-"""The `tensor` ops that xDSL lacks, or verifies more strictly than MLIR does."""
+"""The `tensor` ops that xDSL lacks, or verifies otherwise than MLIR does."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, TensorType
+from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -35,6 +39,42 @@ class PadOp(tensor.PadOp):
             > 1
         ):
             raise VerifyException("needs a low, a high and a block argument for each dimension")
+        _check_dynamic_entries(self.static_low, self.low)
+        _check_dynamic_entries(self.static_high, self.high)
+
+
+class ExtractSliceOp(tensor.ExtractSliceOp):
+    def verify_(self) -> None:
+        self.get_irdl_definition().verify(self)
+        _check_slice(self, self.source, self.result)
+
+
+class InsertSliceOp(tensor.InsertSliceOp):
+    def verify_(self) -> None:
+        self.get_irdl_definition().verify(self)
+        _check_slice(self, self.dest, self.source)
+
+
+def _check_slice(op: ExtractSliceOp | InsertSliceOp, whole: SSAValue, part: SSAValue) -> None:
+    """Raise unless the op's offsets, sizes and strides describe `part` as a slice of `whole`."""
+    for static, dynamic in (
+        (op.static_offsets, op.offsets),
+        (op.static_sizes, op.sizes),
+        (op.static_strides, op.strides),
+    ):
+        if len(static) != len(static_shape(whole)):
+            raise VerifyException("needs an offset, a size and a stride for each dimension")
+        _check_dynamic_entries(static, dynamic)
+    sizes = [None if size == DYNAMIC_INDEX else size for size in op.static_sizes.get_values()]
+    # The slice's type may leave out extents of 1.
+    stated, typed = ([n for n in shape if n != 1] for shape in (sizes, static_shape(part)))
+    if stated != typed or len(static_shape(part)) > len(sizes):
+        raise VerifyException(f"has sizes that do not give the type {part.type}")
+
+
+def _check_dynamic_entries(static: DenseArrayBase[Any], dynamic: Sequence[SSAValue]) -> None:
+    if list(static.get_values()).count(DYNAMIC_INDEX) != len(dynamic):
+        raise VerifyException("needs one operand for each size that it leaves open")
 
 
 @irdl_op_definition
@@ -56,4 +96,4 @@ class GenerateOp(IRDLOperation):
             raise VerifyException("needs a block argument for each dimension")
 
 
-OPS = [ExpandShapeOp, PadOp, GenerateOp]
+OPS = [ExpandShapeOp, ExtractSliceOp, InsertSliceOp, PadOp, GenerateOp]

@@ -158,6 +158,8 @@ class RaisingBackend(SymbolicBackend):
     # New tensors
 
     def _constant(self, encoding: np.ndarray, dtype: DType) -> Raised:
+        if dtype.kind == "complex":
+            self._refuse()
         number = decode(encoding.reshape(1), dtype).item()
         return Raised(repeated(self.elements.constant(number, dtype), ()), dtype)
 

@@ -83,7 +83,10 @@ class _Inference(ShapeBackend):
         return size
 
     def compute(self, op: Operation, operands: tuple[Value, ...]) -> tuple[Value, ...]:
-        if op.results and all(map(is_scalar, op.results)):
+        # In the body of a `linalg` op, an integer is a tensor with a value for each point.
+        pairs = zip(op.operands, operands, strict=False)
+        is_per_point = any(is_scalar(value) and isinstance(x, Shaped) for value, x in pairs)
+        if op.results and all(map(is_scalar, op.results)) and not is_per_point:
             return tuple(self.variable() for _ in op.results)  # So every region is visited.
         try:
             results = super().compute(op, operands)
