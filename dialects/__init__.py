@@ -61,6 +61,9 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
     Unlike `root.verify()`, it reports a failure in any dialect with its location and cause, and it
     also checks dominance, the result types of `scf` ops, and the size of a module with its calls.
     """
+    for op in root.walk():
+        if op.regions:
+            check_order(op)
     for op in filterfalse(is_known_sound, root.walk(region_first=True)):
         # xDSL's parser leaves a placeholder for an operand that the op's own region defines.
         if op.regions and any(isinstance(x, ForwardDeclaredValue) for x in op.operands):
@@ -74,8 +77,6 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
                 raise
             # xDSL's verifiers take some things for granted, such as that a permutation is one.
             raise OpError(op, "has attributes that do not fit its operands") from None
-        if op.regions:
-            check_order(op)
         if isinstance(op, scf.IfOp):
             check_yields(op)
         elif isinstance(op, scf.ForOp):

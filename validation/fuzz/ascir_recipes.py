@@ -58,7 +58,10 @@ def _signature(b: AscirBuilder, kind: Kind, dtype: DType) -> tuple[list[DType], 
     dtypes = list(b.draw.pick(fitting or support.combinations))
     if is_loose and not fitting and dtype.kind in getattr(kind, "KINDS", [dtype.kind]):
         dtypes[support.inputs[issubclass(kind, logic.SelectLike)]] = dtype
-    return [dtypes[i] for i in support.inputs], [dtypes[i] for i in support.outputs]
+    inputs = [dtypes[i] for i in support.inputs]
+    # A plug-in's `T -> T` stands for any number of operands.
+    inputs += inputs[-1:] * (sum(not isinstance(x, VariadicDef) for x in declared) - len(inputs))
+    return inputs, [dtypes[i] for i in support.outputs]
 
 
 def _operands(b: AscirBuilder, x: SSAValue, dtypes: list[DType]) -> list[SSAValue]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any, ClassVar, TypeVar
 
@@ -20,7 +20,7 @@ from ...numerics.dtypes import DType
 from ...numerics.errors import AscendError
 from .catalogue import Catalogue, Kind
 from .choices import Choices, Feature
-from .clauses import draw_clauses
+from .clauses import draw_clause, draw_clauses, open_clauses
 
 _Op = TypeVar("_Op", bound=Operation)
 REFUSALS = (VerifyException, ValueError, LookupError, ArithmeticError, AssertionError)
@@ -186,10 +186,19 @@ class Builder(ABC):
                 kind = draw.pick([kind, catalogue.sibling(draw, kind), *catalogue.inverses(kind)])
             else:
                 kind = draw.pick(favourites) if draw.chance(share) else catalogue.any_kind(draw)
-            try:
-                self.grow(kind)
-            except Unsuitable:
-                continue
+            with suppress(Unsuitable):
+                made = self.grow(kind)
+                if made is not None and isinstance(made.owner, AscendOp) and draw.chance(0.15):
+                    self._add_near_twin(made.owner)
+
+    def _add_near_twin(self, op: AscendOp) -> None:
+        """Add a copy of `op` in which one clause is drawn again, if it has any."""
+        tensors = list(filter(self.is_tensor, op.operands))
+        if tensors and (names := open_clauses(type(op))):
+            name, x = self.draw.pick(names), tensors[0]
+            redrawn = {name: draw_clause(self.draw, type(op), name, self.rank(x), dtype_in(x))}
+            twin = self.first_of(lambda: self.insert(_with_clauses(op, redrawn)))
+            self.pool += filter(self.is_tensor, twin.results)
 
     def finish(self) -> None:
         """Make outputs of most of the new tensors that nothing uses, and of a few others."""
@@ -208,6 +217,13 @@ def ancestors(op: Operation) -> list[Operation]:
     """`op`, and the ops around it from the inside out. The last two are a function and a module."""
     parent = op.parent_op()
     return [op, *(ancestors(parent) if parent else ())]
+
+
+def _with_clauses(op: AscendOp, clauses: dict[str, Any]) -> AscendOp:
+    copy = op.clone()
+    for name, value in clauses.items():
+        setattr(copy, name, value)
+    return copy
 
 
 def _erase(added: Operation | BlockArgument) -> None:

@@ -42,7 +42,8 @@ def read_seeds(
     else:
         modules.append(load(name, arch=architecture))
     graphs = (graph for module in modules for graph in _entry_points(module))
-    texts = [str(x) for x in graphs if any(op.dialect_name() == dialect for op in x.walk())]
+    kinds = set(generator.catalogue.kinds)
+    texts = [str(x) for x in graphs if not kinds.isdisjoint(map(type, x.walk()))]
     if not texts:
         raise errors[0] if errors else AscendError(f"it holds no {dialect} graph", name)
     return list(dict.fromkeys(texts))

@@ -16,6 +16,7 @@ from typing import Any, Union, get_args, get_origin
 from xdsl.ir import Operation
 from xdsl.traits import OpTrait
 
+from ...dialects.ascend.base import AscendOp
 from ...numerics.dtypes import DTYPES, DType
 
 _LIBRARIES = {*sys.stdlib_module_names, "xdsl", "numpy", "scipy", "sympy", "ascend_xdsl"}
@@ -62,13 +63,15 @@ class Vocabulary:
         return [x for x in DTYPES.values() if x.name in self.words and x.kind != "complex"]
 
     def groups(self, kinds: Iterable[type[Operation]]) -> list[list[type[Operation]]]:
-        """For each op, family or trait that is mentioned, those of `kinds` that it stands for."""
+        """For each op, family, trait or clause that is mentioned, the `kinds` that it picks."""
         kinds = list(kinds)
         groups = {
             tuple(kind for kind in kinds if issubclass(kind, named) or _has_trait(kind, named))
             for named in self.classes
         }
         groups |= {(kind,) for kind in kinds if self.words & _spellings(kind)}
+        clauses = {kind: kind.clauses() for kind in kinds if issubclass(kind, AscendOp)}
+        groups |= {tuple(kind for kind in clauses if word in clauses[kind]) for word in self.words}
         prefixes = (word for word in self.words if "." in word.strip("."))
         groups |= {tuple(kind for kind in kinds if kind.name.startswith(x)) for x in prefixes}
         groups = {group for group in groups if len(group) < len(kinds) / 2}  # Others tell nothing.

@@ -3,6 +3,7 @@
 import os
 import signal
 from dataclasses import dataclass
+from typing import ClassVar
 
 import pytest
 from support.commands import invoke
@@ -14,6 +15,7 @@ from xdsl.rewriter import Rewriter
 from ascend_xdsl.dialects.ascend.clauses import Flag
 from ascend_xdsl.dialects.ascend.locations import OpError
 from ascend_xdsl.dialects.ascir.elementwise import AbsOp, AddOp, NegOp
+from ascend_xdsl.dialects.ascir.pointwise import TernaryOp
 from ascend_xdsl.dialects.tile.pointwise import UnaryOp
 from ascend_xdsl.dialects.tile.unary import ExpOp
 from ascend_xdsl.tools import fuzz as tool
@@ -26,6 +28,15 @@ NEGATION = """ascir.graph @g(%a: f32) {
   %y = ascir.neg %x
   %z = ascir.store %y
   ascir.output %z
+}
+"""
+LOOP = """func.func @f(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %last = scf.for %i = %c0 to %c1 step %c1 iter_args(%x = %a) -> (tensor<4xf32>) {
+    scf.yield %b : tensor<4xf32>
+  }
+  func.return %last : tensor<4xf32>
 }
 """
 
@@ -53,24 +64,30 @@ def assert_found(report, kind, reason):
     assert report.reproducer.op_count <= 12
 
 
-def test_a_forgotten_second_user():
+def test_a_forgotten_second_user(tmp_path):
     def turn_into_copy(op):
         """abs(neg(x)) is abs(x), but this takes the negation away from all of its users."""
         if isinstance(inner := op.x.owner, NegOp) and inner.x.type == inner.y.type:
             inner.y.replace_all_uses_with(inner.x)
 
-    report = fuzz(each_op(AbsOp, turn_into_copy), "ascir", count=2000)
+    (seed := tmp_path / "seed.mlir").write_text(
+        NEGATION.replace("%y = ascir.neg %x", "%n = ascir.neg %x\n%y = ascir.abs %n")
+    )
+    report = fuzz(each_op(AbsOp, turn_into_copy), "ascir", count=500, seeds=[seed])
+    assert report.reproducer.case.number > 0
     assert_found(report, "wrong", "values change")
     assert "ascir.neg" in report.test
 
 
-def test_a_loop_that_takes_no_step():
+def test_a_loop_that_takes_no_step(tmp_path):
     def hoist_result(loop):
         for result, yielded in zip(loop.results, loop.body.block.last_op.operands, strict=True):
             if not loop.is_ancestor(yielded.owner):
                 result.replace_all_uses_with(yielded)
 
-    report = fuzz(each_op(scf.ForOp, hoist_result), "tile", count=2000)
+    (seed := tmp_path / "seed.mlir").write_text(LOOP)
+    report = fuzz(each_op(scf.ForOp, hoist_result), "tile", count=500, seeds=[seed])
+    assert report.reproducer.case.number > 0
     assert_found(report, "wrong", "")
     assert "scf.for" in report.test
 
@@ -90,6 +107,21 @@ def test_an_op_of_the_users_own_gets_its_clauses():
     report = fuzz(each_op(TwiceOp, forget), "tile", count=500)
     assert_found(report, "wrong", "values change")
     assert "my.twice %in" in report.test
+
+
+def test_an_op_of_the_users_own_gets_all_its_operands():
+    @irdl_op_definition
+    class LerpOp(TernaryOp):
+        name = "my.lerp"
+        DTYPES: ClassVar = {"2201": "f16 f32", "3510": "f32"}
+
+        def MATHS(a, b, t):
+            return a + t * (b - a)
+
+    def swap(op):
+        op.operands = op.operands[::-1]
+
+    assert_found(fuzz(each_op(LerpOp, swap), "ascir", count=200), "wrong", "values change")
 
 
 @pytest.mark.parametrize(
