@@ -31,15 +31,23 @@ from ..formats.pypto import program_of
 from ..numerics.architectures import as_architecture
 from ..numerics.errors import AscendError
 from ..validation.diff.runner import CAN_FORK, core_count, start_worker
-from ..validation.hunt.eager import InvalidKernel
 from ..validation.hunt.findings import Finding, Group, Tally, report
 from ..validation.hunt.generator import ARCHITECTURES, random_kernel
-from ..validation.hunt.kernels import Kernel
+from ..validation.hunt.kernels import InvalidKernel, Kernel
 from ..validation.hunt.processes import Ending, run_apart
 from ..validation.hunt.reducer import reduced
 from ..validation.hunt.reference import expected_values
-from ..validation.hunt.symptoms import CRASH, FRONT_END, HANG, PASSES, REFUSED, Examiner, Symptom
-from .command import BAD_INPUT, MISMATCH, SUCCESS, exit_with
+from ..validation.hunt.symptoms import (
+    CRASH,
+    FRONT_END,
+    HANG,
+    PASSES,
+    REFUSED,
+    UNCHECKED,
+    Examiner,
+    Symptom,
+)
+from .command import BAD_INPUT, INTERRUPTED, MISMATCH, SUCCESS, exit_with
 from .progress import progress
 from .pypto_compiler import Call, compile_once, import_pypto
 
@@ -63,24 +71,15 @@ def run_hunt(
     *, seed: int, count: int | None, seconds: float | None, arch: str | None, reduce: str | None
 ) -> int:
     """Hunt until `count` or `seconds` is reached, print the report, and return the exit status."""
-    if arch is not None and (arch := as_architecture(arch).name) not in ARCHITECTURES:
-        raise AscendError(f"pypto compiles for {' and '.join(ARCHITECTURES)}, and not for {arch}")
-    tally = Tally()
-    with _pypto_ready():
-        seeds = itertools.islice(_seeds_from(seed), count)
-        search = partial(_examine_seed, arch, _deadline(seconds))
-        with progress("kernels", count) as advance:
-            for result in _on_all_cores(search, seeds):
-                if result is None:
-                    break
-                tally.add(*result)
-                advance(1)
-        shorten = partial(_reduced_group, _deadline(seconds))
-        with progress("findings reduced", None) as advance:
-            while groups := tally.next_to_reduce():
-                for group in _on_all_cores(shorten, groups):
-                    tally.add_group(group)
-                    advance(1)
+    arch = None if arch is None else _chip_of_pypto(arch)
+    tally, is_interrupted = Tally(), False
+    with pypto_ready():
+        try:
+            _search(tally, seed, count, seconds, arch)
+            _reduce(tally, seconds)
+        except KeyboardInterrupt:  # What has been found so far is still reported.
+            is_interrupted = True
+            tally.group_without_reducing()
     print(report(tally))
     if reduce and tally.groups:
         example = tally.groups[0].example
@@ -88,9 +87,32 @@ def run_hunt(
             stream.write(example.kernel.script(str(example)).encode())
     elif reduce:
         print(f"{reduce}: not written, as no kernel is faulty", file=sys.stderr)
+    if is_interrupted:
+        return INTERRUPTED
     if tally.groups:
         return MISMATCH
     return SUCCESS if tally.kernels > len(tally.skipped) else BAD_INPUT
+
+
+def _search(
+    tally: Tally, seed: int, count: int | None, seconds: float | None, arch: str | None
+) -> None:
+    seeds = itertools.islice(_seeds_from(seed), count)
+    with progress("kernels", count) as advance:
+        for result in _on_all_cores(partial(_examine_seed, arch, _deadline(seconds)), seeds):
+            if result is None:
+                break
+            tally.add(*result)
+            advance(1)
+
+
+def _reduce(tally: Tally, seconds: float | None) -> None:
+    shorten = partial(_reduced_group, _deadline(seconds))
+    with progress("findings reduced", None) as advance:
+        while groups := tally.next_to_reduce():
+            for group in _on_all_cores(shorten, groups):
+                tally.add_group(group)
+                advance(1)
 
 
 def replay(path: str, arch: str, **shapes: Sequence[int]) -> NoReturn:
@@ -100,12 +122,12 @@ def replay(path: str, arch: str, **shapes: Sequence[int]) -> NoReturn:
     """
 
     def command() -> int:
-        kernel = Kernel.from_script(read_text(path), arch, shapes)
         try:
+            kernel = Kernel.from_script(read_text(path), _chip_of_pypto(arch), shapes)
             expected_values(kernel)
         except InvalidKernel as error:
             raise AscendError(f"the kernel breaks a rule of the hunt: {error}", path) from None
-        with _pypto_ready():
+        with pypto_ready():
             finding = examine(kernel)
         if finding and not finding.symptom.is_fault:
             raise AscendError(f"{finding.symptom.kind}: {finding.symptom.message}", path)
@@ -121,13 +143,24 @@ def examine(kernel: Kernel, like: Finding | None = None) -> Finding | None:
     Dumps are dear, so they are made only to find the pass of a fault, and one pass at a time. If
     the question is whether the finding is `like` another, only that one's pass is looked at.
     """
+    try:
+        return _examine(kernel, like)
+    except (AscendError, OSError):
+        raise
+    except Exception as error:  # A bug of ours on one kernel must not cost a long hunt's findings.
+        if os.environ.get("ASCEND_TRACEBACK"):
+            raise
+        cause = f"a bug in ascend-xdsl: {type(error).__name__}: {error}"
+        return Finding(kernel, Symptom.of(UNCHECKED, cause))
 
+
+def _examine(kernel: Kernel, like: Finding | None) -> Finding | None:
     @contextmanager
     def recompile(dumped: Sequence[str]) -> Iterator[Path | None]:
-        with _compiled(kernel, dumped) as program:
+        with compiled(kernel, dumped) as program:
             yield program if isinstance(program, Path) else None
 
-    with _compiled(kernel, ()) as program:
+    with compiled(kernel, ()) as program:
         if isinstance(program, Finding):
             return program
         if not (symptom := (examiner := Examiner(kernel)).symptom(program)):
@@ -138,7 +171,7 @@ def examine(kernel: Kernel, like: Finding | None = None) -> Finding | None:
 
 
 @contextmanager
-def _pypto_ready() -> Iterator[None]:
+def pypto_ready() -> Iterator[None]:
     """Import pypto once for all forks, and keep their files in a folder that goes at the end."""
     if not CAN_FORK:
         raise AscendError("the hunt runs on Linux only, as pypto does")
@@ -150,6 +183,12 @@ def _pypto_ready() -> Iterator[None]:
         import_pypto()
         gc.freeze()  # A collection in a fork would copy every page of the heap.
         yield
+
+
+def _chip_of_pypto(arch: str) -> str:
+    if (name := as_architecture(arch).name) not in ARCHITECTURES:
+        raise AscendError(f"pypto compiles for {' and '.join(ARCHITECTURES)}, and not for {name}")
+    return name
 
 
 def _seeds_from(first: int) -> Iterator[int]:
@@ -204,13 +243,13 @@ def _reduced_group(deadline: float, group: Group) -> Group:
         return is_kept
 
     kernel = reduced(best.kernel, keeps_fault)
-    with _compiled(kernel, PASSES) as program:
+    with compiled(kernel, PASSES) as program:
         verdict = Examiner(kernel).diff_verdict(program) if isinstance(program, Path) else ""
     return Group(replace(best, kernel=kernel), group.seeds, True, verdict)
 
 
 @contextmanager
-def _compiled(kernel: Kernel, dumped: Sequence[str]) -> Iterator[Path | Finding]:
+def compiled(kernel: Kernel, dumped: Sequence[str]) -> Iterator[Path | Finding]:
     """Compile in a process of its own. Yields the `program.json`, or else why there is none."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -4,10 +4,14 @@ import pypto
 
 
 @pypto.frontend.jit
-def kernel(a: pypto.Tensor([1, 2, 16, 16], pypto.DT_FP32), b: pypto.Tensor([1, 1, 16, 16], pypto.DT_FP32), out: pypto.Tensor([1, 2, 16, 16], pypto.DT_FP32)):
+def kernel(
+    a: pypto.Tensor([1, 2, 16, 16], pypto.DT_FP32),
+    b: pypto.Tensor([1, 1, 16, 16], pypto.DT_FP32),
+    out: pypto.Tensor([1, 2, 16, 16], pypto.DT_FP32),
+):
     pypto.set_vec_tile_shapes(1, 1, 16, 16)
     pypto.set_cube_tile_shapes([16, 16], [16, 16], [16, 16])
-    first = pypto.view(a, [1, 2, 16, 16], [0, 0, 0, 0], valid_shape=[1, 1, 16, 16])
+    first = pypto.view(a, [1, 2, 16, 16], [0, 0, 0, 0], valid_shape=[1, 1, 16, 16]) + 1.0
     pypto.assemble(pypto.matmul(first, b, pypto.DT_FP32), [0, 0, 0, 0], out)
 
 

@@ -4,7 +4,11 @@ import pypto
 
 
 @pypto.frontend.jit
-def kernel(column: pypto.Tensor([64, 1], pypto.DT_FP32), x: pypto.Tensor([64, 256], pypto.DT_FP32), out: pypto.Tensor([64, 256], pypto.DT_FP32)):
+def kernel(
+    column: pypto.Tensor([64, 1], pypto.DT_FP32),
+    x: pypto.Tensor([64, 256], pypto.DT_FP32),
+    out: pypto.Tensor([64, 256], pypto.DT_FP32),
+):
     pypto.set_pass_options(sg_set_scope=1)
     pypto.set_vec_tile_shapes(32, 256)
     a = pypto.expand_clone(column, [64, 256])

@@ -4,7 +4,11 @@ import pypto
 
 
 @pypto.frontend.jit
-def kernel(x: pypto.Tensor([5, 20], pypto.DT_FP32), y: pypto.Tensor([5, 64], pypto.DT_FP32), out: pypto.Tensor([5, 52], pypto.DT_FP32)):
+def kernel(
+    x: pypto.Tensor([5, 20], pypto.DT_FP32),
+    y: pypto.Tensor([5, 64], pypto.DT_FP32),
+    out: pypto.Tensor([5, 52], pypto.DT_FP32),
+):
     pypto.set_vec_tile_shapes(5, 56)
     joined = pypto.tensor([5, 52], pypto.DT_FP32)
     pypto.assemble(x, [0, 0], joined)

@@ -4,7 +4,9 @@ import pypto
 
 
 @pypto.frontend.jit
-def kernel(x: pypto.Tensor([pypto.DYNAMIC, 8], pypto.DT_FP32), out: pypto.Tensor([16, 8], pypto.DT_FP32)):
+def kernel(
+    x: pypto.Tensor([pypto.DYNAMIC, 8], pypto.DT_FP32), out: pypto.Tensor([16, 8], pypto.DT_FP32)
+):
     rows = pypto.view(x, [16, 8], [0, 0])
     pypto.set_vec_tile_shapes(8, 8)
     a = rows + 1.0

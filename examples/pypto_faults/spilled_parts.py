@@ -4,16 +4,19 @@ import pypto
 
 
 @pypto.frontend.jit
-def kernel(x: pypto.Tensor([32, 256], pypto.DT_FP32), y: pypto.Tensor([32, 256], pypto.DT_FP32), column: pypto.Tensor([32, 1], pypto.DT_FP32), out: pypto.Tensor([32, 256], pypto.DT_FP32)):
+def kernel(
+    x: pypto.Tensor([2, 64, 64], pypto.DT_FP32),
+    y: pypto.Tensor([2, 64, 64], pypto.DT_FP32),
+    out: pypto.Tensor([2, 64, 64], pypto.DT_FP32),
+):
     pypto.set_pass_options(sg_set_scope=1)
-    pypto.set_vec_tile_shapes(32, 128)
+    pypto.set_vec_tile_shapes(1, 64, 64)
     a = x + 1.0
-    b = a + column
+    b = a + 1.0
     c = y + 1.0
-    pypto.set_vec_tile_shapes(16, 256)
-    d = c + 1.0 - b
-    pypto.set_vec_tile_shapes(13, 256)
-    out[:] = a - d
+    d = c + 1.0
+    pypto.set_vec_tile_shapes(2, 32, 64)
+    out[:] = (a + (c + 1.0)) * d - b
 
 
 if __name__ == "__main__":

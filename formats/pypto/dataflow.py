@@ -26,6 +26,7 @@ def make_explicit(function: Function) -> None:
     """Rewrite `function` so that each node is one op of ours, and follows those that it needs."""
     _drop_undriven_views(function)
     write_outcasts_directly(function)
+    _place_short_transposes(function)
     writers = function.writers()
     function.nodes = [part for node in function.nodes for part in _parts(node, writers)]
     _connect_aliases(function)
@@ -54,6 +55,15 @@ def _drop_undriven_views(function: Function) -> None:
     function.nodes = [node for node in function.nodes if node not in undriven]
 
 
+def _place_short_transposes(function: Function) -> None:
+    """A transpose that gives a part of an outcast leaves the rest of that memory as it was."""
+    for node in function.nodes:
+        if node.opcode == "TRANSPOSE_MOVEOUT" and node.inputs and node.outputs:
+            source, target = node.inputs[0], node.outputs[0]
+            if target in function.outputs and source.valid not in (None, source.shape):
+                node.placement = node.placement or Placement(target.origin, writes=True)
+
+
 def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[DumpedOp]:
     """Yield `node`, and as a node of its own any move that upstream has folded into it."""
     placement = node.placement
@@ -62,10 +72,10 @@ def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[Du
         return
     source, target = node.inputs[0], node.outputs[0]
     if placement.writes or len(writers[target]) > 1:
-        block = placement.shape or source.shape
-        if "op_attr_shape" in node.attributes:
-            block = swapped(source.shape, node.attributes["op_attr_shape"])
-        node.outputs[0] = part = _local(target, block)
+        node.outputs[0] = part = _local(target, placement.shape or source.shape)
+        if (axes := node.attributes.get("op_attr_shape")) is not None:
+            node.outputs[0] = part = _local(target, swapped(source.shape, axes))
+            part.valid = source.valid and swapped(source.valid, axes)
         written = replace(placement, valid=None)
         if placement.writes:
             node.placement = None

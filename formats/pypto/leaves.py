@@ -21,6 +21,8 @@ from .records import DumpedOp, Function, Placement, Tensor
 
 _SIZED_BY_CALL = ("VEC_DUP", "EXPAND", "RESHAPE", "GATHER", "GATHER_IN_UB", "GATHER_IN_L1")
 """The ops whose valid extents the call passes, in a list that the leaf does not name."""
+_PARAMETER_INDEX = 0x0FFFFFFF
+"""The bits of an op's `in_param_loc` that say which of the leaf's operands it reads."""
 
 
 def inline_leaves(
@@ -56,10 +58,8 @@ def _instance(call: DumpedOp, dump: Dump, source: Fields, input_names: list[str]
     for node in leaf.nodes:
         node.name = f"{node.name} in call {call.name}"
         _place_windows(node, passed)
-        # A gather reads a view in global memory where the call's list for the viewed tensor says.
-        if node.placement and gathered.intersection(node.outputs) and node.inputs[0] in passed:
-            listed = arguments.offsets(formal.index(node.inputs[0]), node.outputs[0].shape)
-            node.placement.offsets = listed or node.placement.offsets
+        if gathered.intersection(node.outputs):
+            _place_gathered_view(node, formal, arguments)
         if node.attributes.get("DYN_SCALAR") == LOST and (scalar := arguments.scalar()) is not None:
             node.attributes["DYN_SCALAR"] = scalar
     resolve_extents(leaf, arguments)
@@ -86,6 +86,20 @@ def _place_windows(node: DumpedOp, passed: dict[Tensor, Tensor]) -> None:
         if source.raw == target.raw and len(source.shape) == len(target.shape):
             window = source if issubclass(node.kind, Writing) else target
             node.placement.offsets = passed.get(window, window).origin
+
+
+def _place_gathered_view(view: DumpedOp, formal: list[Tensor], arguments: CallArguments) -> None:
+    """A gather reads global memory at offsets that the call passes.
+
+    A view without dynamic offsets does not name them, so they come from its operand's list.
+    """
+    source, window = view.inputs[:1], view.outputs[0]
+    if view.opcode != "VIEW" or not view.placement or window.fields.get("dynoffset", list, []):
+        return
+    positions = [n for n, each in enumerate(formal) if each in source]
+    named = [each & _PARAMETER_INDEX for each in view.fields.ints("in_param_loc", [])]
+    for position in ([n for n in positions if n in named] or positions)[:1]:
+        view.placement.offsets = arguments.offsets(position, window.shape) or view.placement.offsets
 
 
 def resolve_extents(function: Function, arguments: CallArguments | None = None) -> None:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels import Shape
+from .kernels import InvalidKernel, Shape
 
 
 class DataType(NamedTuple):
@@ -49,14 +49,9 @@ class Trait(StrEnum):
 
     MOVED_FROM_ELSEWHERE = "a move of a tensor that its body has not computed"
     PADDING_FROM_ELSEWHERE = "a partly valid tensor from another body"
-    PADDED_CONCAT = "a concat of partly valid tensors"
     PADDED_BATCH = "a product with a partly valid batch axis"
     PADDED_SPLIT_K = "a product of partly valid tensors with K split"
     REPEATED_PART = "one tensor as two parts of a concat"
-
-
-class InvalidKernel(Exception):
-    """The kernel breaks a rule, so pypto owes it nothing."""
 
 
 def require(condition: object, rule: str) -> None:
@@ -294,10 +289,9 @@ class EagerCore:
         require(len(parts) >= 2, "a concat has two parts or more")
         for each in parts:
             require(each.dtype == first.dtype != "DT_BOOL", "the parts have one dtype")
-            require(each.valid[axis] == each.shape[axis], "the joined axis is wholly valid")
+            require(not each.is_padded, "a concat infers no valid shape, so its parts are whole")
             rest = np.delete(each.shape, axis), np.delete(shape, axis)
             require(np.array_equal(*rest), "the other extents are equal")
         self.require_tile(tuple(shape), first.dtype)
-        self.note(Trait.PADDED_CONCAT, first.is_padded)
         self.note(Trait.REPEATED_PART, len(set(parts)) < len(parts))
         return self.result(first.dtype, shape, np.concatenate(list(map(self.read, parts)), axis))

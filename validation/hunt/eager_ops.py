@@ -276,6 +276,7 @@ class Eager(EagerCore):
         require(a.dtype == b.dtype and dtype in PRODUCTS.get(a.dtype, ()), "it has these dtypes")
         require(2 <= len(a.shape) == len(b.shape) <= 4, "operands have one rank, of 2 to 4")
         for each in (x for x in (a, b) if x.is_view):
+            require(len(each.shape) == 2, "a batched product takes no view")
             is_aligned = each.shape[-1] % cube_alignment(a.dtype) == each.shape[-2] % CUBE_ROWS == 0
             require(is_aligned, "a view that is multiplied is aligned")
         m, k = reversed(a.shape[-2:]) if a_trans else a.shape[-2:]

@@ -265,6 +265,7 @@ def product(w: Writer) -> None:
         for axis in range(x.rank - 2)
     ]
     y = w.operand(x.dtype, *zip(*batch, *y_axes, strict=True))
+    x, y = _multipliable(w, x), _multipliable(w, y)
     own = x.shape[2 * x.rank - 3 - inner]
     m, n = (own, outer) if is_left else (outer, own)
     dtype = random.choice(PRODUCTS[x.dtype])
@@ -288,6 +289,16 @@ def product(w: Writer) -> None:
     w.define(f"pypto.matmul({operands[0]}, {operands[1]}, pypto.{dtype}{keywords})")
     if is_scoped:
         scope(w)
+
+
+def _multipliable(w: Writer, x: Value) -> Value:
+    """A batched product takes no view, so it gets a result that is computed from the view."""
+    if x.rank == 2 or not w.is_view(x):
+        return x
+    w.tile(x.shape, x.dtype)
+    result = w.define(f"{x} + 1.0")
+    w.used.add(result.name)
+    return result
 
 
 def scope(w: Writer) -> None:

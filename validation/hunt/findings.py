@@ -79,6 +79,11 @@ class Tally:
                 groups.append(Group(finding, [seed]))
         return groups
 
+    def group_without_reducing(self) -> None:
+        """Put the findings that are left into groups, by their pass and symptom alone."""
+        for each in self.next_to_reduce():
+            self.add_group(each)
+
     def add_group(self, new: Group) -> None:
         """Let a group take the findings that it explains. It joins one that explains it."""
         del self.unexplained[new.seeds[0]]
@@ -114,7 +119,7 @@ def _group_text(group: Group) -> str:
     rows = [
         ("found in", f"{_counted(len(group.seeds), 'kernel')}, such as {options}"),
         ("ascend-diff", group.diff_verdict),
-        ("not reduced", "" if group.is_reduced else "the time ran out"),
+        ("not reduced", "" if group.is_reduced else "the hunt ended first"),
     ]
     lines = [f"{label:12} {text}" for label, text in rows if text]
     lines += ["", example.kernel.function()] if group.is_reduced else [""]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from random import Random
 
-from .eager import FLOATS, InvalidKernel, Trait, require
+from .eager import FLOATS, Trait, require
 from .features import FEATURES, Feature, binary, fan_in, scope, unary
-from .kernels import Kernel
+from .kernels import InvalidKernel, Kernel
 from .reference import expected_values
 from .writer import Loop, Style, Value, Writer, listed, replaced
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,13 @@ from dataclasses import dataclass
 Shape = tuple[int, ...]
 _WIDTH = 100
 _INDENT = " " * 4
+_DECLARATION = re.compile(
+    r"pypto\.Tensor\(\[(?P<extents>((\d+|pypto\.DYNAMIC)(, )?)+)\], pypto\.(?P<dtype>DT_\w+)\)"
+)
+
+
+class InvalidKernel(Exception):
+    """The kernel breaks a rule, so pypto owes it nothing."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +66,21 @@ class Kernel:
     def from_script(text: str, arch: str, shapes: Mapping[str, Sequence[int]]) -> Kernel:
         """The kernel in a `script`. `shapes` has those of the arguments with a dynamic axis."""
         function = next(each for each in ast.parse(text).body if isinstance(each, ast.FunctionDef))
-        arguments: list[Argument] = []
-        for parameter in function.args.args:
-            match parameter.annotation:
-                case ast.Call(args=[ast.List(elts=extents), ast.Attribute(attr=dtype)]):
-                    name = parameter.arg
-                    dynamic = [n for n, x in enumerate(extents) if isinstance(x, ast.Attribute)]
-                    shape = shapes[name] if dynamic else map(ast.literal_eval, extents)
-                    arguments.append(Argument(name, dtype, tuple(shape), frozenset(dynamic)))
-        return Kernel(tuple(arguments), "\n".join(map(ast.unparse, function.body)), arch)
+        arguments = tuple(_argument(each, shapes.get(each.arg)) for each in function.args.args)
+        return Kernel(arguments, "\n".join(map(ast.unparse, function.body)), arch)
+
+
+def _argument(parameter: ast.arg, shape: Sequence[int] | None) -> Argument:
+    """The argument that a parameter declares. `shape` gives the extents of its dynamic axes."""
+    name, annotation = parameter.arg, ast.unparse(parameter.annotation or ast.Name(""))
+    if not (declared := _DECLARATION.fullmatch(annotation)):
+        raise InvalidKernel(f"'{name}' is declared like pypto.Tensor([8, 16], pypto.DT_FP32)")
+    extents = declared["extents"].split(", ")
+    dynamic = frozenset(axis for axis, each in enumerate(extents) if not each.isdigit())
+    if not dynamic:
+        shape = [int(each) for each in extents]
+    if shape is None or len(shape) != len(extents):
+        raise InvalidKernel(
+            f"'{name}' has a dynamic axis, so replay needs {name}=[...]"
+        )
+    return Argument(name, declared["dtype"], tuple(shape), dynamic)

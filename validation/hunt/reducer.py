@@ -14,8 +14,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from .eager import InvalidKernel, Trait
-from .kernels import Argument, Kernel
+from .eager import Trait
+from .kernels import Argument, InvalidKernel, Kernel
 from .reference import evaluate, expected_values
 
 _VARIABLE = re.compile(r"\b([a-z]+)\d+\b")

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...numerics.architectures import as_architecture
-from .eager import InvalidKernel, Tensor, Trait, require
+from .eager import NUMBERS, Tensor, Trait, require
 from .eager_ops import Eager
-from .kernels import Argument, Kernel
+from .kernels import Argument, InvalidKernel, Kernel
 
 Names = dict[str, Any]
 """The variables of a kernel at one point of its run."""
@@ -70,6 +70,7 @@ def ingredients(kernel: Kernel) -> frozenset[str]:
 
 def new_argument(pypto: Eager, argument: Argument) -> Tensor:
     """A tensor of small integers. They follow from its name, so they last through a reduction."""
+    require(argument.dtype in (*NUMBERS, "DT_INT8"), "an argument holds floats, int32 or int8")
     random = np.random.default_rng(zlib.crc32(argument.name.encode()))
     is_list = len(argument.shape) == 1
     low, high = (0, LARGEST_SCALAR) if is_list else (-_LARGEST_INPUT, _LARGEST_INPUT)

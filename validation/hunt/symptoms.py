@@ -159,6 +159,9 @@ class Examiner:
         outputs = {x.name: y for x, y in zip(runner.outputs, results, strict=True)}
         for name, expected in self._after.items():
             found = self._before[name]
+            if name in outputs and outputs[name].size != expected.size:
+                shapes = f"{list(outputs[name].shape)}, and not {list(expected.shape)}"
+                return Symptom(ILL_FORMED, "shape", f"the output '{name}' has the shape {shapes}")
             if name in outputs:
                 found = cast(outputs[name], "f32").reshape(expected.shape)
             if (is_wrong := found != expected).any():

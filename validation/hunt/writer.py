@@ -10,9 +10,9 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from ...numerics.architectures import as_architecture
-from .eager import BLOCK_BYTES, DTYPES, NUMBERS, InvalidKernel, Trait, count_tiles, require
+from .eager import BLOCK_BYTES, DTYPES, NUMBERS, Trait, count_tiles, require
 from .eager_ops import Eager
-from .kernels import Argument, Kernel, Shape
+from .kernels import Argument, InvalidKernel, Kernel, Shape
 from .reference import LARGEST_SCALAR, Names, evaluate, execute, new_argument, run
 
 _T = TypeVar("_T")
@@ -155,6 +155,9 @@ class Writer:
         tensors = [names[name] for names in self._steps]
         valid = tuple(zip(*(each.valid for each in tensors), strict=True))
         return Value(name, tensors[0].dtype, tensors[0].shape, valid)
+
+    def is_view(self, x: Value) -> bool:
+        return self._steps[0][x.name].is_view
 
     def extent(self, expression: object) -> Extent:
         """The value of a number or an expression in each step."""

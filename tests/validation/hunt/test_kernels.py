@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ascend_xdsl.validation.hunt.eager import InvalidKernel, Trait
+from ascend_xdsl.validation.hunt.eager import Trait
 from ascend_xdsl.validation.hunt.findings import Finding, Group, Tally, report
 from ascend_xdsl.validation.hunt.generator import random_kernel
-from ascend_xdsl.validation.hunt.kernels import Argument, Kernel
+from ascend_xdsl.validation.hunt.kernels import Argument, InvalidKernel, Kernel
 from ascend_xdsl.validation.hunt.processes import Ending, run_apart
 from ascend_xdsl.validation.hunt.reducer import reduced
 from ascend_xdsl.validation.hunt.reference import expected_values, ingredients
