@@ -80,8 +80,11 @@ def lower_functions(module: ModuleOp, lower: Callable[[Operation], func.FuncOp])
         name: {callee_name(op) for op in function.walk()} for name, function in functions.items()
     }
     ours = {name for name, function in functions.items() if any(map(is_ours, function.walk()))}
-    while callers := {name for name in functions.keys() - ours if callees[name] & ours}:
-        ours |= callers
+    calls = [
+        {name, callee} for name in functions for callee in callees[name] if callee in functions
+    ]
+    while linked := {name for call in calls if call & ours for name in call - ours}:
+        ours |= linked
     called = {callee for name in ours for callee in callees[name] - {name}}
     roots = [function for name, function in functions.items() if name in ours - called]
     if ours and (ENTRY_KEY in module.attributes or not roots):

@@ -123,11 +123,16 @@ class Guided(_Unrounded):
 
     An op whose result is nowhere in that graph was fused with others, and so rounds nothing.
     `eager` says whether the first op of such a group also takes its operands unrounded.
+
+    A cast to f32 makes no new value, so the later graph may have its result for both choices.
+    `rounds_for_casts` says which one it then takes.
     """
 
-    def __init__(self, is_known: Callable[[Tensor], bool], eager: bool) -> None:
+    def __init__(
+        self, is_known: Callable[[Tensor], bool], rounds_for_casts: bool, eager: bool
+    ) -> None:
         super().__init__()
-        self._is_known, self._eager = is_known, eager
+        self._is_known, self._rounds_for_casts, self._eager = is_known, rounds_for_casts, eager
         self._fused: set[SSAValue] = set()
 
     def compute(self, b: Rereading, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -140,7 +145,8 @@ class Guided(_Unrounded):
             tried = {taken: self._try(b, op, operands, taken) for taken in _subsets(offered)}
         except AscendError:  # It is defined on bits, and has no counterpart in f32.
             return b.as_written(op, operands)
-        for results in tried.values():
+        is_rounded_first = self._rounds_for_casts and isinstance(op, CastLike)
+        for results in reversed(tried.values()) if is_rounded_first else tried.values():
             if self._are_known(results):
                 return self._rounded(b, op, results)
         if self._are_known(plain := b.as_written(op, operands)) and not self._eager:

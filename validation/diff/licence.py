@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from ...interpreters.backend import Tensor
 from ...transforms.base import Contract
@@ -52,4 +53,5 @@ class Licence:
             yield partial(Listed, after)
         if not self.is_auto_cast:
             is_known = look_at_after()
-            yield from (partial(Guided, is_known, eager) for eager in (False, True))
+            for rounds_for_casts, eager in product((False, True), repeat=2):
+                yield partial(Guided, is_known, rounds_for_casts, eager)

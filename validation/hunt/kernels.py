@@ -80,7 +80,5 @@ def _argument(parameter: ast.arg, shape: Sequence[int] | None) -> Argument:
     if not dynamic:
         shape = [int(each) for each in extents]
     if shape is None or len(shape) != len(extents):
-        raise InvalidKernel(
-            f"'{name}' has a dynamic axis, so replay needs {name}=[...]"
-        )
+        raise InvalidKernel(f"'{name}' has a dynamic axis, so replay needs {name}=[...]")
     return Argument(name, declared["dtype"], tuple(shape), dynamic)

@@ -43,6 +43,13 @@ def test_excess_precision(rest, verdict):
     assert finding(before, tile(f"{WIDENED}; {rest}"), EXCESS).verdict == verdict
 
 
+@pytest.mark.parametrize("end", ["%r = cast %t to f32", "%h = cast %t to f16; %r = cast %h to f32"])
+def test_the_rounding_before_a_widening_cast_may_stay_or_go(end):
+    before = tile("%s = add %a, %b; %t = mul %s, %a; %r = cast %t to f32", result="4x8xf32")
+    after = tile(f"{WIDENED}; %t = mul %s, %x; {end}", result="4x8xf32")
+    assert finding(before, after, EXCESS).verdict == "by-design"
+
+
 def test_a_cast_of_the_graphs_own_may_not_go():
     before = tile(
         "%s = add %a, %b; %h = cast %s to f16; %w = cast %h to f32; %r = mul %w, %b", "f32"
