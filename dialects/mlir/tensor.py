@@ -24,6 +24,7 @@ class ExpandShapeOp(tensor.ExpandShapeOp):
     def verify_(self) -> None:
         """A tensor of rank 0 may become one whose extents are all 1."""
         self.get_irdl_definition().verify(self)
+        _check_dynamic_entries(self.static_output_shape, self.dynamic_output_shape)
         if static_shape(self.src) or set(static_shape(self.result)) != {1}:
             super().verify_()
 
