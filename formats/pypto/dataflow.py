@@ -29,6 +29,7 @@ def make_explicit(function: Function) -> None:
     _place_short_transposes(function)
     writers = function.writers()
     function.nodes = [part for node in function.nodes for part in _parts(node, writers)]
+    _join_reshaped_windows(function)
     _connect_aliases(function)
     function.nodes = in_order(function)
     _drop_zeroed_memory(function)
@@ -107,6 +108,28 @@ def swapped(shape: tuple[Any, ...], axes: object) -> tuple[Any, ...]:
 def _local(like: Tensor, shape: tuple[object, ...]) -> Tensor:
     static = tuple(extent if isinstance(extent, int) else None for extent in shape)
     return replace(like, shape=static, origin=(0,) * len(shape), valid=None, raw=-1, storage=-1)
+
+
+def _join_reshaped_windows(function: Function) -> None:
+    """Have moves that fill a tensor in another shape write one tensor, which is reshaped once.
+
+    From PreGraphProcess on, each matrix of a batched product is moved into a window of its own,
+    at offsets that count from the raw tensor, and each window is "reshaped" into the whole result.
+    """
+    writers, outcasts = function.writers(), {each.storage for each in function.outputs}
+    for target, reshapes in writers.items():
+        windows = [x.inputs[0] for x in reshapes if x.opcode == "RESHAPE" and x.inputs]
+        if len(windows) < max(2, len(reshapes)) or target.storage in outcasts:
+            continue
+        moves = [move for each in windows for move in writers.get(each, ())]
+        forms = {(each.storage, each.raw_shape) for each in windows}
+        shape = windows[0].raw_shape
+        if forms == {(target.storage, shape)} and all(x.opcode == "COPY_OUT" for x in moves):
+            whole = replace(windows[0], shape=shape, origin=(0,) * len(shape), valid=None)
+            for each in moves:
+                each.outputs[0] = whole
+            reshapes[0].inputs[0], target.valid = whole, None
+            function.nodes = [each for each in function.nodes if each not in reshapes[1:]]
 
 
 def _connect_aliases(function: Function) -> None:

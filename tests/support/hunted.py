@@ -1,12 +1,12 @@
 """Compiles kernel files with pypto, and prints what the hunt finds in each, as JSON.
 
-`python -m support.hunted [--passes] FILE...` needs a process of its own, because a fork of one in
-which pypto has compiled would wait for a thread that it lacks.
+`python -m support.hunted FILE...` needs a process of its own, because a fork of one in which pypto
+has compiled would wait for a thread that it lacks.
 """
 
+import argparse
 import json
 import runpy
-import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -32,13 +32,16 @@ def symptom_of(kernel):
     return f"{symptom.kind}: {symptom.message}" if symptom else "sound"
 
 
-def main(arguments):
-    describe = symptom_of
-    if arguments[0] == "--passes":
-        describe, arguments = (lambda kernel: str(hunt.examine(kernel) or "sound")), arguments[1:]
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("files", nargs="*")
+    parser.add_argument("--passes", nargs="*", default=[], help="files whose pass is to be found")
+    options = parser.parse_args()
     with hunt.pypto_ready():
-        print(json.dumps({Path(path).stem: describe(kernel_in(path)) for path in arguments}))
+        found = {x: symptom_of(kernel_in(x)) for x in options.files}
+        found |= {x: str(hunt.examine(kernel_in(x)) or "sound") for x in options.passes}
+    print(json.dumps({Path(path).stem: text for path, text in found.items()}))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -1,0 +1,213 @@
+"""`ascend-fuzz --pypto` and the kernels of `examples/pypto_faults`, with the installed pypto.
+
+With `HUNT=all`, the pass of each example is checked too, and so is the one that hangs.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from support.commands import invoke
+from support.optional import ROOT, module
+
+from ascend_xdsl.tools import hunt
+from ascend_xdsl.tools.fuzz import main as ascend_fuzz
+from ascend_xdsl.validation.hunt.findings import Finding
+from ascend_xdsl.validation.hunt.generator import random_kernel
+from ascend_xdsl.validation.hunt.kernels import Argument, Kernel
+from ascend_xdsl.validation.hunt.symptoms import WRONG_VALUES, Symptom
+
+EXAMPLES = ROOT / "examples" / "pypto_faults"
+IS_THOROUGH = os.environ.get("HUNT") == "all"
+FAULTS = {
+    "batch_tail": ("undefined", "the front end", "padding beyond a valid block; 'tile.a_mul_b'"),
+    "circular_calls": ("deadlock", "SubgraphToFunction", "each read what another writes"),
+    "dropped_move": ("wrong-values", "the front end", "of 16 elements of 'out'"),
+    "endless_spills": ("hang", "OoOSchedule", "does not finish"),
+    "first_matrix": ("ill-formed", "PreGraphProcess", "reshape [1, 2, 16, 16] to [16, 16]"),
+    "load_without_flag": ("race", "InsertSync", "no flag from MTE2 to V"),
+    "lost_assemble": ("undefined", "RemoveRedundantOp", "columns 0 to 19 of %joined"),
+    "merged_fills": ("undefined", "SubgraphToFunction", "columns 0 to 7"),
+    "mixed_cores": ("mixed-cores", "SubgraphToFunction", "both kinds of core"),
+    "moved_unit_axis": ("ill-formed", "PreGraphProcess", "outside a tensor of shape [1, 8, 8]"),
+    "padded_comparison": ("outside", "OoOSchedule", "writes a block [1, 48]"),
+    "reshaped_window": ("misplaced", "OoOSchedule", "has put them at byte 768 of UB"),
+    "retiled_dynamic_rows": ("undefined", "InferParamIndex", "rows 14 to 15"),
+    "shared_leaf": ("undefined", "InferParamIndex", "padding beyond a valid block"),
+    "slice_of_result": ("wrong-values", "RemoveRedundantOp", "out[0, 0]"),
+    "spill_crash": ("crash", "OoOSchedule", "SIGSEGV"),
+    "spilled_parts": ("misplaced", "OoOSchedule", "has put them at byte 16384 of the stack"),
+    "split_k_tail": ("wrong-values", "the front end", "of 256 elements of 'out'"),
+    "stale_reader": ("overwritten", "OoOSchedule", "until MAXIMUM"),
+    "transposed_tail": ("ill-formed", "SubgraphToFunction", "outside a tensor of shape [2, 3, 8]"),
+    "valid_shape_across_loops": ("undefined", "InferDynShape", "columns 2 to 7 of %part"),
+    "view_of_view": ("wrong-values", "SplitLargeFanoutTensor", "copy[0, 8]"),
+}
+"""The kind of each example's symptom, the pass at which it shows, and a part of its message."""
+CHECKED = [name for name, (kind, _, _) in FAULTS.items() if IS_THOROUGH or kind != "hang"]
+
+
+def kernel_of(body, **shapes):
+    """An argument that is named `index` is int32, and the others are f32."""
+    dtypes = {name: "DT_INT32" if name == "index" else "DT_FP32" for name in shapes}
+    arguments = tuple(Argument(name, dtypes[name], tuple(x)) for name, x in shapes.items())
+    return Kernel(arguments, textwrap.dedent(body), "2201")
+
+
+GATHER = """
+    pypto.set_pass_options(vec_nbuffer_setting={{-1: 2}})
+    pypto.set_vec_tile_shapes{tile}
+    y = x + 1.0
+    pypto.set_vec_tile_shapes(3, 8)
+    out[:] = pypto.index_select(y, 0, index)
+"""
+SOUND = {
+    "gathers_at_named_offsets": kernel_of(
+        GATHER.format(tile=(8, 16)), x=[8, 32], index=[3], out=[3, 32]
+    ),
+    "gathers_at_unnamed_offsets": kernel_of(
+        GATHER.format(tile=(4, 32)), x=[8, 32], index=[3], out=[3, 32]
+    ),
+    "transpose_into_a_part_of_an_output": kernel_of(
+        """
+        pypto.set_vec_tile_shapes(4, 4, 8)
+        rows = pypto.view(x, [4, 4, 8], [0, 0, 0], valid_shape=[2, 4, 8])
+        pypto.assemble(pypto.transpose(rows, 0, 1), [0, 0, 0], out)
+        """,
+        x=[4, 4, 8],
+        out=[4, 4, 8],
+    ),
+    "batched_product_in_global_memory": kernel_of(
+        """
+        pypto.set_vec_tile_shapes(1, 64, 256)
+        pypto.set_cube_tile_shapes([128, 256], [16, 16], [128, 256])
+        out[:] = pypto.matmul(a, b, pypto.DT_FP32, a_trans=True) + 1.0
+        """,
+        a=[2, 2, 256],
+        b=[1, 2, 256],
+        out=[2, 256, 256],
+    ),
+}
+"""pypto compiles these rightly, to programs that are hard to read. The numpy model judges them."""
+UNEQUAL_OPERANDS = kernel_of(
+    """
+    pypto.set_vec_tile_shapes(8, 8)
+    a = pypto.view(x, [12, 8], [0, 0], valid_shape=[2, 8])
+    b = pypto.view(y, [12, 8], [0, 0], valid_shape=[2, 8])
+    pypto.set_vec_tile_shapes(12, 8)
+    pypto.assemble(pypto.minimum(b, a), [0, 0], out)
+    pypto.assemble(b, [0, 0], copy)
+    """,
+    **{name: [12, 8] for name in ("x", "y", "out", "copy")},
+)
+"""By the fault of `view_of_view.py`, the call passes 12 valid rows for `b`, and two for `a`."""
+WITH_A_DIAGONAL = kernel_of(
+    """
+    pypto.set_vec_tile_shapes(6, 8)
+    pypto.assemble(pypto.view(pypto.tril(x, 1), [4, 8], [4, 0]), [4, 0], out)
+    """,
+    x=[8, 8],
+    out=[8, 8],
+)
+"""It has the fault of `slice_of_result.py`. A pass's JSON dump lacks the number of its diagonal."""
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    """What the hunt says of each kernel. All are compiled in one process, to import pypto once."""
+    module("pypto")
+    folder = tmp_path_factory.mktemp("kernels")
+
+    def saved(name, kernel):
+        (path := folder / f"{name}.py").write_text(kernel.script(name))
+        return path
+
+    examples = [EXAMPLES / f"{name}.py" for name in CHECKED]
+    files = [saved(*each) for each in (SOUND | {"unequal": UNEQUAL_OPERANDS}).items()]
+    traced = ["--passes", saved("diagonal", WITH_A_DIAGONAL)]
+    arguments = [*files, *traced, *examples] if IS_THOROUGH else [*files, *examples, *traced]
+    command = [sys.executable, "-m", "support.hunted", *arguments]
+    return json.loads(subprocess.check_output(command, cwd=ROOT / "tests"))
+
+
+@pytest.mark.parametrize("name", CHECKED)
+def test_an_example_has_its_symptom(name, found):
+    kind, culprit, words = FAULTS[name]
+    assert found[name].startswith(f"{kind} at {culprit}:" if IS_THOROUGH else f"{kind}:")
+    assert words in found[name]
+
+
+def test_every_example_is_checked_and_listed():
+    listed = re.findall(
+        r"pypto_faults/(\w+)\.py", (ROOT / "docs" / "upstream.md").read_text("utf-8")
+    )
+    assert {each.stem for each in EXAMPLES.glob("*.py")} == set(FAULTS) == set(listed)
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_right_compilation_is_read_rightly(name, found):
+    assert found[name] == "sound"
+
+
+def test_an_operand_has_the_valid_shape_that_its_call_passes(found):
+    assert found["unequal"].startswith("undefined: the output 'out' depends on rows 2 to 11")
+
+
+def test_the_dumps_that_show_the_pass_keep_their_constants(found):
+    assert found["diagonal"].startswith("wrong-values at RemoveRedundantOp")
+
+
+@pytest.fixture
+def without_compiling(monkeypatch):
+    """The kernels are examined in this process, by a function that the test supplies."""
+    monkeypatch.setattr(hunt, "import_pypto", lambda: None)
+    monkeypatch.setattr(hunt.gc, "freeze", lambda: None)
+    monkeypatch.setattr(hunt, "_on_all_cores", map)
+    monkeypatch.delenv("ASCEND_TRACEBACK", raising=False)
+    return lambda outcomes: monkeypatch.setattr(hunt, "_examine", lambda *_: next(outcomes)())
+
+
+def raising(error):
+    def examine():
+        raise error
+
+    return examine
+
+
+def test_an_interrupted_hunt_reports_what_it_has(without_compiling, tmp_path):
+    finding = Finding(random_kernel(7), Symptom(WRONG_VALUES, "", "one is wrong"), "SplitK")
+    without_compiling(iter([lambda: finding, lambda: None, raising(KeyboardInterrupt)]))
+    status, text = invoke(ascend_fuzz, f"--pypto --seed 7 --count 9 --reduce {tmp_path}/out.py")
+    assert status == 130
+    assert "wrong-values at SplitK: one is wrong" in text and "--seed 7 --count 1" in text
+    assert "1 group in 2 kernels: 1 sound, 1 faulty" in text
+    assert finding.kernel.function() in (tmp_path / "out.py").read_text()
+
+
+def test_a_bug_of_ours_costs_one_kernel(without_compiling):
+    without_compiling(iter([raising(ValueError("oops")), lambda: None]))
+    status, text = invoke(ascend_fuzz, "--pypto --count 2")
+    assert status == 0
+    assert "1 unchecked, such as --seed 0: a bug in ascend-xdsl: ValueError: oops" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "arch", "error"),
+    [
+        ("", "", "1001", "1001"),
+        ("[2, 8], pypto.DT_FP32", "(2, 8), F32", "2201", "'x' is declared like pypto.Tensor("),
+        ("[2, 8]", "[pypto.DYNAMIC, 8]", "2201", "replay needs x=[...]"),
+        ("DT_FP32", "DT_UINT8", "2201", "an argument holds floats, int32 or int8"),
+        ("= x", "= pypto.exp(x)", "2201", "'exp'"),
+    ],
+)
+def test_a_replay_refuses_what_the_model_lacks(old, new, arch, error, tmp_path, capsys):
+    path = tmp_path / "edited.py"
+    path.write_text((EXAMPLES / "dropped_move.py").read_text().replace(old, new))
+    with pytest.raises(SystemExit, match="2"):
+        hunt.replay(str(path), arch)
+    assert error in capsys.readouterr().err
