@@ -72,14 +72,17 @@ def run_hunt(
 ) -> int:
     """Hunt until `count` or `seconds` is reached, print the report, and return the exit status."""
     arch = None if arch is None else _chip_of_pypto(arch)
-    tally, is_interrupted = Tally(), False
+    tally, early_status = Tally(), None
     with pypto_ready():
         try:
             _search(tally, seed, count, seconds, arch)
             _reduce(tally, seconds)
-        except KeyboardInterrupt:  # What has been found so far is still reported.
-            is_interrupted = True
-            tally.group_without_reducing()
+        except KeyboardInterrupt:
+            early_status = INTERRUPTED
+        except BrokenProcessPool:
+            print("error: a worker was killed, perhaps for want of memory", file=sys.stderr)
+            early_status = BAD_INPUT
+    tally.group_without_reducing()  # A hunt that ends early still reports what it has found.
     print(report(tally))
     if reduce and tally.groups:
         example = tally.groups[0].example
@@ -87,8 +90,8 @@ def run_hunt(
             stream.write(example.kernel.script(str(example)).encode())
     elif reduce:
         print(f"{reduce}: not written, as no kernel is faulty", file=sys.stderr)
-    if is_interrupted:
-        return INTERRUPTED
+    if early_status is not None:
+        return early_status
     if tally.groups:
         return MISMATCH
     return SUCCESS if tally.kernels > len(tally.skipped) else BAD_INPUT
@@ -178,7 +181,9 @@ def pypto_ready() -> Iterator[None]:
     with (
         tempfile.TemporaryDirectory(prefix="ascend-fuzz-", ignore_cleanup_errors=True) as folder,
         patch.object(tempfile, "tempdir", folder),
-        patch.dict(os.environ, ASCEND_SLOG_PRINT_TO_STDOUT="1"),  # Its log would go to ~/ascend.
+        # pypto would write to ~/.pypto and ~/ascend. Its log tells why it refuses a kernel.
+        patch.dict(os.environ, PYPTO_HOME=folder, ASCEND_PROCESS_LOG_PATH=folder),
+        patch.dict(os.environ, ASCEND_SLOG_PRINT_TO_STDOUT="1"),
     ):
         import_pypto()
         gc.freeze()  # A collection in a fork would copy every page of the heap.
@@ -194,7 +199,7 @@ def _chip_of_pypto(arch: str) -> str:
 def _seeds_from(first: int) -> Iterator[int]:
     """A kernel's own seed, as the first of a hunt, gives that kernel again."""
     random = Random(first)
-    return itertools.chain([first], iter(partial(random.getrandbits, 40), None))
+    return itertools.chain([first], iter(partial(random.getrandbits, 32), None))
 
 
 def _deadline(seconds: float | None) -> float:
@@ -211,8 +216,6 @@ def _on_all_cores(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> I
             if len(queued) > workers * _QUEUED_PER_WORKER:
                 yield queued.popleft().result()
         yield from (each.result() for each in queued)
-    except BrokenProcessPool:
-        raise AscendError("a worker was killed, perhaps for want of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -242,9 +245,10 @@ def _reduced_group(deadline: float, group: Group) -> Group:
         best = found if found and is_kept else best
         return is_kept
 
-    kernel = reduced(best.kernel, keeps_fault)
-    with compiled(kernel, PASSES) as program:
-        verdict = Examiner(kernel).diff_verdict(program) if isinstance(program, Path) else ""
+    kernel, verdict = reduced(best.kernel, keeps_fault), ""
+    if best.symptom.kind not in (CRASH, HANG):
+        with compiled(kernel, PASSES) as program:
+            verdict = Examiner(kernel).diff_verdict(program) if isinstance(program, Path) else ""
     return Group(replace(best, kernel=kernel), group.seeds, True, verdict)
 
 

@@ -196,10 +196,14 @@ class CallArguments:
     def list_of(self, number: int) -> int:
         return bisect_right(self._ends, number - 1)
 
-    def valid_extent(self, raw_shape: Sequence[int | None], axis: int) -> Size | None:
-        """That of a tensor whose list is not named, if all lists with its raw shape agree on it."""
-        rank, wanted = len(raw_shape), [[_CONSTANT, extent] for extent in raw_shape]
-        alike = (x for x in self._lists if x[1 + 2 * rank : -rank] == wanted)
+    def valid_extent(self, raw_shapes: Sequence[Sequence[int | None]], axis: int) -> Size | None:
+        """Return that of a tensor whose list is not named, if all that may be its list agree.
+
+        Those are the lists that have one of `raw_shapes`.
+        """
+        rank = len(raw_shapes[0])
+        wanted = [[[_CONSTANT, extent] for extent in each] for each in raw_shapes]
+        alike = (x for x in self._lists if x[1 + 2 * rank : -rank] in wanted)
         return _agreed(self._read(each[axis - rank]) for each in alike) or None
 
     def offsets(self, position: int, shape: Sequence[int | None]) -> Shape | None:

@@ -132,8 +132,11 @@ def resolve_extents(function: Function, arguments: CallArguments | None = None) 
     for node in function.nodes:
         if arguments and node.opcode in _SIZED_BY_CALL and node.outputs:
             result = node.outputs[0]
+            # A list may give the raw shape that the tensor had before it was padded.
+            is_padded = result.raw_shape[:-1] == result.shape[:-1]
+            raw_shapes = [result.raw_shape, result.shape] if is_padded else [result.raw_shape]
             for axis, name in enumerate(result.valid or ()):
-                if (extent := arguments.valid_extent(result.raw_shape, axis)) is not None:
+                if (extent := arguments.valid_extent(raw_shapes, axis)) is not None:
                     equate((name,), (extent,))
         if node.placement and not node.placement.writes:
             equate(node.outputs[0].valid, node.placement.valid or _present(node, node.placement))

@@ -1,6 +1,7 @@
 """`ascend-fuzz --pypto` and the kernels of `examples/pypto_faults`, with the installed pypto.
 
-With `HUNT=all`, the pass of each example is checked too, and so is the one that hangs.
+With `HUNT=all`, the pass of each example is checked too. So are two more examples: one that hangs,
+and one whose crash depends on what lies in the heap.
 """
 
 import json
@@ -9,6 +10,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from concurrent.futures.process import BrokenProcessPool
 
 import pytest
 from support.commands import invoke
@@ -19,7 +21,7 @@ from ascend_xdsl.tools.fuzz import main as ascend_fuzz
 from ascend_xdsl.validation.hunt.findings import Finding
 from ascend_xdsl.validation.hunt.generator import random_kernel
 from ascend_xdsl.validation.hunt.kernels import Argument, Kernel
-from ascend_xdsl.validation.hunt.symptoms import WRONG_VALUES, Symptom
+from ascend_xdsl.validation.hunt.symptoms import REFUSED, WRONG_VALUES, Symptom
 
 EXAMPLES = ROOT / "examples" / "pypto_faults"
 IS_THOROUGH = os.environ.get("HUNT") == "all"
@@ -35,6 +37,7 @@ FAULTS = {
     "mixed_cores": ("mixed-cores", "SubgraphToFunction", "both kinds of core"),
     "moved_unit_axis": ("ill-formed", "PreGraphProcess", "outside a tensor of shape [1, 8, 8]"),
     "padded_comparison": ("outside", "OoOSchedule", "writes a block [1, 48]"),
+    "repeated_operand": ("crash", "GlobalMemoryReuse", "SIGSEGV"),
     "reshaped_window": ("misplaced", "OoOSchedule", "has put them at byte 768 of UB"),
     "retiled_dynamic_rows": ("undefined", "InferParamIndex", "rows 14 to 15"),
     "shared_leaf": ("undefined", "InferParamIndex", "padding beyond a valid block"),
@@ -48,7 +51,7 @@ FAULTS = {
     "view_of_view": ("wrong-values", "SplitLargeFanoutTensor", "copy[0, 8]"),
 }
 """The kind of each example's symptom, the pass at which it shows, and a part of its message."""
-CHECKED = [name for name, (kind, _, _) in FAULTS.items() if IS_THOROUGH or kind != "hang"]
+CHECKED = [x for x in FAULTS if IS_THOROUGH or x not in ("endless_spills", "repeated_operand")]
 
 
 def kernel_of(body, **shapes):
@@ -91,20 +94,37 @@ SOUND = {
         b=[1, 2, 256],
         out=[2, 256, 256],
     ),
+    "broadcast_in_an_empty_tile": kernel_of(
+        """
+        pypto.set_pass_options(sg_set_scope=1)
+        pypto.set_vec_tile_shapes(2, 16)
+        a = pypto.view(x, [2, 12], [0, 0], valid_shape=[2, 6]) + 1.0
+        pypto.set_vec_tile_shapes(2, 8)
+        pypto.assemble(pypto.view(row, [1, 12], [0, 0], valid_shape=[1, 6]) - a, [0, 0], out)
+        """,
+        x=[2, 12],
+        row=[1, 12],
+        out=[2, 12],
+    ),
+    # By the fault of `view_of_view.py`, all of `a` is loaded, but `d` has the valid shape of `c`.
+    "operands_of_two_valid_shapes": kernel_of(
+        """
+        a = pypto.view(x, [8, 4], [0, 0], valid_shape=[8, 2])
+        pypto.set_vec_tile_shapes(6, 8)
+        b = a + 1.0
+        c = pypto.view(row, [1, 4], [0, 2], valid_shape=[1, 2])
+        pypto.set_vec_tile_shapes(8, 8)
+        d = c - a
+        pypto.assemble(b, [0, 4], other)
+        pypto.assemble(d, [0, 0], out)
+        """,
+        x=[8, 4],
+        row=[1, 8],
+        other=[8, 8],
+        out=[8, 4],
+    ),
 }
 """pypto compiles these rightly, to programs that are hard to read. The numpy model judges them."""
-UNEQUAL_OPERANDS = kernel_of(
-    """
-    pypto.set_vec_tile_shapes(8, 8)
-    a = pypto.view(x, [12, 8], [0, 0], valid_shape=[2, 8])
-    b = pypto.view(y, [12, 8], [0, 0], valid_shape=[2, 8])
-    pypto.set_vec_tile_shapes(12, 8)
-    pypto.assemble(pypto.minimum(b, a), [0, 0], out)
-    pypto.assemble(b, [0, 0], copy)
-    """,
-    **{name: [12, 8] for name in ("x", "y", "out", "copy")},
-)
-"""By the fault of `view_of_view.py`, the call passes 12 valid rows for `b`, and two for `a`."""
 WITH_A_DIAGONAL = kernel_of(
     """
     pypto.set_vec_tile_shapes(6, 8)
@@ -127,7 +147,7 @@ def found(tmp_path_factory):
         return path
 
     examples = [EXAMPLES / f"{name}.py" for name in CHECKED]
-    files = [saved(*each) for each in (SOUND | {"unequal": UNEQUAL_OPERANDS}).items()]
+    files = [saved(*each) for each in SOUND.items()]
     traced = ["--passes", saved("diagonal", WITH_A_DIAGONAL)]
     arguments = [*files, *traced, *examples] if IS_THOROUGH else [*files, *examples, *traced]
     command = [sys.executable, "-m", "support.hunted", *arguments]
@@ -153,10 +173,6 @@ def test_a_right_compilation_is_read_rightly(name, found):
     assert found[name] == "sound"
 
 
-def test_an_operand_has_the_valid_shape_that_its_call_passes(found):
-    assert found["unequal"].startswith("undefined: the output 'out' depends on rows 2 to 11")
-
-
 def test_the_dumps_that_show_the_pass_keep_their_constants(found):
     assert found["diagonal"].startswith("wrong-values at RemoveRedundantOp")
 
@@ -178,14 +194,28 @@ def raising(error):
     return examine
 
 
-def test_an_interrupted_hunt_reports_what_it_has(without_compiling, tmp_path):
+@pytest.mark.parametrize(("stop", "expected"), [(KeyboardInterrupt, 130), (BrokenProcessPool, 2)])
+def test_a_hunt_that_ends_early_reports_what_it_has(stop, expected, without_compiling, tmp_path):
     finding = Finding(random_kernel(7), Symptom(WRONG_VALUES, "", "one is wrong"), "SplitK")
-    without_compiling(iter([lambda: finding, lambda: None, raising(KeyboardInterrupt)]))
+    without_compiling(iter([lambda: finding, lambda: None, raising(stop)]))
     status, text = invoke(ascend_fuzz, f"--pypto --seed 7 --count 9 --reduce {tmp_path}/out.py")
-    assert status == 130
+    assert status == expected
     assert "wrong-values at SplitK: one is wrong" in text and "--seed 7 --count 1" in text
     assert "1 group in 2 kernels: 1 sound, 1 faulty" in text
     assert finding.kernel.function() in (tmp_path / "out.py").read_text()
+
+
+def test_the_seed_in_a_report_gives_its_kernel_again(without_compiling, monkeypatch):
+    seen = []
+
+    def refuse_the_second(kernel, _):
+        seen.append(kernel)
+        return Finding(kernel, Symptom.of(REFUSED, "no")) if len(seen) == 2 else None
+
+    monkeypatch.setattr(hunt, "_examine", refuse_the_second)
+    (option,) = re.findall(r"--seed \d+", invoke(ascend_fuzz, "--pypto --count 2")[1])
+    assert invoke(ascend_fuzz, f"--pypto --count 1 {option}")[0] == 0
+    assert seen[0] != seen[1] == seen[2]
 
 
 def test_a_bug_of_ours_costs_one_kernel(without_compiling):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from random import Random
 
 from .eager import FLOATS, Trait, require
-from .features import FEATURES, Feature, binary, fan_in, scope, unary
+from .features import FEATURES, Feature, binary, concat, fan_in, product, scope, unary
 from .kernels import InvalidKernel, Kernel
 from .reference import expected_values
 from .writer import Loop, Style, Value, Writer, listed, replaced
@@ -18,8 +18,15 @@ _EXTENTS = (1, 2, 2, 3, 4, 4, 5, 8, 8, 12, 16, 16, 32, 32, 48)
 _LAST_EXTENTS = (1, 4, 8, 12, 16, 16, 20, 24, 32, 32, 33, 48, 64, 64, 96, 128)
 _MERGING = ("vec_nbuffer_setting", "cube_nbuffer_setting", "cube_l1_reuse_setting")
 _KIB = 1024
-_CHANCE_OF_A_TRAIT = 0.08
+_CHANCE_OF_A_TRAIT = 0.12
 _MOST_WORK = 200
+_LEADS_TO = {
+    Trait.PADDED_BATCH: product,
+    Trait.PADDED_SPLIT_K: product,
+    Trait.REPEATED_PART: concat,
+}
+"""A kernel that may have a trait draws on the feature that it needs, or it would seldom have it."""
+_PADDED = {Trait.PADDING_FROM_ELSEWHERE, Trait.PADDED_BATCH, Trait.PADDED_SPLIT_K}
 
 
 def random_kernel(seed: int, arch: str | None = None) -> Kernel:
@@ -46,7 +53,7 @@ def _style(random: Random, arch: str, avoided: frozenset[Trait], is_crowded: boo
         most_tiles=random.choice([1, 1, 2] if is_crowded else [1, 2, 4, 4, 6, 8]),
         tile_bytes=random.choice([32, 32, 48] if is_crowded else [32]) * _KIB,
         retiling=random.choice([0, 0.1, 0.5]),
-        partial=random.choice([0, 0, 0.3]),
+        partial=random.choice([0, 0, 0.3] if avoided >= _PADDED else [0.3, 0.6]),
         avoided=avoided,
     )
 
@@ -58,6 +65,7 @@ class _Generator:
         # A kernel draws on a few features only, so that each meets the others often.
         chosen = random.choices(list(FEATURES), list(FEATURES.values()), k=random.randint(2, 6))
         self._features: list[Feature] = [*chosen, unary]
+        self._features += [each for trait, each in _LEADS_TO.items() if trait not in avoided]
         if self._is_crowded:
             self._features += [unary, binary, binary, binary]
 
