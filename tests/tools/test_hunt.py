@@ -11,6 +11,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures.process import BrokenProcessPool
+from unittest.mock import patch
 
 import pytest
 from support.commands import invoke
@@ -178,49 +179,37 @@ def test_the_dumps_that_show_the_pass_keep_their_constants(found):
 
 
 @pytest.fixture
-def without_compiling(monkeypatch):
-    """The kernels are examined in this process, by a function that the test supplies."""
+def without_pypto(monkeypatch):
+    """The hunt stays in this process, where the test says what is found in each kernel."""
     monkeypatch.setattr(hunt, "import_pypto", lambda: None)
     monkeypatch.setattr(hunt.gc, "freeze", lambda: None)
     monkeypatch.setattr(hunt, "_on_all_cores", map)
     monkeypatch.delenv("ASCEND_TRACEBACK", raising=False)
-    return lambda outcomes: monkeypatch.setattr(hunt, "_examine", lambda *_: next(outcomes)())
-
-
-def raising(error):
-    def examine():
-        raise error
-
-    return examine
 
 
 @pytest.mark.parametrize(("stop", "expected"), [(KeyboardInterrupt, 130), (BrokenProcessPool, 2)])
-def test_a_hunt_that_ends_early_reports_what_it_has(stop, expected, without_compiling, tmp_path):
+def test_a_hunt_that_ends_early_reports_what_it_has(stop, expected, without_pypto, tmp_path):
     finding = Finding(random_kernel(7), Symptom(WRONG_VALUES, "", "one is wrong"), "SplitK")
-    without_compiling(iter([lambda: finding, lambda: None, raising(stop)]))
-    status, text = invoke(ascend_fuzz, f"--pypto --seed 7 --count 9 --reduce {tmp_path}/out.py")
+    with patch.object(hunt, "examine", side_effect=[finding, None, stop]):
+        status, text = invoke(ascend_fuzz, f"--pypto --seed 7 --reduce {tmp_path}/out.py")
     assert status == expected
     assert "wrong-values at SplitK: one is wrong" in text and "--seed 7 --count 1" in text
     assert "1 group in 2 kernels: 1 sound, 1 faulty" in text
     assert finding.kernel.function() in (tmp_path / "out.py").read_text()
 
 
-def test_the_seed_in_a_report_gives_its_kernel_again(without_compiling, monkeypatch):
-    seen = []
-
-    def refuse_the_second(kernel, _):
-        seen.append(kernel)
-        return Finding(kernel, Symptom.of(REFUSED, "no")) if len(seen) == 2 else None
-
-    monkeypatch.setattr(hunt, "_examine", refuse_the_second)
-    (option,) = re.findall(r"--seed \d+", invoke(ascend_fuzz, "--pypto --count 2")[1])
-    assert invoke(ascend_fuzz, f"--pypto --count 1 {option}")[0] == 0
-    assert seen[0] != seen[1] == seen[2]
+def test_the_seed_in_a_report_gives_its_kernel_again(without_pypto):
+    refusal = Finding(random_kernel(0), Symptom.of(REFUSED, "no"))
+    with patch.object(hunt, "examine", side_effect=[None, refusal, None]) as examine:
+        (option,) = re.findall(r"--seed \d+", invoke(ascend_fuzz, "--pypto --count 2")[1])
+        assert invoke(ascend_fuzz, f"--pypto --count 1 {option}")[0] == 0
+    first, second, again = examine.call_args_list
+    assert first != second == again
 
 
-def test_a_bug_of_ours_costs_one_kernel(without_compiling):
-    without_compiling(iter([raising(ValueError("oops")), lambda: None]))
-    status, text = invoke(ascend_fuzz, "--pypto --count 2")
+def test_a_bug_of_ours_costs_one_kernel(without_pypto):
+    with patch.object(hunt, "_examine", side_effect=[ValueError("oops"), None]):
+        status, text = invoke(ascend_fuzz, "--pypto --count 2")
     assert status == 0
     assert "1 unchecked, such as --seed 0: a bug in ascend-xdsl: ValueError: oops" in text
 
