@@ -16,7 +16,8 @@ from ...dialects.ascend.types import dtype_in, static_shape, with_dtype
 from ...dialects.tile.base import TileOp
 from ...dialects.tile.cast import CastOp
 from ...dialects.tile.logic import WhereOp
-from ...dialects.tile.pointwise import ScalarOp
+from ...dialects.tile.pointwise import Pointwise, ScalarOp
+from ...numerics.casts.rules import is_exact
 from ...numerics.dtypes import F16, F32, I32, DType
 from ...numerics.modes import Mode
 from ..base import BlockOrder, Contract, held_as, insert, rewrite
@@ -55,6 +56,11 @@ def _name_after(twin: SSAValue, original: SSAValue) -> None:
     twin.name_hint = original.name_hint and f"{original.name_hint}_f32"
 
 
+def _computes_in_f64(op: TileOp) -> bool:
+    """Whether `op` is elementwise, and has an operand that f32 cannot hold, such as an i32."""
+    return isinstance(op, Pointwise) and not all(is_exact(dtype_in(x), F32) for x in op.tensors)
+
+
 def round_scalars(op: TileOp, dtype: DType) -> None:
     """Give the scalars of `op` the values that they have in `dtype`."""
     for name, value in op.clause_values().items():
@@ -77,6 +83,8 @@ class Widen(RewritePattern):
     def match_and_rewrite(self, op: TileOp, rewriter: PatternRewriter) -> None:
         if not (lacking := self.options.lacking(op)):
             return
+        if self.options.keep_rounding and _computes_in_f64(op):
+            return  # A result in f32 would be one more rounding.
         for position, operand in enumerate(op.tensors):
             if dtype_in(operand) in lacking:
                 op.operands[position] = self._twin(operand, op, rewriter)
