@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from ..dialects.ascend.sizes import (
     product,
     variables_in,
 )
+from ..dialects.ascend.writes import Writer
 from ..numerics.casts.convert import convert
 from ..numerics.dtypes import BOOL, I64, U8, DType
 from ..numerics.element import Values, on_encodings
@@ -82,15 +83,15 @@ class Backend(Primitives):
     LIMITS_LOOPS = True
     """Whether a loop of too many steps is refused. The limit is ours, and not the graph's."""
 
-    def __init__(
-        self, bindings: Bindings, destinations: Mapping[Operation, Tensor] | None = None
-    ) -> None:
+    def __init__(self, bindings: Bindings) -> None:
         self.bindings = dict(bindings)
-        self.destinations = dict(destinations or {})
+        self.destinations: dict[Writer, Tensor] = {}
         """The caller's own outputs, by the op that starts writing each."""
         self.workspaces: dict[str, Tensor] = {}
         self.op: Operation | None = None
         """The op that is running."""
+        self.calls: tuple[Operation, ...] = ()
+        """The calls through which it was reached, outermost first."""
         self.iterations: list[tuple[str, Size]] = []
         """The name and the value of the iterator of each loop that is running, outermost first."""
         self.trip_counts: list[Size] = []
@@ -240,7 +241,7 @@ class Backend(Primitives):
 
     def destination(self, writer: Operation) -> Tensor | None:
         """Hand over the caller's own output, if `writer` makes the first write of one."""
-        return self.destinations.pop(writer, None)
+        return self.destinations.pop((*self.calls, writer), None)
 
     def cleared(self, writer: Operation, shape: Shape, dtype: DType) -> Tensor:
         """Return the zeros that `writer` starts from, where the caller has given no output."""

@@ -14,9 +14,9 @@ from functools import reduce
 from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
-from xdsl.ir import Operation
 
 from ..dialects.ascend.sizes import Bindings, Shape, Size, interval
+from ..dialects.ascend.writes import Writer
 from ..numerics import maths
 from ..numerics.dtypes import I64, U8, DType
 from ..numerics.element import Values
@@ -41,7 +41,7 @@ class Outputs(NamedTuple):
     """The names of a function's outputs, and the ops that make their first writes."""
 
     names: Sequence[str]
-    writers: Collection[Operation]
+    writers: Collection[Writer]
     """The ops that start an output. What they leave unwritten is the caller's, and so defined."""
 
 
@@ -114,7 +114,7 @@ class Tracking(Backend):
 
     def undefined(self, shape: Shape, dtype: DType) -> Tensor:
         zeros = self.zeros(shape, dtype)
-        if self.op in self._outputs.writers:
+        if (*self.calls, self.op) in self._outputs.writers:
             return zeros
         return _partial(zeros, _inside(Holes.everywhere(len(shape)), shape))
 

@@ -59,7 +59,9 @@ def is_continued(value: SSAValue) -> bool:
     return carried or is_written_into(value)
 
 
-Writers = dict[Operation, int]
+Writer = tuple[Operation, ...]
+"""An op, after the calls that lead to it. Each call of a function may write another output."""
+Writers = dict[Writer, int]
 """The ops that start writing an output, each with the position of that output."""
 
 
@@ -70,9 +72,10 @@ def first_writers(module: ModuleOp, function: Operation) -> Writers:
     is left out.
     """
     chains = _Chains(module, function)
-    pairs = [(op, n) for n, value in enumerate(returned(function)) for op in chains.writers(value)]
-    counts = Counter(op for op, _ in pairs)
-    return {op: position for op, position in pairs if counts[op] == 1}
+    outputs = enumerate(returned(function))
+    pairs = [(writer, position) for position, x in outputs for writer in chains.writers(x)]
+    counts = Counter(writer for writer, _ in pairs)
+    return {writer: position for writer, position in pairs if counts[writer] == 1}
 
 
 class _Chains:
@@ -80,22 +83,20 @@ class _Chains:
 
     def __init__(self, module: ModuleOp, function: Operation) -> None:
         self._functions, self._callers = functions_in(module), [function]
-        has_calls = len(self._functions) > 1
-        self._calls = Counter(map(callee_name, module.walk()) if has_calls else ())
 
-    def writers(self, value: SSAValue) -> list[Operation]:
-        """The ops from which writes may lead to `value`."""
+    def writers(self, value: SSAValue, calls: tuple[Operation, ...] = ()) -> list[Writer]:
+        """The ops from which writes may lead to `value`, which is reached through `calls`."""
         if not isinstance(start := self._start(value), OpResult):
             return []
         op = start.op
         if isinstance(op, scf.IfOp):
             yielded = (_yielded(side, start.index) for side in blocks_of(op))
-            found = (writer for tensor in yielded for writer in self.writers(tensor))
-            return [writer for writer in found if op.is_ancestor(writer)]
+            found = (writer for tensor in yielded for writer in self.writers(tensor, calls))
+            return [writer for writer in found if op.is_ancestor(writer[len(calls)])]
         callee = self._functions.get(callee_name(op) or "")
-        if callee is None or callee in self._callers or self._calls[callee_name(op)] != 1:
-            return [op] if is_write(op) else []
-        return self.writers(returned(callee)[start.index])
+        if callee is None or op in calls or len(calls) > NESTING.value:
+            return [(*calls, op)] if is_write(op) else []
+        return self.writers(returned(callee)[start.index], (*calls, op))
 
     def _start(self, value: SSAValue, within: Block | None = None) -> SSAValue:
         """The earliest tensor from which writes lead to `value`, or the first outside `within`."""

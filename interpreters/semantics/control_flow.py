@@ -19,7 +19,11 @@ from ..sites import literal
 
 @control.register(func.CallOp | CallOp)
 def _call(op: func.CallOp | CallOp, evaluator: Evaluator, *arguments: Value) -> tuple[Value, ...]:
-    return tuple(evaluator.call(evaluator.callee(op), arguments))
+    b = evaluator.backend
+    outer, b.calls = b.calls, (*b.calls, op)
+    results = evaluator.call(evaluator.callee(op), arguments)
+    b.calls = outer
+    return tuple(results)
 
 
 @semantics.register

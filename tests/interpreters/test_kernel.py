@@ -77,6 +77,23 @@ def test_what_is_not_written_is_zero_or_kept(engine):
 
 
 @on_both
+def test_each_call_of_a_function_keeps_the_rest_of_its_own_output(engine):
+    text = """ascir.graph @second(%x: f32) {
+      %load = ascir.load %x : [1]
+      %store = ascir.store %load offset 1
+      ascir.output %store
+    }
+    ascir.graph @main(%a: f32, %b: f32) {
+      %y = ascir.call @second(%a) : f32
+      %z = ascir.call @second(%b) : f32
+      ascir.output %y, %z
+    }"""
+    out = [floats(7, 7), floats(8, 8)]
+    prepare(loads(text), engine=engine)(floats(1), floats(2), out=out)
+    assert [each.tolist() for each in out] == [[7, 1], [8, 2]]
+
+
+@on_both
 def test_a_loop_body_runs_on_the_same_output(engine):
     kernel = prepare(loads(ROWS), engine=engine)
     x = np.arange(10).reshape(5, 2).astype(ml_dtypes.bfloat16)

@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.ascend.sizes import Shape
+from ...dialects.ascend.writes import Writers
 from ...interpreters.backend import Tensor
 from ...interpreters.bounds import check_shape
 from ...interpreters.numpy_backend import NumpyBackend
@@ -37,7 +38,7 @@ class Rereading(NumpyBackend):
     def __init__(self) -> None:
         super().__init__({})
         self.oracle: Oracle | None = None
-        self.output_of: dict[Operation, int] = {}
+        self.output_of: Writers = {}
         """For each op that starts the writes of an output, which output that is."""
 
     def compute(self, op: Operation, operands: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -60,14 +61,14 @@ class Rereading(NumpyBackend):
 
     def undefined(self, shape: Shape, dtype: DType) -> Tensor:
         check_shape(shape, dtype)
-        if self.op is not None and self.op in self.output_of:
-            return self.earlier_content(self.output_of[self.op], shape, dtype)
+        if self.op is not None and (writer := (*self.calls, self.op)) in self.output_of:
+            return self.earlier_content(self.output_of[writer], shape, dtype)
         return self.padding(shape, dtype)
 
     def cleared(self, writer: Operation, shape: Shape, dtype: DType) -> Tensor:
         check_shape(shape, dtype)
-        if writer in self.output_of:
-            return self.earlier_content(self.output_of[writer], shape, dtype)
+        if (position := self.output_of.get((*self.calls, writer))) is not None:
+            return self.earlier_content(position, shape, dtype)
         return self.zeros(shape, dtype)
 
 

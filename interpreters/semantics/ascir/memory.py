@@ -44,7 +44,7 @@ def _store(op: memory.StoreOp, b: Backend, x: Tensor, into: Tensor = None) -> Te
     offset, strides = b.size(op.offset), b.sizes(op.actual_strides)
     if op.into is not None:
         return b.write(into, x, offset, strides)
-    if op not in b.destinations and (order := _memory_order(b, op)) is not None:
+    if (*b.calls, op) not in b.destinations and (order := _memory_order(b, op)) is not None:
         return b.transpose(x, order)
     return b.write(blank_buffer(b, op, b.dtype(x)), x, offset, strides)
 
