@@ -41,6 +41,8 @@ def write_outcasts_directly(function: Function) -> None:
 def _works_in_place(node: DumpedOp) -> bool:
     if node.opcode == "RESHAPE":
         return bool(node.inputs and node.attributes.get("op_attr_isInplace"))
+    if node.opcode == "INDEX_ADD" and "INPLACE_IDX" not in node.attributes:
+        return False  # That of 0.2.0 computes a new tensor.
     return len(node.inputs) > UPDATED_OPERAND.get(node.opcode, len(node.inputs))
 
 

@@ -57,12 +57,19 @@ def _drop_undriven_views(function: Function) -> None:
 
 
 def _place_short_transposes(function: Function) -> None:
-    """A transpose that gives a part of an outcast leaves the rest of that memory as it was."""
-    for node in function.nodes:
-        if node.opcode == "TRANSPOSE_MOVEOUT" and node.inputs and node.outputs:
-            source, target = node.inputs[0], node.outputs[0]
-            if target in function.outputs and source.valid not in (None, source.shape):
-                node.placement = node.placement or Placement(target.origin, writes=True)
+    """Have a transpose of a partly valid tensor move that part only, to or from global memory."""
+    for node in (each for each in function.nodes if each.inputs and each.outputs):
+        source, target = node.inputs[0], node.outputs[0]
+        is_short = source.valid not in (None, source.shape)
+        if node.opcode == "TRANSPOSE_MOVEOUT" and is_short and target in function.outputs:
+            node.placement = node.placement or Placement(target.origin, writes=True)
+        elif node.opcode == "TRANSPOSE_MOVEIN":
+            place = node.placement or Placement(source.origin, shape=source.shape)
+            if target.valid and target.valid != target.shape:
+                valid = swapped(target.valid, node.attributes.get("op_attr_shape"))
+            else:  # The result has a valid shape of its own only from InferDynShape on.
+                valid = source.valid if is_short and place.shape == source.shape else None
+            node.placement = replace(place, valid=valid)
 
 
 def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[DumpedOp]:
@@ -89,9 +96,10 @@ def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[Du
         yield node
     else:
         node.placement = None
-        if placement.shape != source.shape or any(source.relative(placement.offsets)):
+        valid = placement.valid if node.opcode == "TRANSPOSE_MOVEIN" else None
+        if valid or placement.shape != source.shape or any(source.relative(placement.offsets)):
             node.inputs[0] = part = _local(source, placement.shape or source.shape)
-            yield node.helper("COPY_IN", source, part, replace(placement, valid=None))
+            yield node.helper("COPY_IN", source, part, replace(placement, valid=valid))
         yield node
 
 

@@ -48,6 +48,7 @@ FAULTS = {
     "split_k_tail": ("wrong-values", "the front end", "of 256 elements of 'out'"),
     "stale_reader": ("overwritten", "OoOSchedule", "until MAXIMUM"),
     "transposed_tail": ("ill-formed", "SubgraphToFunction", "outside a tensor of shape [2, 3, 8]"),
+    "twice_assembled": ("ill-formed", "SplitLargeFanoutTensor", "a block [4, 8] at [8, 0]"),
     "valid_shape_across_loops": ("undefined", "InferDynShape", "columns 2 to 7 of %part"),
     "view_of_view": ("wrong-values", "SplitLargeFanoutTensor", "copy[0, 8]"),
 }
@@ -84,6 +85,15 @@ SOUND = {
         """,
         x=[4, 4, 8],
         out=[4, 4, 8],
+    ),
+    "transpose_of_a_part_in_global_memory": kernel_of(
+        """
+        pypto.set_vec_tile_shapes(8, 2, 8)
+        y = pypto.view(x, [8, 2, 1], [0, 0, 0], valid_shape=[8, 1, 1]) + 1.0
+        pypto.assemble(pypto.transpose(y, 0, 2), [0, 0, 0], out)
+        """,
+        x=[8, 2, 1],
+        out=[1, 2, 8],
     ),
     "batched_product_in_global_memory": kernel_of(
         """
@@ -126,15 +136,20 @@ SOUND = {
     ),
 }
 """pypto compiles these rightly, to programs that are hard to read. The numpy model judges them."""
-WITH_A_DIAGONAL = kernel_of(
+RIGHT_AT_FIRST = kernel_of(
     """
     pypto.set_vec_tile_shapes(6, 8)
     pypto.assemble(pypto.view(pypto.tril(x, 1), [4, 8], [4, 0]), [4, 0], out)
+    total[:] = pypto.index_add(y, 0, index, y)
     """,
     x=[8, 8],
     out=[8, 8],
+    total=[2, 8],
+    y=[2, 8],
+    index=[2],
 )
-"""It has the fault of `slice_of_result.py`. A pass's JSON dump lacks the number of its diagonal."""
+"""It has the fault of `slice_of_result.py`. Its earlier dumps are right, if the diagonal comes from
+their text, and if `index_add` is not taken to work in place."""
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +164,7 @@ def found(tmp_path_factory):
 
     examples = [EXAMPLES / f"{name}.py" for name in CHECKED]
     files = [saved(*each) for each in SOUND.items()]
-    traced = ["--passes", saved("diagonal", WITH_A_DIAGONAL)]
+    traced = ["--passes", saved("right_at_first", RIGHT_AT_FIRST)]
     arguments = [*files, *traced, *examples] if IS_THOROUGH else [*files, *examples, *traced]
     command = [sys.executable, "-m", "support.hunted", *arguments]
     return json.loads(subprocess.check_output(command, cwd=ROOT / "tests"))
@@ -174,8 +189,8 @@ def test_a_right_compilation_is_read_rightly(name, found):
     assert found[name] == "sound"
 
 
-def test_the_dumps_that_show_the_pass_keep_their_constants(found):
-    assert found["diagonal"].startswith("wrong-values at RemoveRedundantOp")
+def test_a_fault_is_not_blamed_on_an_earlier_pass(found):
+    assert found["right_at_first"].startswith("wrong-values at RemoveRedundantOp")
 
 
 @pytest.fixture
