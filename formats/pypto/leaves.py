@@ -19,6 +19,8 @@ from .fields import Fields
 from .files import LOST, Dump
 from .records import DumpedOp, Function, Placement, Tensor
 
+PassedExtent = Callable[[Sequence[Sequence[int | None]], int], Size | None]
+"""It finds what is passed for a tensor, as `CallArguments.valid_extent` does for one call."""
 _SIZED_BY_CALL = ("VEC_DUP", "EXPAND", "RESHAPE", "GATHER", "GATHER_IN_UB", "GATHER_IN_L1")
 """The ops whose valid extents the call passes, in a list that the leaf does not name."""
 _PARAMETER_INDEX = 0x0FFFFFFF
@@ -62,7 +64,7 @@ def _instance(call: DumpedOp, dump: Dump, source: Fields, input_names: list[str]
             _place_gathered_view(node, formal, arguments)
         if node.attributes.get("DYN_SCALAR") == LOST and (scalar := arguments.scalar()) is not None:
             node.attributes["DYN_SCALAR"] = scalar
-    resolve_extents(leaf, arguments)
+    resolve_extents(leaf, arguments.valid_extent)
     for node in leaf.nodes:
         by_operand: dict[Tensor, Tensor] = {}
         # A leaf may list one tensor twice where another of its calls passes two different ones.
@@ -102,7 +104,7 @@ def _place_gathered_view(view: DumpedOp, formal: list[Tensor], arguments: CallAr
         view.placement.offsets = arguments.offsets(position, window.shape) or view.placement.offsets
 
 
-def resolve_extents(function: Function, arguments: CallArguments | None = None) -> None:
+def resolve_extents(function: Function, passed_extent: PassedExtent | None = None) -> None:
     """Replace the `sym_*` names of valid extents, whose table a dump leaves out."""
     tensors = function.tensors()
     owners: dict[str, tuple[Tensor, int]] = {}
@@ -130,13 +132,13 @@ def resolve_extents(function: Function, arguments: CallArguments | None = None) 
                 values[repr(name)] = size
 
     for node in function.nodes:
-        if arguments and node.opcode in _SIZED_BY_CALL and node.outputs:
+        if passed_extent and node.opcode in _SIZED_BY_CALL and node.outputs:
             result = node.outputs[0]
             # A list may give the raw shape that the tensor had before it was padded.
             is_padded = result.raw_shape[:-1] == result.shape[:-1]
             raw_shapes = [result.raw_shape, result.shape] if is_padded else [result.raw_shape]
             for axis, name in enumerate(result.valid or ()):
-                if (extent := arguments.valid_extent(raw_shapes, axis)) is not None:
+                if (extent := passed_extent(raw_shapes, axis)) is not None:
                     equate((name,), (extent,))
         if node.placement and not node.placement.writes:
             equate(node.outputs[0].valid, node.placement.valid or _present(node, node.placement))

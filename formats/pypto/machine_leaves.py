@@ -95,7 +95,7 @@ class _LeafReader:
         self._parameters: dict[int, Size] = {}
         self.function = function = decode(dump, source, self._parameter, [])
         self.formal = [*function.inputs, *function.outputs]
-        resolve_extents(function, calls[0] if len(calls) == 1 else None)
+        resolve_extents(function, self._valid_extent)
         inherit_lines(function)
         self._memories: dict[Tensor, Memory] = {}
         self._values: dict[Tensor, SSAValue] = {}
@@ -106,12 +106,21 @@ class _LeafReader:
     def _parameter(self, number: int) -> Size:
         if number not in self._parameters:
             passed = tuple(call[number] for call in self._calls)
-            if len(set(passed)) == 1 and isinstance(passed[0], int):
-                self._parameters[number] = passed[0]
-            else:
-                position = self.distinct.setdefault(passed or (number,), len(self.distinct))
-                self._parameters[number] = symbol(f"p{position}")
+            self._parameters[number] = self._size_of(passed) if passed else self._symbol((number,))
         return self._parameters[number]
+
+    def _valid_extent(self, raw_shapes: Sequence[Sequence[int | None]], axis: int) -> Size | None:
+        found = [call.valid_extent(raw_shapes, axis) for call in self._calls]
+        passed = tuple(each for each in found if each is not None)
+        return self._size_of(passed) if passed and len(passed) == len(found) else None
+
+    def _size_of(self, passed: Shape) -> Size:
+        """Return the leaf's size for which each call passes its item of `passed`."""
+        is_fixed = len(set(passed)) == 1 and isinstance(passed[0], int)
+        return passed[0] if is_fixed else self._symbol(passed)
+
+    def _symbol(self, passed: Shape) -> Size:
+        return symbol(f"p{self.distinct.setdefault(passed, len(self.distinct))}")
 
     def _memory(self, tensor: Tensor) -> Memory:
         if tensor not in self._memories:

@@ -117,6 +117,17 @@ SOUND = {
         row=[1, 12],
         out=[2, 12],
     ),
+    "tail_of_an_expand_in_a_shared_leaf": kernel_of(
+        """
+        for i in pypto.loop(2):
+            pypto.set_vec_tile_shapes(4, 8)
+            wide = pypto.expand_clone(x, [8, 4], valid_shape=[8, pypto.min(5 - i * 4, 4)])
+            pypto.set_vec_tile_shapes(2, 8)
+            pypto.assemble(wide + 1.0, [0, i * 4], out)
+        """,
+        x=[8, 1],
+        out=[8, 5],
+    ),
     # By the fault of `view_of_view.py`, all of `a` is loaded, but `d` has the valid shape of `c`.
     "operands_of_two_valid_shapes": kernel_of(
         """
