@@ -64,12 +64,12 @@ def _place_short_transposes(function: Function) -> None:
         if node.opcode == "TRANSPOSE_MOVEOUT" and is_short and target in function.outputs:
             node.placement = node.placement or Placement(target.origin, writes=True)
         elif node.opcode == "TRANSPOSE_MOVEIN":
-            place = node.placement or Placement(source.origin, shape=source.shape)
+            place = node.placement or Placement(source.origin)
             if target.valid and target.valid != target.shape:
                 valid = swapped(target.valid, node.attributes.get("op_attr_shape"))
             else:  # The result has a valid shape of its own only from InferDynShape on.
-                valid = source.valid if is_short and place.shape == source.shape else None
-            node.placement = replace(place, valid=valid)
+                valid = source.valid if is_short and place.shape in (None, source.shape) else None
+            node.placement = replace(place, valid=valid) if valid or node.placement else None
 
 
 def _parts(node: DumpedOp, writers: dict[Tensor, list[DumpedOp]]) -> Iterator[DumpedOp]:
