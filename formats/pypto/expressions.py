@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...dialects.ascend.sizes import Expr, Shape, Size, apply, symbol
 from ...dialects.tile.extents import clamp
@@ -174,6 +174,15 @@ def _size(
     return Expressions(inputs, dict(parameters).__getitem__, old_numbering).parsed(items)
 
 
+class Listed(NamedTuple):
+    """What a leaf tells of the list that a call passes for one of its tensors."""
+
+    block: Sequence[int]
+    """Its offsets, and then its extents."""
+    raw_shapes: Sequence[Sequence[int | None]]
+    """The list has one of these."""
+
+
 class CallArguments:
     """What a root's CALL passes: a list for each tensor of the leaf, and then one for each scalar.
 
@@ -196,14 +205,15 @@ class CallArguments:
     def list_of(self, number: int) -> int:
         return bisect_right(self._ends, number - 1)
 
-    def valid_extent(self, raw_shapes: Sequence[Sequence[int | None]], axis: int) -> Size | None:
-        """Return that of a tensor whose list is not named, if all that may be its list agree.
-
-        Those are the lists that have one of `raw_shapes`.
-        """
-        rank = len(raw_shapes[0])
-        wanted = [[[_CONSTANT, extent] for extent in each] for each in raw_shapes]
-        alike = (x for x in self._lists if x[1 + 2 * rank : -rank] in wanted)
+    def valid_extent(self, tensor: Listed, axis: int) -> Size | None:
+        """Return that of a tensor whose list is not named, if all that may be its list agree."""
+        rank = len(tensor.raw_shapes[0])
+        wanted = [[[_CONSTANT, extent] for extent in each] for each in tensor.raw_shapes]
+        alike = [x for x in self._lists if x[1 + 2 * rank : -rank] in wanted]
+        block = [[_CONSTANT, each] for each in tensor.block]
+        if exact := [x for x in alike if x[1 : 1 + 2 * rank] == block]:
+            return _agreed(self._read(each[axis - rank]) for each in exact)
+        # A 0 may be a placeholder, as in the list of a NOP.
         return _agreed(self._read(each[axis - rank]) for each in alike) or None
 
     def offsets(self, position: int, shape: Sequence[int | None]) -> Shape | None:

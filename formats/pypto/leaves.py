@@ -14,12 +14,12 @@ from ...dialects.tile.views import Placed, Reading, Writing
 from ...numerics.errors import AscendError
 from ...numerics.limits import NESTING, OPS
 from .decode import decode
-from .expressions import CallArguments
+from .expressions import CallArguments, Listed
 from .fields import Fields
 from .files import LOST, Dump
 from .records import DumpedOp, Function, Placement, Tensor
 
-PassedExtent = Callable[[Sequence[Sequence[int | None]], int], Size | None]
+PassedExtent = Callable[[Listed, int], Size | None]
 """It finds what is passed for a tensor, as `CallArguments.valid_extent` does for one call."""
 _SIZED_BY_CALL = ("VEC_DUP", "EXPAND", "RESHAPE", "GATHER", "GATHER_IN_UB", "GATHER_IN_L1")
 """The ops whose valid extents the call passes, in a list that the leaf does not name."""
@@ -135,10 +135,10 @@ def resolve_extents(function: Function, passed_extent: PassedExtent | None = Non
         if passed_extent and node.opcode in _SIZED_BY_CALL and node.outputs:
             result = node.outputs[0]
             # A list may give the raw shape that the tensor had before it was padded.
-            is_padded = result.raw_shape[:-1] == result.shape[:-1]
-            raw_shapes = [result.raw_shape, result.shape] if is_padded else [result.raw_shape]
+            raw_shapes = [result.raw_shape, result.raw_shape[:-1] + result.shape[-1:]]
+            block = [*result.fields.ints("offset", []), *result.fields.ints("shape", [])]
             for axis, name in enumerate(result.valid or ()):
-                if (extent := passed_extent(raw_shapes, axis)) is not None:
+                if (extent := passed_extent(Listed(block, raw_shapes), axis)) is not None:
                     equate((name,), (extent,))
         if node.placement and not node.placement.writes:
             equate(node.outputs[0].valid, node.placement.valid or _present(node, node.placement))

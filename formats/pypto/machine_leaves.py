@@ -28,7 +28,7 @@ from ...dialects.tile.opaque import Opaque
 from ...numerics.errors import AscendError
 from .dataflow import inherit_lines, swapped
 from .decode import decode
-from .expressions import CallArguments
+from .expressions import CallArguments, Listed
 from .fields import Fields, expect
 from .files import Dump
 from .leaves import resolve_extents
@@ -109,8 +109,8 @@ class _LeafReader:
             self._parameters[number] = self._size_of(passed) if passed else self._symbol((number,))
         return self._parameters[number]
 
-    def _valid_extent(self, raw_shapes: Sequence[Sequence[int | None]], axis: int) -> Size | None:
-        found = [call.valid_extent(raw_shapes, axis) for call in self._calls]
+    def _valid_extent(self, tensor: Listed, axis: int) -> Size | None:
+        found = [call.valid_extent(tensor, axis) for call in self._calls]
         passed = tuple(each for each in found if each is not None)
         return self._size_of(passed) if passed and len(passed) == len(found) else None
 

@@ -128,6 +128,15 @@ SOUND = {
         x=[8, 1],
         out=[8, 5],
     ),
+    "fill_of_an_empty_tile": kernel_of(
+        """
+        pypto.set_vec_tile_shapes(1, 8)
+        twos = pypto.full([4, 8], 2.0, pypto.DT_FP32, valid_shape=[1, 2])
+        pypto.set_vec_tile_shapes(2, 8)
+        pypto.assemble(twos + 1.0, [0, 0], out)
+        """,
+        out=[4, 8],
+    ),
     # By the fault of `view_of_view.py`, all of `a` is loaded, but `d` has the valid shape of `c`.
     "operands_of_two_valid_shapes": kernel_of(
         """
