@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...dialects.ascend.sizes import NOT_BOUND
 from ...dialects.symbols import ARG_PREFIX, Symbols
 from ...formats import load
 from ...formats.pypto.files import last_dumps
@@ -155,7 +156,8 @@ class Examiner:
         except CannotRun as error:
             return Symptom.of(UNCHECKED, error.cause)
         except AscendError as error:
-            return Symptom.of(ILL_FORMED, error.cause)
+            # A size that the dump has lost is no fault of the program.
+            return Symptom.of(UNCHECKED if NOT_BOUND in error.cause else ILL_FORMED, error.cause)
         outputs = {x.name: y for x, y in zip(runner.outputs, results, strict=True)}
         for name, expected in self._after.items():
             found = self._before[name]
