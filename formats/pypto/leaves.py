@@ -60,7 +60,7 @@ def _instance(call: DumpedOp, dump: Dump, source: Fields, input_names: list[str]
     for node in leaf.nodes:
         node.name = f"{node.name} in call {call.name}"
         _place_windows(node, passed)
-        if gathered.intersection(node.outputs):
+        if gathered.intersection(node.outputs).difference(passed):
             _place_gathered_view(node, formal, arguments)
         if node.attributes.get("DYN_SCALAR") == LOST and (scalar := arguments.scalar()) is not None:
             node.attributes["DYN_SCALAR"] = scalar
@@ -93,7 +93,8 @@ def _place_windows(node: DumpedOp, passed: dict[Tensor, Tensor]) -> None:
 def _place_gathered_view(view: DumpedOp, formal: list[Tensor], arguments: CallArguments) -> None:
     """A gather reads global memory at offsets that the call passes.
 
-    A view without dynamic offsets does not name them, so they come from its operand's list.
+    A view without dynamic offsets does not name them, so they come from its operand's list,
+    unless the call passes the window itself.
     """
     source, window = view.inputs[:1], view.outputs[0]
     if view.opcode != "VIEW" or not view.placement or window.fields.get("dynoffset", list, []):

@@ -77,6 +77,18 @@ SOUND = {
     "gathers_at_unnamed_offsets": kernel_of(
         GATHER.format(tile=(4, 32)), x=[8, 32], index=[3], out=[3, 32]
     ),
+    "gathers_from_passed_windows": kernel_of(
+        """
+        pypto.set_pass_options(sg_set_scope=2)
+        pypto.set_vec_tile_shapes(16, 2)
+        rows = pypto.reshape(x, [144, 1, 12])
+        pypto.set_vec_tile_shapes(72, 1, 16)
+        out[:] = pypto.index_select(rows, 1, index)
+        """,
+        x=[12, 12, 12],
+        index=[1],
+        out=[144, 1, 12],
+    ),
     "transpose_into_a_part_of_an_output": kernel_of(
         """
         pypto.set_vec_tile_shapes(4, 4, 8)
