@@ -10,7 +10,6 @@ from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect, Operation
-from xdsl.parser.core import ForwardDeclaredValue
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import VerifyException
 
@@ -65,9 +64,6 @@ def verify(root: Operation, is_known_sound: Callable[[Operation], bool] = lambda
         if op.regions:
             check_order(op)
     for op in filterfalse(is_known_sound, root.walk(region_first=True)):
-        # xDSL's parser leaves a placeholder for an operand that the op's own region defines.
-        if op.regions and any(isinstance(x, ForwardDeclaredValue) for x in op.operands):
-            raise OpError(op, "uses a value that is defined in its own region")
         try:
             op.verify(verify_nested_ops=False)
         except VerifyException as error:

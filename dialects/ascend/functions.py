@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, ErasedSSAValue, Operation, SSAValue
+from xdsl.parser.core import ForwardDeclaredValue
 from xdsl.traits import CallableOpInterface
 
 from ...numerics.errors import AscendError, unknown_name
@@ -90,6 +91,8 @@ def _check_order_within(owner: Operation, ahead: set[Operation]) -> None:
         ahead.update(block.ops if _keeps_order(owner) else ())
         for op in block.ops:
             for operand in op.operands:
+                if isinstance(operand, ForwardDeclaredValue):  # xDSL's parser has left it so.
+                    raise OpError(op, "uses a value that is defined in its own region")
                 home = operand.owner if isinstance(operand.owner, Block) else operand.owner.parent
                 if home is None or isinstance(operand, ErasedSSAValue):
                     raise OpError(op, "uses a value whose op was erased, or was never inserted")

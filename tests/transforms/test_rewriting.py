@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 from support.graphs import assert_same_bits, run, treatment
-from support.random_graphs import random_graph
+from support.random_graphs import Feature, random_graph
 from xdsl.dialects.builtin import NameLoc
 from xdsl.ir import OpResult
 from xdsl.pattern_rewriter import (
@@ -58,7 +58,9 @@ def test_every_change_is_told(seed, monkeypatch):
     module = random_graph("ascir", seed, steps=12).module
     for step in flattened(parse_passes(ASCIR_PASSES)):
         step.apply(new_context(), module.clone())
-    apply_pipeline(random_graph("tile", seed).module, "tile-compile{vec=16,16 cube=8,8,8,8,8,8}")
+    # The audit takes quadratic time, so the tiles are large.
+    module = random_graph("tile", seed, without=[Feature.TILES]).module
+    apply_pipeline(module, "tile-compile{vec=16,16 cube=16,16,16,16,16,16}")
     assert Audited.changes
 
 

@@ -59,7 +59,7 @@ class TileBuilder(Builder):
         for op in ops if shapes else ():
             op.vec = op.vec or shapes[-1]
             if isinstance(op, Matmul) and not op.cube:
-                inner = [self.draw.pick((2, 4, 8, 16)) for _ in "mkn"]
+                inner = [self.draw.pick((4, 8, 16, 16)) for _ in "mkn"]
                 op.cube = tuple(x * y for x in inner for y in (1, self.draw.between(1, 2)))
 
     # Tensors

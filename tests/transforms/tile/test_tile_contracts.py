@@ -14,7 +14,7 @@ SEEDS = range(10)
 @pytest.mark.parametrize(
     "passes",
     [
-        "tile-auto-cast{keep-rounding=true release=0.2.0}",
+        "tile-auto-cast{keep-rounding=true}",
         "tile-expand{vec=2,8,4 cube=8,16,8,24,16,16}",
         "licm,cse,canonicalize,dce",
         "tile-remove-redundant-reshapes,tile-duplicate-views,tile-eliminate-common-ops",
