@@ -205,7 +205,7 @@ def test_a_graph_that_cannot_be_run_is_unchecked(tmp_path):
 
 
 def test_the_lowering_is_judged_like_any_pass():
-    status, found = report(f"{ROOT}/examples/variance.mlir -p ascend-lower-to-linalg")
+    status, found = report(f"{ROOT}/examples/variance.mlir -p ascend-lower-to-linalg --bind s0=2")
     assert (status, found["verdict"]) == (0, "identical")
 
 

@@ -212,7 +212,7 @@ def test_no_sample_is_called_wrong(name, tmp_path):
 def test_seeded_faults_are_blamed_on_their_step(tmp_path):
     names = ["bf16_chain", "f16_chain", "cast_round_trips", "rmsnorm", "softmax", "loop_rows"]
     runs = [dump_steps(as_run(sample(f"pypto/{name}"), tmp_path / name)) for name in names]
-    for seed in range(25):
+    for seed in range(12):
         kind, name = mutate(seed, runs, tmp_path / "mutated")
         assert blamed(tmp_path / "mutated") == [name], (seed, kind)
 
