@@ -1,4 +1,4 @@
-"""Inputs whose result PyPTO leaves open, so that a difference on them shows no fault."""
+"""Inputs whose result a device leaves open, so that a difference on them shows no fault."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
+from ...dialects.ascend.sizes import Shape
 from ...dialects.tile import index, sort
 from ..values import values_of
 from .graphs import Side, Trial
@@ -26,6 +27,12 @@ class _Watcher(Plain):
         elif isinstance(op, index.IndexOutcastOp):
             self._note_rows(op, operands[2], [operands[1][operands[1] >= 0]])
         return super().compute(op, operands)
+
+    def _write(self, buffer: np.ndarray, x: np.ndarray, offset: Any, strides: Shape) -> np.ndarray:
+        addresses = self._read(np.arange(buffer.size), offset, x.shape, strides)
+        if np.unique(addresses).size < x.size:
+            self.cause = "a store overlaps itself"
+        return super()._write(buffer, x, offset, strides)
 
     def _note_rows(self, op: Operation, target: np.ndarray, indices: Any) -> None:
         """The tiles of one such op run in any order. They are known by their target's type."""

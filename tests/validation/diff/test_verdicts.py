@@ -144,6 +144,19 @@ def test_the_order_of_two_writes_to_a_row_is_open():
     assert "a row is written twice" in found.reason
 
 
+def test_the_order_within_a_store_that_overlaps_itself_is_open():
+    def store(rows):
+        return f"""ascir.graph @g(%a: f32) {{
+          %x = ascir.load %a {rows} : [2, 2]
+          %y = ascir.store %x {rows.replace("2", "1")}
+          ascir.output %y
+        }}"""
+
+    found = finding(store("strides [2, 1]"), store("offset 2 strides [-2, 1]"))
+    assert found.verdict == "unchecked"
+    assert "a store overlaps itself" in found.reason
+
+
 def cast_chain(body, dtype="f32"):
     ops = "\n".join(each.replace("= ", "= ascir.") for each in body.split(";"))
     head = f"ascir.graph @g(%a: {dtype})"
