@@ -201,3 +201,12 @@ ascir.graph @g(%a: f32) {
   // expected-error @+1 {{is not a terminator}}
   %x = ascir.load %a : [4]
 }
+
+// -----
+
+ascir.graph @unreduced(%a: f32) {
+  %x = ascir.load %a : [s0]
+  // expected-error @+1 {{gives f32[1], but its result is f32[s0]}}
+  %sum = ascir.sum %x dims [0] : [s0]
+  ascir.output
+}
