@@ -89,7 +89,7 @@ class AscirOp(AscendOp):
     def check_result_is_inferred(self) -> None:
         """Refuse a result that is provably not the one that `infer` gives.
 
-        An extent of 1, such as a reduction leaves, must be written as 1, since it is broadcast.
+        An extent of 1 is broadcast, so a symbol cannot stand for it, nor it for a symbol.
         """
         for result, inferred in zip(self.results, self.infer() or (), strict=False):
             actual, expected = tensor_of(result), tensor_of(inferred)
@@ -97,7 +97,7 @@ class AscirOp(AscendOp):
                 actual.dtype is not expected.dtype
                 or actual.axes != expected.axes
                 or any(map(provably_differ, actual.shape, expected.shape))
-                or any(m != 1 and n == 1 for m, n in zip(actual.shape, expected.shape, strict=True))
+                or [n == 1 for n in actual.shape] != [n == 1 for n in expected.shape]
             ):
                 raise VerifyException(
                     f"gives {expected.dtype}{expected.layout_text()}, "

@@ -210,3 +210,12 @@ ascir.graph @unreduced(%a: f32) {
   %sum = ascir.sum %x dims [0] : [s0]
   ascir.output
 }
+
+// -----
+
+ascir.graph @overreduced(%a: f32) {
+  %x = ascir.load %a : [s0, 4]
+  // expected-error @+1 {{gives f32[s0, 1], but its result is f32[1, 1]}}
+  %sum = ascir.sum %x dims [1] : [1, 1]
+  ascir.output
+}
