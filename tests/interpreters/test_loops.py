@@ -199,8 +199,11 @@ def test_one_plan_serves_every_offset_and_trip_count(monkeypatch):
 @both_engines
 def test_ctrl_c_stops_an_endless_loop(engine):
     text = loop(f"%a: {ROW}", {"h": ("%a", ROW)}, "%next = tile.sin %h\nscf.yield %next")
-    code = f"""from ascend_xdsl.formats import loads
+    # A shell starts a background job with SIGINT ignored, and its children inherit that.
+    code = f"""import signal
+from ascend_xdsl.formats import loads
 from ascend_xdsl.interpreters import prepare
+signal.signal(signal.SIGINT, signal.default_int_handler)
 kernel = prepare(loads({text!r}), engine={engine!r})
 kernel([[1.0] * 40], 1)
 print(flush=True)
