@@ -11,7 +11,7 @@ from ...dialects.ascend.types import dtype_in, with_dtype
 from ...dialects.tile import create, elementwise, layout, logic, matmul, reduce, scalar, views
 from ...dialects.tile.base import OnAxis, TileOp, computes_in
 from ...dialects.tile.cast import CastOp
-from ...dialects.tile.pointwise import BinaryOp
+from ...dialects.tile.pointwise import BinaryOp, Pointwise
 from ...dialects.tile.tiling import Axes, IterationSpace
 from ...numerics.dtypes import BF16, F32
 from .auto_cast import round_scalars
@@ -90,6 +90,9 @@ def _part(
     elif isinstance(op, create.Series):
         clauses["first"] = op.first + output[0].start
     operands = list(map(t.read, op.tensors, inputs))
+    if isinstance(op, Pointwise):
+        later = zip(op.tensors[1:], operands[1:], strict=True)
+        operands[1:] = [_padded(t, source, tile, output) for source, tile in later]
     if _needs_whole_operands(op):
         operands = [
             tile if shape_of(source) == shape_of(op.results[0]) else _expanded(t, tile, output)
@@ -103,6 +106,23 @@ def _part(
     if isinstance(op, logic.CmpsOp) and dtype_in(op.x) is BF16:
         round_scalars(part, BF16)
     return part
+
+
+def _padded(t: Tiler, source: SSAValue, tile: SSAValue, output: Window) -> SSAValue:
+    """Return a `tile` of the operand `source`, with the result's valid block if it needs that.
+
+    An operand with a smaller valid block is read with its padding. But an empty tile of extent 1
+    would pass for an empty broadcast, and leave the result's tile empty too.
+    """
+    result = t.op.results[0]
+    if len(shape_of(source)) != len(output) or source not in t.valid:
+        return tile
+    axes = [n for n, extent in enumerate(shape_of(source)) if extent == shape_of(result)[n] > 1]
+    if not any(output[n].size == 1 and t.valid[source][n] != t.valid[result][n] for n in axes):
+        return tile
+    wanted = t.valid_in(output) or [span.size for span in output]
+    valid = [wanted[n] if n in axes else extent for n, extent in enumerate(shape_of(tile))]
+    return t.add(views.ViewOp(tile, valid=valid, type=tile.type)).result
 
 
 def _needs_whole_operands(op: TileOp) -> bool:
