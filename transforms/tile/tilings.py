@@ -91,8 +91,7 @@ def _part(
         clauses["first"] = op.first + output[0].start
     operands = list(map(t.read, op.tensors, inputs))
     if isinstance(op, Pointwise):
-        later = zip(op.tensors[1:], operands[1:], strict=True)
-        operands[1:] = [_padded(t, source, tile, output) for source, tile in later]
+        operands[1:] = [_padded(t, n, tile, output) for n, tile in enumerate(operands[1:], 1)]
     if _needs_whole_operands(op):
         operands = [
             tile if shape_of(source) == shape_of(op.results[0]) else _expanded(t, tile, output)
@@ -108,20 +107,27 @@ def _part(
     return part
 
 
-def _padded(t: Tiler, source: SSAValue, tile: SSAValue, output: Window) -> SSAValue:
-    """Return a `tile` of the operand `source`, with the result's valid block if it needs that.
+def _padded(t: Tiler, position: int, tile: SSAValue, output: Window) -> SSAValue:
+    """Return a `tile` of the operand at `position`, with the result's valid block if it needs it.
 
     An operand with a smaller valid block is read with its padding. But an empty tile of extent 1
     would pass for an empty broadcast, and leave the result's tile empty too.
     """
-    result = t.op.results[0]
-    if len(shape_of(source)) != len(output) or source not in t.valid:
+    source, result = t.op.tensors[position], t.op.results[0]
+    space = t.op.iteration_space()
+    if space is None or source not in t.valid:
         return tile
-    axes = [n for n, extent in enumerate(shape_of(source)) if extent == shape_of(result)[n] > 1]
-    if not any(output[n].size == 1 and t.valid[source][n] != t.valid[result][n] for n in axes):
+    shared = {  # For each dimension that is not broadcast, that of the result.
+        own: dim
+        for own, loop in enumerate(space.operands[position])
+        for dim, result_loop in enumerate(space.results[0])
+        if loop == result_loop and shape_of(source)[own] == shape_of(result)[dim] > 1
+    }
+    short = (dim for own, dim in shared.items() if t.valid[source][own] != t.valid[result][dim])
+    if all(output[dim].size != 1 for dim in short):
         return tile
     wanted = t.valid_in(output) or [span.size for span in output]
-    valid = [wanted[n] if n in axes else extent for n, extent in enumerate(shape_of(tile))]
+    valid = [wanted[shared[own]] if own in shared else n for own, n in enumerate(shape_of(tile))]
     return t.add(views.ViewOp(tile, valid=valid, type=tile.type)).result
 
 
