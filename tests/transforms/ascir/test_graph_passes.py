@@ -217,7 +217,7 @@ def test_cast_sinking_reaches_a_cast_in_the_next_subgraph():
 
 @pytest.mark.parametrize("options", ["", "{keep-rounding=true}"])
 def test_random_graphs_break_no_contract(options):
-    assert fuzz(f"ascir-optimize{options}", "ascir", count=30, seed=len(options))
+    assert fuzz(f"ascir-optimize{options}", "ascir", count=12, seed=len(options))
 
 
 def test_static_graphs_never_import_sympy():

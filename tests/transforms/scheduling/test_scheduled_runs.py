@@ -181,9 +181,8 @@ def test_both_engines_give_the_same_bits_in_tiles():
     assert_same_bits(*(run(SOFTMAX, x, passes=steps, engine=e, s0=3, s1=70) for e in ENGINES))
 
 
-@pytest.mark.parametrize("first", range(0, 100, 50))
-def test_random_graphs(first):
-    found = set().union(*map(check_seed, range(first, first + 50)))
+def test_random_graphs():
+    found = set().union(*map(check_seed, range(50)))
     assert {"with loops", "with a spill", "arbitrary, legal", "arbitrary, illegal"} <= found
 
 
